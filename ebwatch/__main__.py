@@ -1,0 +1,3 @@
+from ebwatch.launcher import main
+
+raise SystemExit(main())

@@ -1,0 +1,32 @@
+"""The entry point: put ebwatch's own libraries first before any of them is imported."""
+
+import os
+import site
+import sys
+
+
+def _prefer_own_libraries() -> None:
+    """Move what loaded modules added to the search path behind the installation.
+
+    `python -I` would do it too, but it breaks `pip install --user` and installs that are themselves a module.
+    The environment stays as it is, since `ebwatch run` hands it to the build.
+    """
+    standard = os.path.dirname(os.__file__)
+    installation = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    site_packages = {*site.getsitepackages(), site.getusersitepackages()}
+
+    def rank(entry: str) -> int:
+        if entry in (standard, os.path.join(standard, "lib-dynload")):
+            return 0
+        if entry == installation:
+            return 1
+        return 2 if entry in site_packages else 3
+
+    sys.path.sort(key=rank)
+
+
+def main() -> int:
+    _prefer_own_libraries()
+    from ebwatch.cli.main import main as run
+
+    return run(sys.argv[1:])

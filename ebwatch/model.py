@@ -1,0 +1,237 @@
+"""What ebwatch knows at one moment. Frozen, free of I/O, and the public JSON format: fields are only ever added."""
+
+from dataclasses import dataclass, field
+from typing import Optional, Union
+
+SCHEMA = 1
+ENDED = ("succeeded", "failed", "cancelled", "died")
+_WORST_FIRST = ("stalled", "died", "failed", "unreachable", "quiet", "running", "pending", "unknown")
+
+
+@dataclass(frozen=True)
+class Current:
+    """A test or suite that runs now. Where `exact` is false, the build is at or after it."""
+
+    suite: Optional[str] = None
+    test: Optional[str] = None
+    source: str = "log"
+    exact: bool = False
+    id: Optional[str] = None
+    running_for: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: Optional[int]
+    unit: str
+
+
+@dataclass(frozen=True)
+class Tests:
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    skipped: int = 0
+    xfailed: int = 0
+    xpassed: int = 0
+    crashed: int = 0
+    timed_out: int = 0
+    flaky: int = 0
+    partial: bool = False
+
+    @property
+    def bad(self) -> int:
+        return self.failed + self.errors + self.crashed + self.timed_out
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.skipped + self.xfailed + self.xpassed + self.bad
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    state: str  # running, passed or failed
+    tests: Tests = Tests()
+    signal: Optional[str] = None
+    seconds: Optional[float] = None
+    usual: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A test that failed, or a suite that failed outside any test (`test` is then null)."""
+
+    suite: Optional[str]
+    test: Optional[str]
+    cause: str
+    message: str
+    id: Optional[str] = None
+    signal: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    """Failures that share a signature, with one of them as the example."""
+
+    count: int
+    suites: tuple[str, ...]
+    example: Failure
+    excerpt: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: str
+    pid: Optional[int]
+    summary: str
+    evidence: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    ppid: int
+    state: str
+    cpu: Optional[float]
+    rss: int
+    threads: int
+    wait: Optional[str]
+    cmdline: str
+    age: float = 0.0
+    start_ticks: int = 0  # with the pid, names this very process even after the pid is reused
+
+
+@dataclass(frozen=True)
+class Limit:
+    soft: Union[int, str]
+    hard: Union[int, str]
+    used: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    seconds: Optional[float] = None
+    usual: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """One way of seeing a build: whether it works and, if not, what would unlock it."""
+
+    name: str
+    available: bool
+    detail: str = ""
+    remedy: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str
+    file: Optional[str]
+    line: Optional[int]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Frames, innermost first, that `threads` threads in the processes `pids` have in common."""
+
+    pids: tuple[int, ...]
+    threads: int
+    frames: tuple[Frame, ...]
+    test_frame: Optional[Frame] = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning. Each `key` is announced once for a build."""
+
+    key: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    time_left: Optional[float] = None
+    reason: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Build:
+    id: str
+    host: Optional[str] = None
+    pid: Optional[int] = None
+    easyconfig: Optional[str] = None
+    step: Optional[str] = None
+    command: Optional[str] = None
+    state: str = "unknown"
+    silent_for: Optional[float] = None
+    current: tuple[Current, ...] = ()
+    progress: Optional[Progress] = None
+    tests: Tests = Tests()
+    failed_suites: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    error: Optional[str] = None
+    diagnosis: Optional[Diagnosis] = None
+    processes: tuple[Process, ...] = ()
+    limits: dict[str, Limit] = field(default_factory=dict)
+
+    user: Optional[str] = None
+    path: Optional[str] = None
+    easybuild: Optional[str] = None
+    leftover: bool = False  # it had ended before ebwatch started
+    log_only: bool = False  # no process of it can be seen
+    activity: Optional[str] = None  # idle, polling, busy, working or suspended
+    loading: Optional[float] = None  # the share of the logs read so far, until all is read
+    elapsed: Optional[float] = None
+    steps: tuple[Step, ...] = ()
+    easyconfigs: Optional[Progress] = None
+    extensions: Optional[Progress] = None
+    running_extensions: tuple[str, ...] = ()
+    suites: tuple[Suite, ...] = ()
+    failure_groups: tuple[FailureGroup, ...] = ()
+    stacks: tuple[Stack, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    notes: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    job: Optional[Job] = None
+    evidence: Optional[str] = None
+    output: tuple[str, ...] = ()
+    recovered_lines: int = 0  # how many of the last lines of `output` are in no file yet
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED
+
+    @property
+    def title(self) -> str:
+        return self.easyconfig or self.id
+
+    @property
+    def urgency(self) -> tuple[bool, int]:
+        """A sort key: worst first, and leftovers below the rest."""
+        return self.leftover, _WORST_FIRST.index(self.state) if self.state in _WORST_FIRST else len(_WORST_FIRST)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    schema: int = SCHEMA
+    builds: tuple[Build, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def find(self, build_id: Optional[str]) -> Optional[Build]:
+        return next((build for build in self.builds if build.id == build_id), None)
+
+
+@dataclass(frozen=True)
+class Event:
+    schema: int
+    time: str
+    event: str
+    text: str
+    build: Build

@@ -1,0 +1,39 @@
+"""Durations, sizes and counts as people write and read them."""
+
+from __future__ import annotations
+
+import re
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([dhms]) ?")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90s`, `15m` or `1h30m`. A bare number is refused: 15 could mean seconds or minutes."""
+    spelled = text.strip().lower()
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(spelled))
+    if _PART.sub("", spelled) or seconds <= 0:
+        raise ValueError(f"{text!r} is not a duration; write a positive time with its unit, such as 90s, 15m or 1h30m")
+    return seconds
+
+
+def duration(seconds: float) -> str:
+    """The two largest units, such as `3d 12h` or `45s`."""
+    left = max(0, int(seconds))
+    for (unit, length), (lesser, lesser_length) in zip(_SECONDS.items(), list(_SECONDS.items())[1:]):
+        if left >= length:
+            rest = left % length // lesser_length
+            return f"{left // length}{unit} {rest}{lesser}" if rest else f"{left // length}{unit}"
+    return f"{left}s"
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if count < 1024:
+            return f"{count:.1f} {unit}" if count < 10 and count != int(count) else f"{count:.0f} {unit}"
+        count /= 1024
+    return f"{count:.1f} TiB"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
