@@ -1,0 +1,69 @@
+"""Fixtures for all tests. The machinery behind them is in tests/rig/."""
+
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.rig.command import Ebwatch
+from tests.rig.easybuild import EasyBuild
+from tests.rig.processes import OWNER_VARIABLE, kill_owned
+from tests.rig.terminal import Terminals
+from tests.rig.webhook import Webhook
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: a wide matrix, which CI runs on only one of its Pythons")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(tmp_path, monkeypatch):
+    """Keep the developer's settings, job and proxy away from the test, and the test away from their files."""
+    for name in list(os.environ):
+        if name.startswith(("EBWATCH_", "SLURM_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def process_owner(monkeypatch):
+    """Kill all that the test starts from here on, however far it has strayed from its parent."""
+    owner = uuid.uuid4().hex
+    monkeypatch.setenv(OWNER_VARIABLE, owner)
+    yield owner
+    kill_owned(owner)
+
+
+@pytest.fixture
+def easybuild(tmp_path, process_owner):
+    return EasyBuild(tmp_path)
+
+
+@pytest.fixture
+def ebwatch(tmp_path, process_owner):
+    return Ebwatch(tmp_path)
+
+
+@pytest.fixture
+def terminal(tmp_path, process_owner):
+    terminals = Terminals(tmp_path)
+    yield terminals
+    terminals.close()
+
+
+@pytest.fixture
+def webhook():
+    server = Webhook()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def shared_logs():
+    """A collection of real logs that is kept beside the checkout, since it is not ours to publish."""
+    directory = Path(__file__).resolve().parents[2] / "shared" / "logs"
+    if not directory.is_dir():
+        pytest.skip("there is no ../shared/logs beside the checkout")
+    return directory
