@@ -1,0 +1,28 @@
+"""A theme as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Colors:
+    """Colours by meaning, each as `#rrggbb`."""
+
+    background: str
+    surface: str
+    text: str
+    muted: str
+    border: str
+    accent: str
+    good: str
+    warning: str
+    bad: str
+    recovered: str
+
+
+@dataclass(frozen=True)
+class ThemeSpec:
+    name: str
+    dark: bool
+    colors: Colors
