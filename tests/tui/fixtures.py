@@ -1,0 +1,174 @@
+"""A fake watcher, sample builds, and a way to drive the dashboard and read its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import wraps
+
+from ebwatch import model
+from ebwatch.interface import Alert, Delivery, Update
+from ebwatch.model import Build, Current, Diagnosis, Event, Limit, Notice, Process, Progress, Snapshot, Source
+from ebwatch.themes import load_theme
+from ebwatch.tui.app import Dashboard
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+PYTHON = "/apps/software/Python/3.8.6-GCCcore-10.2.0/bin/python"
+SMALL, LARGE = (80, 24), (120, 40)
+
+RUNNING = Build(
+    id="eb-k3x9",
+    host="gpu-node-07",
+    pid=41200,
+    easyconfig="PyTorch/1.8.1-fosscuda-2020b",
+    step="test",
+    command="cd test && python run_test.py --continue-through-error --verbose",
+    state="running",
+    silent_for=2.0,
+    elapsed=13400.0,
+    easyconfigs=Progress(3, 12, "easyconfigs"),
+    current=(Current("test_tensorexpr", "test_multioutput", "memory", True, running_for=4.0),),
+    progress=Progress(41, 87, "suites"),
+    tests=model.Tests(passed=18204, failed=2, skipped=911),
+    processes=(
+        Process(41200, 1, "S", 0.0, 96 * MIB, 1, "pipe read", f"{PYTHON} -m easybuild.main PyTorch.eb", 13400),
+        Process(52001, 41200, "S", 0.0, 3 * MIB, 1, "child", "/bin/bash -c python run_test.py", 5200),
+        Process(52002, 52001, "S", 0.0, 310 * MIB, 2, "child", f"{PYTHON} run_test.py --verbose", 5199),
+        Process(58817, 52002, "R", 187.0, 2400 * MIB, 65, None, f"{PYTHON} test_tensorexpr.py -v", 1130),
+        Process(58840, 58817, "S", 0.0, 12 * MIB, 1, "pipe read", f"{PYTHON} -c resource_tracker", 1120),
+        Process(57000, 1, "S", None, 5 * MIB, 1, "socket", "torch_shm_manager", 2400),
+    ),
+    limits={
+        "nofile": Limit(1024, 4096, 212),
+        "nproc": Limit(4096, "unlimited", 371),
+        "memlock": Limit(64 * KIB, 64 * KIB, 0),
+        "stack": Limit(8 * MIB, "unlimited", 132 * KIB),
+        "core": Limit(0, "unlimited"),
+        "as": Limit("unlimited", "unlimited", 14 * GIB),
+        "memory": Limit(64 * GIB, 64 * GIB, 9 * GIB),
+        "pids": Limit(8192, 8192, 71),
+    },
+    sources=(
+        Source("log", True),
+        Source("processes", True),
+        Source("memory", True),
+        Source("stack", False, "py-spy is missing", "pip install py-spy"),
+    ),
+    output=(
+        *(f"test_case_{number} (__main__.TestTensorExprFuser) ... ok" for number in range(60)),
+        "test_min_max (__main__.TestTensorExprFuser) ... ok",
+        "test_multioutput (__main__.TestTensorExprFuser) ... ",
+    ),
+    recovered_lines=2,
+)
+STALLED = replace(
+    RUNNING,
+    state="stalled",
+    silent_for=1082.0,
+    current=(replace(RUNNING.current[0], running_for=1082.0),),
+    processes=tuple(
+        replace(process, state="S", cpu=0.0, wait="futex") if process.pid == 58817 else process
+        for process in RUNNING.processes
+    ),
+    diagnosis=Diagnosis(
+        "deadlock",
+        58817,
+        "test_tensorexpr.py is deadlocked: all 65 of its threads wait on locks.",
+        ("No CPU time and no I/O in 18m 2s.", "65 threads sleep in futex, none with a timeout.", "eb waits on it."),
+        ("See where it hangs: py-spy dump --pid 58817", "Let the build go on without this suite: kill 58817"),
+    ),
+    warnings=(Notice("disk", "/tmp has only 1.2 GiB left"),),
+)
+FAILED = Build(
+    id="eb-old1",
+    easyconfig="SciPy-bundle/2020.11-foss-2020b",
+    step="extensions",
+    state="failed",
+    extensions=Progress(41, 230, "extensions"),
+    error="fatal error: cblas.h: No such file or directory",
+    leftover=True,
+    log_only=True,
+    output=("compilation terminated.",),
+    sources=(Source("log", True),),
+)
+COMPILING = replace(
+    RUNNING,
+    id="eb-c0de",
+    easyconfig="GROMACS/2021-foss-2020b",
+    step="build",
+    command="make -j 32",
+    current=(),
+    tests=model.Tests(),
+    progress=Progress(1200, 4800, "targets"),
+)
+STALL_ALERT = Alert(
+    Event(1, "2024-05-01T12:03:11Z", "stalled", "PyTorch is stalled in test_tensorexpr, silent for 15m", STALLED),
+    (Delivery("webhook", "sent"), Delivery("command", "retrying", "exit status 7")),
+)
+
+
+def update_of(*builds, alerts=(), notes=()):
+    return Update(Snapshot(builds=builds, notes=notes), alerts)
+
+
+class FakeWatcher:
+    def __init__(self, update=None):
+        self.update = update
+        self.listeners = []
+
+    def subscribe(self, listener):
+        self.listeners.append(listener)
+        if self.update:
+            listener(self.update)
+
+    def publish(self, update):
+        self.update = update
+        for listener in self.listeners:
+            listener(update)
+
+
+class Driver:
+    def __init__(self, pilot, watcher):
+        self.pilot = pilot
+        self.app = pilot.app
+        self.watcher = watcher
+
+    def rows(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    def text(self):
+        return "\n".join(self.rows())
+
+    def row(self, text):
+        return self.rows()[self.y(text)]
+
+    def y(self, text):
+        found = [y for y, row in enumerate(self.rows()) if text in row]
+        assert found, f"{text!r} is not on the screen:\n{self.text()}"
+        return found[0]
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 20
+        while not condition():
+            assert time.monotonic() < deadline, f"timed out on this screen:\n{self.text()}"
+            await self.pilot.pause()
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.text() for text in texts))
+
+
+@asynccontextmanager
+async def dashboard(update, size=SMALL, theme="dark"):
+    watcher = FakeWatcher(update)
+    async with Dashboard(watcher, load_theme(theme)).run_test(size=size) as pilot:
+        driver = Driver(pilot, watcher)
+        await driver.sees("q quit")
+        yield driver
+
+
+def in_event_loop(test):
+    @wraps(test)
+    def run(*args, **kwargs):
+        asyncio.run(test(*args, **kwargs))
+
+    return run

@@ -1,0 +1,37 @@
+"""Words and symbols that several widgets share. Every state has both, so that colour is never the only sign."""
+
+from __future__ import annotations
+
+from ebwatch.model import Current, Progress
+from ebwatch.tui.lines import Span
+from ebwatch.units import size
+
+_STATES = {
+    "running": ("●", "good"),
+    "quiet": ("◐", "warning"),
+    "stalled": ("■", "bad"),
+    "succeeded": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "died": ("✗", "bad"),
+    "cancelled": ("○", "warning"),
+    "pending": ("○", "muted"),
+    "unreachable": ("?", "warning"),
+}
+
+
+def state_label(state: str) -> Span:
+    symbol, color = _STATES.get(state, ("?", "muted"))
+    return Span(f"{symbol} {state.upper()}", f"{color} bold")
+
+
+def share(progress: Progress) -> str:
+    return f"{progress.done:,}" if progress.total is None else f"{progress.done:,} of {progress.total:,}"
+
+
+def place(current: Current) -> str:
+    return " › ".join(filter(None, (current.suite, current.test)))
+
+
+def short_size(count: float) -> str:
+    """`1.2G` for 1.2 GiB, for narrow columns."""
+    return size(count).replace(" ", "").replace("iB", "")

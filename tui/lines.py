@@ -1,0 +1,109 @@
+"""Styled lines as plain, comparable data. Nothing here parses markup, so outside text stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from ebwatch.text import printable
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = "text"  # words that `Palette` knows, such as "bad bold"
+
+
+Line = list[Span]
+
+DOT = Span(" · ", "muted")
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(printable(span.text)) for span in line)
+
+
+def clip(line: Line, width: int) -> Line:
+    """At most `width` cells, with an ellipsis where text was cut, and without control characters."""
+    spans = [Span(printable(text), style) for text, style in line if text]
+    if width_of(spans) <= width:
+        return spans
+    kept = []
+    for text, style in spans if width > 0 else ():
+        if cell_len(text) >= width:
+            kept.append(Span(set_cell_size(text, width - 1) + "…", style))
+            break
+        kept.append(Span(text, style))
+        width -= cell_len(text)
+    return kept
+
+
+def fit(line: Line, width: int) -> Line:
+    """Exactly `width` cells."""
+    clipped = clip(line, width)
+    missing = width - width_of(clipped)
+    return [*clipped, Span(" " * missing)] if missing > 0 else clipped
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`left` and `right` at the two ends of a line. `left` is the one that gives way."""
+    right = clip(right, width * 2 // 3)
+    if not right:
+        return fit(left, width)
+    return [*fit(left, width - width_of(right) - 2), Span("  "), *right]
+
+
+def joined(parts: Iterable[Line], separator: Span = DOT) -> Line:
+    """The parts that are not empty, with `separator` between them."""
+    return [span for part in parts if part for span in (separator, *part)][1:]
+
+
+def restyled(line: Line, words: str) -> Line:
+    return [Span(text, f"{style} {words}") for text, style in line]
+
+
+def wrap(text: str, width: int, style: str = "text", bullet: Span | None = None) -> list[Line]:
+    """`text` broken at spaces, hanging under its bullet."""
+    indent = cell_len(bullet.text) if bullet else 0
+    room = max(2, width - indent)
+    rows: list[str] = []
+    for word in printable(text).split(" "):
+        if rows and cell_len(rows[-1]) + 1 + cell_len(word) <= room:
+            rows[-1] += " " + word
+        else:
+            rows.extend(chop_cells(word, room))
+    margin = Span(" " * indent)
+    return [[bullet if bullet and index == 0 else margin, Span(row, style)] for index, row in enumerate(rows)]
+
+
+def flow(items: Iterable[Line], width: int, separator: Span = DOT) -> list[Line]:
+    """As many whole items on each line as fit."""
+    rows: list[Line] = []
+    for item in filter(None, items):
+        if rows and width_of([*rows[-1], separator, *item]) <= width:
+            rows[-1] += [separator, *item]
+        else:
+            rows.append(list(item))
+    return rows
+
+
+def first_rows(rows: list[Line], height: int) -> list[Line]:
+    """At most `height` rows, with an ellipsis after the last if some were left out."""
+    if len(rows) <= height or height <= 0:
+        return rows[: max(0, height)]
+    return [*rows[: height - 1], [*rows[height - 1], Span(" …", "muted")]]
+
+
+def share_rows(paragraphs: list[list[Line]], height: int) -> list[list[Line]]:
+    """Shorten paragraphs to `height` rows in all: each gets one row, in order, before any gets more."""
+    shares = [int(index < height) for index in range(len(paragraphs))]
+    for index, paragraph in enumerate(paragraphs):
+        shares[index] += max(0, min(len(paragraph) - 1, height - sum(shares)))
+    return [first_rows(paragraph, share) for paragraph, share in zip(paragraphs, shares)]
+
+
+def window(count: int, height: int, anchor: int) -> range:
+    """The `height` indices, out of `count`, around `anchor`."""
+    start = max(0, min(anchor - height // 2, count - height))
+    return range(start, min(count, start + height))

@@ -1,0 +1,66 @@
+"""The latest alerts, newest first, and whether each was delivered."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from ebwatch.interface import Alert, Delivery
+from ebwatch.tui.lines import Line, Span, joined, share_rows, width_of, wrap
+from ebwatch.tui.widgets.panel import Panel
+
+_EVENT_COLORS = {
+    "stalled": "bad",
+    "reminder": "bad",
+    "failed": "bad",
+    "died": "bad",
+    "warning": "warning",
+    "cancelled": "warning",
+    "recovered": "good",
+    "succeeded": "good",
+}
+_DELIVERY_LOOKS = {"sent": ("✓", "good"), "failed": ("✗", "bad"), "retrying": ("↻", "warning")}
+
+
+class AlertsPanel(Panel[tuple[Alert, ...]]):
+    HEADING = "Alerts"
+
+    def caption(self, subject: tuple[Alert, ...], width: int, height: int) -> Line:
+        return [Span(f"{height} of {len(subject)}", "muted")] if len(subject) > height else []
+
+    def body(self, subject: tuple[Alert, ...], width: int, height: int) -> list[Line]:
+        if not subject:
+            return [[Span("None so far.", "muted")]]
+        paragraphs = share_rows([_paragraph(alert, width) for alert in subject[::-1][:height]], height)
+        return [row for paragraph in paragraphs for row in paragraph]
+
+
+def _paragraph(alert: Alert, width: int) -> list[Line]:
+    """Deliveries come before the text, which mostly repeats what the screen shows."""
+    event = alert.event
+    color = _EVENT_COLORS.get(event.event, "text")
+    lead = [Span(f"{_clock_time(event.time)} ", "muted"), Span(event.event.upper(), f"{color} bold")]
+    states = joined([lead, *map(_delivery, alert.deliveries)])
+    whole = joined([states, [Span(event.text)]])
+    if width_of(whole) <= width and not any(delivery.detail for delivery in alert.deliveries):
+        return [whole]
+    indent = Span("  ")
+    if not alert.deliveries:
+        return [joined([lead, [Span(event.build.title)]]), *wrap(event.text, width, "muted", indent)]
+    rows = [states]
+    for delivery in alert.deliveries:
+        if delivery.detail:
+            rows += wrap(f"{delivery.channel}: {delivery.detail}", width, "muted", indent)
+    return rows + wrap(event.text, width, "muted", indent)
+
+
+def _delivery(delivery: Delivery) -> Line:
+    symbol, color = _DELIVERY_LOOKS.get(delivery.state, ("○", "muted"))
+    return [Span(f"{delivery.channel} "), Span(f"{symbol} {delivery.state}", color)]
+
+
+def _clock_time(iso_time: str) -> str:
+    try:
+        # Before Python 3.11, fromisoformat refuses the Z.
+        return datetime.fromisoformat(iso_time.replace("Z", "+00:00")).astimezone().strftime("%H:%M:%S")
+    except ValueError:
+        return iso_time

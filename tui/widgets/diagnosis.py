@@ -1,0 +1,42 @@
+"""Why a build is stalled, and what to do."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from ebwatch.model import Build
+from ebwatch.tui.lines import DOT, Line, Span, first_rows, wrap
+from ebwatch.tui.widgets.canvas import TALL
+from ebwatch.tui.widgets.panel import Panel
+
+
+class DiagnosisPanel(Panel[Build]):
+    FRAME_STYLE = "bad"
+
+    def heading(self, subject: Build) -> Line:
+        line = [Span("Diagnosis", "bad bold")]
+        if diagnosis := subject.diagnosis:
+            line += [DOT, Span(diagnosis.cause, "bold")]
+            if diagnosis.pid is not None:
+                line += [DOT, Span(f"pid {diagnosis.pid}")]
+        return line
+
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        hidden = len(self.body(subject, width, TALL)) - height
+        return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
+
+    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+        diagnosis = subject.diagnosis
+        if diagnosis is None:
+            return []
+        summary = wrap(diagnosis.summary, width, "bold")
+        summary = first_rows(summary, max(1, height - bool(diagnosis.advice)))
+        all_evidence = [wrap(text, width, bullet=Span("• ", "muted")) for text in diagnosis.evidence]
+        all_advice = [wrap(text, width, "accent", Span("→ ", "accent bold")) for text in diagnosis.advice]
+        evidence: list[Line] = []
+        advice: list[Line] = []
+        # Take turns, advice first, so that long evidence cannot push out what to do.
+        for pair in zip_longest(all_advice, all_evidence):
+            for shown, paragraph in zip((advice, evidence), pair):
+                shown += first_rows(paragraph or [], height - len(summary) - len(evidence) - len(advice))
+        return summary + evidence + advice

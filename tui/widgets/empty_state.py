@@ -1,0 +1,34 @@
+"""What to do when there is no build to show."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ebwatch.model import Snapshot
+from ebwatch.tui.lines import Line, Span, wrap
+from ebwatch.tui.widgets.canvas import Canvas
+
+_TEXT_WIDTH = 68
+_WAYS_IN = (
+    ("eb --trace NAME.eb", "start a build in another terminal"),
+    ("ebwatch '/tmp/eb-*'", "name a log, a directory or a glob"),
+    ("ebwatch demo", "watch a small build hang"),
+)
+
+
+class EmptyState(Canvas[Optional[Snapshot]]):
+    """Its subject is None until the first look at the machine has ended."""
+
+    def draw(self, subject: Snapshot | None, width: int, height: int) -> list[Line]:
+        text_width = min(_TEXT_WIDTH, width - 2)
+        rows: list[Line] = [[Span("ebwatch", "accent bold")], []]
+        if subject is None:
+            rows.append([Span("Looking for builds…", "muted")])
+        else:
+            rows += [[Span("No build found yet. ", "bold"), Span("One that starts will appear here.", "muted")], []]
+            for note in subject.notes:
+                rows += [*wrap(note, text_width, "warning"), []]
+            rows += [[Span(f"{command:22}", "accent"), Span(effect, "muted")] for command, effect in _WAYS_IN]
+        margin = Span(" " * ((width - text_width) // 2))
+        above: list[Line] = [[]] * ((height - len(rows)) // 2)
+        return above + [[margin, *row] for row in rows]

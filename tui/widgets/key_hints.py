@@ -1,0 +1,26 @@
+"""The keys that do something now."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ebwatch.tui.lines import Line, Span, joined, restyled, spread, width_of
+from ebwatch.tui.widgets.canvas import Canvas
+
+
+class Hint(NamedTuple):
+    key: str
+    effect: str
+
+
+class KeyHints(Canvas[tuple[Hint, ...]]):
+    """Hints come most useful first; the ones that do not fit are left out."""
+
+    def draw(self, subject: tuple[Hint, ...], width: int, height: int) -> list[Line]:
+        line: Line = []
+        for key, effect in subject:
+            longer = joined([line, [Span(key, "accent bold"), Span(f" {effect}", "muted")]], Span("  "))
+            if width_of(longer) < width:
+                line = longer
+        name = [Span("ebwatch ", "muted bold")] if width_of(line) + 11 <= width else []
+        return [restyled(spread([Span(" "), *line], name, width), "raised")]

@@ -1,0 +1,76 @@
+"""What the build uses, beside its soft and hard limits."""
+
+from __future__ import annotations
+
+from ebwatch.model import Build, Limit
+from ebwatch.tui.labels import short_size
+from ebwatch.tui.lines import Line, Span, flow
+from ebwatch.tui.widgets.panel import Panel
+
+_IN_BYTES = ("memlock", "stack", "core", "as", "memory")
+_NEARLY_USED_UP = 0.9
+# From this width on, several limits share a line.
+_FLOW_WIDTH = 56
+
+
+class LimitsPanel(Panel[Build]):
+    HEADING = "Limits"
+
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        if width >= _FLOW_WIDTH and height <= len(subject.limits):
+            return [Span("used/soft/hard", "muted")]
+        shown = height - 1
+        return [Span(f"{shown} of {len(subject.limits)}", "muted")] if shown < len(subject.limits) else []
+
+    def rows_wanted(self, subject: Build, width: int) -> int:
+        inner = self._inner(width)
+        return len(_flowed(subject, inner)) if inner >= _FLOW_WIDTH else super().rows_wanted(subject, width)
+
+    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+        if not subject.limits:
+            return []
+        if width >= _FLOW_WIDTH and height <= len(subject.limits):
+            return _flowed(subject, width)
+        rows = [[Span(f"{'':9}{'USED':>9}{'SOFT':>11}{'HARD':>11}", "muted")]]
+        for name, limit in _tight_first(subject):
+            used, soft, hard = _amounts(name, limit, "unlimited")
+            label = _label(name, limit)
+            rows.append(
+                [
+                    Span(f"{label.text:9}", label.style),
+                    Span(f"{used:>9}", label.style if _is_tight(limit) else "bold"),
+                    Span(f"{soft:>11}"),
+                    Span(f"{hard:>11}", "muted"),
+                ]
+            )
+        return rows[:height]
+
+
+def _flowed(build: Build, width: int) -> list[Line]:
+    items = []
+    for name, limit in _tight_first(build):
+        used, soft, hard = _amounts(name, limit, "∞")
+        items.append([_label(name, limit), Span(f" {used}", "bold"), Span(f"/{soft}"), Span(f"/{hard}", "muted")])
+    return flow(items, width, Span("  "))
+
+
+def _tight_first(build: Build) -> list[tuple[str, Limit]]:
+    """The ones that matter come first, and so survive any cut."""
+    return sorted(build.limits.items(), key=lambda item: not _is_tight(item[1]))
+
+
+def _is_tight(limit: Limit) -> bool:
+    return isinstance(limit.soft, int) and limit.used is not None and 0 < limit.used >= _NEARLY_USED_UP * limit.soft
+
+
+def _label(name: str, limit: Limit) -> Span:
+    return Span(f"▲ {name}", "warning bold") if _is_tight(limit) else Span(name, "accent")
+
+
+def _amounts(name: str, limit: Limit, unlimited: str) -> list[str]:
+    def amount(value: int | str | None) -> str:
+        if isinstance(value, int):
+            return short_size(value) if name in _IN_BYTES else str(value)
+        return unlimited if value == "unlimited" else value or "-"
+
+    return [amount(value) for value in (limit.used, limit.soft, limit.hard)]

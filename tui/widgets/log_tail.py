@@ -1,0 +1,32 @@
+"""The last lines of output."""
+
+from __future__ import annotations
+
+from ebwatch.model import Build
+from ebwatch.tui.lines import Line, Span
+from ebwatch.tui.widgets.panel import Panel
+from ebwatch.units import plural
+
+_RECOVERED_MARK = Span("» ", "recovered bold")
+
+
+class LogTail(Panel[Build]):
+    HEADING = "Log"
+
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        if not subject.recovered_lines:
+            return []
+        return [_RECOVERED_MARK, Span(f"{plural(subject.recovered_lines, 'line')} recovered from memory", "recovered")]
+
+    def rows_wanted(self, subject: Build, width: int) -> int:
+        return max(1, len(subject.output))
+
+    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+        output = subject.output
+        if not output:
+            return [[Span("No output was seen." if subject.ended else "No output yet.", "muted")]]
+        first_recovered = len(output) - subject.recovered_lines
+        return [
+            [_RECOVERED_MARK, Span(output[index], "recovered")] if index >= first_recovered else [Span(output[index])]
+            for index in range(max(0, len(output) - height), len(output))
+        ]

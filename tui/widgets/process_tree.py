@@ -1,0 +1,85 @@
+"""The processes of a build, with the one at fault marked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from os.path import basename
+
+from ebwatch.model import Build, Process
+from ebwatch.tui.labels import short_size
+from ebwatch.tui.lines import Line, Span, fit, restyled, window
+from ebwatch.tui.widgets.panel import Panel
+from ebwatch.units import duration, plural
+
+_TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
+# Wide enough for the usual values, so that the columns keep still.
+_LEAST_WIDTHS = (5, 1, 4, 5, 3, 7)
+_GUIDE = 2
+
+
+class ProcessTree(Panel[Build]):
+    HEADING = "Processes"
+
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        processes = subject.processes
+        shown = f"{height - 1} of " if 0 < height - 1 < len(processes) else ""
+        memory = short_size(sum(process.rss for process in processes))
+        return [Span(f"{shown}{plural(len(processes), 'process')} · {memory}", "muted")] if processes else []
+
+    def rows_wanted(self, subject: Build, width: int) -> int:
+        return len(subject.processes) + 1 if subject.processes else 0
+
+    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+        processes = subject.processes
+        if not processes:
+            return [[Span("No process of this build can be seen.", "muted")]]
+        culprit = subject.diagnosis.pid if subject.diagnosis else None
+        guides = tree_guides(processes)
+        # Without a culprit, the deepest process is the best guess at where the work is done.
+        anchor = max(range(len(processes)), key=lambda index: (processes[index].pid == culprit, len(guides[index])))
+        indices = window(len(processes), max(1, height - 1), anchor)
+        cells = [_cells(processes[index]) for index in indices]
+        widths = [max(least, *map(len, column)) for least, column in zip(_LEAST_WIDTHS, zip(*cells))]
+        wait_width = min(width // 6, max(8, *(len(processes[index].wait or "") for index in indices)))
+        shared_indent = max(0, min(len(guides[index]) for index in indices) - _GUIDE)
+
+        def numbers(values: Sequence[str]) -> str:
+            return " ".join(value.rjust(room) for value, room in zip(values, widths)) + " "
+
+        rows = [[Span(f"  {numbers(_TITLES)}{'WAIT':<{wait_width}} COMMAND", "muted")]]
+        for index, values in zip(indices, cells):
+            process = processes[index]
+            row = [
+                Span("▶ " if process.pid == culprit else "  "),
+                Span(numbers(values)),
+                *fit([Span(process.wait or "", "muted")], wait_width),
+                Span(" " + guides[index][shared_indent:][-(width // 8) * _GUIDE :], "muted"),
+                Span(_short_command(process.cmdline)),
+            ]
+            rows.append(restyled(fit(row, width), "bad bold raised") if process.pid == culprit else row)
+        return rows
+
+
+def tree_guides(processes: Sequence[Process]) -> list[str]:
+    """The branch lines in front of each process of a depth-first list."""
+    last_child = {process.ppid: process.pid for process in processes}
+    below: dict[int, str] = {}
+    guides = []
+    for process in processes:
+        stem = below.get(process.ppid)
+        is_last = last_child[process.ppid] == process.pid
+        guides.append("" if stem is None else stem + ("└ " if is_last else "├ "))
+        below[process.pid] = "" if stem is None else stem + ("  " if is_last else "│ ")
+    return guides
+
+
+def _cells(process: Process) -> tuple[str, ...]:
+    cpu = "-" if process.cpu is None else f"{process.cpu:.0f}%"
+    return str(process.pid), process.state, cpu, short_size(process.rss), str(process.threads), duration(process.age)
+
+
+def _short_command(cmdline: str) -> str:
+    """Without the directories of the program and its script: module paths would fill the column."""
+    words = cmdline.split(" ", 2)
+    words[:2] = [basename(word) or word if word.startswith("/") else word for word in words[:2]]
+    return " ".join(words)
