@@ -1,0 +1,188 @@
+"""Play EasyBuild 4.9 with --trace on a PyTorch that builds, runs its tests and hangs.
+
+Usage: python -I build.py DIRECTORY, where DIRECTORY is an empty `eb-XXXXXXXX`.
+
+When standard input ends, or on SIGTERM, it ends its children, removes DIRECTORY and exits.
+It runs as a script, so it imports only the standard library.
+"""
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import NoReturn
+
+NAME = "PyTorch"
+VERSION = "1.8.1-demo"
+SOURCES = Path(__file__).resolve().parent / "pytorch"
+READ_SIZE = 8192
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+PYTHON = shlex.quote(sys.executable)
+# Each is the step's name, what the console calls it, and its command.
+STEPS = (
+    ("fetch", "fetching files", None),
+    ("ready", "creating build dir, resetting environment", None),
+    ("source", "unpacking", None),
+    ("patch", "patching", None),
+    ("prepare", "preparing", None),
+    ("configure", "configuring", f"{PYTHON} configure.py"),
+    ("build", "building", f"{PYTHON} compile.py"),
+    ("test", "testing", f"cd test && PYTHONUNBUFFERED=1 {PYTHON} run_test.py --continue-through-error --verbose"),
+)
+
+
+class CommandFailed(Exception):
+    pass
+
+
+class Build:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._source_dir = directory / "build" / "pytorch"
+        descriptor, self._log_path = tempfile.mkstemp(prefix="easybuild-", suffix=".log", dir=directory)
+        self._log = os.fdopen(descriptor, "w", encoding="utf-8", errors="replace")
+
+    def run(self) -> None:
+        self._announce()
+        shutil.copytree(SOURCES, self._source_dir, ignore=shutil.ignore_patterns("__*"), copy_function=shutil.copyfile)
+        # An installation may be read-only, and the copy must be removable.
+        for folder in (self._source_dir, self._source_dir / "test"):
+            folder.chmod(0o700)
+        try:
+            for step, description, command in STEPS:
+                started = time.monotonic()
+                self._record("build_log.py:267", f"{description}...")
+                self._record("easyblock.py:3962", f"Starting {step} step")
+                if command:
+                    self._run_command(command)
+                self._record("build_log.py:267", f"... (took {_duration(time.monotonic() - started)})")
+        except CommandFailed as failure:
+            # Reached when someone ends the hung test.
+            self._report(failure)
+
+    def _announce(self) -> None:
+        easyconfig = f"{NAME}-{VERSION}.eb"
+        versions = "4.9.4 (framework: 4.9.4, easyblocks: 4.9.4)"
+        self._record("build_log.py:229", f"This is EasyBuild {versions} on host {socket.gethostname()}.")
+        self._record("build_log.py:232", f"Command line: --trace {easyconfig}")
+        self._record("build_log.py:234", f"Using {self._directory} as temporary directory")
+        self._record("build_log.py:267", f"processing EasyBuild easyconfig {self._directory / easyconfig}")
+        self._record("easyblock.py:1063", f"Build dir set to {self._source_dir.parent}")
+        self._record("build_log.py:267", f"building and installing {NAME}/{VERSION}...")
+
+    def _run_command(self, command: str) -> None:
+        self._record("run.py:260", f"running cmd: {command} ")
+        descriptor, _ = tempfile.mkstemp(prefix="easybuild-run_cmd-", suffix=".log", dir=self._directory)
+        output = bytearray()
+        with os.fdopen(descriptor, "wb", buffering=0) as command_log:
+            command_log.write(os.fsencode(f"# output for command: {command}\n\n"))
+            child = subprocess.Popen(
+                command,
+                shell=True,
+                executable=shutil.which("bash"),
+                cwd=self._source_dir,
+                env=self._child_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+            assert child.stdout is not None
+            while chunk := os.read(child.stdout.fileno(), READ_SIZE):
+                command_log.write(chunk)
+                output += chunk
+            child.stdout.close()
+        status = child.wait()
+        outcome = f'cmd "{command}" exited with exit code {status} and output:\n{output.decode(errors="replace")}'
+        if status:
+            raise CommandFailed(outcome)
+        self._record("run.py:702", outcome)
+
+    def _child_environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+        temporary = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(self._directory))
+        return {**inherited, **temporary, "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def _report(self, failure: CommandFailed) -> None:
+        origin = "easybuild/tools/run.py:682 in parse_cmd_output"
+        self._record("build_log.py:171", f"EasyBuild crashed with an error (at {origin}): {failure}", "ERROR")
+        self._record("easyblock.py:328", f"Closing log for application name {NAME} version {VERSION}")
+        self._record(
+            "build_log.py:267",
+            f"FAILED: Installation ended unsuccessfully (build directory: {self._source_dir.parent}): "
+            f"build failed (first 300 chars): {str(failure)[:300]}",
+        )
+        self._record("build_log.py:267", f"Results of the build can be found in the log file(s) {self._log_path}")
+
+    def _record(self, origin: str, message: str, level: str = "INFO") -> None:
+        now = datetime.now()
+        self._log.write(f"== {now:%Y-%m-%d %H:%M:%S},{now.microsecond // 1000:03} {origin} {level} {message}\n")
+        self._log.flush()
+
+
+def _duration(seconds: float) -> str:
+    return f"{int(seconds)} secs" if seconds >= 1 else "< 1 sec"
+
+
+def _stop(*_: object) -> NoReturn:
+    _ignore_stop_signals()
+    raise SystemExit(0)
+
+
+def _ignore_stop_signals() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _stop_when_parent_has_gone(main_thread: int) -> None:
+    # The signals must interrupt the main thread's read, so this thread may not take them.
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    with contextlib.suppress(OSError):
+        while os.read(0, READ_SIZE):
+            pass
+    signal.pthread_kill(main_thread, signal.SIGTERM)
+
+
+def _end_children() -> None:
+    _ignore_stop_signals()
+    os.killpg(os.getpid(), signal.SIGTERM)
+    # A stopped process acts on SIGTERM only once it runs again.
+    os.killpg(os.getpid(), signal.SIGCONT)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+
+
+def main(arguments: list[str]) -> int:
+    directory = Path(arguments[0]).absolute() if len(arguments) == 1 else None
+    # The directory is removed at the end, so it must not be one that holds anything else.
+    if directory is None or not directory.is_dir() or any(directory.iterdir()):
+        print("usage: build.py DIRECTORY, which must exist and be empty", file=sys.stderr)
+        return 2
+    # With a process group of its own, one signal reaches all its descendants and nobody else.
+    if os.getpgrp() != os.getpid():
+        os.setpgid(0, 0)
+    try:
+        for number in STOP_SIGNALS:
+            signal.signal(number, _stop)
+        threading.Thread(target=_stop_when_parent_has_gone, args=(threading.get_ident(),), daemon=True).start()
+        Build(directory).run()
+        # The logs stay for the watcher until it has gone.
+        while True:
+            signal.pause()
+    finally:
+        _end_children()
+        shutil.rmtree(directory, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

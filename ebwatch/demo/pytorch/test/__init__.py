@@ -1,0 +1,1 @@
+"""The suites of the demo, which run_test.py runs."""
