@@ -1,0 +1,54 @@
+# Every target sets up what it needs, given Python 3.9 or later.
+
+PYTHON ?= python3
+VENV ?= .venv
+PYTEST_ARGS ?=
+# More than the cores of a small machine: most end-to-end tests wait rather than compute.
+WORKERS ?= 4
+# The Python that EasyBuild runs on in the tests that ask for no particular one.
+EASYBUILD_PYTHON ?= $(BIN)/python
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo test lint tools sample-logs
+
+help:
+	@echo "make demo         watch a small build that hangs"
+	@echo "make test         run the tests; PYTEST_ARGS='-k stall' picks some"
+	@echo "make lint         check style, types and import rules"
+	@echo "make tools        install the EasyBuild versions that the tests run"
+	@echo "make sample-logs  record sample_logs/ again"
+
+demo: $(VENV)/.has-ebwatch
+	$(BIN)/ebwatch demo
+
+test: $(VENV)/.has-test tools
+	$(BIN)/python -m pytest -n $(WORKERS) $(PYTEST_ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: | $(VENV)/.has-pip
+	scripts/setup-easybuild.sh $(EASYBUILD_PYTHON)
+
+sample-logs: $(VENV)/.has-test tools
+	$(BIN)/python -m scripts.record_sample_logs
+
+# The pip that comes with Python 3.9 is too old for an editable install from pyproject.toml.
+$(VENV)/.has-pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 9) or sys.exit("ebwatch needs Python 3.9 or later: try make PYTHON=python3.9")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) 'pip>=23'
+	@touch $@
+
+$(VENV)/.has-ebwatch: pyproject.toml | $(VENV)/.has-pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(VENV)/.has-pip
+	$(INSTALL) --editable '.[$*]'
+	@touch $@
