@@ -103,6 +103,7 @@ def with_neutral_paths(text, build):
 
 def without_private_records(text):
     """Drop the records, with their continuation lines, that quote environment variables or describe the machine."""
+    text = re.sub(r"(?m)^Configured with: .*\n", "", text)
     records = re.split(r"(?m)^(?=== )", text)
     return "".join(record for record in records if not PRIVATE_RECORD.match(record))
 

@@ -26,7 +26,9 @@ def test_easybuild_installs_a_package_with_the_promised_test_counts(easybuild, v
 
 @pytest.mark.parametrize("long", [False, True])
 def test_the_command_log_lags_behind_the_hang(easybuild, long):
-    build = easybuild.start("4", test=minitorch.COMMAND, files=minitorch.files(long=long), args=["--trace"])
+    build = easybuild.start(
+        "4", test=minitorch.COMMAND, files=minitorch.files(long=long), args=["--trace"], python="3.9"
+    )
     build.wait_for_file(minitorch.HANG_MARKER)
 
     def logged():

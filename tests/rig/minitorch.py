@@ -21,6 +21,7 @@ def _names(subjects, variants):
 
 
 # The sizes are such that EasyBuild 4's command log, which lags, ends in test_nn during the hang.
+# On Python 3.15, whose file buffer is 128 KiB, that log is still empty then: pin `python` to rely on its text.
 _NN = _names(
     "avgpool batchnorm bilinear conv dropout embedding flatten fold gelu groupnorm gru hardtanh layernorm linear "
     "lstm maxpool padding prelu relu rnn softmax softplus unfold upsample",
