@@ -27,6 +27,10 @@ class AlertsPanel(Panel[tuple[Alert, ...]]):
     def caption(self, subject: tuple[Alert, ...], width: int, height: int) -> Line:
         return [Span(f"{height} of {len(subject)}", "muted")] if len(subject) > height else []
 
+    def rows_wanted(self, subject: tuple[Alert, ...], width: int) -> int:
+        # A short terminal has better uses for its rows than to say that there is no alert.
+        return super().rows_wanted(subject, width) if subject or self.boxed else 0
+
     def body(self, subject: tuple[Alert, ...], width: int, height: int) -> list[Line]:
         if not subject:
             return [[Span("None so far.", "muted")]]

@@ -14,7 +14,8 @@ from ebwatch.units import duration, plural
 _TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
 # Wide enough for the usual values, so that the columns keep still.
 _LEAST_WIDTHS = (5, 1, 4, 5, 3, 7)
-_GUIDE = 2
+_GUIDE = 2  # cells for each level of the tree
+_ROOMY_WIDTH = 100
 
 
 class ProcessTree(Panel[Build]):
@@ -40,20 +41,21 @@ class ProcessTree(Panel[Build]):
         indices = window(len(processes), max(1, height - 1), anchor)
         cells = [_cells(processes[index]) for index in indices]
         widths = [max(least, *map(len, column)) for least, column in zip(_LEAST_WIDTHS, zip(*cells))]
-        wait_width = min(width // 6, max(8, *(len(processes[index].wait or "") for index in indices)))
+        wait_width = min(width // 6, max(9, *(len(processes[index].wait or "") for index in indices)))
         shared_indent = max(0, min(len(guides[index]) for index in indices) - _GUIDE)
+        gap = "  " if width >= _ROOMY_WIDTH else " "
 
         def numbers(values: Sequence[str]) -> str:
-            return " ".join(value.rjust(room) for value, room in zip(values, widths)) + " "
+            return gap.join(value.rjust(room) for value, room in zip(values, widths)) + gap
 
-        rows = [[Span(f"  {numbers(_TITLES)}{'WAIT':<{wait_width}} COMMAND", "muted")]]
+        rows = [[Span(f"  {numbers(_TITLES)}{'WAIT':<{wait_width}}{gap}COMMAND", "muted")]]
         for index, values in zip(indices, cells):
             process = processes[index]
             row = [
                 Span("▶ " if process.pid == culprit else "  "),
                 Span(numbers(values)),
                 *fit([Span(process.wait or "", "muted")], wait_width),
-                Span(" " + guides[index][shared_indent:][-(width // 8) * _GUIDE :], "muted"),
+                Span(gap + guides[index][shared_indent:][-(width // 8) * _GUIDE :], "muted"),
                 Span(_short_command(process.cmdline)),
             ]
             rows.append(restyled(fit(row, width), "bad bold raised") if process.pid == culprit else row)
@@ -81,5 +83,7 @@ def _cells(process: Process) -> tuple[str, ...]:
 def _short_command(cmdline: str) -> str:
     """Without the directories of the program and its script: module paths would fill the column."""
     words = cmdline.split(" ", 2)
-    words[:2] = [basename(word) or word if word.startswith("/") else word for word in words[:2]]
+    for index, word in enumerate(words[:2]):
+        if word.startswith("/") and (index == 0 or word.endswith((".py", ".sh"))):
+            words[index] = basename(word)
     return " ".join(words)

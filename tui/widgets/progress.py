@@ -39,7 +39,7 @@ def _bar(progress: Progress, width: int) -> Line:
         return [words]
     done = min(progress.done, progress.total)
     filled = width * done // progress.total
-    bar = [Span("█" * filled, "accent"), Span("░" * (width - filled), "border")]
+    bar = [Span("■" * filled, "accent"), Span("·" * (width - filled), "muted")]
     percent = Span(f" {100 * done // progress.total}%", "bold")
     return [*bar, percent] if progress.unit in ("%", "percent") else [*bar, percent, Span("  "), words]
 
