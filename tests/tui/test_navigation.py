@@ -1,0 +1,59 @@
+import pytest
+
+from tests.tui.fixtures import COMPILING, FAILED, RUNNING, STALLED, dashboard, in_event_loop, update_of
+
+
+@pytest.mark.parametrize(("down", "up"), [("down", "up"), ("j", "k")])
+@in_event_loop
+async def test_keys_select_a_build(down, up):
+    async with dashboard(update_of(STALLED, COMPILING, FAILED)) as screen:
+        await screen.sees("▶ ■ STALLED", "is deadlocked")
+        await screen.pilot.press(down, down, down)
+        await screen.sees("▶ ✗ FAILED", FAILED.error)
+        await screen.pilot.press(up)
+        await screen.sees("▶ ● RUNNING", "$ make -j 32")
+
+
+@in_event_loop
+async def test_the_first_build_is_shown_until_the_user_picks_one():
+    async with dashboard(update_of(COMPILING, RUNNING)) as screen:
+        await screen.sees("$ make -j 32")
+        screen.watcher.publish(update_of(STALLED, COMPILING))
+        await screen.sees("is deadlocked")
+        await screen.pilot.press("j")
+        screen.watcher.publish(update_of(COMPILING, RUNNING, FAILED))
+        await screen.sees("leftover", "$ make -j 32")
+        screen.watcher.publish(update_of(RUNNING, FAILED, COMPILING))
+        await screen.sees("3 of 3", "$ make -j 32")
+        screen.watcher.publish(update_of(RUNNING, FAILED))
+        await screen.sees("$ cd test")
+
+
+@in_event_loop
+async def test_a_zoomed_diagnosis_gives_way_when_the_stall_ends():
+    async with dashboard(update_of(STALLED)) as screen:
+        await screen.pilot.press("d")
+        await screen.until(lambda: "nofile" not in screen.text())
+        screen.watcher.publish(update_of(RUNNING))
+        await screen.sees("RUNNING", "nofile")
+
+
+@in_event_loop
+async def test_from_nothing_to_a_build():
+    async with dashboard(None) as screen:
+        await screen.sees("Looking for builds")
+        await screen.pilot.press("j")
+        screen.watcher.publish(update_of(notes=("/tmp/eb-x belongs to alice",)))
+        await screen.sees("No build found", "/tmp/eb-x belongs to alice", "ebwatch demo")
+        screen.watcher.publish(update_of(RUNNING))
+        await screen.sees("RUNNING")
+        assert "No build found" not in screen.text()
+
+
+@pytest.mark.parametrize("key", ["q", "ctrl+c"])
+@in_event_loop
+async def test_quitting(key):
+    async with dashboard(update_of(RUNNING)) as screen:
+        assert screen.app.return_code is None
+        await screen.pilot.press(key)
+        assert screen.app.return_code == 0
