@@ -38,11 +38,11 @@ tools: | $(VENV)/.has-pip
 sample-logs: $(VENV)/.has-test tools
 	$(BIN)/python -m scripts.record_sample_logs
 
-# The pip that comes with Python 3.9 is too old for an editable install from pyproject.toml.
+# The pip that comes with Python 3.9 may not manage an editable install, and can backtrack for many minutes.
 $(VENV)/.has-pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 9) or sys.exit("ebwatch needs Python 3.9 or later: try make PYTHON=python3.9")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(INSTALL) 'pip>=23'
+	$(INSTALL) 'pip>=25.1'
 	@touch $@
 
 $(VENV)/.has-ebwatch: pyproject.toml | $(VENV)/.has-pip
