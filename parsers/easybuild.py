@@ -1,0 +1,440 @@
+"""EasyBuild 4 and 5: the records of its logs and the lines of its console, around the output of its commands."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from typing import Callable
+
+from ebwatch.model import Progress
+from ebwatch.parsers.findings import Findings, merge
+from ebwatch.parsers.output import OutputParser
+from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
+from ebwatch.text import safe
+
+FIRST_CHARACTERS = frozenset("= #EW")
+_MAX_COMMAND = 20_000
+_MAX_STEPS = 400
+_RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
+_ERROR = re.compile(r"EasyBuild (?:crashed with an error \(at .{0,300}?\)|encountered an error): ")
+_ERROR_PLACE = re.compile(r" \(at \S{1,300}:\d+ in \S+\)$")
+_EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
+_COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
+_THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
+_TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
+_CONSOLE_STEPS = {
+    "fetching files": "fetch",
+    "fetching files and verifying checksums": "fetch",
+    "creating build dir, resetting environment": "ready",
+    "unpacking": "source",
+    "patching": "patch",
+    "preparing": "prepare",
+    "configuring": "configure",
+    "building": "build",
+    "testing": "test",
+    "installing": "install",
+    "taking care of extensions": "extensions",
+    "restore after iterating": "postiter",
+    "postprocessing": "postproc",
+    "sanity checking": "sanitycheck",
+    "cleaning up": "cleanup",
+    "creating module": "module",
+    "permissions": "permissions",
+    "packaging": "package",
+    "running test cases": "testcases",
+}
+# Each name is a method below; the group holds what it needs.
+_MESSAGES = {
+    "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
+    "options": r"Command line: (.*)",
+    "directory": r"Using (.+) as temporary directory$",
+    "plan": r"Dependency resolution complete, building as follows: (.*)",
+    "processing": r"processing EasyBuild easyconfig (.+)",
+    "package": r"building and installing (\S+)\.\.\.$",
+    "build_directory": r"(?:Build dir set to|build dir:) (.+)",
+    "install_directory": r"(?:Software install dir set to|installation prefix:) (.+)",
+    "start_directory": r"Using (.+) as start dir$",
+    "step": r"Starting (\w+) step$",
+    "extension": r"installing extension (\S+ .{0,200}?\(\d{1,6}/\d{1,6})\)\.\.\.",
+    "extensions": r"(\d{1,6} out of \d{1,6} extensions installed .*)",
+    "background": r"Started installation of extension (\S+) in the background",
+    "extension_done": r"[Ii]nstallation of extension (\S+) (?:\S+ )?completed!",
+    "output_file": r"run_shell_cmd: Script to start debug shell()",
+    "command": r"running cmd: (.*)",
+    "shell_command": r"Running (?:interactive )?(?:shell )?command in (.+):$",
+    "traced_command": r"running (?:interactive )?(?:shell )?command(?: \(.{0,80}\))?:()$",
+    "traced_end": r"command completed: exit (-?\d{1,4})",
+    "captured": r"Captured stdout: ?(.*)",
+    "exited": r"""cmd ["'](.*)""",
+    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d+\))$",
+    "lock": r"Lock created: (.+)",
+    "lock_wait": r"lock (.+) exists, waiting",
+    "unlock": r"Removing lock (.+)",
+    "closing": r"Closing log for application name (.+)",
+    "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
+    "failed": r"FAILED: Installation ended unsuccessfully(?: \(build directory: .{0,1000}?\))?:? ?(.*)",
+    "took": r"\.\.\. \(took (.{1,60})\)$",
+    "console_step": rf"({'|'.join(_CONSOLE_STEPS)})\.\.\.$",
+    "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",
+}
+_MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
+_HANDLERS = ("", *(f"_on_{name}" for name in _MESSAGES))
+
+
+def record_time(text: str | None) -> float | None:
+    """EasyBuild writes local time, without a zone."""
+    try:
+        return datetime.fromisoformat(text).timestamp() if text else None
+    except (ValueError, OverflowError):
+        return None
+
+
+class EasyBuildParser:
+    """Sorts lines into EasyBuild's own and its commands' output. In a log without EasyBuild, all are output."""
+
+    def __init__(self, rules: Rules, suite: str | None = None) -> None:
+        self.session = Session()
+        self._rules = rules
+        self._earlier = Findings()  # of this easyconfig's finished commands
+        self._output: OutputParser | None = OutputParser(rules, suite)  # of the latest command
+        self._exit_code: int | None = None
+        self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
+        self._has_records = False
+        self._next_output_file: str | None = None
+        self._first_failed: Package | None = None
+        self.headline: str | None = None  # what to show, among the output, for the line just taken
+        # Where the lines without EasyBuild's prefix go: to `continuation` while it is set, else to `sink`.
+        self.sink: OutputParser | None = self._output
+        self.continuation: Callable[[str], bool] | None = None
+
+    def own_line(self, line: str) -> bool:
+        """Take the line if it is EasyBuild's."""
+        if line.startswith("== "):
+            if record := _RECORD.match(line):
+                self._record(record[1], record[2], line[record.end() :])
+                return True
+            return self._console(line[len("== ") :])
+        if line.startswith("  >> "):
+            return self._console(line[len("  >> ") :]) or self.session.seen
+        if line.startswith(("# output for command: ", "# output for interactive command: ")) and not self.session.seen:
+            self.session.commands = [Command(line.partition(": ")[2].strip())]
+            return True
+        if line.startswith(("WARNING: signal received (", "ERROR: Cancelled by user")):
+            self.session.package.verdict = "cancelled"
+            return True
+        if line.startswith(("ERROR: Build of ", "ERROR: Installation of ")) and " failed" in line:
+            self._on_failed(line.partition("ERROR: ")[2])
+            return True
+        return False
+
+    def finish(self) -> None:
+        if self._output is not None:
+            self._output.finish(self._exit_code)
+
+    def findings(self, unfinished: str = "") -> Findings:
+        live = unfinished if self.sink is self._output else ""
+        findings = merge([self._earlier, self._output.findings(live) if self._output else Findings()])
+        if self._summary is not None and not findings.tests.total and not findings.suites:
+            summary = self._summary.findings()
+            findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
+        if self.session.seen:
+            error = self._explain() if self._first_failed in (None, self.session.package) else self.session.failure
+            findings = replace(findings, error=error, ending=None)
+        return findings
+
+    def _explain(self) -> str | None:
+        """EasyBuild's own message, unless that only says that a command failed and the output tells why."""
+        message = self.session.package.error
+        command_failed = _COMMAND_FAILED.search(message, 0, 200) if message else self._exit_code
+        for parser in (self._output if command_failed else None, self._summary):
+            if parser is not None and (error := parser.findings().error):
+                return error
+        return safe(_ERROR_PLACE.sub("", message[:2000])) if message else None
+
+    def _record(self, time: str, level: str, message: str) -> None:
+        session = self.session
+        if not self._has_records:
+            self._has_records = session.seen = True
+            session.started = record_time(time)
+        session.last_time = time
+        if self.sink is self._output and self._exit_code is not None:
+            self.finish()
+        self.sink = self.continuation = None
+        if (session.version or "4").startswith(("3.", "4.")) and not message.startswith(("Started inst", "Captured")):
+            # 4.x logs nothing while a command runs, and may log no end for it.
+            session.commands = [one for one in session.commands if one.parallel or one.output_file]
+        if level == "ERROR":
+            self._error(message)
+        else:
+            self._dispatch(message)
+        session.advances += not session.commands and session.package.awaited_lock is None
+
+    def _console(self, message: str) -> bool:
+        if self._has_records:  # --logtostdout prints both
+            return _MESSAGE.match(message) is not None
+        if not self._dispatch(message):
+            return False
+        self.session.seen = True
+        if self.sink is None and self.session.package.verdict is None:
+            self.sink = self._output = self._output or OutputParser(self._rules)
+        return True
+
+    def _dispatch(self, message: str) -> bool:
+        found = _MESSAGE.match(message)
+        if found is not None:
+            assert found.lastindex is not None
+            self.continuation = None
+            getattr(self, _HANDLERS[found.lastindex])(found[found.lastindex])
+        return found is not None
+
+    def _error(self, message: str) -> None:
+        package = self.session.package
+        prefix = _ERROR.match(message)
+        message = message[prefix.end() :] if prefix else message
+        if package.verdict is None:
+            package.error = message
+            self.headline = f"== ERROR: {message}"
+            if message.startswith(('cmd "', "cmd '")):
+                self._on_exited(message)
+            else:
+                self._on_test_summary(message)
+        elif message.startswith("Cancelled by user"):
+            package.verdict = "cancelled"
+
+    def _advance(self) -> float | None:
+        self.session.advances += 1
+        return record_time(self.session.last_time)
+
+    def _retire_output(self) -> None:
+        if self._output is not None:
+            self._output.finish(self._exit_code or 0)
+            findings = self._output.findings()
+            self._earlier = merge([self._earlier, findings]) if findings.advances else self._earlier
+        self._output = self._exit_code = self.sink = None
+
+    def _on_version(self, text: str) -> None:
+        self.session.version, self.session.host = text.partition(" ")[0], text.rpartition(" ")[2]
+
+    def _on_options(self, text: str) -> None:
+        self.session.options = text
+
+    def _on_directory(self, path: str) -> None:
+        self.session.directory = path
+
+    def _on_plan(self, text: str) -> None:
+        self.session.plan = tuple(re.findall(r"'full_mod_name': '([^']*)', 'dependencies'", text))
+
+    def _on_processing(self, path: str) -> None:
+        self.session.package = Package(easyconfig_file=path, started=self._advance())
+        self.session.packages_begun += 1
+        self.session.commands, self.session.last_command = [], None
+        self._earlier, self._output, self._summary, self._exit_code, self.sink = Findings(), None, None, None, None
+
+    def _on_package(self, name: str) -> None:
+        if self.session.package.name is not None:
+            self._on_processing("")
+        package = self.session.package
+        package.name, package.started = name, package.started or self._advance()
+        self.session.packages_begun = max(1, self.session.packages_begun)
+
+    def _on_build_directory(self, path: str) -> None:
+        self.session.package.build_directory = self.session.package.build_directory or path
+
+    def _on_install_directory(self, path: str) -> None:
+        self.session.package.install_directory = self.session.package.install_directory or path
+
+    def _on_start_directory(self, path: str) -> None:
+        self.session.package.start_directory = path
+
+    def _on_step(self, name: str) -> None:
+        package, now = self.session.package, self._advance()
+        if package.step == "extensions" and package.extensions is not None:
+            package.extensions = replace(package.extensions, done=package.extensions.total or 0)
+        self._end_step(now)
+        self.headline = f"== {name} step"
+        package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
+        package.error = package.awaited_lock = package.verdict = None
+        package.running_extensions = ()
+        self.session.commands = []
+        self._retire_output()
+        self._earlier = replace(self._earlier, progress=None) if name in ("build", "test") else self._earlier
+
+    def _end_step(self, now: float | None) -> None:
+        for step in self.session.package.steps[-1:]:
+            if now is not None and step.started is not None:
+                step.seconds = now - step.started
+
+    def _on_console_step(self, title: str) -> None:
+        if not self._has_records:
+            self._on_step(_CONSOLE_STEPS[title])
+
+    def _on_took(self, text: str) -> None:
+        if not self._has_records and self.session.package.steps:
+            parts = () if "<" in text else _TOOK.findall(text)
+            seconds = sum(int(number) * {"hour": 3600, "min": 60, "sec": 1}[unit] for number, unit in parts)
+            self.session.package.steps[-1].seconds = seconds
+
+    def _on_extension(self, text: str) -> None:
+        number, _, total = text.rpartition("(")[2].partition("/")
+        self.session.package.extensions = Progress(int(number), int(total), "extensions")
+        self.session.package.running_extensions = (text.partition(" ")[0],)
+        self._advance()
+
+    def _on_extensions(self, text: str) -> None:
+        words = text.split()
+        self.session.package.extensions = Progress(int(words[0]), int(words[3]), "extensions")
+        names = text.partition("running: ")[2].rstrip(")").split(", ")
+        self.session.package.running_extensions = tuple(name for name in names if name not in ("", "..."))
+
+    def _on_background(self, name: str) -> None:
+        for command in self.session.commands[-1:]:
+            if command.output_file is None and not command.parallel:
+                command.extension = name
+        package = self.session.package
+        package.running_extensions = (*package.running_extensions, name)
+
+    def _on_extension_done(self, name: str) -> None:
+        self.session.commands = [command for command in self.session.commands if command.extension != name]
+        self._advance()
+
+    def _begin(self, command: Command) -> None:
+        self._retire_output()
+        command.started = self._advance()
+        self.session.last_command = command
+        self.session.commands = [*(one for one in self.session.commands[-500:] if one.parallel), command]
+
+    def _on_output_file(self, _: str) -> None:
+        self.continuation = self._output_file_line
+
+    def _output_file_line(self, line: str) -> bool:
+        if line.startswith("\toutput will be logged to "):
+            self._next_output_file = line.partition(" logged to ")[2]
+        return True
+
+    def _on_command(self, text: str) -> None:
+        self._begin(Command(text[:_MAX_COMMAND]))
+        self.continuation = self._command_line
+
+    def _on_shell_command(self, directory: str) -> None:
+        self._begin(Command("", directory=directory, output_file=self._next_output_file))
+        self._next_output_file, self.continuation = None, self._command_line
+
+    def _on_traced_command(self, _: str) -> None:
+        self._begin(Command(""))
+        self.continuation = self._command_line
+
+    def _command_line(self, line: str) -> bool:
+        """More of a command's text, or else the start of its output, which 4.x streams to the console."""
+        session = self.session
+        command = session.commands[-1]
+        if line.startswith("\t["):
+            return True
+        # In 4.x the last line of the text ends in a space.
+        if not line.startswith("\t") and (command.text.endswith(" ") or not self._has_records):
+            self.continuation = None
+            self.sink = self._output = OutputParser(self._rules)
+            return False
+        if thread := _THREAD.search(line):
+            line, command.thread = line[: thread.start()], int(thread[1])
+            session.commands = [one for one in session.commands if one is command or one.thread != command.thread]
+        if len(command.text) < _MAX_COMMAND:
+            command.text = f"{command.text}\n{line}" if command.text else line.removeprefix("\t")
+        return True
+
+    def _on_traced_end(self, code: str) -> None:
+        self._exit_code = int(code)
+        self.session.commands = []
+
+    def _on_captured(self, text: str) -> None:
+        """A line, or as much of one as had arrived; the formats take a verdict on a line of its own."""
+        self._output = self._output or OutputParser(self._rules)
+        for command in self.session.commands[-1:]:
+            command.streamed = True
+        if text:
+            self._output.line(text)
+            self.headline = text
+
+    def _expect_output(self, exit_code: int) -> None:
+        """The whole output follows. It replaces what was streamed or logged of the same command before."""
+        session = self.session
+        if any(command.parallel for command in session.commands):
+            self._retire_output()
+        elif session.last_command is not None:
+            session.last_command.logged = True
+            self.headline = f"== output of: {session.last_command.text.strip()[:300]}"
+        session.commands = [command for command in session.commands if command.parallel]
+        self._exit_code, self.continuation = exit_code, None
+        self.sink = self._output = OutputParser(self._rules)
+        self._advance()
+
+    def _on_exited(self, text: str) -> None:
+        self.continuation = self._exited_line
+        self._exited_line(text)
+
+    def _exited_line(self, line: str) -> bool:
+        if exited := _EXITED.search(line, max(0, len(line) - 60)):
+            self._expect_output(int(exited[1]))
+        return True
+
+    def _on_completed(self, text: str) -> None:
+        self._exit_code = 0 if text.startswith("completed") else int(text.rpartition(" ")[2].rstrip(")"))
+        self.session.commands = [command for command in self.session.commands if command.parallel]
+        self.continuation = self._completed_line
+        self._advance()
+
+    def _completed_line(self, line: str) -> bool:
+        if line.startswith("Output (std"):
+            self._expect_output(self._exit_code or 0)
+        return True
+
+    def _on_test_summary(self, message: str) -> None:
+        self.sink = self._summary = OutputParser(self._rules)
+        if message:
+            self._summary.line(message)
+
+    def _on_lock(self, path: str) -> None:
+        self.session.package.lock, self.session.package.awaited_lock = path, None
+
+    def _on_lock_wait(self, path: str) -> None:
+        package = self.session.package
+        self.headline = f"== waiting for the lock {path}"
+        if package.awaited_lock is None:
+            package.awaited_lock, package.awaited_since = path, record_time(self.session.last_time)
+
+    def _on_unlock(self, _: str) -> None:
+        """In mid-step and without an error, this is the only trace that SIGTERM and Ctrl-C leave in the log."""
+        package = self.session.package
+        package.lock = None
+        if package.verdict is None and package.error is None and package.step not in LAST_STEPS:
+            package.verdict = "cancelled"
+
+    def _on_closing(self, _: str) -> None:
+        package = self.session.package
+        if package.verdict in (None, "cancelled") and package.error is not None:
+            self._on_failed(package.error)
+        elif package.step in LAST_STEPS:
+            self._on_succeeded("")
+
+    def _conclude(self, verdict: str) -> None:
+        self._end_step(self._advance())
+        self.session.package.verdict = verdict
+        self.headline = f"== {verdict}"
+        self.session.commands = []
+
+    def _on_succeeded(self, _: str) -> None:
+        self._conclude("succeeded")
+
+    def _on_failed(self, message: str) -> None:
+        session, package = self.session, self.session.package
+        if package.verdict != "failed":
+            self.finish()
+            package.error = package.error or message
+            session.failure = session.failure or self._explain() or "EasyBuild gave no reason"
+            self._first_failed = self._first_failed or package
+            self._conclude("failed")
+            if not self._has_records:  # on the console, this message is all that there is of the output
+                self._on_test_summary(message)
+                return
+        self.sink = None

@@ -1,0 +1,266 @@
+"""pytest: default, -q, -v, -s and xdist, with rerunfailures and PyTorch's additions. Counts follow its closing line."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Results, Test
+
+_FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
+_WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
+_NODE = re.compile(rf"({_FILE})::([^\s\[]{{1,600}})")
+_PARAMETERS_END = re.compile(rf"\](?= (?:{_WORD}\b|\('RERUN'|<- |- )| ?$)")
+_VERDICT = re.compile(rf" ?(?:<- \S+ )?{_WORD}(?:$|[,(\[]| +[(\[]| +$)")
+_GLUED_VERDICT = re.compile(r"(PASSED|FAILED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +\[ *\d+%\])?$")
+_WORKER_VERDICT = re.compile(rf"\[gw\d+\] (?:\[ *[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
+_MARKS = re.compile(rf"(?:({_FILE}) )?([.FEsxXRu,-]{{1,2000}}) *(\[ *\d+%\])?$")
+_MARKS_BEGIN = re.compile(rf"({_FILE}) [.FEsxXRu]*$")
+_BANNER = re.compile(r"=+ (.{1,300}?) =+$")
+_SECTION = re.compile(r"_+ (ERROR at \w+ of |ERROR collecting )?([^_ ].{0,600}?|_\w.{0,600}?) _+$")
+_SUMMARY_ITEM = re.compile(rf"(FAILED|ERROR|SUBFAILED)(\(.{{0,200}}?\)|\[.{{0,200}}?\])? (?:\[[\d.]+s\] )?(?={_FILE})")
+_TOTALS = re.compile(
+    r"(?:no tests ran|\d{1,12} [a-z ]{4,30}?(?:, \d{1,12} [a-z ]{4,30}?){0,12}) in [\d.]+(?:s| seconds)"
+)
+_COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
+_WORKERS = re.compile(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
+_OUTCOMES = {
+    "PASSED": "passed",
+    "FAILED": "failed",
+    "ERROR": "errors",
+    "SKIPPED": "skipped",
+    "XFAIL": "xfailed",
+    "XPASS": "xpassed",
+}
+_MARK_OUTCOMES = {".": "passed", "F": "failed", "E": "errors", "s": "skipped", "x": "xfailed", "X": "xpassed"}
+
+
+def split_node(text: str, start: int = 0) -> tuple[str, str, str] | None:
+    """The file, the `Class.name[parameters]` id and the rest of a text that begins with a node id."""
+    node = _NODE.match(text, start)
+    if node is None:
+        return None
+    end = node.end()
+    if text.startswith("[", end):  # parameters can hold spaces, brackets and the word PASSED
+        closing = _PARAMETERS_END.search(text, end)
+        end = closing.end() if closing else (text.find("] ", end) + 1 or len(text))
+    return node[1], node[2].replace("::", ".") + text[node.end() : end][:300], text[end:]
+
+
+def make_test(results: Results, file: str | None, test_id: str) -> Test:
+    suite = results.suite
+    if file is not None:
+        named = file.removesuffix(".py")
+        # Parallel suites interleave, and some print with no opening line, so the file says more than the position.
+        announced = next((name for name in (named, named.removeprefix("test/")) if name in results.suites), None)
+        suite = announced or suite or named
+    head, bracket, parameters = test_id.partition("[")
+    return Test(suite, head.partition(" ")[0].rpartition(".")[2] + bracket + parameters, test_id)
+
+
+class Pytest(Format):
+    order = 20
+    is_test_framework = True
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._reset()
+
+    def _reset(self) -> None:
+        self._in_session = False
+        self._part = "tests"  # or what the last banner announced
+        self._distributed = False
+        self._interrupted = False
+        self._total: int | None = None
+        self._open: Test | None = None
+        self._last_passed: Test | None = None
+        self._suite: str | None = None
+        self._seen: Counter[str] = Counter()
+        self._listed: Counter[str] = Counter()
+        self._failed: dict[str, list[FailedTest]] = {}
+        self._described: set[FailedTest] = set()
+        self._process = self.results.processes
+
+    def line(self, line: str) -> str | None:
+        if self._process != self.results.processes:
+            self._reset()
+        first = line[0]
+        if first == "=" and (banner := _BANNER.match(line)):
+            return None if self._banner(banner[1]) else line
+        if first == "_" and self._part != "tests" and (section := _SECTION.match(line)):
+            self._section(section[1], section[2])
+        elif first in "FES" and (item := _SUMMARY_ITEM.match(line)):
+            self._summary_item(item)
+        elif first == "!" and "! KeyboardInterrupt !" in line:
+            self._interrupted, self._part = True, "interrupt"
+        elif first in "0123456789n" and _TOTALS.match(line):
+            self._close(line)
+        elif self._part == "tests":
+            return self._test_line(line)
+        else:
+            return line
+        return None
+
+    def peek(self, unfinished: str) -> Test | None:
+        if self._part != "tests":
+            return None
+        if node := split_node(unfinished):
+            return make_test(self.results, node[0], node[1])
+        marks = _MARKS_BEGIN.match(unfinished) if self._in_session else None
+        return Test(make_test(self.results, marks[1], "").suite, None, None) if marks else None
+
+    def finish(self) -> None:
+        if self._process == self.results.processes:
+            listed = {outcome: max(number, self._seen[outcome]) for outcome, number in self._listed.items()}
+            self.results.reconcile(self._seen, listed, self._suite)
+            self._reset()
+
+    def _test_line(self, line: str) -> str | None:
+        if "::" in line:
+            if node := split_node(line):
+                return self._start(make_test(self.results, node[0], node[1]), node[2])
+            if (worker := _WORKER_VERDICT.match(line)) and (node := split_node(line, worker.end())):
+                self._distributed = True
+                self.results.advance()
+                self._record(make_test(self.results, node[0], node[1]), worker[1])
+                return None
+        if self._open is not None and not self._distributed:
+            if verdict := _VERDICT.match(line) or _GLUED_VERDICT.search(line, max(0, len(line) - 120)):
+                self._record(self._open, verdict[1])
+                return None
+        elif line[-1] in "].FEsxX" and (marks := _MARKS.match(line)) and (marks[3] or (marks[1] and self._in_session)):
+            self._count_marks(marks[1], marks[2])
+            return None
+        if self._in_session and (collected := _COLLECTED.match(line) or _WORKERS.match(line)):
+            self._distributed = collected.re is _WORKERS
+            self._total = int(collected[collected.lastindex or 1])
+            self._show_progress()
+            return None
+        return line
+
+    def _slot(self, test: Test) -> str | None:
+        if self._distributed:
+            return f"{test.suite}::{test.id}"
+        return test.suite if self.results.suite else None
+
+    def _start(self, test: Test, rest: str) -> str | None:
+        self._open, self._suite = test, test.suite
+        self.results.start(test, self._slot(test))
+        if verdict := _VERDICT.match(rest):
+            self._record(test, verdict[1])
+            return None
+        return rest.lstrip() or None
+
+    def _record(self, test: Test, word: str) -> None:
+        if word.startswith("SUB"):  # the test goes on; the closing line counts its failed subtests
+            return
+        self._open = None
+        if "RERUN" in word:
+            if test != self._last_passed:  # then only its teardown failed, and a second pass is no recovery
+                self.results.rerun(test, self._slot(test))
+            self.results.running.pop(self._slot(test), None)
+            return
+        outcome = _OUTCOMES[word]
+        self._seen[outcome] += 1
+        self._last_passed = test if outcome == "passed" else None
+        self.results.record(test, outcome, self._slot(test))
+        if outcome in ("failed", "errors"):
+            self._remember(self.results.failure(test, outcome))
+        self._show_progress()
+
+    def _count_marks(self, file: str | None, marks: str) -> None:
+        if file is not None:
+            self._suite = make_test(self.results, file, "").suite
+        for mark, outcome in _MARK_OUTCOMES.items():
+            if number := marks.count(mark):
+                self._seen[outcome] += number
+                self.results.count(outcome, number, self._suite)
+        self.results.advance()
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        if self._total is not None and self.results.suite is None:
+            self.results.progress = Progress(min(self._total, sum(self._seen.values())), self._total, "tests")
+
+    def _banner(self, title: str) -> bool:
+        if title == "test session starts":
+            if self._part in ("FAILURES", "ERRORS", "RERUNS") and self.results.capturing is not None:
+                return False  # the captured output of a test that runs pytest
+            if self.results.fatal_signal:
+                self.results.abort("crashed")
+            self._reset()
+            self._in_session = True
+            self.results.ending = None
+        elif _TOTALS.match(title):
+            self._close(title)
+        elif (
+            title in ("FAILURES", "ERRORS", "RERUNS", "PASSES", "XFAILURES") or "summary" in title or "slowest" in title
+        ):
+            self._part = title
+        else:
+            return False
+        self.results.capture(None)
+        return True
+
+    def _remember(self, failed: FailedTest) -> None:
+        if len(self._failed) < MAX_FAILURES:
+            same_id = self._failed.setdefault(failed.test.id or "", [])
+            if failed not in same_id and len(same_id) < 100:
+                same_id.append(failed)
+
+    def _section(self, error: str | None, title: str) -> None:
+        if self._part not in ("FAILURES", "ERRORS"):
+            return
+        outcome = "errors" if error else "failed"
+        if error == "ERROR collecting " or title.endswith(".py"):
+            # A file that cannot be imported, or one in which an xdist worker died.
+            suite = make_test(self.results, title, "").suite
+            died = (one for same_id in self._failed.values() for one in same_id if one not in self._described)
+            failed = next((one for one in died if one.test.suite == suite and not error), None)
+            failed = failed or self.results.failure(Test(suite, None, None), outcome)
+        else:
+            waiting = (one for one in self._failed.get(title, ()) if one not in self._described)
+            failed = next(waiting, None) or self.results.failure(make_test(self.results, None, title), outcome)
+        self._remember(failed)
+        if len(self._described) < MAX_FAILURES:
+            self._described.add(failed)
+        self.results.capture(failed)
+
+    def _summary_item(self, item: re.Match[str]) -> None:
+        outcome = "errors" if item[1] == "ERROR" else "failed"
+        self._listed[outcome] += 1
+        self.results.capture(None)
+        if (node := split_node(item.string, item.end())) is None:
+            return
+        file, test_id, rest = node
+        test = make_test(self.results, file, f"{test_id} {item[2]}" if item[2] else test_id)
+        self._suite = test.suite
+        if test not in self.results.failures:  # a section's title names no file
+            for failed in self._failed.get(test.id or "", ())[:1]:
+                if failed.test.suite == self.results.suite:
+                    self.results.move(failed, test.suite)
+        failed = self.results.failure(test, outcome)
+        if not failed.traceback.length and rest.startswith(" - "):
+            failed.traceback.add(rest[len(" - ") :])
+
+    def _close(self, totals: str) -> None:
+        results = self.results
+        summary = dict.fromkeys(_OUTCOMES.values(), 0)
+        for number, word in re.findall(r"(\d+) ([a-z]+)", totals):
+            if (outcome := "errors" if word == "error" else word) in summary:
+                summary[outcome] = int(number)
+        # Where suites print at once, the lines before this one are not all its own.
+        if not results.interleaved:
+            results.reconcile(self._seen, summary, self._suite)
+        if self._total is not None and results.suite is None and not self._interrupted:
+            results.progress = Progress(min(self._total, sum(summary.values())), self._total, "tests")
+        if not self._interrupted and not results.interleaved:
+            results.running.clear()
+        results.advance()
+        results.capture(None)
+        results.summarised.add(self._suite)
+        bad = summary["failed"] + summary["errors"]
+        results.ending = "cancelled" if self._interrupted else "failed" if bad else "succeeded"
+        self._reset()

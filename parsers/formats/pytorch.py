@@ -1,0 +1,288 @@
+"""PyTorch's run_test.py, 1.8 and later: which suites there are, which run, and how each process ended."""
+
+from __future__ import annotations
+
+import re
+import signal as signals
+from collections import Counter
+from datetime import datetime
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.formats.python_pytest import make_test, split_node
+from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Results, Test
+
+_SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
+_TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
+_RUNNING = re.compile(rf"Running {_SUITE}{_TIME}")
+_FINISHED = re.compile(rf"Finished {_SUITE}{_TIME}")
+_EXECUTING = re.compile(r"Executing \[.{0,2000}?'([\w./-]{1,200})\.py'")
+_PRINTING = re.compile(rf"(?:##\[group\])?PRINTING (?:BEGINNING OF )?LOG FILE of {_SUITE} \((?P<path>.+)\)$")
+_PRINTED = re.compile(rf"FINISHED PRINTING LOG FILE of {_SUITE} \((?P<path>.+)\)$")
+_SUCCESSFUL = re.compile(rf"{_SUITE} was successful, full logs can be found in artifacts with path (?P<path>.+)$")
+_FAILED = re.compile(rf"(?P<fatal>RuntimeError: )?{_SUITE} failed!(?: Received signal: (?P<signal>\w+))?")
+_EXIT_CODE = re.compile(r"Got exit code (-?\d{1,4})")
+_LIST_HEADING = re.compile(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
+_UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
+_TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
+_NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
+
+
+class PyTorch(Format):
+    order = 30
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._total: int | None = None
+        self._listing: str | None = None
+        self._open: dict[str, tuple[str, datetime | None]] = {}  # by suite and shard
+        self._done: set[str] = set()
+        self._first_pass: set[str] = set()  # 2.6 runs each parallel suite twice, first for its `serial` tests
+        self._parallel = False
+        self._holds_back = False  # a suite's output is printed only when it has ended
+        self._printing = False
+        self._closing_list = False
+        self._now: datetime | None = None
+        self._printed: dict[str, Excerpt] = {}
+        self._mark()
+
+    def line(self, line: str) -> str | None:
+        if self._listing is not None and self._list_item(line):
+            return None
+        if " failed!" in line and (failed := _FAILED.match(line)) and self._names_a_suite(failed):
+            self._fail(failed)
+            return None
+        if " was successful, " in line and (successful := _SUCCESSFUL.match(line)):
+            self._end_process(successful, text_follows=False)
+            return None
+        if line[0] in "SNpREF#PGCTAU" and self._runner_line(line):
+            return None
+        return line
+
+    def ending(self, so_far: str | None) -> str | None:
+        if not (self._open or self._done or self._total or self._closing_list):
+            return so_far
+        if not self._closing_list:
+            waiting = [label for label, (suite, _) in self._open.items() if not self._has_ended(suite)]
+            if waiting or len(self._done | set(self._open) - self._first_pass) < (self._total or 0):
+                return None
+        return "failed" if any(tally.failed for tally in self.results.suites.values()) else "succeeded"
+
+    def finish(self) -> None:
+        if self.ending(None) is not None:
+            for label in list(self._open):
+                self._close(label)
+
+    def _has_ended(self, suite: str) -> bool:
+        """Some versions print nothing for a suite that passed, which leaves the summary of its test runner."""
+        return not self._holds_back and suite in self.results.summarised
+
+    def _runner_line(self, line: str) -> bool:
+        results = self.results
+        if found := _RUNNING.match(line):
+            self._start(found)
+        elif found := _EXECUTING.match(line):
+            self._execute(found[1], line)
+        elif found := _PRINTING.match(line):
+            self._holds_back = self._parallel = self._printing = True
+            self._enter(found["suite"])
+            self._name_report(found, text_follows=True)
+        elif found := _PRINTED.match(line):
+            self._end_process(found, text_follows=True)
+        elif found := _FINISHED.match(line):
+            self._now = _time(found)
+            self._close(_label(found))
+        elif found := _EXIT_CODE.match(line):
+            self._exit(int(found[1]), retrying="retrying" in line)
+        elif line.startswith("Command took >"):
+            results.note(line)
+            self._exit(124, retrying="retrying" in line)
+        elif line.startswith("Retrying"):
+            results.announce_retry()
+        elif line.startswith(("FAILED CONSISTENTLY: ", "TIMED OUT: ")):
+            self._name_failure(line)
+        elif found := _UNIT_TESTS_FAILED.match(line):
+            counts = results.tally(results.suite).counts
+            results.count("failed", max(0, int(found[1]) - sum(counts[outcome] for outcome in BAD_OUTCOMES)))
+        elif line.startswith("Running test batch ") and " cost " in line:
+            self._closing_list = self._total is not None and len(self._done) >= self._total
+        else:
+            return self._list_start(line) or line.startswith(_NOISE)
+        return True
+
+    def _list_start(self, line: str) -> bool:
+        if line.startswith("Selected tests:"):
+            names = line.partition(":")[2].replace(",", " ").split()
+            self._total, self._listing = len(names), None if names else "names"
+        elif line.startswith("Name: ") and "(est. time" in line:
+            self._listing = None if line.startswith("Name: excluded") else "headings"
+        elif line.startswith(("parallel (file granularity) tests", "Starting test batch ")):
+            self._parallel = self._holds_back = True
+        else:
+            return False
+        self._show_progress()
+        return True
+
+    def _list_item(self, line: str) -> bool:
+        if not line.startswith(" "):
+            self._listing = None
+            return False
+        if self._listing == "names":
+            self._total = (self._total or 0) + 1
+        elif heading := _LIST_HEADING.match(line):
+            self._total = (self._total or 0) + int(heading[1])
+        self._show_progress()
+        return True
+
+    def _show_progress(self) -> None:
+        if self._total or self._open or self._done:
+            self.results.progress = Progress(len(self._done), self._total or None, "suites")
+        self.results.interleaved = len(self._open) > 1 and not self._holds_back
+
+    def _enter(self, suite: str) -> None:
+        self.results.suite = suite
+        self.results.processes += 1
+        self.results.forget_printed()
+        self._mark()
+
+    def _mark(self) -> None:
+        """Remember the ledger's state, for when what follows proves to be another suite's."""
+        self._counts_at_mark = Counter(self.results.tally(self.results.suite).counts)
+        self._failures_at_mark = len(self.results.failures)
+
+    def _reassign(self, suite: str) -> None:
+        results, assumed = self.results, self.results.suite
+        if suite != assumed:
+            since = results.tally(assumed).counts - self._counts_at_mark
+            results.tally(assumed).counts -= since
+            results.tally(suite).counts += since
+            for failed in list(results.failures.values())[self._failures_at_mark :]:
+                if failed.test.suite == assumed:
+                    results.move(failed, suite)
+            for slot, test in results.running.items():
+                if test.suite == assumed:
+                    results.running[slot] = test._replace(suite=suite)
+        results.suite = suite
+        self._mark()
+
+    def _start(self, found: re.Match[str]) -> None:
+        results, suite, label = self.results, found["suite"], _label(found)
+        self._now = _time(found)
+        self._parallel = self._parallel or bool(found["shard"])
+        for other, (name, _) in list(self._open.items()):
+            if not self._parallel or self._has_ended(name):
+                self._close(other)
+        if not self._parallel:
+            results.running.clear()
+        self._closing_list = False
+        self._first_pass.discard(label)
+        if found["marker"] == " (serial)":
+            self._first_pass.add(label)
+        results.advance()
+        self._reopen(label, suite)
+        if not self._printing and not results.interleaved:
+            self._enter(suite)
+
+    def _reopen(self, label: str, suite: str) -> None:
+        if label not in self._open and len(self._open) + len(self._done) < MAX_SUITES:
+            self._open[label] = (suite, self._now)
+            self._done.discard(label)
+            tally = self.results.tally(suite)
+            tally.running, tally.ran = tally.running + 1, True
+        self.results.summarised.discard(suite)
+        self._show_progress()
+
+    def _execute(self, suite: str, line: str) -> None:
+        labels = [label for label, (name, _) in self._open.items() if name == suite]
+        if labels and "'-m', 'serial'" in line:
+            self._first_pass.add(labels[-1])
+        if not labels and (again := [label for label in self._done if label.partition(" ")[0] == suite]):
+            self._reopen(max(again), suite)  # once more for each distributed backend
+        self.results.advance()
+        if not self._printing and not self.results.interleaved and self.results.suite is not None:
+            self._enter(self.results.suite)
+
+    def _close(self, label: str) -> None:
+        if label in self._open:
+            suite, started = self._open.pop(label)
+            tally = self.results.tally(suite)
+            tally.running -= 1
+            if started and self._now and self._now > started:
+                tally.seconds = (tally.seconds or 0) + (self._now - started).total_seconds()
+            if label not in self._first_pass:
+                self._done.add(label)
+            self.results.advance()
+            self._show_progress()
+
+    def _name_report(self, found: re.Match[str], text_follows: bool) -> None:
+        if len(self.results.report_files) < 4 * MAX_SUITES:
+            self.results.report_files[found["path"].rpartition("/")[2]] = text_follows
+
+    def _end_process(self, found: re.Match[str], text_follows: bool) -> None:
+        results, suite = self.results, found["suite"]
+        self._holds_back = self._parallel = True
+        self._printing = False
+        self._name_report(found, text_follows)
+        results.tally(suite).ran = True
+        if text_follows:
+            self._reassign(suite)
+            self._printed = {**dict(list(self._printed.items())[-8:]), suite: results.printed}
+            results.printed = Excerpt()
+        results.processes += 1
+        self._close(_label(found))
+
+    def _exit(self, code: int, retrying: bool) -> None:
+        results = self.results
+        if code and (not results.interleaved or len(results.running) == 1):
+            outcome = "timed_out" if code in _TIMEOUT_EXIT_CODES else "crashed"
+            results.abort(outcome, _signal_name(-code))
+        if retrying:
+            results.announce_retry()
+        if not results.interleaved:
+            results.processes += 1
+
+    def _name_failure(self, line: str) -> None:
+        if node := split_node(line.partition(": ")[2].removeprefix("test/")):
+            test = make_test(self.results, node[0], node[1])
+            if test not in self.results.failures:
+                self.results.record(test, "timed_out" if line.startswith("TIMED") else "failed")
+
+    def _names_a_suite(self, found: re.Match[str]) -> bool:
+        name = found["suite"]
+        return bool(name in self.results.suites or found["shard"] or found["signal"] or "/test_" in f"/{name}")
+
+    def _fail(self, found: re.Match[str]) -> None:
+        results, suite, label = self.results, found["suite"], _label(found)
+        tally = results.tally(suite)
+        repeated = tally.failed and label not in self._open and not results.running
+        if not tally.ran and not self._parallel:  # an excerpt that lacks the suite's `Running` line
+            self._reassign(suite)
+        tally.ran = tally.failed = True
+        tally.signal = found["signal"] or tally.signal
+        results.abort("crashed", found["signal"], suite)
+        if not any(test.suite == suite for test in results.failures):
+            failed = results.failure(Test(suite, None, None), "crashed" if found["signal"] else "errors")
+            printed = self._printed.get(suite, results.printed)
+            failed.signal, failed.printed = found["signal"], printed if printed.length else Excerpt()
+            results.forget_printed()
+        self._close(label)
+        if found["fatal"] or (repeated and not self._open and not self._first_pass):
+            self._closing_list = True
+
+
+def _label(found: re.Match[str]) -> str:
+    return found["suite"] + (found["shard"] or "")
+
+
+def _time(found: re.Match[str]) -> datetime | None:
+    try:
+        return datetime.fromisoformat(found["time"])
+    except ValueError:
+        return None
+
+
+def _signal_name(number: int) -> str | None:
+    try:
+        return signals.Signals(number).name
+    except ValueError:
+        return None

@@ -1,0 +1,74 @@
+"""Turn bytes, cut anywhere, into clean lines."""
+
+from __future__ import annotations
+
+import re
+
+from ebwatch.text import ESCAPE_SEQUENCE
+
+# A longer line keeps its start, where the name is, and its end, where the verdict is.
+LINE_HEAD = 48 * 1024
+LINE_TAIL = 16 * 1024
+MAX_LINE = LINE_HEAD + LINE_TAIL
+
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_STAMP = rf"(?:\d{{4}}-\d\d-\d\d[T ]|(?:[A-Z][a-z]{{2}} ){{1,2}}[ \d]\d )?{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
+_RANK = r"\[\d+,\d+\](?:<std(?:out|err)>:| <std(?:out|err)>: )|\[(?:rank)?\d{1,6}\]:?(?: |$)| {0,4}\d{1,6}:(?: |$)"
+_PREFIX = re.compile(rf"(?:(?:{_STAMP}:?|\[{_STAMP}\]:?|\d{{10}}\.\d{{3,9}})(?:[ \t]|$)|{_RANK}){{1,3}}")
+PREFIX_STARTS = frozenset("0123456789[ JFMASONDTW")
+
+
+def strip_prefix(line: str) -> str:
+    """Remove the timestamp or MPI rank that a CI system, `ts`, `srun -l` or `mpirun` put before a line."""
+    found = _PREFIX.match(line)
+    return line[found.end() :] if found else line
+
+
+def _decode(data: bytes) -> str:
+    text = data.decode("utf-8", "replace")
+    return ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
+
+
+def _clip(line: bytes) -> bytes:
+    return line if len(line) <= MAX_LINE else line[:LINE_HEAD] + line[-LINE_TAIL:]
+
+
+class LineAssembler:
+    """Holds back the unfinished last line. A carriage return ends a line, so each state of a progress bar is one."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+        self._after_return = False
+        self._first_line = True
+
+    @property
+    def unfinished(self) -> str:
+        # A character or escape sequence that is cut short is not text yet.
+        return _decode(self._without_mark(self._unfinished)).rstrip("\ufffd").partition("\x1b")[0]
+
+    def feed(self, data: bytes) -> str:
+        """The lines that `data` completes, each with its newline. `data` is at most MAX_LINE bytes long."""
+        if b"\0" in data:
+            data = data.replace(b"\0", b"")
+        if not data:
+            return ""
+        if self._after_return and data.startswith(b"\n"):
+            data = data[1:]
+        self._after_return = data.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        first_end = data.find(b"\n")
+        if first_end < 0:
+            self._unfinished = _clip(self._unfinished + data)
+            return ""
+        last_end = data.rfind(b"\n") + 1
+        first = self._without_mark(_clip(self._unfinished + data[:first_end]))
+        self._unfinished, self._first_line = data[last_end:], False
+        return _decode(first + data[first_end:last_end])
+
+    def _without_mark(self, line: bytes) -> bytes:
+        if self._first_line:
+            for mark in _BYTE_ORDER_MARKS:
+                line = line.removeprefix(mark)
+        return line

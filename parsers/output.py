@@ -1,0 +1,139 @@
+"""The output of one command: offer each line to the formats, and sum up what they wrote in the ledger."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ebwatch.model import Suite
+from ebwatch.parsers.failures import Explained, explain
+from ebwatch.parsers.findings import Findings, make_tests
+from ebwatch.parsers.format import Format, all_formats
+from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally, Test
+from ebwatch.parsers.rules import Rules
+from ebwatch.text import safe
+
+
+class OutputParser:
+    def __init__(self, rules: Rules, suite: str | None = None) -> None:
+        self._rules = rules
+        self._results = Results(suite)
+        self._formats = [kind(self._results) for kind in all_formats()]
+        self._formats_by_start: dict[str, list[Format]] = {}
+        self._error: str | None = None
+        self._error_rank = len(rules.for_commands)
+        self._explained: dict[FailedTest, tuple[object, Explained]] = {}
+        self._suites: dict[str, tuple[object, Suite]] = {}
+
+    def line(self, line: str) -> Format | None:
+        """Take a line that is not empty. Returns the format that would like to `skim` what follows."""
+        results = self._results
+        for candidate in self._formats_by_start.get(line[0]) or self._formats_for(line[0]):
+            if results.owner is not None and candidate.is_test_framework:
+                continue
+            rest = candidate.line(line)
+            if not rest:
+                return candidate if candidate.in_plain_run else None
+            line = rest
+        results.note(line)
+        # What tests print, even those that pass, is no reason for a command to fail.
+        if not results.running and results.capturing is None:
+            rank = self._rules.command_rank(line, self._error_rank)
+            if rank is not None:
+                self._error, self._error_rank = line, rank
+        return None
+
+    def _formats_for(self, first: str) -> list[Format]:
+        formats = [one for one in self._formats if one.first_characters is None or first in one.first_characters]
+        if first.isascii():
+            self._formats_by_start[first] = formats
+        return formats
+
+    def finish(self, exit_code: int | None = None) -> None:
+        """No more output will come. Without an exit code, a test that is still open may be hanging."""
+        results = self._results
+        if results.running and (exit_code or results.fatal_signal):
+            results.abort("crashed")
+            results.ending = "failed"
+        for one in self._formats:
+            one.finish()
+        if exit_code is not None:
+            results.running.clear()
+            for tally in results.suites.values():
+                tally.running = 0
+
+    def findings(self, unfinished: str = "") -> Findings:
+        results = self._results
+        counts: Counter[str] = Counter()
+        for tally in results.suites.values():
+            counts.update(tally.counts)
+        running = self._running(unfinished)
+        if results.running and results.running.get(None) not in running:  # the next test has begun
+            counts.update(one.likely_outcome for one in self._formats if one.likely_outcome)
+        tests = make_tests(counts, results.partial)
+        failures = self._failures()
+        ending = "failed" if results.ending == "succeeded" and tests.bad else results.ending
+        for one in self._formats:
+            ending = one.ending(ending)
+        if ending == "succeeded" and any(test.name for test in running):
+            ending = None
+        return Findings(
+            tests=tests,
+            suites=self._list_suites(running),
+            failures=failures,
+            running=running,
+            last_test=results.last_test,
+            progress=results.progress,
+            error=self._explain_failure(failures),
+            ending=ending,
+            advances=results.advances,
+            report_files=dict(results.report_files),
+        )
+
+    def _explain_failure(self, failures: tuple[Explained, ...]) -> str | None:
+        if failures:
+            first = failures[0].failure
+            return safe(f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": "))
+        return safe(self._error.strip()) if self._error else None
+
+    def _running(self, unfinished: str) -> tuple[Test, ...]:
+        results = self._results
+        tests = dict(results.running)
+        if unfinished and results.owner is None:
+            begun = next((test for one in self._formats if (test := one.peek(unfinished))), None)
+            if begun is not None and begun not in tests.values():
+                tests[None] = begun
+        in_a_test = {test.suite for test in tests.values()}
+        between_tests = (name for name, tally in results.suites.items() if tally.running and name not in in_a_test)
+        return (*tests.values(), *(Test(name, None, None) for name in between_tests))
+
+    def _failures(self) -> tuple[Explained, ...]:
+        """Each is explained anew only when something about it has changed."""
+        explained = {}
+        for failed in self._results.failures.values():
+            if failed.outcome is not None:
+                version = (failed.test, failed.outcome, failed.printed, failed.traceback, failed.traceback.length)
+                known = self._explained.get(failed)
+                explained[failed] = known if known and known[0] == version else (version, explain(failed, self._rules))
+        self._explained = explained
+        return tuple(one for _, one in explained.values())
+
+    def _list_suites(self, running: tuple[Test, ...]) -> tuple[Suite, ...]:
+        active = {test.suite for test in running}
+        with_failures = {failed.test.suite for failed in self._results.failures.values() if failed.outcome}
+        names = {**self._results.suites}
+        names.update({name: SuiteTally() for name in sorted(filter(None, with_failures)) if name not in names})
+        return tuple(
+            self._suite(name, tally, name in active, name in with_failures)
+            for name, tally in names.items()
+            if name is not None
+        )
+
+    def _suite(self, name: str, tally: SuiteTally, active: bool, has_failures: bool) -> Suite:
+        # A runner of suites has the last word: it may still retry.
+        failed = tally.failed if tally.ran else has_failures or any(tally.counts[bad] > 0 for bad in BAD_OUTCOMES)
+        state = "failed" if failed else "running" if active else "passed"
+        version = (state, tuple(tally.counts.items()), tally.signal, tally.seconds)
+        if name not in self._suites or self._suites[name][0] != version:
+            suite = Suite(safe(name, 300), state, make_tests(tally.counts), tally.signal, tally.seconds)
+            self._suites[name] = (version, suite)
+        return self._suites[name][1]

@@ -1,0 +1,185 @@
+"""The ledger that every format writes to: tests, suites, failures and progress of one command."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ebwatch.model import Progress
+
+BAD_OUTCOMES = frozenset({"failed", "errors", "crashed", "timed_out"})
+MAX_FAILURES = 2000  # more are counted, but not listed
+MAX_SUITES = 5000
+MAX_RUNNING = 512
+
+_FATAL = re.compile(
+    r"(?:Fatal Python error: |^|\d )(Segmentation fault|Aborted|Bus error|Illegal instruction|Floating.p)"
+)
+_SIGNALS = {"Seg": "SIGSEGV", "Abo": "SIGABRT", "Bus": "SIGBUS", "Ill": "SIGILL", "Flo": "SIGFPE"}
+
+
+class Test(NamedTuple):
+    suite: str | None
+    name: str | None
+    id: str | None  # tells it from the other tests of its suite, such as `Class.name`
+
+
+class Excerpt:
+    """The first and last lines of a text of any length: a cause is printed early, a symptom late."""
+
+    _HEAD, _TAIL, _WIDTH = 20, 40, 600
+
+    def __init__(self) -> None:
+        self._head: list[str] = []
+        self._tail: deque[str] = deque(maxlen=self._TAIL)
+        self.length = 0
+
+    def add(self, line: str) -> None:
+        (self._head if self.length < self._HEAD else self._tail).append(line[: self._WIDTH])
+        self.length += 1
+
+    def lines(self) -> list[str]:
+        gap = ["[...]"] if self.length > self._HEAD + self._TAIL else []
+        return [*self._head, *gap, *self._tail]
+
+
+@dataclass(eq=False)
+class FailedTest:
+    test: Test
+    outcome: str | None  # None while the runner is still retrying it
+    signal: str | None = None
+    printed: Excerpt = field(default_factory=Excerpt)  # while it ran
+    traceback: Excerpt = field(default_factory=Excerpt)  # afterwards, by the runner
+    retry_announced: bool = False
+
+
+@dataclass
+class SuiteTally:
+    counts: Counter[str] = field(default_factory=Counter)
+    running: int = 0
+    ran: bool = False  # a runner of suites announced it
+    failed: bool = False
+    signal: str | None = None
+    seconds: float | None = None
+
+
+class Results:
+    """Outcomes are named like the fields of `model.Tests`."""
+
+    def __init__(self, suite: str | None = None) -> None:
+        self.suite = suite  # where results belong that name no suite themselves
+        self.suites: dict[str | None, SuiteTally] = {}
+        self.failures: dict[Test, FailedTest] = {}
+        self.running: dict[str | None, Test] = {}  # by slot: a worker, a parallel suite, or None
+        self.last_test: Test | None = None
+        self.progress: Progress | None = None
+        self.ending: str | None = None  # succeeded, failed or cancelled, if the output stopped here
+        self.advances = 0  # rises with every new test, suite and target
+        self.processes = 0  # rises when a runner of suites ends or starts a process, whose counts begin afresh
+        self.interleaved = False  # several processes write to this output at once
+        self.partial = False
+        self.owner: object | None = None  # a format whose tests print other runners' output, which must not count
+        self.printed = Excerpt()  # lines of no format, since the last test or suite began
+        self.fatal_signal: str | None = None  # what those lines said of a crash
+        self.capturing: FailedTest | None = None  # whose traceback such lines are instead
+        self.summarised: set[str | None] = set()  # suites whose runner has printed its closing summary
+        self.report_files: dict[str, bool] = {}  # per-suite logs named in the output, and whether it holds their text
+        self._unretried: deque[FailedTest] = deque(maxlen=MAX_RUNNING)
+
+    def tally(self, suite: str | None) -> SuiteTally:
+        if suite not in self.suites:
+            if len(self.suites) >= MAX_SUITES:
+                return self.suites.setdefault(None, SuiteTally())
+            self.suites[suite] = SuiteTally()
+        return self.suites[suite]
+
+    def advance(self, steps: int = 1) -> None:
+        self.advances += steps
+        self.ending = None
+
+    def forget_printed(self) -> None:
+        if self.printed.length:
+            self.printed = Excerpt()
+        self.capturing = self.fatal_signal = None
+
+    def note(self, line: str) -> None:
+        if self.capturing is not None:
+            self.capturing.traceback.add(line)
+            return
+        self.printed.add(line)
+        if self.running and (fatal := _FATAL.search(line, 0, 300)):
+            self.fatal_signal = _SIGNALS[fatal[1][:3]]
+
+    def start(self, test: Test, slot: str | None = None) -> None:
+        self.advance()
+        self.forget_printed()
+        self.summarised.discard(test.suite)
+        if len(self.running) >= MAX_RUNNING:
+            del self.running[next(iter(self.running))]
+        self.running[slot] = self.last_test = test
+
+    def count(self, outcome: str, number: int = 1, suite: str | None = None) -> None:
+        self.tally(suite or self.suite).counts[outcome] += number
+
+    def record(self, test: Test, outcome: str, slot: str | None = None, signal: str | None = None) -> None:
+        """Count one attempt. After an announced retry, it replaces the attempt before it."""
+        self.running.pop(slot, None)
+        earlier = self.failures.get(test)
+        if earlier is not None and earlier.retry_announced:
+            if earlier.outcome is not None:
+                self.count(earlier.outcome, -1, test.suite)
+            if outcome not in BAD_OUTCOMES:
+                del self.failures[test]
+                self.count("flaky", outcome == "passed", test.suite)
+        self.count(outcome, 1, test.suite)
+        if outcome in BAD_OUTCOMES:
+            failed = self.failure(test, outcome)
+            failed.outcome, failed.signal, failed.retry_announced = outcome, signal, False
+            self._unretried.append(failed)
+            if self.printed.length:
+                failed.printed = self.printed
+            self.forget_printed()
+
+    def failure(self, test: Test, outcome: str | None) -> FailedTest:
+        """The entry of a failed test, made if it is new. Nothing is counted."""
+        if test not in self.failures:
+            if len(self.failures) >= MAX_FAILURES:
+                self.failures.popitem()  # the newest must have a place, since a retry may follow
+            self.failures[test] = FailedTest(test, outcome)
+            self._unretried.append(self.failures[test])
+        return self.failures[test]
+
+    def capture(self, failed: FailedTest | None) -> None:
+        """Take the lines that follow as the traceback of `failed`, in place of an earlier attempt's."""
+        self.capturing = failed
+        if failed is not None:
+            failed.traceback = Excerpt()
+
+    def rerun(self, test: Test, slot: str | None = None) -> None:
+        """The attempt failed, and the runner says in the same breath that it tries again."""
+        self.running.pop(slot, None)
+        self.failure(test, None).retry_announced = True
+
+    def announce_retry(self) -> None:
+        while self._unretried:
+            self._unretried.pop().retry_announced = True
+
+    def abort(self, outcome: str, signal: str | None = None, suite: str | None = None) -> None:
+        """The process has gone: its running tests, or those of `suite`, get no verdict of their own."""
+        signal = signal or self.fatal_signal
+        for slot, test in list(self.running.items()):
+            if suite is None or test.suite == suite:
+                self.record(test, outcome, slot, signal if outcome == "crashed" else None)
+
+    def reconcile(self, seen: Counter[str], summary: dict[str, int], suite: str | None = None) -> None:
+        """Correct what was `seen` line by line with the runner's own closing summary."""
+        for outcome, number in summary.items():
+            if number != seen[outcome]:
+                self.count(outcome, number - seen[outcome], suite)
+
+    def move(self, failed: FailedTest, suite: str | None) -> None:
+        if self.failures.pop(failed.test, None) is not None:
+            failed.test = failed.test._replace(suite=suite)
+            self.failures[failed.test] = failed

@@ -1,0 +1,50 @@
+"""A Monitor in the test's own process, on a clock that the test moves."""
+
+import time
+
+from ebwatch.alerts.events import events_between
+from ebwatch.clock import Clock
+from ebwatch.config import Config
+from ebwatch.follow.discover import Finder
+from ebwatch.follow.targets import Targets
+from ebwatch.model import Snapshot
+from ebwatch.monitor.local import Monitor
+
+
+class FakeClock(Clock):
+    def __init__(self):
+        self.elapsed = 1000.0
+        self.wall_offset = 0.0
+
+    def monotonic(self):
+        return self.elapsed
+
+    def wall(self):
+        return time.time() + self.wall_offset
+
+
+class Watching:
+    def __init__(self, *targets, pids=(), **settings):
+        self.clock = FakeClock()
+        self.monitor = Monitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
+        self.snapshot = Snapshot()
+        self.events = []
+        self.poll()
+
+    @property
+    def build(self):
+        return self.snapshot.builds[0]
+
+    @property
+    def names(self):
+        return [event.event for event in self.events]
+
+    def poll(self):
+        previous, self.snapshot = self.snapshot, self.monitor.poll(sample_now=True)
+        self.events += events_between(previous, self.snapshot, self.clock.wall())
+        return self.snapshot
+
+    def pass_time(self, seconds):
+        for _ in range(seconds):
+            self.clock.elapsed += 1
+            self.poll()
