@@ -1,0 +1,1 @@
+"""Finds builds and follows their output, in files and in eb's memory."""

@@ -1,0 +1,92 @@
+"""The streams of an easyconfig's commands, for as long as EasyBuild's log does not hold their output."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from ebwatch.follow.directory import COMMAND_LOG, list_logs, output_start
+from ebwatch.follow.place import Place, open_logs
+from ebwatch.follow.stream import CommandStream
+from ebwatch.follow.tail import Tail
+from ebwatch.follow.text import Text
+from ebwatch.follow.withheld.reader import WithheldReader
+from ebwatch.parsers.findings import Findings
+from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import Command, Session
+
+
+class CommandStreams:
+    def __init__(self, place: Place, rules: Rules) -> None:
+        self._place = place
+        self._rules = rules
+        self._streams: dict[Command, CommandStream] = {}
+        self._done: set[Command] = set()
+        self._unlogged: list[Findings] = []  # of finished commands whose output EasyBuild did not log
+        self._claimed: set[str] = set()
+
+    @property
+    def open(self) -> list[CommandStream]:
+        return list(self._streams.values())
+
+    @property
+    def finished_findings(self) -> list[Findings]:
+        return self._unlogged
+
+    def has_finished(self, command: Command) -> bool:
+        return command in self._done
+
+    def pump(self, session: Session, log: Tail, deadline: float, eb_alive: bool, use_memory: bool) -> None:
+        last = session.last_command
+        wanted = [*session.commands, *([last] if last is not None and last not in session.commands else [])]
+        self._done &= set(wanted)
+        for command in wanted:
+            if command.text and command not in self._streams and command not in self._done:
+                self._streams[command] = CommandStream(command, Text(self._rules), None)
+        for command, stream in list(self._streams.items()):
+            running = eb_alive and command in session.commands
+            if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
+                del self._streams[command]
+                self._done.add(command)
+                continue
+            if not (running and use_memory and self._place.root):
+                stream.memory = None
+            elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
+                stream.memory = WithheldReader(self._place.root, command)
+            stream.file = stream.file or self._find_file(command, session, running)
+            stream.pump(deadline, lambda: not log.has_grown())
+            if command not in wanted and not stream.behind:
+                self._retire(command)
+
+    def _retire(self, command: Command) -> None:
+        parser = self._streams.pop(command).text.parser
+        parser.finish()
+        if not command.parallel and parser.findings().advances:
+            self._unlogged.append(replace(parser.findings(), running=(), progress=None))
+
+    def _output_file(self, command: Command, session: Session) -> str | None:
+        """5.x's, once it exists. The directory may have been copied since its path was logged."""
+        path, directory = command.output_file, self._place.directory
+        if path and directory and session.directory and path.startswith(session.directory):
+            path = directory + path[len(session.directory) :]
+        reached = self._place.reach(os.path.dirname(path)) + "/" + os.path.basename(path) if path else None
+        return reached if reached and os.path.isfile(reached) else None
+
+    def _find_file(self, command: Command, session: Session, running: bool) -> Tail | None:
+        if command.output_file is not None:
+            path = self._output_file(command, session)
+            return Tail(path) if path else None
+        if command.parallel or self._place.directory is None:
+            return None
+        if running and self._place.root is not None:
+            names = open_logs(self._place.root.pid)
+            paths = [self._place.reach(path) for path in names if COMMAND_LOG.match(os.path.basename(path))]
+        else:
+            # The header is written with the first output, so an empty log is the running command's.
+            logs = list_logs(self._place.reach(self._place.directory), COMMAND_LOG)
+            paths = [] if logs and not logs[-1].size else [log.path for log in reversed(logs[-20:])]
+        for path in paths:
+            if path not in self._claimed and (start := output_start(path, command.text)) is not None:
+                self._claimed.add(path)
+                return Tail(path, start)
+        return None

@@ -1,0 +1,60 @@
+"""The files that EasyBuild keeps in its temporary directory and installs at the end, by their names."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from typing import NamedTuple
+
+MAIN_LOG = re.compile(r"easybuild-[a-z0-9_]{6,8}\.log$")
+COMMAND_LOG = re.compile(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
+ANY_LOG = re.compile(r"easybuild-.*\.log$")
+_INSTALLED_LOG = re.compile(r".*\.log(?:\.gz|\.bz2)?$")
+_HEADER_LIMIT = 1 << 16
+
+
+class LogFile(NamedTuple):
+    modified: float
+    path: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+
+def list_logs(directory: str, pattern: re.Pattern[str] = ANY_LOG) -> list[LogFile]:
+    """Oldest first."""
+    logs = []
+    with contextlib.suppress(OSError), os.scandir(directory) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                if pattern.match(entry.name) and entry.is_file():
+                    logs.append(LogFile(entry.stat().st_mtime, entry.path, entry.stat().st_size))
+    return sorted(logs)
+
+
+def installed_log(install_directory: str, since: float) -> str | None:
+    logs = list_logs(os.path.join(install_directory, "easybuild"), _INSTALLED_LOG)
+    return logs[-1].path if logs and logs[-1].modified >= since else None
+
+
+def head(path: str, limit: int = _HEADER_LIMIT) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit)
+    except OSError:
+        return b""
+
+
+def output_start(path: str, command: str | None) -> int | None:
+    """Where the output begins in a 4.x command log, if its header names that command; any command for None."""
+    text = head(path)
+    end = text.find(b"\n\n") if text.startswith(b"# output for ") else -1
+    words = None if command is None else command.split()
+    for _ in range(200):  # a command may hold empty lines itself
+        if end < 0 or words is None or text[:end].partition(b": ")[2].decode("utf-8", "replace").split() == words:
+            break
+        end = text.find(b"\n\n", end + 1)
+    return end + 2 if end >= 0 else None

@@ -1,0 +1,143 @@
+"""Find the builds that the targets name, or all of this user's, each with its process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ebwatch.errors import UsageError
+from ebwatch.follow.place import Place, is_eb, locate_eb, root_prefix
+from ebwatch.follow.targets import Targets
+from ebwatch.system import closer, processes, procfs
+from ebwatch.system.processes import ProcessTable
+from ebwatch.system.procfs import Stat
+
+MAX_DIRECTORIES = 200  # without a process; the newest are listed
+_EB_START_SECONDS = 30  # within which an eb is expected to open its log
+
+
+class Discovery(NamedTuple):
+    places: list[Place]
+    notes: tuple[str, ...]
+
+
+class Finder:
+    def __init__(self, targets: Targets, pids: Sequence[int] = ()) -> None:
+        self._targets = targets
+        self._table = ProcessTable()
+        self._roots = [_require_process(pid) for pid in pids]
+        self._ebs: dict[tuple[int, int], Place | None] = {}
+        self._not_eb: set[tuple[int, int, str]] = set()
+        self._by_path: dict[str, Place] = {}
+
+    def find(self, thorough: bool, unclaimed: Collection[str] = ()) -> Discovery:
+        """`unclaimed` are the ids of logs that may have got a writer since they were last looked at."""
+        # Files before processes: an eb that has made its directory is then sure to be seen.
+        found = self._targets.expand()
+        self._table.refresh(everything=thorough)
+        ebs = self._find_ebs()
+        if not self._targets.given and not self._roots:
+            return Discovery(ebs, ())
+        places = [self._place_of_pid(root, ebs) for root in self._roots]
+        by_directory = {os.path.realpath(eb.directory): eb for eb in ebs if eb.directory}
+        places += [eb for eb in ebs if eb.directory and eb.prefix and self._targets.covers(eb.directory)]
+        orphaned = []
+        for directory in found.directories:
+            eb = by_directory.get(os.path.realpath(directory)) if by_directory else None
+            if eb is None:
+                orphaned.append(directory)
+            else:
+                places.append(eb)
+        notes = [refusal[0].upper() + refusal[1:] for refusal in found.refusals[:3]]
+        if len(orphaned) > MAX_DIRECTORIES:
+            notes.append(f"Only the newest {MAX_DIRECTORIES} of {len(orphaned):,} old build directories are listed.")
+            orphaned = sorted(orphaned, key=_modified)[-MAX_DIRECTORIES:]
+        paths = list(dict.fromkeys([*orphaned, *found.files]))
+        self._by_path = {path: place for path in paths if (place := self._by_path.get(path))}
+        self._claim(
+            [p for p in paths if p not in self._by_path or (thorough and self._by_path[p].id in unclaimed)], ebs
+        )
+        places += [replace(self._by_path[path], named=found.directories.get(path, True)) for path in paths]
+        return Discovery([place for place in places if place is not None], tuple(notes))
+
+    def _find_ebs(self) -> list[Place]:
+        known, not_eb, ebs = self._table.known, set(), {}
+        for stat in known.values():
+            identity = (stat.pid, stat.start_ticks)
+            if (*identity, stat.name) in self._not_eb or not (identity in self._ebs or is_eb(stat)):
+                not_eb.add((*identity, stat.name))
+                continue
+            parent = procfs.stat(stat.ppid)
+            if parent is None or not is_eb(parent):  # else a child between fork and exec
+                ebs[identity] = self._ebs.get(identity) or locate_eb(stat, self._table)
+        self._ebs, self._not_eb = ebs, not_eb
+        return [place for place in ebs.values() if place is not None]
+
+    def _eb_below(self, pid: int, ebs: Sequence[Place]) -> Place | None:
+        family = {pid, *self._table.descendants(pid)}
+        return next((eb for eb in ebs if eb.root is not None and eb.root.pid in family), None)
+
+    def _place_of_pid(self, root: Stat, ebs: Sequence[Place]) -> Place | None:
+        now = self._table.known.get(root.pid)
+        if now is None or now.start_ticks != root.start_ticks:
+            return None
+        if eb := self._eb_below(root.pid, ebs):
+            return eb
+        starting = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
+        if starting and (is_eb(now) or "eb" in map(os.path.basename, processes.argv(now))):
+            return None
+        stdout = closer.descriptor(root.pid, 1)
+        log = stdout.target if stdout and stdout.is_file and os.path.isfile(f"/proc/{root.pid}/fd/1") else None
+        return Place(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
+
+    def _claim(self, paths: Sequence[str], ebs: Sequence[Place]) -> None:
+        """Give each file or directory to the process that writes to it, if there is one."""
+        writers = self._writers({os.path.realpath(path): path for path in paths}) if paths else {}
+        taken = {place.id: path for path, place in self._by_path.items()}
+        for path in paths:
+            root = writers.get(path)
+            if root is not None and (eb := self._eb_below(root.pid, ebs)):
+                self._by_path[path] = eb
+            elif os.path.isdir(path):
+                name = os.path.basename(path)
+                short = name.startswith("eb-") and taken.setdefault(name, path) == path
+                self._by_path[path] = Place(name if short else path, path, None, root)
+            else:
+                self._by_path[path] = Place(path, None, path, root)
+
+    def _writers(self, paths: dict[str, str]) -> dict[str, Stat]:
+        """The oldest writer of each. For `command | tee LOG`, that is the command."""
+        known, writers = self._table.known, {}
+        pids = sorted(self._table.readable(), key=lambda pid: (known[pid].start_ticks, pid))
+        links = {pid: procfs.links(pid) for pid in pids}
+        for pid, targets in links.items():
+            for fd, target in targets.items():
+                is_log = target.rpartition("/")[2].startswith("easybuild-")
+                path = paths.get(target) or (paths.get(target.rpartition("/")[0]) if is_log else None)
+                if path and path not in writers and (opened := closer.descriptor(pid, fd)) and opened.writable:
+                    stdin = targets.get(0, "") if known[pid].name in ("tee", "cat", "ts") else ""
+                    feeders = (other for other in pids if stdin.startswith("pipe:") and links[other].get(1) == stdin)
+                    writers[path] = known[next(feeders, pid)]
+        return writers
+
+
+def _require_process(pid: int) -> Stat:
+    stat = procfs.stat(pid)
+    if stat is not None:
+        return stat
+    if procfs.exists_unseen(pid):
+        raise UsageError(
+            f"process {pid} is hidden from you, as /proc is mounted with hidepid. Run ebwatch as its owner"
+        )
+    raise UsageError(
+        f"there is no process {pid} on this node. Check the pid, or leave --pid out to find running builds"
+    )
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0.0

@@ -1,0 +1,205 @@
+"""Follow one build through all of its logs. Any call here may block, so it runs as an errand."""
+
+from __future__ import annotations
+
+import copy
+import os
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from ebwatch.follow import suite_logs
+from ebwatch.follow.commands import CommandStreams
+from ebwatch.follow.place import Place
+from ebwatch.follow.reading import OUTPUT_LINES, Output, Part, Reading
+from ebwatch.follow.session_log import SessionLog
+from ebwatch.follow.stream import CommandStream
+from ebwatch.follow.suite_logs import SuiteLogs
+from ebwatch.model import Current
+from ebwatch.parsers.findings import Findings, merge
+from ebwatch.parsers.log import LogParser
+from ebwatch.parsers.results import Test
+from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import Command, Package, Session
+from ebwatch.system import syscalls
+from ebwatch.text import safe
+
+SLICE_SECONDS = 0.25
+
+
+class Follower:
+    def __init__(self, place: Place, rules: Rules, read_memory: bool) -> None:
+        self._place = place
+        self._rules = rules
+        self._read_memory = read_memory and place.is_eb
+        self._log = SessionLog(place, rules)
+        self._package: Package | None = None
+        self._commands = CommandStreams(place, rules)
+        self._suites = SuiteLogs(rules)
+        self._finished: tuple[int, LogParser] | None = None
+        self.busy_with = place.log or place.directory  # what to name if a read never returns
+
+    def poll(self, alive: bool, open_files: Collection[str] = ()) -> Reading:
+        """`alive` is whether a process of the build is seen, and `open_files` are those that they print to."""
+        deadline = time.monotonic() + SLICE_SECONDS
+        log, place = self._log, self._place
+        self.busy_with = log.path or self.busy_with
+        log.pump(deadline, alive)
+        session = log.text.parser.session
+        if session.package is not self._package:
+            self._package = session.package
+            self._commands = CommandStreams(place, self._rules)
+            self._suites = self._suites if log.is_installed else SuiteLogs(self._rules)
+        use_memory = self._read_memory and alive and place.root is not None and syscalls.is_permitted(place.root.pid)
+        if log.tail is not None and log.loading is None and (place.directory or place.is_eb) and session.seen:
+            self.busy_with = place.directory or self.busy_with
+            self._commands.pump(session, log.tail, deadline, alive and place.is_eb, use_memory)
+        parser = self._parser_as_it_stands(alive)
+        streams = self._commands.open
+        parts = [*log.earlier, parser.findings(), *self._commands.finished_findings]
+        findings = merge([*parts, *(stream.text.parser.findings() for stream in streams)])
+        commands = tuple(
+            command for command in session.commands if not self._commands.has_finished(command) or command.streamed
+        )
+        live = all(stream.exact for stream in streams if stream.command in commands)
+        self._pump_suites(deadline, session, findings, open_files, own_tree=alive and place.is_eb)
+        return self._reading(parser, self._add_suites(findings, live), commands, live)
+
+    def withheld(self) -> bytes:
+        return b"".join(stream.withheld() for stream in self._commands.open)
+
+    def _parser_as_it_stands(self, alive: bool) -> LogParser:
+        """A log that nobody is seen to write is judged as if it ended here, without ruling out that it goes on."""
+        parser, tail = self._log.text.parser, self._log.tail
+        if alive or tail is None or self._log.loading is not None or self._log.grew_lately:
+            return parser
+        if self._finished is None or self._finished[0] != parser.size:
+            self._finished = (parser.size, copy.deepcopy(parser))
+            self._finished[1].finish()
+        return self._finished[1]
+
+    def _pump_suites(
+        self, deadline: float, session: Session, findings: Findings, open_files: Collection[str], own_tree: bool
+    ) -> None:
+        suites = self._suites
+        if suites.directory is None:
+            printed_to = [path for path in map(os.path.dirname, open_files) if path.endswith(suite_logs.DIRECTORY_NAME)]
+            roots = [session.package.start_directory, *(command.directory for command in session.commands)]
+            if findings.suites and self._place.directory is None and self._place.log:
+                roots.append(os.path.dirname(self._place.log))
+            guesses = [
+                os.path.join(root, below, suite_logs.DIRECTORY_NAME) for root in roots if root for below in ("test", "")
+            ]
+            testing = findings.suites or session.package.step == "test"
+            self.busy_with = next(iter(printed_to + guesses), self.busy_with)
+            reached = map(self._place.reach, printed_to + (guesses if testing else []))
+            suites.directory = next(filter(os.path.isdir, reached), None)
+        self.busy_with = suites.directory or self.busy_with
+        wanted = {name for name, printed in findings.report_files.items() if not printed}
+        wanted.update(map(os.path.basename, open_files))
+        # EasyBuild unpacks a fresh tree for each build, so there every file is this run's.
+        suites.pump(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
+
+    def _add_suites(self, findings: Findings, live: bool) -> Findings:
+        printed = {name for name, text_follows in findings.report_files.items() if text_follows}
+        unseen = any(name not in printed and not self._suites.has(name) for name in findings.report_files)
+        total = merge([*self._suites.findings(printed), findings])
+        # The runner of suites says which have failed: one that it retries may yet pass.
+        judged = {suite.name: suite.state for suite in findings.suites}
+        running = {log.suite for log in self._suites.live}
+        suites = tuple(
+            replace(suite, state=judged.get(suite.name, "running" if suite.name in running else suite.state))
+            for suite in total.suites
+        )
+        tests = replace(total.tests, partial=total.tests.partial or unseen or not live)
+        return replace(total, suites=suites, tests=tests, progress=findings.progress)
+
+    def _current(self, parser: LogParser, running: list[CommandStream]) -> list[Current]:
+        current = []
+        for log in self._suites.live:
+            tests = [test for test in log.findings.running if test.name] or [Test(log.suite, None, None)]
+            current.append(_current(tests[-1]._replace(suite=log.suite), "suite-log", exact=True))
+        in_suite_logs = {log.suite for log in self._suites.live}
+        streamed = any(command.streamed for command in parser.session.commands)
+        texts = [(stream.text.parser, "memory" if stream.exact else "log", stream.exact) for stream in running]
+        for text, source, exact in texts or [(parser, "log", streamed)]:
+            findings = text.findings()
+            tests, last = list(findings.running), findings.last_test
+            # Between two tests, a log that may lag still tells how far the build has come at least.
+            is_output = text is not parser or not parser.session.seen
+            between = last and all(test == (last.suite, None, None) for test in tests)
+            if last and between and is_output and not exact and findings.ending is None:
+                tests = [last]
+            current += [_current(test, source, exact) for test in tests if test.suite not in in_suite_logs]
+        return current
+
+    def _reading(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> Reading:
+        log, streams = self._log, self._commands.open
+        session = parser.session.copy()
+        session.packages_begun += log.packages_before
+        verdict = log.verdict(session, findings)
+        own = parser.findings()
+        if session.seen:
+            findings = replace(findings, error=own.error or findings.error, ending=None)
+        running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
+        shown = next((stream for stream in reversed(running) if stream.position), None)
+        parts = [
+            Part(
+                log.name,
+                log.text.marks,
+                log.text.parser.size,
+                _output(log.text.parser),
+                log.suite,
+                log.name,
+                log.tail.modified,
+            )
+            for log in self._suites.live
+            if log.text is not None
+        ]
+        parts += [
+            Part(
+                f"command-{id(s.command)}",
+                s.text.marks,
+                0,
+                _output(s.text.parser, s),
+                thread=s.memory.tid if s.memory else s.command.thread,
+                text_is_live=s.exact,
+            )
+            for s in running
+            if s.command.thread
+        ]
+        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._suites.live)]
+        used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
+        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.live)}
+        behind = self._suites.behind or any(stream.behind for stream in streams)
+        faults = [parser.fault, *(stream.text.parser.fault for stream in streams), *(t.problem for t in tails if t)]
+        return Reading(
+            session=session,
+            findings=findings,
+            commands=commands,
+            current=tuple(self._current(parser, running)),
+            output=_output(shown.text.parser, shown) if shown else _output(parser),
+            parts=tuple(parts),
+            marks=hash((log.path, log.text.marks, self._suites.marks, *(stream.text.marks for stream in streams))),
+            size=parser.size * (not self._place.is_eb) + sum(part.size for part in parts),
+            text_is_live=live and log.tail is not None,
+            used=frozenset(name for name, in_use in used.items() if in_use),
+            files=tuple(filter(None, (log.watched, self._suites.directory))),
+            modified=max((tail.modified for tail in tails if tail and tail.modified), default=None),
+            log_modified=log.tail.modified if log.tail else None,
+            loading=log.loading if log.loading is not None or not behind else 0.5,
+            missing=log.missing,
+            is_static=log.tail is not None and log.tail.is_static,
+            verdict=verdict,
+            notes=tuple(safe(fault) for fault in faults if fault),
+        )
+
+
+def _current(test: Test, source: str, exact: bool) -> Current:
+    suite, name, test_id = (text and safe(text, 300) for text in test)
+    return Current(suite, name, source, exact, test_id)
+
+
+def _output(parser: LogParser, stream: CommandStream | None = None) -> Output:
+    lines = tuple(parser.tail(OUTPUT_LINES))
+    return Output(lines, bool(parser.unfinished), stream.withheld_lines(len(lines)) if stream else 0)

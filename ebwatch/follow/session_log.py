@@ -1,0 +1,123 @@
+"""The log that tells where a build stands: the main log if there is one, else whichever log is the newest."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import replace
+
+from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, installed_log, list_logs
+from ebwatch.follow.packed import open_log
+from ebwatch.follow.place import Place, open_logs
+from ebwatch.follow.tail import Tail
+from ebwatch.follow.text import Text
+from ebwatch.parsers.findings import Findings
+from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import Session
+
+_CLOCK_SKEW = 5.0  # between this node and the file server that holds the installation
+
+
+class SessionLog:
+    def __init__(self, place: Place, rules: Rules) -> None:
+        self._place = place
+        self._rules = rules
+        self.text = Text(rules)
+        self.tail: Tail | None = None
+        self.earlier: list[Findings] = []  # of the commands before, where there are only command logs
+        self.packages_before = 0
+        self.is_installed = False
+        self._is_final = place.log is not None
+        self._followed: set[str] = set()
+        self._queued = False
+        self._failed_before = False
+        self._grew_at = float("-inf")
+        self._polls = 0
+
+    @property
+    def path(self) -> str | None:
+        return self.tail.path if self.tail else None
+
+    @property
+    def watched(self) -> str | None:
+        if self.tail is None or self.tail.is_static or self.tail.missing:
+            return None
+        return os.path.dirname(self.tail.path) if self._place.directory else self.tail.path
+
+    @property
+    def missing(self) -> bool:
+        return self.tail is not None and self.tail.missing
+
+    @property
+    def grew_lately(self) -> bool:
+        return time.monotonic() - self._grew_at < 2
+
+    @property
+    def loading(self) -> float | None:
+        if self.tail is None or (self.tail.at_end and not self._queued):
+            return None
+        return min(0.99, self.tail.offset / max(1, self.tail.size))
+
+    def verdict(self, session: Session, findings: Findings) -> str | None:
+        if self.is_installed:
+            return "failed" if self._failed_before else "succeeded"
+        return session.verdict if session.seen else findings.ending
+
+    def pump(self, deadline: float, alive: bool) -> None:
+        if self.tail is None and self._place.log is not None:
+            self.tail = open_log(self._place.reach(self._place.log))
+        was_read = self._polls and self.loading is None
+        size = self.text.parser.size
+        self._polls += 1
+        while True:
+            if self.tail is not None:
+                self.text.pump(self.tail, deadline)
+            self._queued = False
+            following = self._next(alive) if self.loading is None else None
+            if following is None:
+                break
+            self._queued = time.monotonic() >= deadline and self.tail is not None
+            if self._queued:
+                break
+            self._switch(following)
+        if was_read and self.text.parser.size != size and self._place.root is None:
+            self._grew_at = time.monotonic()
+
+    def _next(self, alive: bool) -> str | None:
+        place, session = self._place, self.text.parser.session
+        if self.missing and not alive and not self.is_installed and session.verdict != "failed":
+            return self._installed(session)
+        if self._is_final:
+            return None
+        if place.is_eb and place.root is not None:
+            paths = [place.reach(path) for path in open_logs(place.root.pid)] if alive else []
+        else:
+            paths = [log.path for log in list_logs(place.directory or "")]
+        names = {path: os.path.basename(path) for path in paths}
+        main_logs = [path for path, name in names.items() if MAIN_LOG.match(name)]
+        package_logs = [path for path, name in names.items() if not COMMAND_LOG.match(name)]
+        choices = main_logs[-1:] or package_logs[-1:] or ([] if place.is_eb or session.seen else paths)
+        return next((path for path in choices if path not in self._followed), None)
+
+    def _installed(self, session: Session) -> str | None:
+        """eb deletes its directory on success, but so does Slurm at the time limit. Only this log tells them apart."""
+        package = session.package
+        directory, name = package.install_directory, package.name
+        if directory is None or name is None or self.tail is None:
+            return None
+        if session.packages_begun < len(session.plan):  # the last easyconfigs came and went between two reads
+            directory = os.path.join(directory.removesuffix(name), session.plan[-1])
+        return installed_log(self._place.reach(directory), (self.tail.modified or time.time()) - _CLOCK_SKEW)
+
+    def _switch(self, path: str) -> None:
+        parser, session = self.text.parser, self.text.parser.session
+        self.is_installed = self.missing and os.path.basename(os.path.dirname(path)) == "easybuild"
+        self._failed_before = self._failed_before or session.failure is not None
+        if not session.seen and parser.size:
+            parser.finish()
+            self.earlier.append(replace(parser.findings(), running=(), progress=None))
+        self.packages_before += max(session.packages_begun, len(session.plan)) - self.is_installed
+        self._followed.add(path)
+        self._is_final = self.is_installed or MAIN_LOG.match(os.path.basename(path)) is not None
+        self.tail, self.text = open_log(path), Text(self._rules)
+        self.text.parser.session.plan = session.plan

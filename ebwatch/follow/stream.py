@@ -1,0 +1,113 @@
+"""The output of one command as a single stream, joined from its log file and from eb's memory."""
+
+from __future__ import annotations
+
+import time
+import zlib
+from collections import deque
+from typing import Callable
+
+from ebwatch.follow.tail import Tail
+from ebwatch.follow.text import CHUNK, Text
+from ebwatch.follow.withheld.reader import WithheldReader
+from ebwatch.parsers.session import Command
+
+KEPT_BYTES = 4 << 20  # of the output that is in no file, for the evidence and the log view
+_STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving just then, does not make the text stale
+
+
+class CommandStream:
+    def __init__(self, command: Command, text: Text, memory: WithheldReader | None) -> None:
+        self.command = command
+        self.text = text
+        self.memory = memory
+        self.file: Tail | None = None
+        self.position = 0  # how much of the output the parser has had
+        self.behind = False  # there is more to read right now
+        self._from_file = 0
+        self._checksum = self._file_checksum = 0
+        self._withheld: deque[bytes] = deque()
+        self._withheld_size = 0
+        self._complete_at = float("-inf")
+
+    @property
+    def exact(self) -> bool:
+        """Whether the parser has the output up to its last byte."""
+        return time.monotonic() - self._complete_at < _STILL_LIVE_SECONDS
+
+    def withheld(self) -> bytes:
+        """The end of the output that is in no file."""
+        if len(self._withheld) > 1:
+            self._withheld = deque([b"".join(self._withheld)[-KEPT_BYTES:]])
+            self._withheld_size = len(self._withheld[0])
+        missing = self.position - self._from_file
+        return self._withheld[0][-missing:] if missing and self._withheld else b""
+
+    def withheld_lines(self, most: int) -> int:
+        missing, lines = self.position - self._from_file, 0
+        for piece in reversed(self._withheld):
+            if missing <= 0 or lines >= most:
+                break
+            lines += piece.count(b"\n", max(0, len(piece) - min(missing, 1 << 16)))
+            missing -= len(piece)
+        unfinished = self.position > self._from_file and bool(self.text.parser.unfinished)
+        return min(most, lines + unfinished)
+
+    def pump(self, deadline: float, still_running: Callable[[], bool]) -> None:
+        """`still_running` confirms, after a read of eb's memory, that eb had not gone on to another command."""
+        self.behind = False
+        while self.file is not None and (data := self.file.read(CHUNK)):
+            self._take_from_file(data)
+            if time.monotonic() >= deadline:
+                self.behind = not self.file.at_end
+                return
+        if self.file is not None and self.command.output_file and 0 < self._from_file < self.position:
+            self._check_shorter_file()
+        while self.memory is not None and (recovered := self.memory.read(self.position)) and still_running():
+            self._feed(recovered.data)
+            self._keep(recovered.data)
+            if recovered.complete:
+                self._complete_at = time.monotonic()
+            if recovered.complete or not recovered.data:
+                return
+            if time.monotonic() >= deadline:
+                self.behind = True
+                return
+
+    def _feed(self, data: bytes) -> None:
+        self.position += len(data)
+        self._checksum = zlib.crc32(data, self._checksum)
+        self.text.parser.feed(data)
+
+    def _keep(self, data: bytes) -> None:
+        if data:
+            self._withheld.append(data)
+            self._withheld_size += len(data)
+            if self._withheld_size > 2 * KEPT_BYTES or len(self._withheld) > 1000:
+                self.withheld()
+
+    def _take_from_file(self, data: bytes) -> None:
+        known = data[: self.position - self._from_file]
+        self._file_checksum = zlib.crc32(known, self._file_checksum)
+        self._from_file += len(known)
+        if self._from_file < self.position:
+            return
+        if self._file_checksum != self._checksum:
+            self._start_again()
+            return
+        self._feed(data[len(known) :])
+        self._from_file, self._file_checksum = self.position, self._checksum
+
+    def _check_shorter_file(self) -> None:
+        assert self.file is not None
+        if self.file.modified is not None and time.time() - self.file.modified > 1:  # 5.x writes it in one go
+            self._start_again()
+
+    def _start_again(self) -> None:
+        """The file differs from what was in memory, since eb drops the bytes that it cannot decode. The file wins."""
+        assert self.file is not None
+        self.text.restart()
+        self.file.rewind()
+        self.position = self._from_file = self._checksum = self._file_checksum = 0
+        self.memory, self.behind = None, True
+        self._withheld.clear()

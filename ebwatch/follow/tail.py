@@ -1,0 +1,70 @@
+"""Read what is new in a file. It is open only during a read: on NFS, an open file makes eb's clean-up fail."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+_REMEMBERED = 64
+
+
+class Tail:
+    def __init__(self, path: str, start: int = 0) -> None:
+        self.path = path
+        self.offset = self._start = start
+        self.size = 0
+        self.modified: float | None = None
+        self.missing = False
+        self.problem: str | None = None
+        self.restarts = 0  # rises when the file turns out to be another, and is read from its start again
+        self.is_static = False  # it will never grow
+        self._last_bytes = b""
+        self._version: tuple[int, int, int] | None = None
+
+    @property
+    def at_end(self) -> bool:
+        return self.offset >= self.size or self.missing or self.problem is not None
+
+    def read(self, limit: int) -> bytes:
+        try:
+            # Opening, unlike stat, makes an NFS client ask the server. A FIFO put in the file's place must not block.
+            fd = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                self.missing, self.problem = False, None
+                return self._read(fd, limit)
+            finally:
+                os.close(fd)
+        except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
+            self.missing = True
+        except OSError as error:
+            self.problem = f"Cannot read {self.path}: {error.strerror}"
+        return b""
+
+    def rewind(self) -> None:
+        self.offset, self._last_bytes = self._start, b""
+
+    def has_grown(self) -> bool:
+        try:
+            return os.stat(self.path).st_size != self.offset
+        except OSError:
+            return True
+
+    def _read(self, fd: int, limit: int) -> bytes:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            self.problem = f"{self.path} is no longer a regular file"
+            return b""
+        self.size, self.modified = status.st_size, status.st_mtime
+        version = (status.st_ino, status.st_size, status.st_mtime_ns)
+        if version == self._version and self.at_end:
+            return b""
+        # Size and inode alone miss a file that was truncated and has grown past the offset since.
+        replaced = self._version is not None and status.st_ino != self._version[0]
+        if replaced or os.pread(fd, len(self._last_bytes), self.offset - len(self._last_bytes)) != self._last_bytes:
+            self.rewind()
+            self.restarts += 1
+        self._version = version
+        data = os.pread(fd, limit, self.offset)
+        self.offset += len(data)
+        self._last_bytes = (self._last_bytes + data[-_REMEMBERED:])[-_REMEMBERED:]
+        return data

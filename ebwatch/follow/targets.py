@@ -1,0 +1,126 @@
+"""Check the TARGETs of the command line, and expand them to the directories and files that they stand for."""
+
+from __future__ import annotations
+
+import fnmatch
+import glob
+import os
+import pwd
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ebwatch.errors import UsageError
+from ebwatch.follow.directory import list_logs
+
+STDIN = "-"
+
+
+@dataclass
+class Expansion:
+    directories: dict[str, bool] = field(default_factory=dict)  # and whether a target matched it as written
+    files: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+
+
+class Targets:
+    def __init__(self, words: Sequence[str]) -> None:
+        self._fixed = Expansion()
+        self._patterns: list[str] = []
+        self.given = bool(words)
+        for word in words:
+            path = os.path.expanduser(word)
+            if word == STDIN:
+                self._fixed.files.append(STDIN)
+            elif glob.has_magic(path) and not os.path.lexists(path):
+                self._patterns.append(os.path.abspath(path))
+            elif os.path.isdir(path) and not _is_build_directory(path) and glob.glob(_builds_below(path)):
+                self._patterns.append(_builds_below(path))
+            else:
+                _add(self._fixed, path, named=True)
+        first = self.expand()
+        # The shell's glob also matches other users' directories, which is no reason to give up on one's own.
+        only_theirs = not (first.directories or first.files)
+        for refusal in first.refusals:
+            if only_theirs or "belongs to" not in refusal:
+                raise UsageError(refusal)
+
+    def expand(self) -> Expansion:
+        found = Expansion(dict(self._fixed.directories), list(self._fixed.files), list(self._fixed.refusals))
+        for pattern in self._patterns:
+            # 5.x writes no command logs, so the usual pattern matches only its directories.
+            for matched, named in ((pattern, True), (_directory_part(pattern), False)):
+                for path in sorted(glob.glob(matched)) if matched else ():
+                    if (os.path.isfile(path) and named) or (os.path.isdir(path) and _may_hold_a_build(path)):
+                        _add(found, path, named)
+        return found
+
+    def covers(self, directory: str) -> bool:
+        """For a directory that only its own mount namespace has."""
+        return any(fnmatch.fnmatchcase(directory, _directory_part(pattern) or "") for pattern in self._patterns)
+
+
+def _builds_below(path: str) -> str:
+    return os.path.join(glob.escape(os.path.abspath(path)), "eb-*")
+
+
+def _directory_part(pattern: str) -> str | None:
+    parts = pattern.split("/")
+    places = [at for at, part in enumerate(parts) if part.startswith("eb-")]
+    return "/".join(parts[: places[-1] + 1]) if places and not parts[places[-1]].endswith(".log") else None
+
+
+def _is_build_directory(path: str) -> bool:
+    return os.path.basename(os.path.abspath(path)).startswith("eb-") or bool(list_logs(path))
+
+
+def _may_hold_a_build(path: str) -> bool:
+    return not os.access(path, os.R_OK | os.X_OK) or bool(list_logs(path))
+
+
+def _enclosing_build(path: str) -> str | None:
+    directory, name = os.path.split(path)
+    if os.path.basename(directory).startswith("eb-") and name.startswith("easybuild-"):
+        return directory
+    above, _, below = path.partition("/run-shell-cmd-output/")
+    return above if below else None
+
+
+def _add(found: Expansion, given: str, named: bool) -> None:
+    path = os.path.abspath(given)
+    try:
+        mode = os.stat(path).st_mode
+        if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and not os.access(
+            path, os.R_OK | (stat.S_ISDIR(mode) and os.X_OK)
+        ):
+            raise PermissionError
+    except PermissionError:
+        found.refusals.append(_denial(path))
+        return
+    except OSError as error:
+        found.refusals.append(
+            f"cannot open {given}: {error.strerror}. Check the path, or give none to find running builds"
+        )
+        return
+    directory = path if stat.S_ISDIR(mode) else _enclosing_build(path)
+    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
+        kind = "a FIFO, and reading it would take output from its reader" if stat.S_ISFIFO(mode) else "not a file"
+        found.refusals.append(f"{given} is {kind}. Give a log file or an eb-* directory, or pipe the text to `-`")
+    elif directory is None:
+        found.files.append(path)
+    elif _is_build_directory(directory):
+        found.directories[directory] = named or found.directories.get(directory, False)
+    else:
+        found.refusals.append(f"{given} holds no EasyBuild logs. Give an eb-* directory or a log file")
+
+
+def _denial(path: str) -> str:
+    while not os.path.exists(path):  # the directory that hides it is the one to name
+        path = os.path.dirname(path)
+    status = os.stat(path)
+    try:
+        owner = pwd.getpwuid(status.st_uid).pw_name
+    except KeyError:
+        owner = f"uid {status.st_uid}"
+    mode = f"{stat.S_IMODE(status.st_mode):o}"
+    return f"cannot read {path}: it belongs to {owner} and has mode {mode}. Run ebwatch as {owner} or as root"

@@ -1,0 +1,58 @@
+"""Wake the watcher when a log changes. Only a hint: inotify misses other hosts' writes, so a poll stands behind it."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+
+from watchdog.events import FileCreatedEvent, FileModifiedEvent, FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+# watchdog may spend an inotify instance on each, and the build's own tools need some of the user's 128.
+MAX_WATCHES = 8
+_FLOOD = 200  # events between two calls of `follow`, beyond which polling is cheaper
+_FLOOD_PAUSE = 30.0
+
+
+class Wakeups(FileSystemEventHandler):
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._observer = Observer()
+        self._observer.daemon = True
+        self._observer.start()
+        self._watches: dict[str, ObservedWatch | None] = {}
+        self._events = 0
+        self._paused_until = 0.0
+        self.problem: str | None = None
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        self._events += 1
+        self._wake()
+
+    def follow(self, paths: Sequence[str]) -> None:
+        """Watch just these files and directories, none of them recursively."""
+        if self._events > _FLOOD:
+            self._paused_until = time.monotonic() + _FLOOD_PAUSE
+        self._events = 0
+        wanted = paths[:MAX_WATCHES] if time.monotonic() >= self._paused_until else ()
+        for path in [path for path in self._watches if path not in wanted]:
+            if (watch := self._watches.pop(path)) is not None:
+                with contextlib.suppress(KeyError, OSError):
+                    self._observer.unschedule(watch)
+        for path in wanted:
+            if path not in self._watches:
+                self._watches[path] = self._schedule(path)
+
+    def _schedule(self, path: str) -> ObservedWatch | None:
+        try:
+            return self._observer.schedule(self, path, event_filter=[FileModifiedEvent, FileCreatedEvent])
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            self.problem = f"inotify is not available ({error.strerror}), so logs are polled once a second."
+            return None
+
+    def close(self) -> None:
+        self._observer.stop()

@@ -1,0 +1,147 @@
+"""What `system` reads of the machine and `stall` reasons about. Plain data, so that samples can be recorded."""
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ebwatch.model import Limit
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    fd: int
+    target: str  # a path, `pipe:[N]`, `socket:[N]` or `anon_inode:...`
+    readable: bool = False
+    writable: bool = False
+    offset: int = 0
+    inode: Optional[int] = None
+    is_fifo: bool = False  # one with a name
+
+    @property
+    def is_pipe(self) -> bool:
+        return self.is_fifo or self.target.startswith("pipe:")
+
+    @property
+    def is_socket(self) -> bool:
+        return self.target.startswith("socket:")
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.target.startswith(("/dev/pts/", "/dev/tty", "/dev/console", "/dev/ptmx"))
+
+    @property
+    def is_file(self) -> bool:
+        special = self.target.startswith(("/dev/", "/proc/", "/sys/")) and not self.target.startswith("/dev/shm/")
+        return self.target.startswith("/") and not special and not self.is_fifo
+
+
+@dataclass(frozen=True)
+class Thread:
+    tid: int
+    # running, child, lock, sleep, read, write, poll, connect, accept, file-lock, fifo, signal, disk, stopped or other
+    wait: str
+    fds: tuple[int, ...] = ()  # what it waits on; all that fit, where the system call cannot be read
+    call: str = ""  # the system call or kernel function
+    shared: bool = False  # a lock that other processes can release
+    switches: int = 0  # rises whenever it has run
+    asleep_for: Optional[float] = None  # at least
+
+
+@dataclass
+class ProcessSample:
+    pid: int
+    ppid: int
+    start_ticks: int
+    state: str
+    age: float
+    cpu_seconds: float
+    reaped_cpu_seconds: float
+    rss: int
+    thread_count: int
+    argv: tuple[str, ...]
+    wait: Optional[str] = None
+    stdout: Optional[str] = None
+    stray: bool = False  # it, or an ancestor, has lost its parent in the build
+    exit_status: int = 0  # of a zombie, as `wait` would give it
+    # Only after a close look:
+    threads: tuple[Thread, ...] = ()
+    descriptors: tuple[Descriptor, ...] = ()
+    written: int = 0  # bytes, to anything, with those of the children that it has collected
+    stored: int = 0  # of those, the ones bound for a disk
+    cwd: Optional[str] = None
+
+    @property
+    def name(self) -> str:
+        """Short enough for a sentence: `python test_nn.py (pid 12)`."""
+        words = [word.rpartition("/")[2] or word for word in self.argv]
+        script = next((word for word in words[1:4] if word.endswith((".py", ".sh", ".pl", ".R"))), None)
+        return f"{' '.join(filter(None, (words[0][:40], script and script[:60])))} (pid {self.pid})"
+
+    def waited_on(self, thread: Thread) -> list[Descriptor]:
+        return [descriptor for descriptor in self.descriptors if descriptor.fd in thread.fds]
+
+
+@dataclass(frozen=True)
+class FileLock:
+    kind: str  # flock, POSIX or OFD
+    pid: Optional[int]
+    inode: int
+    waiting: bool
+
+
+@dataclass(frozen=True)
+class Socket:
+    inode: int
+    protocol: str  # TCP or UDP
+    state: str  # connecting, connected, listening or closed
+    local: str
+    remote: str
+
+
+@dataclass(frozen=True)
+class Disk:
+    role: str  # build, temporary, install or working
+    path: str
+    total_bytes: int
+    free_bytes: int
+    total_inodes: int
+    free_inodes: int
+
+
+@dataclass(frozen=True)
+class Cgroup:
+    """The tightest limits on the way from the build's cgroup to the root."""
+
+    memory_limit: Optional[int] = None
+    memory_used: Optional[int] = None  # without the page cache, which the kernel takes back
+    oom_kills: int = 0
+    pids_limit: Optional[int] = None
+    pids_used: Optional[int] = None
+    cpu_quota: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Everything that a diagnosis may use."""
+
+    root: int
+    root_is_eb: bool
+    processes: tuple[ProcessSample, ...]  # the stalled part of the build
+    others: tuple[ProcessSample, ...] = ()  # the rest of it, and outsiders that share a pipe or lock with it
+    activity: str = "idle"
+    silent_for: float = 0.0
+    awake: tuple[int, ...] = ()  # threads that ran lately
+    steady: tuple[int, ...] = ()  # processes that have been there for several samples
+    cpu: float = 0.0  # cores in use
+    cpus: Optional[float] = None  # cores allowed
+    limits: dict[str, dict[str, Limit]] = field(default_factory=dict)  # by pid
+    locks: tuple[FileLock, ...] = ()
+    sockets: tuple[Socket, ...] = ()
+    disks: tuple[Disk, ...] = ()
+    mounts: dict[str, str] = field(default_factory=dict)  # file system type by mount point
+    cgroup: Cgroup = Cgroup()
+    oom_kills_seen: int = 0  # while ebwatch watched, around the time that progress stopped
+    oom_kills_undated: int = 0  # before it started
+    last_lines: tuple[str, ...] = ()
+    unfinished_line: bool = False
+    awaited_lock: Optional[str] = None
+    awaited_lock_age: Optional[float] = None

@@ -1,0 +1,66 @@
+"""How long ago a thread last ran, from the scheduler's own timestamp. It needs no history, only one look."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+
+from ebwatch.system import procfs
+
+_EXEC_START = re.compile(rb"se\.exec_start +: +([\d.]+)")
+
+
+def _last_run(pid: int, tid: int) -> float | None:
+    found = _EXEC_START.search(procfs.read(f"/proc/{pid}/task/{tid}/sched", 512) or b"")
+    return float(found[1]) / 1000 or None if found else None
+
+
+def is_available() -> bool:
+    return _last_run(os.getpid(), os.getpid()) is not None
+
+
+class SchedulerClock:
+    """One reading of the CPUs' clocks. They drift apart, so a timestamp is compared only with its own CPU's."""
+
+    def __init__(self) -> None:
+        self._now: dict[int, float | None] = {}
+        self._latest: dict[int, float] | None = None
+
+    def asleep_for(self, pid: int, tid: int) -> float | None:
+        """At least this long."""
+        last_run, stat = _last_run(pid, tid), procfs.stat(pid, tid)
+        if last_run is None or stat is None:
+            return None
+        if stat.processor not in self._now:
+            self._now[stat.processor] = self._visit(stat.processor) or self._latest_runs().get(stat.processor)
+        now = self._now[stat.processor]
+        return None if now is None else 0.0 if stat.state == "R" else max(0.0, now - last_run)
+
+    @staticmethod
+    def _visit(cpu: int) -> float | None:
+        """Run a thread of our own on that CPU and read its timestamp."""
+        readings: list[float | None] = []
+
+        def pinned() -> None:
+            try:
+                os.sched_setaffinity(0, {cpu})
+            except OSError:
+                return
+            os.sched_yield()
+            readings.append(_last_run(os.getpid(), threading.get_native_id()))
+
+        thread = threading.Thread(target=pinned, daemon=True)
+        thread.start()
+        thread.join(1)
+        return readings[0] if readings else None
+
+    def _latest_runs(self) -> dict[int, float]:
+        """For CPUs outside our cpuset, such as another job's: the last time that any process ran there."""
+        if self._latest is None:
+            self._latest = {}
+            for pid in procfs.numbered_entries("/proc"):
+                before, last_run, after = procfs.stat(pid), _last_run(pid, pid), procfs.stat(pid)
+                if before and after and last_run and before.processor == after.processor:
+                    self._latest[after.processor] = max(last_run, self._latest.get(after.processor, 0.0))
+        return self._latest

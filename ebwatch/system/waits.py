@@ -1,0 +1,105 @@
+"""What a sleeping thread waits for: by its system call where that can be read, else by its kernel function."""
+
+from __future__ import annotations
+
+import functools
+import re
+import struct
+from collections.abc import Sequence
+
+from ebwatch.samples import Descriptor
+from ebwatch.system import procfs
+from ebwatch.system.memory import open_memory
+from ebwatch.system.syscalls import Syscall
+
+_MAX_POLLED = 1024
+_CALL_WAITS = {
+    call: wait
+    for wait, calls in {
+        "read": "read readv pread64 recv recvfrom recvmsg",
+        "write": "write writev pwrite64 fsync send sendto sendmsg",
+        "poll": "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2",
+        "sleep": "nanosleep clock_nanosleep",
+        "signal": "pause rt_sigsuspend rt_sigtimedwait",
+        "connect": "connect",
+        "accept": "accept accept4",
+        "child": "wait4 waitid waitpid",
+        "file-lock": "fcntl flock",
+        "lock": "futex futex_waitv semop semtimedop",
+    }.items()
+    for call in calls.split()
+}
+# Kernel functions have been renamed often, so these match the parts of their names that lasted.
+_WCHAN_WAITS = (
+    ("futex|semtimedop", "lock"),
+    ("^do_wait|kernel_wait", "child"),
+    ("nanosleep", "sleep"),
+    ("wait_for_partner|fifo_open", "fifo"),
+    ("pipe_write", "pipe write"),
+    ("pipe_read", "pipe read"),
+    ("pipe_wait", "pipe"),
+    ("locks_|flock|fcntl_setlk|posix_lock", "file-lock"),
+    ("n_tty_read", "terminal"),
+    ("inet_csk_accept", "accept"),
+    ("wait_for_connect|stream_connect", "connect"),
+    ("^sk_|^tcp_|unix_stream|skb_wait|skb_recv", "socket"),
+    ("wait_woken", "socket or terminal"),
+    ("poll|select", "poll"),
+    ("sigsuspend|sigtimedwait|pause", "signal"),
+)
+_FUTEX_PRIVATE = 128
+
+
+@functools.lru_cache(maxsize=512)
+def describe_wchan(wchan: bytes) -> str | None:
+    name = wchan.decode("ascii", "replace").strip()
+    return next((wait for pattern, wait in _WCHAN_WAITS if re.search(pattern, name)), None if name in "0" else name)
+
+
+def is_shared_lock(call: Syscall | None) -> bool:
+    return call is not None and (call.name != "futex" or not call.arguments[1] & _FUTEX_PRIVATE)
+
+
+def by_syscall(pid: int, call: Syscall, may_read_memory: bool) -> tuple[str, tuple[int, ...] | None] | None:
+    """The wait and its file descriptors. Those are None if it polls a set that cannot be read."""
+    wait = _CALL_WAITS.get(call.name or "")
+    if wait is None:
+        return None
+    if wait != "poll":
+        return wait, (call.arguments[0],) if wait in ("read", "write", "connect", "accept", "file-lock") else ()
+    fds = _polled(pid, call, may_read_memory)
+    return ("sleep" if fds == () else "poll"), fds
+
+
+def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[str, tuple[int, ...]]:
+    """The wait, and every file descriptor that it may be on."""
+    wait = describe_wchan(wchan) or "other"
+    fitting = {
+        "pipe write": ("write", [one for one in descriptors if one.is_pipe and one.writable]),
+        "pipe read": ("read", [one for one in descriptors if one.is_pipe and one.readable]),
+        "terminal": ("read", [one for one in descriptors if one.is_terminal]),
+        "socket": ("read", [one for one in descriptors if one.is_socket]),
+        "socket or terminal": ("read", [one for one in descriptors if one.is_socket or one.is_terminal]),
+        "connect": ("connect", [one for one in descriptors if one.is_socket]),
+        "poll": ("poll", [one for one in descriptors if one.is_socket]),
+    }
+    if wait in fitting:
+        return fitting[wait][0], tuple(one.fd for one in fitting[wait][1])
+    return wait if wait in ("lock", "child", "sleep", "fifo", "file-lock", "accept", "signal") else "other", ()
+
+
+def _polled(pid: int, call: Syscall, may_read_memory: bool) -> tuple[int, ...] | None:
+    name, arguments = call.name or "", call.arguments
+    if name.startswith("epoll"):
+        return tuple(map(int, re.findall(r"tfd: *(\d+)", procfs.read_text(f"/proc/{pid}/fdinfo/{arguments[0]}"))))
+    count = min(_MAX_POLLED, arguments[1 if "poll" in name else 0] & 0xFFFFFFFF)
+    if not count:
+        return ()
+    if not may_read_memory:
+        return None
+    with open_memory(pid) as memory:
+        if "poll" in name:
+            entries = memory.read(arguments[0], count * 8)
+            return tuple(fd for fd, _ in struct.iter_unpack("<iI", entries)) if len(entries) == count * 8 else None
+        sets = [int.from_bytes(memory.read(address, (count + 7) // 8), "little") for address in arguments[1:3]]
+    return tuple(fd for fd in range(count) if (sets[0] | sets[1]) >> fd & 1)
