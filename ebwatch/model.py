@@ -185,6 +185,7 @@ class Build:
     path: Optional[str] = None
     easybuild: Optional[str] = None
     leftover: bool = False  # it had ended before ebwatch started
+    gone: bool = False  # its process has exited, and nothing tells how it went
     log_only: bool = False  # no process of it can be seen
     activity: Optional[str] = None  # idle, polling, busy, working or suspended
     loading: Optional[float] = None  # the share of the logs read so far, until all is read
@@ -206,7 +207,7 @@ class Build:
 
     @property
     def ended(self) -> bool:
-        return self.state in ENDED
+        return self.state in ENDED or self.gone
 
     @property
     def title(self) -> str:

@@ -1,0 +1,1 @@
+"""Turns changes between snapshots into events, and delivers them."""

@@ -1,0 +1,1 @@
+"""Is the build stuck, and why. Pure: samples and the time come in as arguments."""

@@ -1,0 +1,79 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ebwatch import __version__
+from ebwatch.errors import UsageError
+
+COMMANDS = {
+    "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",
+    "status": "Take one look and print it.",
+    "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
+    "doctor": "Say what can and cannot be seen on this node, and the remedy.",
+    "demo": "Watch a small real build that hangs. It needs no EasyBuild.",
+}
+_EXAMPLES = """\
+A TARGET is a log file, an eb-* directory or a glob. With none, ebwatch finds
+every build of this user on this node.
+
+examples:
+  ebwatch
+  ebwatch /tmp/eb-*/easybuild-run_cmd-*.log --stall-after 30m
+  ebwatch --headless --webhook https://example.org/hook
+  ebwatch status --json
+  ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot
+
+exit status: 0 well, 1 failed or died, 2 wrong use, 3 stalled"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`")
+
+
+def make_parser(command: str) -> argparse.ArgumentParser:
+    watching, targeted = command in ("watch", "run", "demo"), command in ("watch", "status", "report")
+    listing = "\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())
+    parser = _Parser(
+        prog="ebwatch" if command == "watch" else f"ebwatch {command}",
+        description=f"Where is the EasyBuild build, is it stuck, and why?\n\ncommands:\n{listing}"
+        if command == "watch"
+        else COMMANDS[command],
+        epilog=_EXAMPLES if targeted else None,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.set_defaults(command=command)
+    add = parser.add_argument
+    add("--version", action="version", version=f"ebwatch {__version__}")
+    add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
+    add("--json", action="store_true", help="print JSON")
+    if targeted:
+        add("targets", nargs="*", metavar="TARGET", help="a log file, an eb-* directory or a glob")
+        add("--pid", type=int, action="append", default=[], help="watch this process; repeats")
+    add("--stall-after", metavar="DURATION", help="how long an idle build may make no progress (default: 15m)")
+    add("--busy-stall-after", metavar="DURATION", help="the same for one that only burns CPU (default: 2h)")
+    add("--no-read-memory", dest="read_memory", action="store_const", const=False, help="never read a process's memory")
+    add("--webhook", action="append", metavar="URL", help="send alerts to URL; repeats")
+    if watching:
+        add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
+        add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
+        add("--exit-on-stall", action="store_true", help="exit with status 3 at the first stall")
+        add("--forever", action="store_true", help="with --headless, stay when all builds have ended")
+    return parser
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    words = list(argv)
+    command = words.pop(0) if words and words[0] in COMMANDS else "watch"
+    build_command: list[str] = []
+    if command == "run":
+        split = words.index("--") if "--" in words else 0 if words and not words[0].startswith("-") else len(words)
+        words, build_command = words[:split], words[split + ("--" in words) :]
+    arguments = make_parser(command).parse_intermixed_args(words)
+    arguments.build_command = build_command
+    return arguments

@@ -1,0 +1,45 @@
+"""`ebwatch demo`: start the processes in `ebwatch.demo`, and watch them like any build."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+
+from ebwatch import demo
+from ebwatch.cli.watch import watch
+from ebwatch.config import Config
+from ebwatch.errors import UsageError
+from ebwatch.follow.directory import list_logs
+from ebwatch.follow.discover import Finder
+from ebwatch.follow.targets import Targets
+from ebwatch.monitor.local import Monitor
+
+_STALL_AFTER = 5.0
+
+
+def main(arguments: argparse.Namespace, config: Config) -> int:
+    directory = tempfile.mkdtemp(prefix="eb-")
+    script = os.path.join(os.path.dirname(demo.__file__), "build.py")
+    # It cleans up when its input ends, so even a killed ebwatch leaves nothing behind.
+    build = subprocess.Popen(
+        [sys.executable, "-I", script, directory], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    )
+    try:
+        while not list_logs(directory):
+            if build.poll() is not None:
+                raise UsageError(f"the demo could not start in {directory}. Set TMPDIR to a writable directory")
+            time.sleep(0.02)
+        # A demo must not page anyone whom the config file names.
+        config = replace(config, webhooks=config.webhooks if arguments.webhook else ())
+        if arguments.stall_after is None:
+            config = replace(config, stall_after=_STALL_AFTER)
+        return watch(Monitor(Finder(Targets([directory])), config), arguments)
+    finally:
+        build.communicate()
+        shutil.rmtree(directory, ignore_errors=True)

@@ -1,0 +1,61 @@
+"""Watching without a screen: one line for each event, until the builds have ended."""
+
+from __future__ import annotations
+
+import argparse
+import threading
+import time
+from typing import Callable
+
+from ebwatch.alerts.events import is_announced, make_event
+from ebwatch.cli.console import complain
+from ebwatch.codec import to_json
+from ebwatch.interface import Update
+from ebwatch.model import Event, Snapshot
+from ebwatch.monitor.service import Service
+from ebwatch.render.status import headline
+
+
+def event_line(event: Event, as_json: bool) -> str:
+    return to_json(event) if as_json else f"{event.time} {event.event.upper()} {event.text}"
+
+
+class Headless:
+    def __init__(self, service: Service, arguments: argparse.Namespace, say: Callable[[str], bool]) -> None:
+        self.done = threading.Event()
+        self._service = service
+        self._arguments = arguments
+        self._say = say
+        self._listed = False
+        service.on_event = self._print
+        service.complain = complain
+        service.subscribe(self._look)
+
+    def _print(self, event: Event) -> None:
+        if not self._say(event_line(event, self._arguments.json)) and not self._service.dispatcher.has_channels:
+            self.done.set()
+
+    def _look(self, update: Update) -> None:
+        snapshot = update.snapshot
+        if any(build.loading is not None for build in snapshot.builds):
+            return
+        if not self._listed:
+            self._listed = True
+            self._list_leftovers(snapshot)
+        watched = [build for build in snapshot.builds if not build.leftover]
+        if self._arguments.exit_on_stall and any(build.state == "stalled" for build in watched):
+            self.done.set()
+        if not self._arguments.forever and any(map(is_announced, watched)) and all(build.ended for build in watched):
+            self.done.set()
+
+    def _list_leftovers(self, snapshot: Snapshot) -> None:
+        leftovers = [build for build in snapshot.builds if build.leftover]
+        only_leftovers = len(leftovers) == len(snapshot.builds)
+        if only_leftovers and self._service.monitor.names_a_build and not self._arguments.forever:
+            for build in leftovers:
+                name = "warning" if build.gone else build.state
+                self._print(make_event(name, build, time.time(), "It has ended, and nothing tells how."))
+            self.done.set()
+            return
+        for line in (*map(headline, leftovers), *snapshot.notes, *["Waiting for a build."] * only_leftovers):
+            complain(line)

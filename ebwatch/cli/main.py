@@ -1,0 +1,27 @@
+"""Run the command that the arguments name."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+from collections.abc import Sequence
+
+from ebwatch.cli.arguments import parse_arguments
+from ebwatch.cli.console import complain
+from ebwatch.config import load_config
+from ebwatch.errors import EXIT_USAGE, UsageError
+
+
+def main(argv: Sequence[str]) -> int:
+    try:
+        arguments = parse_arguments(argv)
+        config = load_config(vars(arguments), os.environ)
+        # Only the chosen command is imported: `status` must not pay for Textual.
+        status: int = importlib.import_module(f"ebwatch.cli.{arguments.command}").main(arguments, config)
+    except UsageError as error:
+        complain(str(error))
+        return EXIT_USAGE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status

@@ -1,0 +1,122 @@
+"""`ebwatch run -- eb ...`: start the build as a descendant, which grants the permission to read its memory."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from typing import IO
+
+from ebwatch.cli.console import complain, say, write
+from ebwatch.cli.headless import event_line
+from ebwatch.cli.watch import wants_dashboard
+from ebwatch.config import Config
+from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
+from ebwatch.follow.discover import Finder
+from ebwatch.follow.targets import Targets
+from ebwatch.model import Event
+from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.service import Service
+from ebwatch.render.status import headline
+from ebwatch.text import printable
+from ebwatch.themes import load_theme
+
+
+def main(arguments: argparse.Namespace, config: Config) -> int:
+    if not arguments.build_command:
+        raise UsageError("`run` needs a command, as in `ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb`")
+    theme = load_theme(config.theme)
+    with contextlib.ExitStack() as stack:
+        console = None
+        if wants_dashboard(arguments):
+            console = stack.enter_context(
+                tempfile.NamedTemporaryFile(prefix="ebwatch-console-", suffix=".log", delete=False)
+            )
+        build = _start(arguments.build_command, console)
+    ended = _forward_signals_until_it_ends(build)
+    service = Service(Monitor(Finder(Targets([]), [build.pid]), config), complain)
+    stalled = threading.Event()
+    service.on_event = lambda event: _announce(event, arguments, stalled, on_screen=console is not None)
+    if console is None:
+        service.start()
+        while not ended.wait(0.25) and not stalled.is_set():
+            pass
+    else:
+        from ebwatch.cli.dashboard import show_dashboard
+
+        if show_dashboard(service, theme, arguments, until=ended) == "cancel":
+            _send(build, signal.SIGINT)
+            ended.wait()
+    service.stop()
+    if console is not None:
+        for one in service.snapshot.builds if service.snapshot else ():
+            say("\n".join(filter(None, (headline(one), one.error))))
+        say(f"The console output of the build is in {printable(console.name)}")
+    if not ended.is_set():
+        complain(f"the build goes on as process {build.pid}; `ebwatch --pid {build.pid}` watches it again")
+        return EXIT_STALLED if stalled.is_set() else EXIT_OK
+    status = build.wait()
+    return status if status >= 0 else 128 - status
+
+
+def _start(command: list[str], console: IO[bytes] | None) -> subprocess.Popen[bytes]:
+    """In a session of its own, with no pipe to ebwatch: nothing that happens to ebwatch or its terminal reaches it."""
+    try:
+        return subprocess.Popen(
+            command,
+            env=_callers_environment(),
+            stdin=console and subprocess.DEVNULL,
+            stdout=console,
+            stderr=console,
+            close_fds=False,
+            start_new_session=True,
+        )
+    except OSError as error:
+        if console is not None:
+            os.unlink(console.name)
+        raise UsageError(f"cannot start {command[0]}: {error.strerror}. Is the EasyBuild module loaded?") from error
+
+
+def _callers_environment() -> dict[bytes, bytes]:
+    """Not `os.environ`, to which Python adds LC_CTYPE in the C locale."""
+    with open("/proc/self/environ", "rb") as file:
+        entries = (entry.partition(b"=") for entry in file.read().split(b"\0") if entry)
+    return {name: value for name, _, value in entries if name}
+
+
+def _send(build: subprocess.Popen[bytes], number: int) -> None:
+    # The pid cannot have been reused: the process is collected only at the very end.
+    if build.returncode is None:
+        with contextlib.suppress(OSError):
+            os.killpg(build.pid, number)
+
+
+def _forward_signals_until_it_ends(build: subprocess.Popen[bytes]) -> threading.Event:
+    ended = threading.Event()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, frame: _send(build, number))
+
+    def wait() -> None:
+        # As a zombie it still shows the monitor its exit status.
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, build.pid, os.WEXITED | os.WNOWAIT)
+        ended.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return ended
+
+
+def _announce(event: Event, arguments: argparse.Namespace, stalled: threading.Event, on_screen: bool) -> None:
+    """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
+    if arguments.headless or arguments.json:
+        say(event_line(event, arguments.json))
+    elif not on_screen and event.event in ("stalled", "reminder", "recovered", "warning", "died"):
+        write(f"ebwatch: {event_line(event, as_json=False)}", sys.__stderr__)
+    if arguments.exit_on_stall and event.event == "stalled":
+        stalled.set()

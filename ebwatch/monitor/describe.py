@@ -1,0 +1,108 @@
+"""The part of a Build that follows from its logs and output alone."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+
+from ebwatch.follow.place import Place
+from ebwatch.follow.reading import Output, Reading
+from ebwatch.model import Build, Current, Progress, Source, Step
+from ebwatch.parsers.easybuild import record_time
+from ebwatch.parsers.failures import group
+from ebwatch.samples import ProcessSample
+from ebwatch.system.abilities import PTRACE_REMEDY
+from ebwatch.text import safe
+
+_PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
+
+
+def describe(place: Place, reading: Reading, host: str | None, wall: float) -> Build:
+    session, findings, package = reading.session, reading.findings, reading.session.package
+    last_record = record_time(session.last_time)
+    # Only differences between records are used, since the log's time zone may not be ours.
+    since_record = max(0.0, wall - (reading.log_modified or wall)) if reading.verdict is None else 0.0
+    now = None if last_record is None else last_record + since_record
+    total = max(len(session.plan), session.packages_begun)
+    return Build(
+        id=safe(place.id),
+        host=safe(session.host) if session.host and place.root is None else host,
+        pid=place.root.pid if place.root else None,
+        easyconfig=package.name and safe(package.name),
+        step=package.step,
+        command=next((_line(command.text.strip()) for command in reversed(reading.commands) if command.text), None),
+        progress=findings.progress,
+        tests=findings.tests,
+        failed_suites=findings.failed_suites,
+        failures=tuple(one.failure for one in findings.failures),
+        path=safe(place.directory or place.log or "") or None,
+        easybuild=session.version and safe(session.version),
+        elapsed=None if now is None or package.started is None else max(0.0, now - package.started),
+        steps=tuple(
+            Step(step.name, now - step.started if step.seconds is None and now and step.started else step.seconds)
+            for step in package.steps
+        ),
+        easyconfigs=Progress(session.packages_begun, len(session.plan) or None, "easyconfigs") if total > 1 else None,
+        extensions=package.extensions,
+        running_extensions=tuple(map(safe, package.running_extensions)),
+        suites=findings.suites,
+        failure_groups=group(findings.failures),
+        notes=reading.notes,
+    )
+
+
+def output_lines(output: Output) -> tuple[str, ...]:
+    return tuple(map(_line, output.lines))
+
+
+@functools.lru_cache(maxsize=512)
+def _cached_line(line: str) -> str:
+    return safe(line)
+
+
+def _line(line: str) -> str:
+    return _cached_line(line[:3000])
+
+
+def suites_by_command_line(processes: Sequence[ProcessSample]) -> list[Current]:
+    """The scripts that a runner of suites has started, and else any Python script named like a test."""
+    scripts = {process.pid: _script(process.argv) for process in processes if process.state != "Z"}
+    found: dict[str, Current] = {}
+    for process in processes:
+        script, parent = scripts.get(process.pid), scripts.get(process.ppid)
+        by_runner = parent is not None and parent.endswith("run_test") and script != parent
+        if script and script != parent and (by_runner or script.rpartition("/")[2].startswith("test_")):
+            suite = safe(script.rpartition("/test/")[2] if script.startswith("/") else script.removeprefix("./"), 300)
+            found.setdefault(suite, Current(suite, None, "cmdline", True, running_for=process.age))
+    return list(found.values())
+
+
+def _script(argv: tuple[str, ...]) -> str | None:
+    scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
+    return next(scripts, "").removesuffix(".py") or None if _PYTHON.match(argv[0]) else None
+
+
+def sources(place: Place, reading: Reading, pulse: bool, may_trace: bool, read_memory: bool) -> Iterator[Source]:
+    for name in ("log", "command-log", "suite-log"):
+        if name in reading.used:
+            yield Source(name, True)
+    if place.root is None:
+        yield Source(
+            "processes", False, "No process of this build can be seen.", "Run ebwatch on its node, as its user."
+        )
+        return
+    yield Source("processes", True)
+    if not place.is_eb:
+        return
+    yield (
+        Source("pulse", True)
+        if pulse
+        else Source("pulse", False, "eb's counters cannot be read.", "Run ebwatch as its user.")
+    )
+    if not read_memory:
+        yield Source("memory", False, "Reading eb's memory is turned off.", "Set read_memory to true.")
+    elif not may_trace:
+        yield Source("memory", False, "There is no ptrace permission for eb.", PTRACE_REMEDY)
+    elif "memory" in reading.used:
+        yield Source("memory", True)

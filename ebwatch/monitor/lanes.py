@@ -1,0 +1,130 @@
+"""The stall clocks of one build: one for the whole, and one for each suite or command that runs beside others."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from ebwatch.errand import Errand
+from ebwatch.follow.place import Place
+from ebwatch.follow.reading import Part, Reading
+from ebwatch.monitor.vitals import Vitals
+from ebwatch.parsers.easybuild import record_time
+from ebwatch.samples import ProcessSample
+from ebwatch.stall.activity import Outside
+from ebwatch.stall.verdict import StallClock, Thresholds
+from ebwatch.system.files import newest_change
+
+
+@dataclass
+class Lane:
+    clock: StallClock
+    marks: int
+    part: Part | None = None
+    processes: list[ProcessSample] = field(default_factory=list)
+    state: str = "running"
+    written: int = 0
+
+
+class Lanes:
+    def __init__(self, place: Place, vitals: Vitals | None, reading: Reading, now: float, wall: float) -> None:
+        self._place = place
+        self.vitals = vitals
+        self._file_errand: Errand[float | None] = Errand()
+        self.whole = Lane(StallClock(now, self._silence_so_far(reading, wall)), reading.marks)
+        self._parts = {part.key: self._new_lane(part, now, wall) for part in reading.parts}
+
+    @property
+    def all(self) -> list[Lane]:
+        return [*self._parts.values(), self.whole]
+
+    def worst(self, now: float) -> Lane:
+        """One hung suite is a stall even while another prints."""
+        stalled = [lane for lane in self._parts.values() if lane.state == "stalled"]
+        return max(stalled, key=lambda lane: lane.clock.silent_for(now), default=self.whole)
+
+    def update(self, reading: Reading, now: float, wall: float, thresholds: Thresholds, sampled: bool) -> None:
+        vitals = self.vitals
+        self._parts = {part.key: self._parts.get(part.key) or self._new_lane(part, now, wall) for part in reading.parts}
+        beats = vitals.beats if vitals and sampled else {}
+        # Where its text cannot be had, any output counts as progress.
+        hidden = not reading.text_is_live or not reading.commands
+        flowing = hidden and vitals is not None and bool(vitals.below_root) and any(beats.values())
+        self._advance(self.whole, reading.marks, flowing, now)
+        for part in reading.parts:
+            lane = self._parts[part.key]
+            lane.part = part
+            self._advance(lane, part.marks, not part.text_is_live and bool(beats.get(part.thread or 0)), now)
+        for lane in self.all:
+            if vitals is not None and sampled:
+                lane.processes = self._processes(lane.part, reading)
+                self._observe(lane, reading, now, wall, thresholds)
+            lane.state = lane.clock.judge(now, thresholds, processes_visible=vitals is not None)
+            if vitals is not None and lane.part is not None and not lane.processes:
+                lane.state = "running"  # a file that a runner left behind
+
+    @staticmethod
+    def _advance(lane: Lane, marks: int, flowing: bool, now: float) -> None:
+        if marks != lane.marks or flowing:
+            lane.marks = marks
+            lane.clock.progress(now)
+
+    def _processes(self, part: Part | None, reading: Reading) -> list[ProcessSample]:
+        vitals = self.vitals
+        assert vitals is not None
+        if part is None:
+            # eb counts only while it works itself, as when it downloads or copies.
+            waiting = reading.commands or reading.session.package.awaited_lock
+            return vitals.below_root if self._place.is_eb and waiting else vitals.processes
+        if part.file is not None:
+            return vitals.family(
+                {one.pid for one in vitals.processes if os.path.basename(one.stdout or "") == part.file}
+            )
+        return vitals.family(vitals.started_by(part.thread)) if part.thread else []
+
+    def _observe(self, lane: Lane, reading: Reading, now: float, wall: float, thresholds: Thresholds) -> None:
+        vitals = self.vitals
+        activity = lane.clock.watch_activity(now, thresholds)
+        if vitals is None or activity is None:
+            return
+        samples = lane.processes
+        vitals.look_closer(samples, with_ages=activity.wants_traces)
+        written, earlier = sum(process.written for process in samples), lane.written
+        lane.written = written
+        if activity.established and written > earlier and not self._place.is_eb and not reading.text_is_live:
+            lane.clock.progress(now)  # a process with no log: what it writes is all that there is to go by
+            return
+        own_files = {path for path in vitals.printed_files if path.rpartition("/")[2] in self._parts} | {
+            self._place.log or ""
+        }
+        look_around = written > earlier or activity.wants_traces
+        newest = self._file_errand.run(
+            lambda: newest_change(samples, own_files, look_around, self._place.directory), 1.0
+        )
+        output_bytes = (
+            lane.part.size
+            if lane.part and lane.part.file
+            else reading.size + vitals.bytes_read * bool(vitals.below_root)
+        )
+        activity.observe(now, samples, Outside(output_bytes, own_files, newest, wall))
+
+    def _new_lane(self, part: Part, now: float, wall: float) -> Lane:
+        if part.thread is not None and self.vitals is not None:
+            silence = self.vitals.pulse.silent_for(part.thread) or 0.0
+        else:
+            silence = max(0.0, wall - (part.modified or wall))
+        return Lane(StallClock(now, silence), part.marks, part)
+
+    def _silence_so_far(self, reading: Reading, wall: float) -> float:
+        """At the first look. Every estimate errs on the short side, so that none can raise a false alarm."""
+        vitals, session = self.vitals, reading.session
+        by_files = max(0.0, wall - reading.modified) if reading.modified else None
+        if session.package.awaited_since and session.package.awaited_lock:  # that record repeats every minute
+            return (by_files or 0.0) + max(0.0, (record_time(session.last_time) or 0.0) - session.package.awaited_since)
+        if vitals is None:
+            return by_files or 0.0
+        if not self._place.is_eb:
+            return vitals.asleep_for(vitals.processes) if by_files is None else min(by_files, vitals.processes[0].age)
+        if not vitals.below_root or any(command.streamed for command in reading.commands):
+            return by_files or 0.0
+        return min(by_files or 0.0, max(vitals.pulse.silent_for() or 0.0, vitals.asleep_for(vitals.below_root)))

@@ -1,0 +1,133 @@
+"""All watched builds of this node."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from ebwatch.clock import Clock
+from ebwatch.config import Config
+from ebwatch.errand import Errand
+from ebwatch.follow.discover import Discovery, Finder
+from ebwatch.follow.place import Place
+from ebwatch.model import Build, Snapshot
+from ebwatch.monitor.build import BuildWatch
+from ebwatch.system.processes import ProcessTable
+from ebwatch.text import safe
+
+_DISCOVERY_SECONDS = 1.0
+_THOROUGH_SECONDS = 10.0
+_SAMPLING_SHARE = 0.02  # of one core, however many processes there are
+_SLOWEST_SAMPLING = 5.0
+_KEPT_ENDED = 100
+
+
+class Monitor:
+    def __init__(self, finder: Finder, config: Config, clock: Clock | None = None) -> None:
+        self.config = config
+        self.watches: dict[str, BuildWatch] = {}
+        self.clock = clock or Clock()
+        self.interval = min(1.0, max(0.25, config.stall_after / 20))
+        self._finder = finder
+        self._host = os.uname().nodename
+        self._table = ProcessTable()
+        self._errand: Errand[Discovery] = Errand()
+        self._notes: tuple[str, ...] = ()
+        self._forgotten: set[str] = set()
+        self._stale: set[str] | None = None
+        self._next_discovery = self._next_thorough = self._next_sample = float("-inf")
+        self._polled_at: float | None = None
+
+    @property
+    def undecided(self) -> bool:
+        """Whether looking a little longer may change what the last snapshot said."""
+        return any(watch.undecided for watch in self.watches.values())
+
+    @property
+    def names_a_build(self) -> bool:
+        """Whether a target matched one as written: a pattern for command logs also brings in 5.x's directories."""
+        return any(watch.place.named for watch in list(self.watches.values()))
+
+    @property
+    def behind(self) -> bool:
+        """Whether there is more to read right now."""
+        return any(watch.behind for watch in self.watches.values())
+
+    @property
+    def files(self) -> list[str]:
+        """Where a change is worth a poll."""
+        return [path for watch in list(self.watches.values()) if not watch.build.ended for path in watch.reading.files]
+
+    def poll(self, sample_now: bool = False) -> Snapshot:
+        now = self.clock.monotonic()
+        if self._polled_at is not None and now - self._polled_at > 2 * self.interval + 1:
+            # ebwatch was suspended, and the build may have been suspended with it.
+            for watch in self.watches.values():
+                watch.hold(now - self._polled_at)
+        thorough = now >= self._next_thorough
+        if thorough:
+            self._next_thorough = now + _THOROUGH_SECONDS
+        if now >= self._next_discovery or thorough:
+            self._next_discovery = now + _DISCOVERY_SECONDS - 0.1
+            self._discover(thorough)
+        sample = sample_now or thorough or now >= self._next_sample
+        if sample:
+            self._table.refresh(everything=thorough)
+        for watch in list(self.watches.values()):
+            if not watch.is_final and (thorough or not watch.build.ended):
+                self._poll(watch, sample)
+        self._polled_at = self.clock.monotonic()
+        if sample:
+            pause = min(_SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE, self.config.stall_after / 10)
+            self._next_sample = now + max(self.interval - 0.05, pause)
+        self._prune()
+        return Snapshot(builds=self._builds(), notes=self._notes)
+
+    def _poll(self, watch: BuildWatch, sample: bool) -> None:
+        try:
+            watch.poll(self._table, sample)
+        except Exception as error:  # a bug must not end the watch, nor touch the other builds
+            if os.environ.get("EBWATCH_DEBUG"):
+                raise
+            note = safe(f"A bug in ebwatch kept this from being updated: {type(error).__name__}: {error}")
+            watch.build, watch.undecided = replace(watch.build, loading=None, notes=(note,)), False
+
+    def _discover(self, thorough: bool) -> None:
+        unclaimed = {key for key, watch in self.watches.items() if watch.vitals is None and not watch.build.ended}
+        found = self._errand.run(
+            lambda: self._finder.find(thorough, unclaimed), patience=1.0 if self._polled_at else 10.0
+        )
+        if found is None:
+            self._notes = ("Looking for builds does not return. Check that the targets' file systems are reachable.",)
+            return
+        self._notes = tuple(map(safe, found.notes))
+        self._forgotten &= {place.id for place in found.places}
+        for place in found.places:
+            known = self.watches.get(place.id)
+            if place.id not in self._forgotten and (known is None or _supersedes(place, known.place)):
+                self.watches[place.id] = BuildWatch(place, self.config, self.clock, self._host)
+        ebs = {place.root.pid for place in found.places if place.is_eb and place.root}
+        for key, watch in list(self.watches.items()):  # --pid, or a console log, can come before eb has a log
+            if not watch.place.is_eb and watch.vitals and ebs & {process.pid for process in watch.vitals.processes}:
+                del self.watches[key]
+
+    def _prune(self) -> None:
+        ended = [key for key, watch in self.watches.items() if watch.is_final and not watch.build.leftover]
+        for key in [*ended[:-_KEPT_ENDED], *(key for key, watch in self.watches.items() if watch.dismissed)]:
+            self.watches.pop(key, None)
+            self._forgotten.add(key)
+
+    def _builds(self) -> tuple[Build, ...]:
+        builds = [watch.build for watch in self.watches.values()]
+        if self._stale is None and not any(build.loading is not None for build in builds):
+            # Beside a live build, a directory that was dead silent from the start is taken for an old one.
+            live = any(not build.log_only and not build.ended for build in builds)
+            silent = (watch for watch in self.watches.values() if watch.build.log_only and watch.place.directory)
+            self._stale = {watch.build.id for watch in silent if live and watch.build.host in (None, self._host)}
+        self._stale = self._stale and self._stale & {build.id for build in builds if build.state == "stalled"}
+        marked = (replace(build, leftover=True) if build.id in (self._stale or ()) else build for build in builds)
+        return tuple(sorted(marked, key=lambda build: build.urgency))
+
+
+def _supersedes(place: Place, known: Place) -> bool:
+    return place.root is not None and (known.root is None or (place.is_eb and not known.is_eb))

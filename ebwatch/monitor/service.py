@@ -1,0 +1,91 @@
+"""The loop behind every front end: poll, turn changes into events, send them, and tell the listeners."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import TYPE_CHECKING, Callable
+
+from ebwatch.alerts.dispatcher import Dispatcher
+from ebwatch.alerts.events import events_between
+from ebwatch.errand import Errand
+from ebwatch.interface import Update
+from ebwatch.model import Event, Snapshot
+from ebwatch.monitor.local import Monitor
+
+if TYPE_CHECKING:
+    from ebwatch.follow.wakeups import Wakeups
+
+LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
+_FASTEST_POLL = 0.1
+
+
+class Service:
+    def __init__(self, monitor: Monitor, complain: Callable[[str], None]) -> None:
+        self.monitor = monitor
+        self.snapshot: Snapshot | None = None
+        self.on_event: Callable[[Event], None] = lambda event: None
+        self.complain = complain
+        self._wake = threading.Event()
+        self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
+        self._listeners: list[Callable[[Update], None]] = []
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._wakeups: Wakeups | None = None
+        self._wakeups_errand: Errand[None] = Errand()
+
+    def subscribe(self, listener: Callable[[Update], None]) -> None:
+        self._listeners.append(listener)
+        if self.snapshot is not None:
+            listener(Update(self.snapshot, self.dispatcher.alerts))
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        """Take a last look, and wait for the alerts to go out."""
+        deadline = time.monotonic() + LAST_ALERT_SECONDS
+        self._stopping = True
+        self.wake()
+        self._thread.join(LAST_ALERT_SECONDS / 4)
+        self.dispatcher.close(deadline - time.monotonic())
+
+    def _run(self) -> None:
+        while True:
+            last_look = self._stopping
+            self._wake.clear()
+            started = time.monotonic()
+            loading = self._step(last_look)
+            if last_look:
+                return
+            if not loading:
+                self._wakeups_errand.run(self._arm_wakeups, patience=0)
+                self._wake.wait(self.monitor.interval - (time.monotonic() - started))
+                time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
+
+    def _step(self, sample_now: bool) -> bool:
+        snapshot = self.monitor.poll(sample_now)
+        if self._wakeups is not None and self._wakeups.problem:
+            snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))
+        for event in events_between(self.snapshot or Snapshot(), snapshot, self.monitor.clock.wall()):
+            self.on_event(event)
+            self.dispatcher.send(event)
+        self.snapshot = snapshot
+        self._publish()
+        return self.monitor.behind
+
+    def _publish(self) -> None:
+        if self.snapshot is not None:
+            update = Update(self.snapshot, self.dispatcher.alerts)
+            for listener in self._listeners:
+                listener(update)
+
+    def _arm_wakeups(self) -> None:
+        if self._wakeups is None:
+            from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
+
+            self._wakeups = Wakeups(self.wake)
+        self._wakeups.follow(self.monitor.files)

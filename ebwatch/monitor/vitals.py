@@ -1,0 +1,133 @@
+"""The latest samples of one build's processes, pulse and limits."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Sequence
+
+from ebwatch.follow.place import Place
+from ebwatch.model import Limit, Process
+from ebwatch.samples import ProcessSample
+from ebwatch.system import closer, processes, procfs, syscalls
+from ebwatch.system.limits import read_limits
+from ebwatch.system.processes import ProcessTable
+from ebwatch.system.procfs import Stat
+from ebwatch.system.pulse import Pulse
+from ebwatch.system.scheduler import SchedulerClock
+from ebwatch.system.tree import ProcessTree
+from ebwatch.text import safe
+
+MAX_LISTED = 500
+_MAX_LOOKED_AT = 1000
+
+
+class Vitals:
+    def __init__(self, place: Place, root: Stat, read_memory: bool) -> None:
+        self.root = root
+        self.user = processes.user_name(root.pid)
+        self.tree = ProcessTree(root)
+        self.pulse = Pulse(root.pid)
+        self.processes: list[ProcessSample] = []
+        self.listed: tuple[Process, ...] = ()
+        self.beats: dict[int, int] = {}
+        self.bytes_read = 0
+        self.may_trace = False
+        self.exit_code: int | None = None
+        self.may_see = procfs.link(f"/proc/{root.pid}/cwd") is not None
+        self._place = place
+        self._read_memory = read_memory
+        self._sampled_at: float | None = None
+        self._cpu_seconds: dict[tuple[int, int], float] = {}
+        self._looked_at: set[int] = set()
+
+    @property
+    def alive(self) -> bool:
+        if self._place.is_eb or self._place.by_pid:
+            return self.tree.root_alive
+        return self.tree.root_alive or any(process.stdout == self._place.log for process in self.living)
+
+    @property
+    def living(self) -> list[ProcessSample]:
+        return [process for process in self.processes if process.state != "Z"]
+
+    @property
+    def below_root(self) -> list[ProcessSample]:
+        return [process for process in self.processes if process.pid != self.root.pid]
+
+    @property
+    def printed_files(self) -> set[str]:
+        return {process.stdout for process in self.below_root if process.stdout and process.stdout.startswith("/")}
+
+    def sample(self, now: float, table: ProcessTable, directory: str | None) -> None:
+        self.tree.mark(directory)
+        self.processes, self._looked_at = self.tree.sample(table), set()
+        if self._place.is_eb and self.tree.root_alive:
+            self.beats = self.pulse.beat()
+            self.bytes_read += sum(self.beats.values())
+        elif not self.tree.root_alive and self.may_see and (self._place.is_eb or self._place.by_pid):
+            for process in self.processes[:1]:
+                if process.pid == self.root.pid:
+                    self.exit_code = os.waitstatus_to_exitcode(process.exit_status)
+        self.may_trace = syscalls.is_permitted(self.root.pid)
+        elapsed = None if self._sampled_at is None else now - self._sampled_at
+        self.listed = tuple(self._list(process, elapsed) for process in self.processes[:MAX_LISTED])
+        self._cpu_seconds = {(one.pid, one.start_ticks): one.cpu_seconds for one in self.processes}
+        self._sampled_at = now
+
+    def look_closer(self, samples: Sequence[ProcessSample], with_ages: bool = False) -> None:
+        clock = SchedulerClock() if with_ages else None
+        for process in samples[:_MAX_LOOKED_AT]:
+            if process.pid not in self._looked_at or with_ages:
+                self._looked_at.add(process.pid)
+                closer.look_closer(process, clock, self._read_memory)
+
+    def asleep_for(self, samples: Sequence[ProcessSample]) -> float:
+        """For how long, at least, none of these has run, and so none has printed anything."""
+        self.look_closer(samples, with_ages=True)
+        return min((thread.asleep_for or 0.0 for process in samples for thread in process.threads), default=0.0)
+
+    def family(self, heads: set[int]) -> list[ProcessSample]:
+        members = set(heads)
+        for process in self.processes:  # parents come first
+            if process.ppid in members:
+                members.add(process.pid)
+        return [process for process in self.processes if process.pid in members]
+
+    def started_by(self, tid: int) -> set[int]:
+        return {int(pid) for pid in procfs.read_text(f"/proc/{self.root.pid}/task/{tid}/children").split()}
+
+    def limits(self, table: ProcessTable, pid: int | None = None) -> dict[str, Limit]:
+        """Of `pid`, or else of the deepest process that has lasted: a test can lower the limits that it inherits."""
+        depths: dict[int, int] = {}
+        for process in self.living:
+            if process.age > 2 or process.pid == self.root.pid:
+                depths[process.pid] = depths.get(process.ppid, 0) + 1
+        if pid not in {process.pid for process in self.living}:
+            pid = max(depths, key=depths.__getitem__, default=None)
+        return {} if pid is None else read_limits(pid, table.user_threads(procfs.owner(pid)))
+
+    def _list(self, process: ProcessSample, elapsed: float | None) -> Process:
+        earlier = self._cpu_seconds.get((process.pid, process.start_ticks))
+        cpu: float | None
+        if earlier is not None and elapsed:
+            cpu = (process.cpu_seconds - earlier) / elapsed
+        else:
+            cpu = None if elapsed is None else process.cpu_seconds / max(process.age, 0.05)
+        return Process(
+            process.pid,
+            process.ppid,
+            process.state,
+            None if cpu is None else round(100 * cpu, 1),
+            process.rss,
+            process.thread_count,
+            process.wait,
+            _command_line(process.argv),
+            process.age,
+            process.start_ticks,
+        )
+
+
+@functools.lru_cache(maxsize=1024)
+def _command_line(argv: tuple[str, ...]) -> str:
+    return safe(" ".join(argv), 400)

@@ -1,0 +1,97 @@
+"""The text of `ebwatch status`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ebwatch.model import Build, Process, Snapshot, Stack
+from ebwatch.render import phrases
+from ebwatch.text import shorten
+from ebwatch.units import duration, size
+
+_MOST_PROCESSES = 25
+_MOST_GROUPS = 10
+_OUTPUT_LINES = 8
+
+
+def status_lines(snapshot: Snapshot) -> Iterator[str]:
+    alone = len(snapshot.builds) == 1
+    for build in snapshot.builds:
+        yield headline(build)
+        for label, lines in details(build) if alone or not build.leftover else [("Error", [build.error or ""])]:
+            for line in filter(None, lines):
+                yield f"  {label:<10}{line}"
+                label = ""
+        yield ""
+    yield from snapshot.notes
+
+
+def headline(build: Build) -> str:
+    facts = [f"pid {build.pid}" if build.pid else "", f"{build.step} step" if build.step else ""]
+    if build.silent_for is not None and build.state in ("quiet", "stalled"):
+        facts.append(f"no progress for {duration(build.silent_for)}")
+    facts += ["judged from the log alone" * (build.log_only and not build.ended), "ended earlier" * build.leftover]
+    return f"{build.state.upper()}  {phrases.subject(build)}  {', '.join(filter(None, facts))}".rstrip()
+
+
+def details(build: Build) -> Iterator[tuple[str, list[str]]]:
+    if build.diagnosis is not None:
+        yield "Cause", [f"{build.diagnosis.cause}: {build.diagnosis.summary}", *build.diagnosis.evidence]
+        yield "To do", list(build.diagnosis.advice)
+    yield "Error", [build.error or ""]
+    yield "Warning", [warning.text for warning in build.warnings]
+    yield "Command", [shorten(build.command or "", 200)]
+    yield "Running", [f"{phrases.position(current)} (from {current.source})" for current in build.current]
+    yield (
+        "Progress",
+        [", ".join(phrases.fraction(one) for one in (build.easyconfigs, build.extensions, build.progress) if one)],
+    )
+    yield "Tests", [phrases.counts(build.tests)]
+    yield "Failed", [shorten(", ".join(build.failed_suites), 400)]
+    yield (
+        "Failures",
+        [
+            f"{group.count} x {group.example.cause}: {shorten(group.example.message, 120)}"
+            f" ({' '.join(filter(None, (group.example.suite, group.example.test))) or 'unnamed'})"
+            for group in build.failure_groups[:_MOST_GROUPS]
+        ],
+    )
+    yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
+    yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
+    yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]
+    if not build.ended:
+        yield "Output", [shorten(line, 200) for line in build.output[-_OUTPUT_LINES:]]
+    used = ", ".join(source.name for source in build.sources if source.available)
+    yield (
+        "Sources",
+        [used, *(f"no {s.name}: {s.detail} {s.remedy}" for s in build.sources if s.remedy and not s.available)],
+    )
+    yield "Note", list(build.notes)
+    yield "Path", [build.path or ""]
+    yield "Evidence", [build.evidence or ""]
+
+
+def stack_lines(stack: Stack, most: int) -> Iterator[str]:
+    yield f"{stack.threads} x in pid {', '.join(map(str, stack.pids[:8]))}:"
+    beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in stack.frames[:most] else []
+    for frame in (*stack.frames[:most], *beyond):
+        place = f" ({frame.file}:{frame.line})" if frame.file else ""
+        yield f"  {frame.function}{place}{'  <- the test' * (frame == stack.test_frame)}"
+
+
+def tree_lines(build: Build, most: int) -> Iterator[str]:
+    culprit = build.diagnosis.pid if build.diagnosis else None
+    depths: dict[int, int] = {}
+    for number, process in enumerate(build.processes):
+        depths[process.pid] = depths.get(process.ppid, -1) + 1
+        if number < most or process.pid == culprit:
+            yield _process_line(process, depths[process.pid]) + "  <- at fault" * (process.pid == culprit)
+    if len(build.processes) > most:
+        yield f"... {len(build.processes):,} processes in all"
+
+
+def _process_line(process: Process, depth: int) -> str:
+    cpu = "-" if process.cpu is None else f"{process.cpu:.0f}%"
+    usage = f"{cpu:>5} {size(process.rss):>8} {process.threads:>3} thr {duration(process.age):>7}"
+    wait = shorten(process.wait or "", 12)
+    return f"{process.pid:>7} {process.state} {usage} {wait:<12} {'  ' * min(depth, 12)}{shorten(process.cmdline, 100)}"

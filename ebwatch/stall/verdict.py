@@ -1,0 +1,71 @@
+"""The clock of one build, or of one of its parallel parts, and the state that follows from it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ebwatch.stall.activity import Activity
+
+QUIET_AFTER = 60.0
+
+
+class Thresholds(NamedTuple):
+    idle: float
+    busy: float
+
+    @property
+    def look_closer_after(self) -> float:
+        return min(min(self) / 4, 30.0)
+
+    @property
+    def window(self) -> float:
+        """Over which CPU use is averaged."""
+        return min(self.idle / 2, 30.0)
+
+
+class StallClock:
+    def __init__(self, now: float, silent_for: float = 0.0) -> None:
+        self._progress_at = now - silent_for
+        self._inherited = silent_for > 0
+        self.activity: Activity | None = None
+        self.stalled = False
+        self._stalled_at = now
+
+    def silent_for(self, now: float) -> float:
+        return max(0.0, now - self._progress_at)
+
+    def progress(self, now: float) -> None:
+        self._progress_at, self._inherited, self.activity, self.stalled = now, False, None, False
+
+    def hold(self, seconds: float) -> None:
+        """Time in which the build could not run, or could not be watched, does not count against it."""
+        self._progress_at += seconds
+        if self.activity is not None:
+            self.activity.shift(seconds)
+
+    def watch_activity(self, now: float, thresholds: Thresholds) -> Activity | None:
+        """The tracker to feed, once the silence is long enough to be worth a close look."""
+        if self.activity is None and self.silent_for(now) >= thresholds.look_closer_after:
+            self.activity = Activity(thresholds.window, look_back=self._inherited)
+        return self.activity
+
+    def undecided(self, now: float, thresholds: Thresholds) -> bool:
+        """Whether a few more samples may show a stall."""
+        return self.silent_for(now) >= min(thresholds) and not (self.activity and self.activity.established)
+
+    def judge(self, now: float, thresholds: Thresholds, processes_visible: bool) -> str:
+        silent = self.silent_for(now)
+        if not processes_visible:
+            self.stalled = silent >= thresholds.idle
+        elif self.activity is None or not self.activity.established:
+            self.stalled = False
+        else:
+            without_work = min(silent, now - self.activity.last_work)
+            idle = min(without_work, now - self.activity.last_busy)
+            burning = now - self.activity.last_busy < thresholds.idle
+            # A stall lasts until there is progress or work: a burst of CPU is no recovery.
+            lasting = self.stalled and self.activity.last_work <= self._stalled_at and silent >= min(thresholds)
+            self.stalled = lasting or idle >= thresholds.idle or (burning and without_work >= thresholds.busy)
+            if not lasting:
+                self._stalled_at = now
+        return "stalled" if self.stalled else "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"

@@ -1,0 +1,57 @@
+import pytest
+
+from ebwatch.config import load_config
+from ebwatch.errors import UsageError
+from ebwatch.units import duration, parse_duration
+
+
+def load(tmp_path, text, flags=None, **environment):
+    path = tmp_path / "config.yaml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_config({"config": str(path), **(flags or {})}, environment)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90s", 90), ("15m", 900), ("1h30m", 5400), ("1.5H", 5400), ("2d", 172800)]
+)
+def test_durations(text, seconds):
+    assert parse_duration(text) == seconds
+
+
+@pytest.mark.parametrize("text", ["", "15", "-5m", "0s", "soon", "5 minutes", "1h30", "nan"])
+def test_bad_durations(text):
+    with pytest.raises(ValueError, match="not a duration"):
+        parse_duration(text)
+
+
+def test_durations_are_shown_in_two_units():
+    assert [duration(seconds) for seconds in (5, 60, 3661, 302400)] == ["5s", "1m", "1h 1m", "3d 12h"]
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path):
+    assert load(tmp_path, "stall_after: 1m").stall_after == 60
+    assert load(tmp_path, "stall_after: 1m", EBWATCH_STALL_AFTER="2m").stall_after == 120
+    assert load(tmp_path, "stall_after: 1m", {"stall_after": "3m"}, EBWATCH_STALL_AFTER="2m").stall_after == 180
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(tmp_path, encoding):
+    config = load(tmp_path, "stall-after: 1m\r\nwebhooks:\r\n\t- http://127.0.0.1:1/a\r\n".encode(encoding))
+    assert (config.stall_after, config.webhooks[0].url) == (60, "http://127.0.0.1:1/a")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stal_after: 1m", "Did you mean stall_after"),
+        ("stall_after: 15", "not a duration"),
+        ("version: 2", "Upgrade ebwatch"),
+        ("- a list", "key: value"),
+        ("webhooks: [http://127.0.0.1/SECRET", "not valid YAML at line"),
+        ("webhooks: ftp://127.0.0.1/SECRET", "http:// or https://"),
+    ],
+)
+def test_bad_files(tmp_path, text, message):
+    with pytest.raises(UsageError, match=message) as error:
+        load(tmp_path, text)
+    assert "SECRET" not in str(error.value)
