@@ -69,7 +69,7 @@ class Vitals:
             for process in self.processes[:1]:
                 if process.pid == self.root.pid:
                     self.exit_code = os.waitstatus_to_exitcode(process.exit_status)
-        self.may_trace = syscalls.is_permitted(self.root.pid)
+        self.may_trace = self._read_memory and syscalls.is_permitted(self.root.pid)
         elapsed = None if self._sampled_at is None else now - self._sampled_at
         self.listed = tuple(self._list(process, elapsed) for process in self.processes[:MAX_LISTED])
         self._cpu_seconds = {(one.pid, one.start_ticks): one.cpu_seconds for one in self.processes}

@@ -39,7 +39,7 @@ def abilities(read_memory: bool) -> Iterator[Source]:
             "The kernel keeps no I/O counts.",
             "Run eb 4 with --trace, and eb 5 with --debug --logtostdout.",
         )
-        traceable = syscalls.is_permitted(pid) and _can_open(f"/proc/{pid}/mem")
+        traceable = syscalls.is_permitted(pid)
     yield _source(
         "scheduler",
         scheduler.is_available(),
@@ -101,14 +101,6 @@ def _stranger() -> Iterator[int]:
     finally:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGKILL)
-
-
-def _can_open(path: str) -> bool:
-    try:
-        os.close(os.open(path, os.O_RDONLY))
-    except OSError:
-        return False
-    return True
 
 
 def _has_inotify() -> bool:

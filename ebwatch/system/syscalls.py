@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from typing import NamedTuple
 
@@ -77,4 +78,10 @@ def current(pid: int, tid: int) -> Syscall | None:
 
 
 def is_permitted(pid: int) -> bool:
-    return bool(procfs.read(f"/proc/{pid}/task/{pid}/syscall"))
+    """Whether this user has ptrace permission for it. Unmapped memory gives EIO, where a denial or a mask does not."""
+    try:
+        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+            memory.read(1)
+    except OSError as error:
+        return error.errno == errno.EIO and bool(procfs.read(f"/proc/{pid}/task/{pid}/syscall"))
+    return False

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import subprocess
+
+import psutil
 
 from tests.rig import unavailable
 
@@ -13,3 +16,25 @@ def without_privileges():
     if shutil.which("setpriv") is None:
         unavailable("setpriv (util-linux) is needed to drop root's rights")
     return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+
+
+def in_mount_namespace(script):
+    """A prefix that runs shell commands in a new mount namespace, and then the command."""
+    unshare = ["unshare", "--mount"] if os.geteuid() == 0 else ["unshare", "--mount", "--map-root-user"]
+    if shutil.which("unshare") is None or subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        unavailable("mount namespaces cannot be made here")
+    return [*unshare, "sh", "-ec", f'{script}\nexec "$@"', "sh"]
+
+
+def without_ptrace(pid, tmp_path):
+    """A prefix under which `mem` and `syscall` of a process and its descendants are denied, as Yama denies them."""
+    if os.geteuid() != 0:
+        unavailable("only root can mask files in /proc and still see the build")
+    denied = tmp_path / "denied"
+    denied.touch(mode=0)
+    processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    files = " ".join(
+        f"/proc/{one.pid}/{task}{name}" for one in processes for task in ("", "task/*/") for name in ("mem", "syscall")
+    )
+    script = f"for file in {files}; do mount --bind {denied} $file || true; done"
+    return [*in_mount_namespace(script), "setpriv", "--bounding-set=-dac_override,-dac_read_search"]

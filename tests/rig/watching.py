@@ -9,6 +9,7 @@ from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.model import Snapshot
 from ebwatch.monitor.local import Monitor
+from tests.rig import wait_for
 
 
 class FakeClock(Clock):
@@ -48,3 +49,18 @@ class Watching:
         for _ in range(seconds):
             self.clock.elapsed += 1
             self.poll()
+
+
+def status_of(ebwatch, build, *arguments, **options):
+    """The build as a bare `ebwatch status` finds it, among those of the tests that run beside this one."""
+    (found,) = [one for one in ebwatch.status(*arguments, **options) if one["pid"] == build.pid]
+    return found
+
+
+def positions(build):
+    return [(one["suite"], one["test"], one["source"], one["exact"]) for one in build["current"]]
+
+
+def wait_until_older(path, seconds):
+    """For a silence that must have lasted before ebwatch first looks."""
+    wait_for(lambda: time.time() - path.stat().st_mtime >= seconds)

@@ -133,8 +133,19 @@ class Chunked:
         possible = (n for n in sorted(lengths | {0}) if n >= filled and n > read_size - block)
         fits = [n for n in possible if data[:n].endswith(buffer[:filled])]
         if read_size < block and not filled:
-            # Then the chunk is what was left in the buffer, which follows the end of the chunk before.
-            before = memory.read(collected.address + max(0, collected.length - 8), min(8, collected.length))
-            text = buffer.translate(None, _NON_ASCII)
-            fits = [n for n in fits if before + data[:n].translate(None, _NON_ASCII) in text][-1:]
+            # Then the chunk is what was left over in the buffer, after the bytes that completed the chunks before.
+            length = min(block, collected.length)
+            before = memory.read(collected.address + collected.length - length, length)
+            fits = [
+                n for n in fits if n and stack.count(n) > (2 * n == read_size) and _follows(before, data[:n], buffer)
+            ]
         return (data[: fits[0]], len(fits) == 1) if fits else (b"", False)
+
+
+def _follows(before: bytes, piece: bytes, buffer: bytes) -> bool:
+    """Whether `buffer` starts with the end of `before`, and goes on with `piece`."""
+    at = 0
+    while (at := buffer.find(piece, at + 1)) > 0:
+        if before.endswith(buffer[:at].translate(None, _NON_ASCII)):
+            return True
+    return False
