@@ -11,6 +11,7 @@ from typing import Any, Callable
 from ebwatch.alerts.channel import Channel, parse_channel
 from ebwatch.errors import UsageError
 from ebwatch.stall.verdict import Thresholds
+from ebwatch.storage import xdg_directory
 from ebwatch.units import parse_duration
 from ebwatch.yaml_file import read_mapping
 
@@ -24,6 +25,8 @@ class Config:
     webhooks: tuple[Channel, ...] = ()
     theme: str = "dark"
     read_memory: bool = True
+    kill_stalled_after: float | None = None
+    keep_evidence: bool = True
 
     def thresholds(self, easyconfig: str | None = None, step: str | None = None) -> Thresholds:
         return Thresholds(self.stall_after, self.busy_stall_after)
@@ -57,13 +60,10 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "webhooks": _channels,
     "theme": _text,
     "read_memory": _switch,
+    "kill_stalled_after": _duration,
+    "keep_evidence": _switch,
 }
 _ALIASES = {"webhook": "webhooks"}
-
-
-def xdg_directory(variable: str, default: str) -> str:
-    base = os.environ.get(variable, "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ebwatch")
 
 
 def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Config:

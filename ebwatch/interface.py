@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Protocol
+from typing import Callable, Optional, Protocol
 
 from ebwatch.model import Event, Snapshot
 
@@ -27,9 +27,22 @@ class Update:
     alerts: tuple[Alert, ...] = ()  # the latest ones, oldest first
 
 
+@dataclass(frozen=True)
+class Action:
+    """What the user asks to be done. The outcome shows in a later snapshot."""
+
+    kind: str  # stacks, native-stacks or end
+    build: str
+    pid: Optional[int] = None
+    start_ticks: int = 0
+
+
 class Watcher(Protocol):
     def subscribe(self, listener: Callable[[Update], None]) -> None:
         """Call `listener` with the latest update, if there is one, and with each later one, from any thread.
 
         The listener must return at once.
         """
+
+    def act(self, action: Action) -> None:
+        """Returns at once."""

@@ -134,6 +134,7 @@ class Scene:
     cpu: float = 0.0  # cores in use
     cpus: Optional[float] = None  # cores allowed
     limits: dict[str, dict[str, Limit]] = field(default_factory=dict)  # by pid
+    privileged: tuple[int, ...] = ()  # root's processes, to which nproc does not apply
     locks: tuple[FileLock, ...] = ()
     sockets: tuple[Socket, ...] = ()
     disks: tuple[Disk, ...] = ()

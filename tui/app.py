@@ -46,7 +46,7 @@ class Dashboard(App[str]):
         self.theme = colors.name
 
     def get_default_screen(self) -> BuildScreen:
-        self._build_screen = BuildScreen(self._palette)
+        self._build_screen = BuildScreen(self._palette, self._watcher.act)
         return self._build_screen
 
     def on_mount(self) -> None:

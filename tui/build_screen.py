@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, Callable, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 from textual.screen import Screen
 
-from ebwatch.interface import Update
+from ebwatch.interface import Action, Update
 from ebwatch.model import Build
+from ebwatch.tui import interventions
 from ebwatch.tui.layout import BOXED_FROM_HEIGHT, Need, arrange, bands
 from ebwatch.tui.palette import Palette
 from ebwatch.tui.widgets.alerts import AlertsPanel
@@ -28,6 +29,7 @@ from ebwatch.tui.widgets.panel import Panel
 from ebwatch.tui.widgets.process_tree import ProcessTree
 from ebwatch.tui.widgets.progress import ProgressPanel
 from ebwatch.tui.widgets.sources import SourcesPanel
+from ebwatch.tui.widgets.stacks import StacksPanel
 
 _WIDGETS: dict[str, type[Canvas[Any]]] = {
     "builds": BuildList,
@@ -41,6 +43,7 @@ _WIDGETS: dict[str, type[Canvas[Any]]] = {
     "log": LogTail,
     "alerts": AlertsPanel,
     "sources": SourcesPanel,
+    "stacks": StacksPanel,
     "empty": EmptyState,
     "hints": KeyHints,
 }
@@ -65,12 +68,16 @@ class BuildScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "select(1)", "Next build", id="next-build"),
         Binding("up,k", "select(-1)", "Previous build", id="previous-build"),
+        Binding("y", "stacks", "Python stacks", id="stacks"),
+        Binding("g", "intervene('native-stacks')", "Native stacks", id="native-stacks"),
+        Binding("x", "intervene('end')", "End the stuck process", id="end"),
         Binding("escape", "zoom(None)", "Back", id="back"),
         *(Binding(hint.key, f"zoom({name!r})", hint.effect, id=f"zoom-{name}") for name, hint in _ZOOM_KEYS.items()),
     ]
 
-    def __init__(self, palette: Palette) -> None:
+    def __init__(self, palette: Palette, act: Callable[[Action], None]) -> None:
         super().__init__()
+        self._act = act
         self._canvases = {name: widget(palette) for name, widget in _WIDGETS.items()}
         self._update: Update | None = None
         self._picked_id: str | None = None
@@ -99,6 +106,27 @@ class BuildScreen(Screen[None]):
         self._zoomed = None if name == self._zoomed else name
         self._draw()
 
+    def action_stacks(self) -> None:
+        builds, selected = self._choice()
+        if builds and builds[selected].processes:
+            self._act(Action("stacks", builds[selected].id))
+            self._zoomed = "stacks"
+            self._draw()
+
+    def action_intervene(self, kind: str) -> None:
+        builds, selected = self._choice()
+        proposal = interventions.propose(kind, builds[selected]) if builds else None
+        if proposal is None:
+            return
+
+        def answered(key: str | None) -> None:
+            if key is not None:
+                self._act(proposal.action)
+                self._zoomed = "stacks" if kind == "native-stacks" else None
+                self._draw()
+
+        self.app.push_screen(proposal.question, answered)
+
     def _choice(self) -> Choice:
         builds = self._update.snapshot.builds if self._update else ()
         return Choice(builds, next((index for index, build in enumerate(builds) if build.id == self._picked_id), 0))
@@ -120,6 +148,9 @@ class BuildScreen(Screen[None]):
             places, filled = self._arrange(build, subjects, width, height)
             hints += [Hint("esc", "back")] if self._zoomed else []
             hints += [Hint("↑↓", "builds")] if len(choice.builds) > 1 else []
+            hints += [Hint("x", "end process")] if interventions.culprit(build) else []
+            hints += [Hint("g", "gdb")] if interventions.culprit(build) and self._zoomed == "stacks" else []
+            hints += [Hint("y", "stacks")] if build.processes and not build.ended else []
             hints += [hint for name, hint in _ZOOM_KEYS.items() if name in filled]
         else:
             subjects = {"empty": update.snapshot if update else None}
@@ -140,7 +171,7 @@ class BuildScreen(Screen[None]):
             self._phase, self._most_rows = phase, {}
         rows = bands(width, bool(build.limits), bool(build.sources))
         needs = {name: self._need(name, subjects[name], room) for band in rows for name, _, room in band}
-        filled = {name for name, need in needs.items() if need.rows}
+        filled = {name for name, need in needs.items() if need.rows} | {"stacks"}
         if self._zoomed not in filled:
             self._zoomed = None
         if self._zoomed is None:

@@ -63,6 +63,7 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
         add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
         add("--exit-on-stall", action="store_true", help="exit with status 3 at the first stall")
+        add("--kill-stalled-after", metavar="DURATION", help="end an idle stuck test process with a known cause")
         add("--forever", action="store_true", help="with --headless, stay when all builds have ended")
     return parser
 

@@ -35,8 +35,8 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
             if build.poll() is not None:
                 raise UsageError(f"the demo could not start in {directory}. Set TMPDIR to a writable directory")
             time.sleep(0.02)
-        # A demo must not page anyone whom the config file names.
-        config = replace(config, webhooks=config.webhooks if arguments.webhook else ())
+        # A demo must not page anyone whom the config file names, nor leave files behind.
+        config = replace(config, webhooks=config.webhooks if arguments.webhook else (), keep_evidence=False)
         if arguments.stall_after is None:
             config = replace(config, stall_after=_STALL_AFTER)
         return watch(Monitor(Finder(Targets([directory])), config), arguments)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import time
+from dataclasses import replace
 
+from ebwatch import evidence
 from ebwatch.config import Config
 from ebwatch.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED
 from ebwatch.follow.discover import Finder
@@ -17,7 +19,11 @@ _LOOK_SECONDS = 2.5
 
 
 def make_monitor(arguments: argparse.Namespace, config: Config) -> Monitor:
-    return Monitor(Finder(Targets(arguments.targets), arguments.pid), config)
+    saved = [word for word in arguments.targets if evidence.is_saved(word)]
+    targets = Targets([word for word in arguments.targets if word not in saved], given=bool(arguments.targets))
+    if arguments.command != "watch":  # a look never acts, whatever the config file says
+        config = replace(config, kill_stalled_after=None)
+    return Monitor(Finder(targets, arguments.pid), config, saved=[evidence.load(path) for path in saved])
 
 
 def take_one_look(monitor: Monitor) -> Snapshot:
@@ -27,7 +33,7 @@ def take_one_look(monitor: Monitor) -> Snapshot:
         time.sleep(0 if monitor.behind else 0.1)
         snapshot = monitor.poll()
     deadline, samples = time.monotonic() + _LOOK_SECONDS, 1
-    while any(build.processes for build in snapshot.builds) and time.monotonic() < deadline:
+    while any(build.processes and not build.leftover for build in snapshot.builds) and time.monotonic() < deadline:
         if samples > 1 and not monitor.undecided:
             break
         time.sleep(_SAMPLE_SECONDS)

@@ -178,7 +178,7 @@ class Follower:
             findings=findings,
             commands=commands,
             current=tuple(self._current(parser, running)),
-            output=_output(shown.text.parser, shown) if shown else _output(parser),
+            output=_output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running)),
             parts=tuple(parts),
             marks=hash((log.path, log.text.marks, self._suites.marks, *(stream.text.marks for stream in streams))),
             size=parser.size * (not self._place.is_eb) + sum(part.size for part in parts),

@@ -16,6 +16,7 @@ class Output:
     lines: tuple[str, ...] = ()
     unfinished: bool = False  # the last line has no newline
     recovered_lines: int = 0
+    is_earlier: bool = False  # the running command has shown nothing yet
 
 
 @dataclass(frozen=True)

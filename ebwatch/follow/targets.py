@@ -24,10 +24,10 @@ class Expansion:
 
 
 class Targets:
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], given: bool = False) -> None:
         self._fixed = Expansion()
         self._patterns: list[str] = []
-        self.given = bool(words)
+        self.given = given or bool(words)
         for word in words:
             path = os.path.expanduser(word)
             if word == STDIN:

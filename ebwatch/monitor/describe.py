@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import functools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Output, Reading
-from ebwatch.model import Build, Current, Progress, Source, Step
+from ebwatch.model import Build, Progress, Source, Step
 from ebwatch.parsers.easybuild import record_time
 from ebwatch.parsers.failures import group
-from ebwatch.samples import ProcessSample
 from ebwatch.system.abilities import PTRACE_REMEDY
 from ebwatch.text import safe
-
-_PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 
 
 def describe(place: Place, reading: Reading, host: str | None, wall: float) -> Build:
@@ -63,24 +59,6 @@ def _cached_line(line: str) -> str:
 
 def _line(line: str) -> str:
     return _cached_line(line[:3000])
-
-
-def suites_by_command_line(processes: Sequence[ProcessSample]) -> list[Current]:
-    """The scripts that a runner of suites has started, and else any Python script named like a test."""
-    scripts = {process.pid: _script(process.argv) for process in processes if process.state != "Z"}
-    found: dict[str, Current] = {}
-    for process in processes:
-        script, parent = scripts.get(process.pid), scripts.get(process.ppid)
-        by_runner = parent is not None and parent.endswith("run_test") and script != parent
-        if script and script != parent and (by_runner or script.rpartition("/")[2].startswith("test_")):
-            suite = safe(script.rpartition("/test/")[2] if script.startswith("/") else script.removeprefix("./"), 300)
-            found.setdefault(suite, Current(suite, None, "cmdline", True, running_for=process.age))
-    return list(found.values())
-
-
-def _script(argv: tuple[str, ...]) -> str | None:
-    scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
-    return next(scripts, "").removesuffix(".py") or None if _PYTHON.match(argv[0]) else None
 
 
 def sources(place: Place, reading: Reading, pulse: bool, may_trace: bool, read_memory: bool) -> Iterator[Source]:

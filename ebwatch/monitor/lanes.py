@@ -59,7 +59,7 @@ class Lanes:
             if vitals is not None and sampled:
                 lane.processes = self._processes(lane.part, reading)
                 self._observe(lane, reading, now, wall, thresholds)
-            lane.state = lane.clock.judge(now, thresholds, processes_visible=vitals is not None)
+            lane.state = lane.clock.judge(now, thresholds, vitals is not None, sampled)
             if vitals is not None and lane.part is not None and not lane.processes:
                 lane.state = "running"  # a file that a runner left behind
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.clock import Clock
@@ -10,6 +11,7 @@ from ebwatch.config import Config
 from ebwatch.errand import Errand
 from ebwatch.follow.discover import Discovery, Finder
 from ebwatch.follow.place import Place
+from ebwatch.interface import Action
 from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.build import BuildWatch
 from ebwatch.system.processes import ProcessTable
@@ -23,7 +25,8 @@ _KEPT_ENDED = 100
 
 
 class Monitor:
-    def __init__(self, finder: Finder, config: Config, clock: Clock | None = None) -> None:
+    def __init__(self, finder: Finder, config: Config, clock: Clock | None = None, saved: Sequence[Build] = ()) -> None:
+        self._saved = tuple(saved)
         self.config = config
         self.watches: dict[str, BuildWatch] = {}
         self.clock = clock or Clock()
@@ -46,7 +49,7 @@ class Monitor:
     @property
     def names_a_build(self) -> bool:
         """Whether a target matched one as written: a pattern for command logs also brings in 5.x's directories."""
-        return any(watch.place.named for watch in list(self.watches.values()))
+        return bool(self._saved) or any(watch.place.named for watch in list(self.watches.values()))
 
     @property
     def behind(self) -> bool:
@@ -57,6 +60,10 @@ class Monitor:
     def files(self) -> list[str]:
         """Where a change is worth a poll."""
         return [path for watch in list(self.watches.values()) if not watch.build.ended for path in watch.reading.files]
+
+    def act(self, action: Action) -> None:
+        if action.build in self.watches:
+            self.watches[action.build].act(action)
 
     def poll(self, sample_now: bool = False) -> Snapshot:
         now = self.clock.monotonic()
@@ -113,7 +120,7 @@ class Monitor:
 
     def _prune(self) -> None:
         ended = [key for key, watch in self.watches.items() if watch.is_final and not watch.build.leftover]
-        for key in [*ended[:-_KEPT_ENDED], *(key for key, watch in self.watches.items() if watch.dismissed)]:
+        for key in [*ended[:-_KEPT_ENDED], *(key for key, watch in self.watches.items() if watch.fate.dismissed)]:
             self.watches.pop(key, None)
             self._forgotten.add(key)
 
@@ -126,7 +133,7 @@ class Monitor:
             self._stale = {watch.build.id for watch in silent if live and watch.build.host in (None, self._host)}
         self._stale = self._stale and self._stale & {build.id for build in builds if build.state == "stalled"}
         marked = (replace(build, leftover=True) if build.id in (self._stale or ()) else build for build in builds)
-        return tuple(sorted(marked, key=lambda build: build.urgency))
+        return tuple(sorted((*marked, *self._saved), key=lambda build: build.urgency))
 
 
 def _supersedes(place: Place, known: Place) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from typing import TYPE_CHECKING, Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import events_between
 from ebwatch.errand import Errand
-from ebwatch.interface import Update
+from ebwatch.interface import Action, Update
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.local import Monitor
 
@@ -29,6 +30,7 @@ class Service:
         self._wake = threading.Event()
         self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
         self._listeners: list[Callable[[Update], None]] = []
+        self._actions: deque[Action] = deque(maxlen=10)
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._wakeups: Wakeups | None = None
@@ -38,6 +40,10 @@ class Service:
         self._listeners.append(listener)
         if self.snapshot is not None:
             listener(Update(self.snapshot, self.dispatcher.alerts))
+
+    def act(self, action: Action) -> None:
+        self._actions.append(action)
+        self.wake()
 
     def start(self) -> None:
         self._thread.start()
@@ -67,6 +73,8 @@ class Service:
                 time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
 
     def _step(self, sample_now: bool) -> bool:
+        while self._actions:
+            self.monitor.act(self._actions.popleft())
         snapshot = self.monitor.poll(sample_now)
         if self._wakeups is not None and self._wakeups.problem:
             snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))

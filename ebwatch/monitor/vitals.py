@@ -7,10 +7,9 @@ import os
 from collections.abc import Sequence
 
 from ebwatch.follow.place import Place
-from ebwatch.model import Limit, Process
+from ebwatch.model import Process
 from ebwatch.samples import ProcessSample
 from ebwatch.system import closer, processes, procfs, syscalls
-from ebwatch.system.limits import read_limits
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 from ebwatch.system.pulse import Pulse
@@ -25,6 +24,7 @@ _MAX_LOOKED_AT = 1000
 class Vitals:
     def __init__(self, place: Place, root: Stat, read_memory: bool) -> None:
         self.root = root
+        self.eb_pid = root.pid if place.is_eb else None
         self.user = processes.user_name(root.pid)
         self.tree = ProcessTree(root)
         self.pulse = Pulse(root.pid)
@@ -96,16 +96,6 @@ class Vitals:
 
     def started_by(self, tid: int) -> set[int]:
         return {int(pid) for pid in procfs.read_text(f"/proc/{self.root.pid}/task/{tid}/children").split()}
-
-    def limits(self, table: ProcessTable, pid: int | None = None) -> dict[str, Limit]:
-        """Of `pid`, or else of the deepest process that has lasted: a test can lower the limits that it inherits."""
-        depths: dict[int, int] = {}
-        for process in self.living:
-            if process.age > 2 or process.pid == self.root.pid:
-                depths[process.pid] = depths.get(process.ppid, 0) + 1
-        if pid not in {process.pid for process in self.living}:
-            pid = max(depths, key=depths.__getitem__, default=None)
-        return {} if pid is None else read_limits(pid, table.user_threads(procfs.owner(pid)))
 
     def _list(self, process: ProcessSample, elapsed: float | None) -> Process:
         earlier = self._cpu_seconds.get((process.pid, process.start_ticks))

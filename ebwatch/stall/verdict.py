@@ -29,7 +29,7 @@ class StallClock:
         self._inherited = silent_for > 0
         self.activity: Activity | None = None
         self.stalled = False
-        self._stalled_at = now
+        self.stalled_at = now
 
     def silent_for(self, now: float) -> float:
         return max(0.0, now - self._progress_at)
@@ -53,10 +53,12 @@ class StallClock:
         """Whether a few more samples may show a stall."""
         return self.silent_for(now) >= min(thresholds) and not (self.activity and self.activity.established)
 
-    def judge(self, now: float, thresholds: Thresholds, processes_visible: bool) -> str:
+    def judge(self, now: float, thresholds: Thresholds, processes_visible: bool, sampled: bool = True) -> str:
         silent = self.silent_for(now)
         if not processes_visible:
             self.stalled = silent >= thresholds.idle
+        elif not sampled:
+            self.stalled = self.stalled and silent >= min(thresholds)
         elif self.activity is None or not self.activity.established:
             self.stalled = False
         else:
@@ -64,8 +66,8 @@ class StallClock:
             idle = min(without_work, now - self.activity.last_busy)
             burning = now - self.activity.last_busy < thresholds.idle
             # A stall lasts until there is progress or work: a burst of CPU is no recovery.
-            lasting = self.stalled and self.activity.last_work <= self._stalled_at and silent >= min(thresholds)
+            lasting = self.stalled and self.activity.last_work <= self.stalled_at and silent >= min(thresholds)
             self.stalled = lasting or idle >= thresholds.idle or (burning and without_work >= thresholds.busy)
             if not lasting:
-                self._stalled_at = now
+                self.stalled_at = now
         return "stalled" if self.stalled else "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"

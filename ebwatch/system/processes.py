@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterable
 
 import psutil
 
@@ -76,8 +78,10 @@ def user_name(pid: int) -> str | None:
         return None
 
 
-def allowed_cpus(pid: int) -> int | None:
-    try:
-        return len(psutil.Process(pid).cpu_affinity())
-    except (psutil.Error, OSError):
-        return None
+def allowed_cpus(pids: Iterable[int]) -> int:
+    """How many CPUs these processes may use between them."""
+    cpus: set[int] = set()
+    for pid in pids:
+        with contextlib.suppress(psutil.Error, OSError):
+            cpus.update(psutil.Process(pid).cpu_affinity())
+    return len(cpus)

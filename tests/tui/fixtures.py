@@ -115,6 +115,8 @@ class FakeWatcher:
     def __init__(self, update=None):
         self.update = update
         self.listeners = []
+        self.actions = []
+        self.act = self.actions.append
 
     def subscribe(self, listener):
         self.listeners.append(listener)

@@ -1,0 +1,223 @@
+"""A process that is stopped, or blocked on something with a name: a disk, a file lock, a pipe, a peer or a person."""
+
+from __future__ import annotations
+
+import re
+
+from ebwatch.model import Diagnosis
+from ebwatch.samples import ProcessSample
+from ebwatch.stall.causes.cast import Cast, doing
+from ebwatch.text import shorten
+
+_QUESTION = re.compile(
+    r"\?|\[[yY]\w*/[nN]\w*|\([yY]\w*/[nN]\w*|\b(?:[Ee]nter|[Pp]ress|[Cc]hoose|[Ss]elect|[Pp]assword)\b"
+)
+_PROMPT_END = re.compile(r"[?:>\])] *$")
+_ANSWER_ADVICE = "Give the answer in advance: pass the tool's non-interactive option, or answer it in the easyblock."
+
+
+def stopped(cast: Cast) -> Diagnosis | None:
+    for process in cast.steady:
+        if process.state in "Tt":
+            by = "a debugger" if process.state == "t" else "a signal"
+            advice = (
+                "Detach the debugger." if process.state == "t" else f"Let it go on with `kill -CONT {process.pid}`."
+            )
+            return Diagnosis("stopped", process.pid, f"{process.name} has been stopped by {by}.", (), (advice,))
+    return None
+
+
+def disk_wait(cast: Cast) -> Diagnosis | None:
+    for process, thread in cast.waiting("disk"):
+        child = next((one for one in cast.children(process) if one.state != "Z"), None)
+        if (
+            child is not None
+            and re.search("clone|fork", thread.call)
+            and child.threads
+            and child.threads[0].wait not in ("sleep", "signal")
+        ):
+            continue  # after vfork, which the child has to explain
+        path = next((one.target for one in process.waited_on(thread) if one.is_file), None)
+        place = path or process.cwd or "/"
+        mounts = cast.scene.mounts
+        mount = max(
+            (point for point in mounts if f"{place}/".startswith(f"{point.rstrip('/')}/")), key=len, default=None
+        )
+        on = f"{mount} ({mounts[mount]})" if mount else "an unknown mount"
+        where = f"It waits on {path}, on {on}." if path else f"Its working directory is on {on}."
+        summary = (
+            f"{process.name} is stuck in the kernel (state D{f', in {thread.call}' if thread.call else ''}). {where}"
+        )
+        return Diagnosis(
+            "disk-wait", process.pid, summary, (), ("Check that file system's server, and `dmesg` on the node.",)
+        )
+    return None
+
+
+def file_lock(cast: Cast) -> Diagnosis | None:
+    advice = ("End the holder if it is stale, or give this build a cache or lock directory of its own.",)
+    locks = cast.scene.locks
+    for process, thread in cast.waiting("file-lock", lasting=False):
+        awaited = {lock.inode for lock in locks if lock.waiting}
+        files = process.waited_on(thread) or [one for one in process.descriptors if one.inode in awaited]
+        path = files[0].target if files else "a file"
+        held = next((lock for lock in locks if files and lock.inode == files[0].inode and not lock.waiting), None)
+        kind = f"a {held.kind} lock" if held else "a lock"
+        holder = (
+            _holder(cast, process, path, held.pid)
+            if held
+            else "No process on this node holds it, so the holder may be on another."
+        )
+        return Diagnosis("file-lock", process.pid, f"{process.name} waits for {kind} on {path}. {holder}", (), advice)
+    if cast.scene.activity != "polling":
+        return None
+    for process in cast.steady:
+        if not any(map(cast.is_awake, process.threads)):
+            continue
+        family = {process.pid, *(one.pid for one in cast.ancestors(process))}
+        for one in process.descriptors:
+            held = next((lock for lock in locks if one.is_file and lock.inode == one.inode and not lock.waiting), None)
+            holder_process = cast.by_pid.get(held.pid or 0) if held else None
+            if held and holder_process and holder_process.pid not in family:
+                summary = f"{process.name} keeps waking up with {one.target} open, which is locked."
+                return Diagnosis(
+                    "file-lock", process.pid, f"{summary} {_holder(cast, process, one.target, held.pid)}", (), advice
+                )
+    return None
+
+
+def _holder(cast: Cast, waiter: ProcessSample, path: str, pid: int | None) -> str:
+    # The process that took a flock can be gone, while one that inherited the file keeps it.
+    sharing = (
+        one for one in cast.by_pid.values() if one is not waiter and any(fd.target == path for fd in one.descriptors)
+    )
+    holder = cast.by_pid.get(pid or 0) or next(sharing, None)
+    if holder is waiter:
+        return f"It holds that lock itself (pid {waiter.pid}), through another descriptor."
+    return (
+        f"The holder, {doing(holder)}."
+        if holder
+        else f"It is held by pid {pid}."
+        if pid
+        else "Its holder is not known."
+    )
+
+
+def full_pipe(cast: Cast) -> Diagnosis | None:
+    for process, thread in cast.waiting("write"):
+        pipes = [(one, cast.other_end(one)) for one in process.waited_on(thread) if one.is_pipe or one.is_terminal]
+        # Without the system call, any of its pipes may be the one, but not one that eb is draining.
+        pipes.sort(key=lambda pair: any(map(cast.is_eb, pair[1])))
+        for pipe, readers in pipes[:1]:
+            kind = "pipe" if pipe.is_pipe else "terminal"
+            others = [one for one in readers if one is not process] or readers
+            who = f"At the other end, {'; '.join(map(doing, others[:3]))}." if others else "Its reader cannot be seen."
+            summary = f"{process.name} is blocked writing to a full {kind} that nobody reads. {who}"
+            advice = "Make the reader drain it before waiting, as `communicate()` does, or send that output to a file."
+            return Diagnosis(
+                "pipe", process.pid, summary, (f"It writes to {pipe.target} on descriptor {pipe.fd}.",), (advice,)
+            )
+    return None
+
+
+def empty_pipe(cast: Cast) -> Diagnosis | None:
+    for process, _ in cast.waiting("fifo"):
+        summary = f"{process.name} waits to open a FIFO whose other end nobody has opened."
+        return Diagnosis(
+            "pipe", process.pid, summary, (), ("Find out why the process for the other end did not start.",)
+        )
+    for process, thread in cast.waiting("read"):
+        pipes = [one for one in process.waited_on(thread) if one.is_pipe]
+        if len(process.threads) == 1 and len(pipes) == 1 and cast.other_end(pipes[0]) == [process]:
+            summary = f"{process.name} waits to read {pipes[0].target}, whose other end only it holds itself."
+            return Diagnosis("pipe", process.pid, summary, (), ("Close the unused end of the pipe after the fork.",))
+    return None
+
+
+def _prompt(cast: Cast) -> str | None:
+    scene = cast.scene
+    last = scene.last_lines[-1].strip() if scene.last_lines else ""
+    return (
+        last[-160:]
+        if _QUESTION.search(last[-160:]) or (scene.unfinished_line and _PROMPT_END.search(last[-160:]))
+        else None
+    )
+
+
+def _asks(cast: Cast, process: ProcessSample, how: str) -> Diagnosis:
+    prompt, lines = _prompt(cast), cast.scene.last_lines
+    quoted = (
+        f' The prompt is "{prompt}".' if prompt else f' The last line is "{shorten(lines[-1], 160)}".' if lines else ""
+    )
+    return Diagnosis("input", process.pid, f"{process.name} {how}.{quoted}", (), (_ANSWER_ADVICE,))
+
+
+def terminal_input(cast: Cast) -> Diagnosis | None:
+    """A background process that reads the terminal is stopped for it."""
+    for process, thread in cast.waiting("read", "poll", "stopped"):
+        for one in process.waited_on(thread):
+            if one.is_terminal and one.target != "/dev/ptmx" and (thread.wait != "poll" or len(thread.fds) == 1):
+                return _asks(cast, process, f"waits for an answer on the terminal {one.target}")
+    return None
+
+
+def standard_input(cast: Cast) -> Diagnosis | None:
+    for process, thread in cast.waiting("read", "poll", lasting=cast.scene.activity == "idle"):
+        stdin = next((one for one in process.waited_on(thread) if one.fd == 0), None)
+        if stdin is None or (thread.wait == "poll" and len(thread.fds) > 1):
+            continue
+        # The end of a pipeline reads its input too, but nobody is asking it anything.
+        feeders = cast.other_end(stdin) if stdin.is_pipe else []
+        ancestors = [one for one in feeders if one in cast.ancestors(process)]
+        forgotten = any(cast.is_eb(one) or (one.threads and one.threads[0].wait == "child") for one in ancestors)
+        if forgotten or _prompt(cast):
+            return _asks(cast, process, "waits for an answer on its standard input")
+    return None
+
+
+def repeated_question(cast: Cast) -> Diagnosis | None:
+    """EasyBuild gives commands no input, so a program that insists on an answer asks for ever."""
+    lines, prompt = cast.scene.last_lines, _prompt(cast)
+    question = next((line for line in reversed(lines[-3:]) if _QUESTION.search(line[-160:])), prompt)
+    if not question or cast.scene.activity == "idle" or not cast.steady:
+        return None
+    stem = re.sub(r"\d+", "#", question.strip()[-160:])[-12:]
+    if re.sub(r"\d+", "#", "\n".join(lines[-20:])).count(stem) < 3 or re.search(r"retry|waiting", question, re.I):
+        return None
+    process = next((one for one in cast.steady if any(map(cast.is_awake, one.threads))), cast.steady[0])
+    summary = f'{process.name} asks the same question again and again: "{question.strip()[-160:]}".'
+    return Diagnosis("input", process.pid, summary, (), (_ANSWER_ADVICE,))
+
+
+def network(cast: Cast) -> Diagnosis | None:
+    sockets = {f"socket:[{one.inode}]": one for one in cast.scene.sockets}
+    waits = [
+        (process, thread, sockets[one.target])
+        for process, thread in cast.waiting("connect", "read", "write", "poll", lasting=False)
+        for one in process.waited_on(thread)
+        if one.target in sockets
+        and sockets[one.target].state in ("connecting", "connected")
+        # A launcher or a library's helper thread always sits on its sockets.
+        and (sockets[one.target].state == "connecting" or thread.wait != "poll" or len(thread.fds) <= 3)
+    ]
+    listening = {one.local.rpartition(":")[2] for one in sockets.values() if one.state == "listening"}
+    waits.sort(key=lambda wait: (wait[2].state != "connecting", wait[2].local.rpartition(":")[2] in listening))
+    for process, _, socket in waits:
+        if socket.state == "connecting":
+            summary = f"{process.name} is trying to connect to {socket.remote}, and gets no answer."
+            advice = "Compute nodes often have no route out: set https_proxy, fetch it beforehand, or skip that test."
+        else:
+            summary = f"{process.name} waits on {socket.remote} ({socket.protocol}), which has gone silent."
+            advice = (
+                "Check that peer. If it is outside the cluster, set https_proxy, fetch beforehand, or skip that test."
+            )
+        far_ends = {name for name, one in sockets.items() if socket.remote == one.local}
+        peers = [
+            one
+            for one in cast.by_pid.values()
+            if one is not process and any(fd.target in far_ends for fd in one.descriptors)
+        ]
+        return Diagnosis(
+            "network", process.pid, summary, tuple(f"The peer, {doing(one)}." for one in peers[:1]), (advice,)
+        )
+    return None

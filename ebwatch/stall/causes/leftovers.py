@@ -1,0 +1,49 @@
+"""A process that should have gone: one that outlives its command, or a zombie."""
+
+from __future__ import annotations
+
+import os
+
+from ebwatch.model import Diagnosis
+from ebwatch.samples import ProcessSample
+from ebwatch.stall.causes.cast import Cast, doing
+
+
+def orphan(cast: Cast) -> Diagnosis | None:
+    readers = [one for one in cast.by_pid.values() if not one.stray and (cast.is_eb(one) or one in cast.steady)]
+    for reader in readers:
+        pipes = [
+            one for thread in reader.threads if thread.wait in ("read", "poll") for one in reader.waited_on(thread)
+        ]
+        for pipe in (one for one in pipes if one.is_pipe and not one.writable):
+            writers = cast.other_end(pipe)
+            # While the command itself lives, eb would wait for it even without the leftover.
+            command_lives = cast.is_eb(reader) and any(not one.stray and one is not reader for one in cast.living)
+            if writers and all(one.stray for one in writers) and not command_lives:
+                holder = min(writers, key=lambda one: (one.start_ticks, one.pid))
+                waiter = "eb" if cast.is_eb(reader) else reader.name
+                summary = f"The command has ended, but it left {holder.name} behind, which holds its output open."
+                evidence = f"{waiter} reads {pipe.target} until every holder has closed it. {doing(holder)}."
+                advice = f"End it with `kill {holder.pid}`, and the build goes on. A daemon's output belongs in a file."
+                return Diagnosis("orphan", holder.pid, summary, (evidence,), (advice,))
+    return None
+
+
+def zombie_of(cast: Cast, parent: ProcessSample) -> ProcessSample | None:
+    return next((one for one in cast.children(parent) if one.state == "Z" and one.pid in cast.scene.steady), None)
+
+
+def how_it_ended(zombie: ProcessSample) -> str:
+    code = os.waitstatus_to_exitcode(zombie.exit_status)
+    return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}" if code else "has exited"
+
+
+def uncollected(cast: Cast, parent: ProcessSample) -> Diagnosis | None:
+    zombie = zombie_of(cast, parent)
+    if zombie is None or cast.is_eb(parent):
+        return None
+    summary = (
+        f"{parent.name} has not noticed that its child {zombie.name} {how_it_ended(zombie)}: the child is a zombie."
+    )
+    advice = "Look above in the output for why the child ended. The parent will not go on by itself, so end it."
+    return Diagnosis("orphan", parent.pid, summary, (f"{doing(parent)}.",), (advice,))

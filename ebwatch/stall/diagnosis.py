@@ -1,0 +1,61 @@
+"""Why the build is stuck. The order of the causes is the order from root cause to symptom."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ebwatch.model import Diagnosis
+from ebwatch.samples import Scene
+from ebwatch.stall.causes import blocked, leftovers, resources, threads
+from ebwatch.stall.causes.cast import Cast
+from ebwatch.text import safe
+
+_FIRST = (leftovers.orphan, blocked.terminal_input, blocked.stopped, blocked.disk_wait, blocked.repeated_question)
+# While something burns CPU, whatever waits is most likely waiting for that.
+_IF_BUSY = (threads.oversubscribed, threads.spin)
+_WAITS = (
+    blocked.file_lock,
+    blocked.full_pipe,
+    blocked.standard_input,
+    blocked.network,
+    threads.deadlock,
+    blocked.empty_pipe,
+    threads.polling,
+)
+
+LOG_ALONE = Diagnosis(
+    "unknown",
+    None,
+    "This is judged from the log alone: it has stopped growing, and no process of the build can be seen.",
+    (),
+    ("Run ebwatch on the build's node, as its user, to learn whether it hangs and why.",),
+)
+
+
+def diagnose(scene: Scene) -> Diagnosis:
+    cast = Cast(scene)
+    found = resources.eb_lock(cast)
+    if found is None:
+        wait = _wait(cast)
+        found = resources.limit(cast, wait) or resources.memory(cast, wait) or resources.disk_full(cast, wait) or wait
+    figures = (
+        resources.limits_in_figures(cast, found.pid) if found.cause not in ("limit", "memory", "eb-lock") else None
+    )
+    return replace(
+        found,
+        summary=safe(found.summary, 700),
+        evidence=tuple(map(safe, (*found.evidence, *filter(None, [figures])))),
+        advice=tuple(map(safe, found.advice)),
+    )
+
+
+def _wait(cast: Cast) -> Diagnosis:
+    causes = (*_FIRST, *(_IF_BUSY if cast.scene.activity == "busy" else ()), *_WAITS)
+    found = next((one for cause in causes if (one := cause(cast))), None) or threads.unknown(cast)
+    process = cast.by_pid.get(found.pid or 0)
+    # A dead child explains a vague wait of its parent, but not threads that block each other.
+    vague = found.cause in ("polling", "unknown") or (
+        found.cause == "deadlock" and process and len(process.threads) == 1
+    )
+    suspects = cast.steady if found.cause == "unknown" else [process] if process and vague else []
+    return next((one for parent in suspects if (one := leftovers.uncollected(cast, parent))), found)

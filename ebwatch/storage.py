@@ -1,0 +1,34 @@
+"""Where ebwatch keeps its own files, and how it writes them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+
+def xdg_directory(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ebwatch")
+
+
+def state_path(*parts: str) -> str:
+    return os.path.join(xdg_directory("XDG_STATE_HOME", "~/.local/state"), *parts)
+
+
+def state_directory(*parts: str) -> str:
+    """Made if need be, for this user alone. Raises OSError."""
+    for depth in range(len(parts) + 1):
+        os.makedirs(state_path(*parts[:depth]), mode=0o700, exist_ok=True)
+    return state_path(*parts)
+
+
+def write_atomically(path: str, text: str, mode: int = 0o600) -> None:
+    """A reader, on this node or another, sees the old text or the new. Raises OSError."""
+    temporary = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(temporary, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
