@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ebwatch import demo
@@ -24,22 +26,27 @@ _STALL_AFTER = 5.0
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
+    # A demo must not page anyone whom the config file names, nor leave files behind.
+    config = replace(config, webhooks=config.webhooks if arguments.webhook else (), keep_evidence=False)
+    if arguments.stall_after is None:
+        config = replace(config, stall_after=_STALL_AFTER)
+    with demo_build() as directory:
+        return watch(Monitor(Finder(Targets([directory])), config), arguments)
+
+
+@contextlib.contextmanager
+def demo_build() -> Iterator[str]:
+    """Yields its eb-* directory."""
     directory = tempfile.mkdtemp(prefix="eb-")
-    script = os.path.join(os.path.dirname(demo.__file__), "build.py")
+    command = [sys.executable, "-I", os.path.join(os.path.dirname(demo.__file__), "build.py"), directory]
     # It cleans up when its input ends, so even a killed ebwatch leaves nothing behind.
-    build = subprocess.Popen(
-        [sys.executable, "-I", script, directory], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
-    )
+    build = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
     try:
         while not list_logs(directory):
             if build.poll() is not None:
                 raise UsageError(f"the demo could not start in {directory}. Set TMPDIR to a writable directory")
             time.sleep(0.02)
-        # A demo must not page anyone whom the config file names, nor leave files behind.
-        config = replace(config, webhooks=config.webhooks if arguments.webhook else (), keep_evidence=False)
-        if arguments.stall_after is None:
-            config = replace(config, stall_after=_STALL_AFTER)
-        return watch(Monitor(Finder(Targets([directory])), config), arguments)
+        yield directory
     finally:
         build.communicate()
         shutil.rmtree(directory, ignore_errors=True)

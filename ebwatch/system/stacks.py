@@ -43,7 +43,7 @@ def python_stacks(pid: int, deadline: float) -> list[Frames]:
     try:
         return [
             tuple(
-                Frame(safe(one["name"], 200), safe(one["filename"], 300), one["line"])
+                Frame(safe(one["name"], 200).rpartition(".")[2], safe(one["filename"], 300), one["line"])
                 for one in thread["frames"][:_MAX_FRAMES]
             )
             for thread in json.loads(output)

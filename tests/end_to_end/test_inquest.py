@@ -1,0 +1,115 @@
+"""Stacks, saved evidence, and ending the stuck process, under real EasyBuild."""
+
+import os
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ebwatch.interface import Action
+from ebwatch.system import ending, procfs
+from tests.rig import minitorch, wait_for
+from tests.rig.watching import Watching, positions, wait_until_older
+
+
+def hang(easybuild, test=minitorch.COMMAND):
+    build = easybuild.start(version="5", python="3.11", test=test, files=minitorch.files())
+    build.wait_for_file(minitorch.HANG_MARKER)
+    return build
+
+
+def test_the_stack_names_the_test_when_there_is_no_output(easybuild, ebwatch):
+    build = hang(easybuild, f"{minitorch.COMMAND} >/dev/null 2>&1")
+    wait_until_older(build.source_dir / minitorch.HANG_MARKER, 4)
+    (found,) = ebwatch.status("--pid", build.pid, "--stall-after", "3s")
+    assert positions(found) == [(minitorch.HUNG_SUITE, minitorch.HUNG_TEST, "stack", True)]
+    frame = found["stacks"][0]["test_frame"]
+    assert "acquire" in (build.source_dir / "test" / frame["file"]).read_text().splitlines()[frame["line"] - 1]
+    assert f"test_tensorexpr.py:{frame['line']}" in found["diagnosis"]["evidence"][0]
+
+
+def test_the_evidence_outlives_eb(easybuild, ebwatch):
+    build = hang(easybuild)
+    watcher = ebwatch.start("--pid", build.pid, "--json", "--stall-after", "3s")
+    stalled = watcher.wait_for_event("stalled")
+    build.kill(signal.SIGKILL)
+    for event in (stalled, watcher.wait_for_event("died")):
+        directory = Path(event["build"]["evidence"])
+        assert str(directory) in event["text"]
+        assert directory.is_relative_to(os.environ["XDG_STATE_HOME"])
+        assert {stat.S_IMODE(path.stat().st_mode) for path in (directory, *directory.iterdir())} == {0o700, 0o600}
+        assert (directory / "recovered-output.log").read_text().count("... ok") == minitorch.PASSED
+    (saved,) = ebwatch.status(stalled["build"]["evidence"])
+    assert (saved["diagnosis"], saved["stacks"]) == (stalled["build"]["diagnosis"], stalled["build"]["stacks"])
+
+
+def test_a_key_ends_just_the_stuck_process(easybuild, ebwatch, terminal):
+    build = hang(easybuild)
+    screen = terminal.start(ebwatch.argv("--pid", build.pid, "--stall-after", "3s"))
+    screen.wait_for_text("STALLED")
+    screen.keys("y")
+    screen.wait_for_text("▶ test_multioutput")
+    screen.keys("g")
+    screen.wait_for_text("gdb stops the process")
+    screen.keys("y")
+    screen.wait_for_text("PyThread_acquire_lock")
+    screen.keys("x")
+    screen.wait_for_text("--ignore-test-failure")
+    assert build.running
+    screen.keys("y")
+    assert build.wait() != 0
+    assert "test_tensorexpr failed! Received signal: SIGKILL" in build.main_log.read_text()
+
+
+def test_unattended_ending_lets_the_build_go_on(easybuild, ebwatch):
+    build = hang(easybuild, f"{minitorch.COMMAND}; true")
+    watcher = ebwatch.start("--pid", build.pid, "--json", "--stall-after", "2s", "--kill-stalled-after", "5s")
+    assert watcher.wait() == 0
+    warning = watcher.wait_for_event("warning")
+    assert "ebwatch ended python" in warning["text"]
+    assert warning["build"]["silent_for"] >= 5
+
+
+@pytest.mark.parametrize(
+    ("step", "command", "cause"),
+    [
+        ("test", "touch began; sleep 600; true", "unknown"),
+        ("test", "touch began; while sleep 0.2; do :; done", "polling"),
+        ("build", "touch began; python -c 'import threading; threading.Event().wait()'", "deadlock"),
+    ],
+)
+def test_nothing_is_ended_unless_it_is_an_idle_test_with_a_known_cause(easybuild, step, command, cause):
+    build = easybuild.start(version="5", **{step: command})
+    build.wait_for_file("began")
+    watching = Watching(pids=[build.pid], stall_after=4, kill_stalled_after=1)
+
+    def judged_for_long():
+        since = procfs.uptime()
+        wait_for(lambda: procfs.uptime() > since + 0.25)  # for a loop to be seen going round
+        watching.pass_time(1)
+        return watching.build.state == "stalled" and watching.build.silent_for > 12
+
+    wait_for(judged_for_long)
+    assert (watching.build.diagnosis.cause, watching.build.warnings, build.running) == (cause, (), True)
+
+
+def test_eb_and_outsiders_are_never_ended(easybuild):
+    build, outsider = hang(easybuild), subprocess.Popen(["sleep", "600"])
+    watching = Watching(pids=[build.pid])
+    for pid in (build.pid, outsider.pid):
+        watching.monitor.act(Action("end", watching.build.id, pid, procfs.stat(pid).start_ticks))
+    watching.poll()
+    assert ["did not end" in warning.text for warning in watching.build.warnings] == [True, True]
+    assert build.running and outsider.poll() is None
+
+
+def test_a_reused_pid_is_not_signalled(process_owner):
+    process = subprocess.Popen(["sleep", "600"])
+    start_ticks = procfs.stat(process.pid).start_ticks
+    assert not ending.kill(process.pid, start_ticks - 1)
+    assert psutil.Process(process.pid).status() != "zombie"
+    assert ending.kill(process.pid, start_ticks)
+    assert process.wait() == -signal.SIGKILL
