@@ -23,6 +23,7 @@ _ERROR_PLACE = re.compile(r" \(at \S{1,300}:\d+ in \S+\)$")
 _EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
 _COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
 _THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
+_STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
 _TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
 _CONSOLE_STEPS = {
     "fetching files": "fetch",
@@ -48,6 +49,12 @@ _CONSOLE_STEPS = {
 # Each name is a method below; the group holds what it needs.
 _MESSAGES = {
     "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
+    "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",
+    "statistics": r"Build stats: (.*)",
+    "parsing": r"Parsing easyconfig file (.{1,1000}?) with rawcontent",
+    "max_failed_tests": r"setting easyconfig parameter max_failed_tests: value (\d{1,9})",
+    "easyblock": r"This is easyblock (\w{1,100}) ",
+    "dumped": r"Dumped easyconfig instance to (.+)",
     "options": r"Command line: (.*)",
     "directory": r"Using (.+) as temporary directory$",
     "plan": r"Dependency resolution complete, building as follows: (.*)",
@@ -70,7 +77,7 @@ _MESSAGES = {
     "exited": r"""cmd ["'](.*)""",
     "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d+\))$",
     "lock": r"Lock created: (.+)",
-    "lock_wait": r"lock (.+) exists, waiting",
+    "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
     "unlock": r"Removing lock (.+)",
     "closing": r"Closing log for application name (.+)",
     "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
@@ -102,6 +109,7 @@ class EasyBuildParser:
         self._exit_code: int | None = None
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
         self._has_records = False
+        self._easyconfig_being_parsed = ""
         self._next_output_file: str | None = None
         self._first_failed: Package | None = None
         self.headline: str | None = None  # what to show, among the output, for the line just taken
@@ -216,6 +224,26 @@ class EasyBuildParser:
 
     def _on_version(self, text: str) -> None:
         self.session.version, self.session.host = text.partition(" ")[0], text.rpartition(" ")[2]
+        self.session.easyblocks_version = text.partition("easyblocks: ")[2].partition(")")[0] or None
+
+    def _on_python(self, version: str) -> None:
+        self.session.machine = {**self.session.machine, "python_version": version}
+
+    def _on_statistics(self, text: str) -> None:
+        self.session.machine = {**self.session.machine, **dict(_STATISTIC.findall(text))}
+
+    def _on_parsing(self, path: str) -> None:
+        self._easyconfig_being_parsed = path
+
+    def _on_max_failed_tests(self, number: str) -> None:
+        if len(self.session.max_failed_tests) < _MAX_STEPS:
+            self.session.max_failed_tests[self._easyconfig_being_parsed] = int(number)
+
+    def _on_easyblock(self, name: str) -> None:
+        self.session.package.easyblock = self.session.package.easyblock or name
+
+    def _on_dumped(self, path: str) -> None:
+        self.session.package.dumped_easyconfig = self.session.package.dumped_easyconfig or path
 
     def _on_options(self, text: str) -> None:
         self.session.options = text

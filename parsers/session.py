@@ -38,6 +38,8 @@ class Package:
 
     name: str | None = None
     easyconfig_file: str | None = None
+    dumped_easyconfig: str | None = None  # as hooks and --try-amend have left it
+    easyblock: str | None = None
     build_directory: str | None = None
     start_directory: str | None = None
     install_directory: str | None = None
@@ -60,6 +62,9 @@ class Package:
 class Session:
     seen: bool = False  # the log is EasyBuild's at all
     version: str | None = None
+    easyblocks_version: str | None = None
+    machine: dict[str, str] = field(default_factory=dict)  # what the log says of the node
+    max_failed_tests: dict[str, int] = field(default_factory=dict)  # by easyconfig file
     host: str | None = None
     directory: str | None = None
     options: str = ""

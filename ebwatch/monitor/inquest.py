@@ -12,7 +12,7 @@ from ebwatch.clock import Clock
 from ebwatch.config import Config
 from ebwatch.errand import Errand
 from ebwatch.interface import Action
-from ebwatch.model import Build, Current, Diagnosis, Notice, Stack
+from ebwatch.model import Build, Current, Diagnosis, Notice, Source, Stack
 from ebwatch.monitor.vitals import Vitals
 from ebwatch.samples import Scene
 from ebwatch.stall.diagnosis import diagnose
@@ -144,6 +144,8 @@ class Inquest:
         build = replace(
             build, stacks=self._stacks, notes=notes, evidence=self._evidence, warnings=(*build.warnings, *self._ended)
         )
+        if self._stacks:
+            build = replace(build, sources=(*build.sources, Source("stack", True)))
         if build.state != "stalled" or self._diagnosis is None:
             return build
         return _name_the_test(replace(build, diagnosis=self._diagnosis))

@@ -119,7 +119,7 @@ class Lanes:
         """At the first look. Every estimate errs on the short side, so that none can raise a false alarm."""
         vitals, session = self.vitals, reading.session
         by_files = max(0.0, wall - reading.modified) if reading.modified else None
-        if session.package.awaited_since and session.package.awaited_lock:  # that record repeats every minute
+        if session.package.awaited_since and session.package.awaited_lock:  # on the console, that line repeats
             return (by_files or 0.0) + max(0.0, (record_time(session.last_time) or 0.0) - session.package.awaited_since)
         if vitals is None:
             return by_files or 0.0

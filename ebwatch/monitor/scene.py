@@ -76,7 +76,11 @@ class SceneBuilder:
             locks=locks,
             sockets=tuple(peers.sockets(leaf, inodes)),
             disks=resources.disks(package, list(_places_in_use(examined, output.lines[-3:], leaf))[:40]),
-            mounts={mount.point: mount.kind for mount in mounts.mounts(leaf)},
+            mounts={
+                mount.point: mount.kind
+                for pid in (leaf, *[one.pid for one in examined if one.state == "D"][:3])
+                for mount in mounts.mounts(pid)
+            },
             cgroup=group,
             oom_kills_seen=sum(time >= now - silent_for - _OOM_LEAD_SECONDS for time in resources.oom_kill_times),
             oom_kills_undated=resources.undated_oom_kills,

@@ -53,7 +53,7 @@ def test_a_dead_nfs_server():
         mounts={"/": "xfs", "/apps": "nfs4", "/app": "lustre"},
     )
     assert found.cause == "disk-wait"
-    assert "/apps (nfs4)" in found.summary and "rpc_wait_bit_killable" in found.summary
+    assert "/apps (nfs4)" in found.evidence[0] and "rpc_wait_bit_killable" in found.summary
 
 
 def test_no_route_out():

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ebwatch.model import Build, Limit
+from ebwatch.render.phrases import BYTE_LIMITS
 from ebwatch.tui.labels import short_size
 from ebwatch.tui.lines import Line, Span, flow
 from ebwatch.tui.widgets.panel import Panel
 
-_IN_BYTES = ("memlock", "stack", "core", "as", "memory")
 _NEARLY_USED_UP = 0.9
 # From this width on, several limits share a line.
 _FLOW_WIDTH = 56
@@ -70,7 +70,7 @@ def _label(name: str, limit: Limit) -> Span:
 def _amounts(name: str, limit: Limit, unlimited: str) -> list[str]:
     def amount(value: int | str | None) -> str:
         if isinstance(value, int):
-            return short_size(value) if name in _IN_BYTES else str(value)
+            return short_size(value) if name in BYTE_LIMITS else str(value)
         return unlimited if value == "unlimited" else value or "-"
 
     return [amount(value) for value in (limit.used, limit.soft, limit.hard)]

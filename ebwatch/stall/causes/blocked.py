@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from ebwatch.model import Diagnosis
-from ebwatch.samples import ProcessSample
+from ebwatch.samples import ProcessSample, Thread
 from ebwatch.stall.causes.cast import Cast, doing
 from ebwatch.text import shorten
 
@@ -13,6 +14,13 @@ _QUESTION = re.compile(
     r"\?|\[[yY]\w*/[nN]\w*|\([yY]\w*/[nN]\w*|\b(?:[Ee]nter|[Pp]ress|[Cc]hoose|[Ss]elect|[Pp]assword)\b"
 )
 _PROMPT_END = re.compile(r"[?:>\])] *$")
+_FILE_SYSTEMS = {
+    "fuse": "fuse|request_wait",
+    "lustre": "ptlrpc|^ll_|osc_|ldlm",
+    "nfs": "nfs|^rpc_",
+    "gpfs": "^cxi",
+    "ceph": "ceph",
+}
 _ANSWER_ADVICE = "Give the answer in advance: pass the tool's non-interactive option, or answer it in the easyblock."
 
 
@@ -29,29 +37,41 @@ def stopped(cast: Cast) -> Diagnosis | None:
 
 def disk_wait(cast: Cast) -> Diagnosis | None:
     for process, thread in cast.waiting("disk"):
+        summary = f"{process.name} is stuck in the kernel (state D{f', in {thread.call}' if thread.call else ''})."
         child = next((one for one in cast.children(process) if one.state != "Z"), None)
-        if (
-            child is not None
-            and re.search("clone|fork", thread.call)
-            and child.threads
-            and child.threads[0].wait not in ("sleep", "signal")
-        ):
-            continue  # after vfork, which the child has to explain
-        path = next((one.target for one in process.waited_on(thread) if one.is_file), None)
-        place = path or process.cwd or "/"
-        mounts = cast.scene.mounts
-        mount = max(
-            (point for point in mounts if f"{place}/".startswith(f"{point.rstrip('/')}/")), key=len, default=None
-        )
-        on = f"{mount} ({mounts[mount]})" if mount else "an unknown mount"
-        where = f"It waits on {path}, on {on}." if path else f"Its working directory is on {on}."
-        summary = (
-            f"{process.name} is stuck in the kernel (state D{f', in {thread.call}' if thread.call else ''}). {where}"
-        )
-        return Diagnosis(
-            "disk-wait", process.pid, summary, (), ("Check that file system's server, and `dmesg` on the node.",)
-        )
+        if child is not None and re.search("clone|fork", thread.call):
+            if child.threads and child.threads[0].wait not in ("sleep", "signal"):
+                continue  # then the child's own wait is the cause
+            summary += f" It waits for the child of its vfork to start a program, but {doing(child)}."
+            advice = f"End the child, pid {child.pid}."
+        else:
+            advice = "Check that file system's server, and `dmesg` on the node."
+        return Diagnosis("disk-wait", process.pid, summary, (_mount_waited_on(cast, process, thread),), (advice,))
     return None
+
+
+def _mount_waited_on(cast: Cast, process: ProcessSample, thread: Thread) -> str:
+    mounts = cast.scene.mounts
+
+    def mount_of(path: str) -> str | None:
+        return max((point for point in mounts if f"{path}/".startswith(f"{point.rstrip('/')}/")), key=len, default=None)
+
+    for one in process.waited_on(thread):
+        if one.is_file and (mount := mount_of(one.target)):
+            return f"It waits on {one.target}, on {mount} ({mounts[mount]})."
+    # A lookup has no descriptor yet, but the kernel function tells the kind of file system.
+    kind = next((kind for kind, pattern in _FILE_SYSTEMS.items() if re.search(pattern, thread.call)), None)
+    fitting = [point for point, mounted in mounts.items() if kind and mounted.startswith(kind) and mounted != "fusectl"]
+    paths = (os.path.join(process.cwd or "/", word) for word in (*process.argv[1:], ""))
+    named = [point for point in map(mount_of, paths) if point in fitting][:1] or fitting[:3]
+    if named:
+        return f"It waits for the mount {' or '.join(f'{point} ({mounts[point]})' for point in named if point)}."
+    mount = mount_of(process.cwd or "")
+    return (
+        f"The mount is not known. Its working directory is on {mount} ({mounts[mount]})."
+        if mount
+        else "The mount is not known."
+    )
 
 
 def file_lock(cast: Cast) -> Diagnosis | None:
@@ -95,7 +115,7 @@ def _holder(cast: Cast, waiter: ProcessSample, path: str, pid: int | None) -> st
     if holder is waiter:
         return f"It holds that lock itself (pid {waiter.pid}), through another descriptor."
     return (
-        f"The holder, {doing(holder)}."
+        f"The holder: {doing(holder)}."
         if holder
         else f"It is held by pid {pid}."
         if pid
@@ -111,11 +131,22 @@ def full_pipe(cast: Cast) -> Diagnosis | None:
         for pipe, readers in pipes[:1]:
             kind = "pipe" if pipe.is_pipe else "terminal"
             others = [one for one in readers if one is not process] or readers
-            who = f"At the other end, {'; '.join(map(doing, others[:3]))}." if others else "Its reader cannot be seen."
+            who = (
+                f"Its other end is held by {', '.join(one.name for one in others[:3])}."
+                if others
+                else "Its reader cannot be seen."
+            )
             summary = f"{process.name} is blocked writing to a full {kind} that nobody reads. {who}"
             advice = "Make the reader drain it before waiting, as `communicate()` does, or send that output to a file."
             return Diagnosis(
-                "pipe", process.pid, summary, (f"It writes to {pipe.target} on descriptor {pipe.fd}.",), (advice,)
+                "pipe",
+                process.pid,
+                summary,
+                (
+                    f"It writes to {pipe.target} on descriptor {pipe.fd}.",
+                    *(f"Instead of reading it, {doing(one)}." for one in others[:1]),
+                ),
+                (advice,),
             )
     return None
 
@@ -218,6 +249,6 @@ def network(cast: Cast) -> Diagnosis | None:
             if one is not process and any(fd.target in far_ends for fd in one.descriptors)
         ]
         return Diagnosis(
-            "network", process.pid, summary, tuple(f"The peer, {doing(one)}." for one in peers[:1]), (advice,)
+            "network", process.pid, summary, tuple(f"The peer: {doing(one)}." for one in peers[:1]), (advice,)
         )
     return None

@@ -77,4 +77,5 @@ def doing(process: ProcessSample) -> str:
     """Such as `python t.py (pid 12) waits for a child to exit`."""
     main = process.threads[0] if process.threads else None
     what = _DOING.get(main.wait, f"waits in {main.call or 'the kernel'}") if main else f"is in state {process.state}"
-    return f"{process.name} {what}"
+    waited_on = process.waited_on(main) if main and main.wait in ("read", "write") else []
+    return f"{process.name} {what}{f' {waited_on[0].target}' if len(waited_on) == 1 else ''}"

@@ -60,8 +60,12 @@ def oversubscribed(cast: Cast) -> Diagnosis | None:
     if not cpus or runnable <= _OVERSUBSCRIBED * max(1.0, cpus):
         return None
     process = max(cast.living, key=_runnable)
+    share = f"{process.name} has {_runnable(process)} of them"
+    if _runnable(process) == 1:
+        process = max(cast.living, key=lambda one: sum(map(_runnable, cast.children(one))))
+        share = f"{process.name} has started {sum(map(_runnable, cast.children(process)))} of them"
     allowed = "1 CPU" if cpus == 1 else f"{cpus:g} CPUs"
-    summary = f"{runnable} threads compete for {allowed}; {process.name} has {_runnable(process)} of them."
+    summary = f"{runnable} threads compete for {allowed}; {share}."
     advice = "Set OMP_NUM_THREADS=1, lower eb's --parallel, or ask for more CPUs."
     return Diagnosis("oversubscribed", process.pid, summary, (), (advice,))
 
@@ -110,7 +114,6 @@ def unknown(cast: Cast) -> Diagnosis:
         return Diagnosis("unknown", None, "No process of the build does anything.", (), ("Look at its last output.",))
     main = process.threads[0] if process.threads else None
     evidence = [f"It is in {main.call}, with {plural(process.thread_count, 'thread')}."] if main and main.call else []
-    evidence += [f"It waits on {one.target}." for one in (process.waited_on(main) if main else [])[:1]]
     summary = f"{doing(process)}, and nothing that can be seen from outside says why."
     return Diagnosis(
         "unknown", process.pid, summary, tuple(evidence), ("Look at its stack and its last output.", _RERUN)
