@@ -10,6 +10,7 @@ from typing import Any, Callable
 
 from ebwatch.alerts.channel import Channel, parse_channel
 from ebwatch.errors import UsageError
+from ebwatch.parsers.rules import Rule, parse_rule
 from ebwatch.stall.verdict import Thresholds
 from ebwatch.storage import xdg_directory
 from ebwatch.units import parse_duration
@@ -27,6 +28,7 @@ class Config:
     read_memory: bool = True
     kill_stalled_after: float | None = None
     keep_evidence: bool = True
+    rules: tuple[Rule, ...] = ()
 
     def thresholds(self, easyconfig: str | None = None, step: str | None = None) -> Thresholds:
         return Thresholds(self.stall_after, self.busy_stall_after)
@@ -54,6 +56,12 @@ def _channels(value: Any) -> tuple[Channel, ...]:
     return tuple(dict.fromkeys(map(parse_channel, entries)))
 
 
+def _rules(value: Any) -> tuple[Rule, ...]:
+    if not isinstance(value, list):
+        raise ValueError("it must be a list of rules, each starting with `- cause:`")
+    return tuple(map(parse_rule, value))
+
+
 _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "stall_after": _duration,
     "busy_stall_after": _duration,
@@ -62,6 +70,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "read_memory": _switch,
     "kill_stalled_after": _duration,
     "keep_evidence": _switch,
+    "rules": _rules,
 }
 _ALIASES = {"webhook": "webhooks"}
 

@@ -162,6 +162,32 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """The failures that EasyBuild will count so far, and how many it accepts."""
+
+    used: int
+    allowed: int
+    source: str  # easyconfig or easyblock
+    uncounted: tuple[str, ...] = ()  # failed suites in which it will find nothing to count
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the easyconfig that is being built."""
+
+    seconds_left: float
+    seconds_left_in_step: float
+    basis: str
+
+
+@dataclass(frozen=True)
+class Rerun:
+    suite: str
+    command: str
+    excluded_tests: Optional[str] = None
+
+
+@dataclass(frozen=True)
 class Build:
     id: str
     host: Optional[str] = None
@@ -196,6 +222,10 @@ class Build:
     running_extensions: tuple[str, ...] = ()
     suites: tuple[Suite, ...] = ()
     failure_groups: tuple[FailureGroup, ...] = ()
+    allowance: Optional[Allowance] = None
+    estimate: Optional[Estimate] = None
+    reruns: tuple[Rerun, ...] = ()
+    machine: dict[str, str] = field(default_factory=dict)  # os, cpu, gpu and python, where known
     stacks: tuple[Stack, ...] = ()
     warnings: tuple[Notice, ...] = ()
     notes: tuple[str, ...] = ()

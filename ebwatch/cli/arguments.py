@@ -12,6 +12,7 @@ from ebwatch.errors import UsageError
 COMMANDS = {
     "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",
     "status": "Take one look and print it.",
+    "report": "Print Markdown to paste into a bug report.",
     "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
     "doctor": "Say what can and cannot be seen on this node, and the remedy.",
     "demo": "Watch a small real build that hangs. It needs no EasyBuild.",

@@ -15,6 +15,7 @@ from ebwatch.model import Build, Notice
 from ebwatch.monitor import describe
 from ebwatch.monitor.examiner import Examiner
 from ebwatch.monitor.fate import Fate
+from ebwatch.monitor.forecast import Forecast
 from ebwatch.monitor.lanes import Lane, Lanes
 from ebwatch.monitor.positions import Positions
 from ebwatch.monitor.resources import JOB_WARNING
@@ -38,11 +39,12 @@ class BuildWatch:
         self.build = Build(safe(place.id), loading=0.0)
         self.undecided = True  # a further sample may change the state
         self._clock, self._host = clock, host
-        self.follower = Follower(place, load_rules(), config.read_memory)
+        self.follower = Follower(place, load_rules(config.rules), config.read_memory)
         self.vitals = Vitals(place, place.root, config.read_memory) if place.root else None
         self.fate = Fate(place, self.vitals, host)
         self._examiner = Examiner(place, self.vitals, config, clock, self._recovered) if self.vitals else None
         self._positions = Positions()
+        self._forecast = Forecast(place)
         self.reading = Reading(loading=0.0)
         self._errand: Errand[tuple[bool, Reading]] = Errand()
         self._asked_at = self._polled_at = clock.monotonic()
@@ -93,6 +95,7 @@ class BuildWatch:
         )
         if ending is not None:
             build = self._finish(self.fate.conclude(build, ending, reading, self.build.current), lane)
+            build = self._forecast.attend(build, reading.session)
             self.build = self._keep_warnings(self._examiner.at_end(build) if self._examiner else build)
             return
         build = self._finish(self._going(build, lane, thresholds, now), lane)
@@ -100,7 +103,7 @@ class BuildWatch:
             build = self._examiner.attend(build, lane, reading, thresholds, table, sampled=sample and alive)
         elif build.state == "stalled":
             build = replace(build, diagnosis=LOG_ALONE)
-        self.build = self._keep_warnings(build)
+        self.build = self._keep_warnings(self._forecast.attend(build, reading.session))
 
     def act(self, action: Action) -> None:
         if self._examiner is not None and not self.build.ended:

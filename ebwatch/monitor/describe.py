@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterator
 
 from ebwatch.follow.place import Place
@@ -11,6 +12,7 @@ from ebwatch.model import Build, Progress, Source, Step
 from ebwatch.parsers.easybuild import record_time
 from ebwatch.parsers.failures import group
 from ebwatch.system.abilities import PTRACE_REMEDY
+from ebwatch.system.machine import this_machine
 from ebwatch.text import safe
 
 
@@ -45,7 +47,14 @@ def describe(place: Place, reading: Reading, host: str | None, wall: float) -> B
         suites=findings.suites,
         failure_groups=group(findings.failures),
         notes=reading.notes,
+        machine=_machine(session.machine, is_here=place.root is not None or session.host == os.uname().nodename),
     )
+
+
+def _machine(logged: dict[str, str], is_here: bool) -> dict[str, str]:
+    system = " ".join(filter(None, map(logged.get, ("os_name", "os_version"))))
+    facts = {"os": system, "cpu": logged.get("cpu_model"), "python": logged.get("python_version")}
+    return {name: _line(text) for name, text in {**facts, **(this_machine() if is_here else {})}.items() if text}
 
 
 def output_lines(output: Output) -> tuple[str, ...]:

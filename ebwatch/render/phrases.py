@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.model import Build, Current, Limit, Progress, Tests
+from ebwatch.model import Allowance, Build, Current, Estimate, Limit, Progress, Step, Suite, Tests
 from ebwatch.units import duration, size
 
 BYTE_LIMITS = ("memlock", "stack", "core", "as", "data", "fsize", "memory")
@@ -26,6 +26,19 @@ def fraction(progress: Progress) -> str:
     if progress.total is None:
         return f"{progress.unit} done: {progress.done:,}"
     return f"{progress.done:,} of {progress.total:,} {progress.unit}"
+
+
+def timing(timed: Step | Suite) -> str:
+    usual = "" if timed.usual is None else f" (usually {duration(timed.usual)})"
+    return f"{'-' if timed.seconds is None else duration(timed.seconds)}{usual}"
+
+
+def allowance(found: Allowance) -> str:
+    return f"{found.used:,} of {found.allowed:,} allowed"
+
+
+def time_left(estimate: Estimate) -> str:
+    return f"about {duration(estimate.seconds_left)} left"
 
 
 def limit_value(name: str, value: int | str) -> str:

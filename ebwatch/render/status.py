@@ -46,7 +46,11 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         "Progress",
         [", ".join(phrases.fraction(one) for one in (build.easyconfigs, build.extensions, build.progress) if one)],
     )
+    step = [f"{step.name} step {phrases.timing(step)}" for step in build.steps[-1:] if step.seconds is not None]
+    left = [f"{phrases.time_left(build.estimate)}, judging by {build.estimate.basis}"] if build.estimate else []
+    yield "Time", [", ".join((*step, *left))]
     yield "Tests", [phrases.counts(build.tests)]
+    yield "Allowance", [phrases.allowance(build.allowance)] if build.allowance else []
     yield "Failed", [shorten(", ".join(build.failed_suites), 400)]
     yield (
         "Failures",
@@ -56,6 +60,7 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
             for group in build.failure_groups[:_MOST_GROUPS]
         ],
     )
+    yield "Rerun", [line for rerun in build.reruns[:1] for line in (rerun.command, rerun.excluded_tests or "")]
     yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
     yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
     yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]

@@ -10,6 +10,7 @@ class ShellBuild(Tarball):
     def extra_options(extra_vars=None):
         options = Tarball.extra_options(extra_vars)
         options["build_command"] = [None, "Shell command of the build step", CUSTOM]
+        options["max_failed_tests"] = [0, "As in PyTorch's easyblock", CUSTOM]
         return options
 
     def build_step(self):

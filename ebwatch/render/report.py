@@ -1,0 +1,101 @@
+"""Markdown for a GitHub issue. All outside text stands in code spans or fences, where it cannot format or mention."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ebwatch import __version__
+from ebwatch.model import Build
+from ebwatch.render import phrases
+from ebwatch.render.status import stack_lines, tree_lines
+from ebwatch.text import shorten
+from ebwatch.units import duration, plural
+
+MAX_CHARACTERS = 65_536
+# Failure groups, lines of each listing and their width, tried in turn until the report fits.
+_SIZES = ((20, 60, 300), (12, 30, 200), (6, 15, 160), (3, 8, 120), (1, 3, 80))
+
+
+def report(builds: Sequence[Build]) -> str:
+    """Builds that do not fit even at the smallest size are left out, from the end."""
+    shown = list(builds[:50])
+    while True:
+        left_out = [f"{plural(len(builds) - len(shown), 'more build')} did not fit."] * (len(shown) < len(builds))
+        for size in _SIZES:
+            parts = [part for build in shown for part in _Report(build, *size).parts()]
+            text = "\n\n".join([*parts, *left_out, f"_Made by ebwatch {__version__}._"])
+            if len(text.encode()) < MAX_CHARACTERS:
+                return text
+        shown.pop()
+
+
+def _fence_for(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    text = shorten(text, 300)
+    fence = _fence_for(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+class _Report:
+    def __init__(self, build: Build, groups: int, lines: int, width: int) -> None:
+        self._build, self._groups, self._lines, self._width = build, groups, lines, width
+
+    def parts(self) -> Iterator[str]:
+        build = self._build
+        yield f"## {_code(build.title)}: {build.state}"
+        yield "\n".join(f"- **{label}:** {_code(value)}" for label, value in self._facts() if value)
+        yield from self._section("Error", [build.error or ""], width=1000)
+        if build.diagnosis is not None:
+            found = build.diagnosis
+            lines = [f"{found.cause}: {found.summary}", *found.evidence, *found.advice]
+            yield from self._section("Diagnosis", lines, width=3 * self._width)
+        yield from self._section("Warnings", [*(one.text for one in build.warnings), *build.notes], width=500)
+        yield from self._section("Steps", [f"{step.name:<12} {phrases.timing(step)}" for step in build.steps])
+        yield from self._failures()
+        yield from self._section("Stacks", [line for stack in build.stacks[:3] for line in stack_lines(stack, 15)])
+        yield from self._section("Processes", list(tree_lines(build, self._lines)))
+        limits = (f"{name:<8} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())
+        yield from self._section("Limits", limits)
+        yield from self._section("Last output", build.output[-self._lines :])
+
+    def _facts(self) -> Iterator[tuple[str, str | None]]:
+        build = self._build
+        yield "EasyBuild", build.easybuild or "unknown"
+        yield "Easyconfig", build.easyconfig
+        yield "Host", build.host or "unknown"
+        for label in ("OS", "CPU", "GPU", "Python"):
+            yield label, build.machine.get(label.lower(), "unknown")
+        yield "Slurm job", build.job.id if build.job else None
+        yield "Step", build.step
+        yield "Command", build.command
+        yield "Running", "; ".join(f"{phrases.position(one)} (from {one.source})" for one in build.current[:8])
+        yield "No progress for", duration(build.silent_for or 0) if build.state in ("quiet", "stalled") else None
+        yield "Tests", phrases.counts(build.tests)
+        yield "Allowance", phrases.allowance(build.allowance) if build.allowance else None
+        yield "Failed suites", ", ".join(build.failed_suites)
+
+    def _failures(self) -> Iterator[str]:
+        groups = self._build.failure_groups
+        for group in groups[: self._groups]:
+            example = group.example
+            name = " ".join(filter(None, (example.suite, example.test)))
+            yield f"### {plural(group.count, 'failure')}: {_code(example.cause)}"
+            yield _code(example.message or "no message") + (f" in {_code(name)}" if name else "")
+            others = [f"Suites: {', '.join(group.suites)}"] * (len(group.suites) > 1)
+            yield from self._listing([*group.excerpt[-self._lines :], *others, *group.advice], self._width)
+        if len(groups) > self._groups:
+            yield f"{plural(len(groups) - self._groups, 'more group')} of failures left out."
+
+    def _section(self, title: str, lines: Iterable[str], width: int | None = None) -> Iterator[str]:
+        for listing in self._listing(list(lines)[: max(30, self._lines + 2)], width or self._width):
+            yield f"### {title}\n\n{listing}"
+
+    def _listing(self, lines: Sequence[str], width: int) -> Iterator[str]:
+        if any(lines):
+            text = "\n".join(shorten(line, width) for line in lines)
+            fence = _fence_for(text, 3)
+            yield f"{fence}text\n{text}\n{fence}"

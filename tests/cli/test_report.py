@@ -1,0 +1,76 @@
+import json
+import os
+
+import pytest
+from markdown_it import MarkdownIt
+
+from ebwatch.model import Build, Diagnosis, Failure, FailureGroup
+from ebwatch.render.report import report
+from tests.rig import minitorch
+from tests.rig.watching import wait_until_older
+
+HOSTILE = "``` EVIL ```` @team <img src=x> [a](b) ~~~ `"
+
+
+def prose(markdown):
+    """All that is rendered outside code."""
+    tokens = MarkdownIt().parse(markdown)
+    leaves = [child for token in tokens for child in token.children or [token]]
+    return " ".join(token.content for token in leaves if token.type not in ("fence", "code_inline"))
+
+
+def filled_with(text, lines=3):
+    failure = Failure(text, text, text, text)
+    return Build(
+        text,
+        **dict.fromkeys(("host", "step", "command", "error", "easybuild"), text),
+        diagnosis=Diagnosis("unknown", 1, text, (text,), (text,)),
+        failure_groups=(FailureGroup(2, (text, text), failure, (text,) * lines, (text,)),) * lines,
+        output=("```", text) * lines,
+    )
+
+
+def test_log_text_stays_inside_code():
+    text = report([filled_with(HOSTILE)])
+    assert text.count("EVIL") > 15
+    assert "EVIL" not in prose(text)
+    assert "Last output" in prose(text)
+
+
+@pytest.mark.parametrize(("filler", "builds"), [("x", 1), ("`", 1), ("😀", 1), ("x", 200)])
+def test_it_fits_a_github_issue(filler, builds):
+    text = report([filled_with(filler * 500, lines=100)] * builds)
+    assert len(text.encode()) < 65_536
+    assert "Last output" in prose(text)
+    assert "Made by ebwatch" in prose(text)
+
+
+@pytest.mark.parametrize("version", ["4", "5"])
+def test_a_live_hang(easybuild, ebwatch, version):
+    command = f"export API_TOKEN=hunter2 URL=https://me:hunter2@example.org; {minitorch.COMMAND}"
+    build = easybuild.start(version, command, minitorch.files())
+    build.wait_for_file(minitorch.HANG_MARKER)
+    wait_until_older(build.source_dir / minitorch.HANG_MARKER, 2)
+    text = ebwatch.run("report", "--pid", build.pid, "--stall-after", "1s").stdout
+    for wanted in ("minitorch/1.0", os.uname().release, "### Diagnosis", "deadlock", minitorch.HUNG_TEST, "nofile"):
+        assert wanted in text
+    assert "--include test_tensorexpr" in text
+    assert "**Python:** `3." in text
+    assert "API_TOKEN=***" in text
+    assert "hunter2" not in text
+
+
+def test_a_finished_build(ebwatch):
+    result = ebwatch.run("report", os.path.abspath("sample_logs/eb5-compile-error.log"))
+    assert result.returncode == 1
+    assert "hello.c:4:10: error" in result.stdout
+
+
+def test_a_site_rule_gives_the_cause(ebwatch, tmp_path):
+    config, log = tmp_path / "site.yaml", tmp_path / "run.log"
+    config.write_text(json.dumps({"rules": [{"cause": "licence", "contains": "FLEXlm", "advice": "Ask for a seat."}]}))
+    traceback = f"{'=' * 70}\nERROR: test_a (m.T)\n{'-' * 70}\nOSError: FLEXlm says no\n\n{'-' * 70}"
+    log.write_text(f"test_a (m.T) ... ERROR\n\n{traceback}\nRan 1 test in 0.1s\n\nFAILED (errors=1)\n")
+    text = ebwatch.run("report", log, "--config", config).stdout
+    assert "1 failure: `licence`" in text
+    assert "Ask for a seat." in text
