@@ -26,6 +26,12 @@ class Test(NamedTuple):
     id: str | None  # tells it from the other tests of its suite, such as `Class.name`
 
 
+def signal_named_in(text: str) -> str | None:
+    """The signal behind a shell's words for it, such as `Segmentation fault`."""
+    fatal = _FATAL.search(text, 0, 300)
+    return _SIGNALS[fatal[1][:3]] if fatal else None
+
+
 class Excerpt:
     """The first and last lines of a text of any length: a cause is printed early, a symptom late."""
 
@@ -77,6 +83,7 @@ class Results:
         self.progress: Progress | None = None
         self.ending: str | None = None  # succeeded, failed or cancelled, if the output stopped here
         self.advances = 0  # rises with every new test, suite and target
+        self.noted = 0  # rises with every line of no format
         self.processes = 0  # rises when a runner of suites ends or starts a process, whose counts begin afresh
         self.interleaved = False  # several processes write to this output at once
         self.partial = False
@@ -87,6 +94,16 @@ class Results:
         self.summarised: set[str | None] = set()  # suites whose runner has printed its closing summary
         self.report_files: dict[str, bool] = {}  # per-suite logs named in the output, and whether it holds their text
         self._unretried: deque[FailedTest] = deque(maxlen=MAX_RUNNING)
+
+    @property
+    def in_test(self) -> bool:
+        """Lines that come now are a test's own, so a build tool among them is not the build."""
+        return bool(self.running) or self.owner is not None or self.capturing is not None or self.suite is not None
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """Stays the same for as long as nothing new is printed."""
+        return self.advances, self.noted
 
     def tally(self, suite: str | None) -> SuiteTally:
         if suite not in self.suites:
@@ -105,6 +122,7 @@ class Results:
         self.capturing = self.fatal_signal = None
 
     def note(self, line: str) -> None:
+        self.noted += 1
         if self.capturing is not None:
             self.capturing.traceback.add(line)
             return
@@ -161,6 +179,13 @@ class Results:
         """The attempt failed, and the runner says in the same breath that it tries again."""
         self.running.pop(slot, None)
         self.failure(test, None).retry_announced = True
+
+    def supersede(self, test: Test, outcome: str) -> None:
+        """The attempt that is recorded next takes the place of the one that had this outcome."""
+        if outcome in BAD_OUTCOMES and test in self.failures:
+            self.failures[test].retry_announced = True
+        else:
+            self.count(outcome, -1, test.suite)
 
     def announce_retry(self) -> None:
         while self._unretried:

@@ -1,0 +1,116 @@
+"""`bazel build` and `bazel test`. A test is a target, however many cases it holds."""
+
+from __future__ import annotations
+
+import re
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+
+_LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
+_PROGRESS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
+_TESTING = re.compile(rf" Testing ({_LABEL})")
+_LIVE = re.compile(rf"(FAIL|TIMEOUT): ({_LABEL}) .*\(see ")
+_OUTPUT = re.compile(rf"={{20}} Test output for ({_LABEL})")
+_VERDICT = re.compile(
+    rf"({_LABEL}) +(?:\([\d/ ]{{0,20}}cached\) )?"
+    r"(PASSED|FLAKY|FAILED TO BUILD|FAILED|TIMEOUT|NO STATUS|SKIPPED|INCOMPLETE)(?:$| in |, failed in )"
+)
+_EXECUTED = re.compile(r"Executed \d+ out of (\d{1,9}) tests?: (?:(\d{1,9}) tests? pass)?")
+_OUTCOMES = {"PASSED": "passed", "FLAKY": "passed", "FAIL": "failed", "FAILED": "failed", "TIMEOUT": "timed_out"}
+_SLOT = "bazel"
+
+
+class Bazel(Format):
+    first_characters = "[/@=FTIE"
+    order = 3
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._outcomes: dict[str, str] = {}
+        self._ending: str | None = None
+
+    def line(self, line: str) -> str | None:
+        results = self.results
+        if results.owner not in (None, self):
+            return line
+        if line[0] == "[":
+            if not (progress := _PROGRESS.match(line)) or results.suite is not None:
+                return line
+            self._progress(progress)
+        elif "//" in line and (verdict := _VERDICT.match(line)):
+            self._verdict(verdict[1], verdict[2])
+            results.ending = self._ending
+        elif "//" in line and (live := _LIVE.match(line)):
+            self._verdict(live[2], live[1])
+        elif "//" in line and (output := _OUTPUT.match(line)):
+            results.owner = self
+            results.capture(results.failures.get(self._test(output[1].removesuffix(":"))))
+        elif results.owner is self and line == "=" * 80:
+            self._release()
+        elif line.startswith("Executed ") and (executed := _EXECUTED.match(line)):
+            self._close(int(executed[1]), int(executed[2] or 0), failed=" fail" in line)
+        elif line.startswith("INFO: Build completed"):
+            self._end("succeeded" if "successfully" in line else "failed")
+        else:
+            if line.startswith(("FAILED: Build did NOT complete", "ERROR: Build did NOT complete")):
+                self._end("failed")
+            elif line.startswith("ERROR: ") and results.owner is None:
+                results.running.pop(_SLOT, None)  # or the rules would take the error for a test's output
+            return line
+        return None
+
+    def _test(self, label: str) -> Test:
+        return Test(self.results.suite, label, label)
+
+    def _release(self) -> None:
+        self.results.owner = None
+        self.results.forget_printed()
+
+    def _progress(self, found: re.Match[str]) -> None:
+        results = self.results
+        self._release()
+        self._ending = None
+        progress = Progress(int(found[1].replace(",", "")), int(found[2].replace(",", "")), "actions")
+        if progress != results.progress:  # the line is repeated, with a rising time, while an action hangs
+            results.progress = progress
+            results.advance()
+        testing = _TESTING.search(found.string)
+        test = self._test(testing[1].rstrip(";,")) if testing else None
+        if test is None:
+            results.running.pop(_SLOT, None)
+        else:
+            results.running[_SLOT] = results.last_test = test
+
+    def _verdict(self, label: str, word: str) -> None:
+        results, test = self.results, self._test(label)
+        self._release()
+        if results.running.get(_SLOT) == test:
+            del results.running[_SLOT]
+        outcome = "errors" if word == "FAILED TO BUILD" else _OUTCOMES.get(word, "skipped")
+        earlier, self._outcomes[label] = self._outcomes.get(label), outcome
+        if earlier is not None:
+            results.supersede(test, earlier)
+        if outcome == "errors":  # not listed: the compiler's error explains the build better
+            results.count(outcome)
+        else:
+            results.record(test, outcome, label)
+        results.count("flaky", word == "FLAKY" and earlier not in BAD_OUTCOMES)
+        results.advance()
+
+    def _end(self, ending: str) -> None:
+        results = self.results
+        self._release()
+        results.running.pop(_SLOT, None)
+        results.advance()
+        if ending == "succeeded" and results.progress and results.progress.unit == "actions":
+            results.progress = Progress(results.progress.total or 0, results.progress.total, "actions")
+        results.ending = self._ending = ending
+
+    def _close(self, total: int, passed: int, failed: bool) -> None:
+        # --test_summary=terse lists no test that passed.
+        self.results.count("passed", max(0, passed - list(self._outcomes.values()).count("passed")))
+        self._end("failed" if failed else self._ending or "succeeded")
+        self.results.progress = Progress(total, total, "tests")
+        self._outcomes, self._ending = {}, None

@@ -1,0 +1,48 @@
+"""The configure step of CMake and of Autoconf."""
+
+from __future__ import annotations
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import Results
+
+_CHECKS = ("checking ", "-- Performing Test ", "-- Looking for ", "-- Check", "-- Detecting ")
+_SUCCEEDED = ("-- Build files have been written to", "config.status: creating ", "config.status: executing ")
+_FAILED = (
+    "-- Configuring incomplete, errors occurred",
+    "CMake Generate step failed",
+    "CMake Error: The source directory",
+    "configure: error: ",
+    "config.status: error: ",
+)
+_ALL = (*_CHECKS, *_SUCCEEDED, *_FAILED, "configure: running ")
+
+
+class Configure(Format):
+    first_characters = "c-C"
+    order = 9
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._checks = 0
+        self._last: str | None = None
+
+    def line(self, line: str) -> str | None:
+        results = self.results
+        if not line.startswith(_ALL) or results.in_test:
+            return line
+        # An error may follow on the line of the check that it cut short.
+        if line.startswith(_FAILED) or "... configure: error: " in line:
+            results.ending = "failed"
+        elif line.startswith(_SUCCEEDED):
+            results.advance(line != self._last)
+            results.ending, self._last = "succeeded", line
+        elif not line.startswith(_CHECKS):  # the script of a subproject
+            results.advance()
+        elif self._last is None or not line.startswith((f"{self._last} - ", f"{self._last} -- ")):  # CMake's answer
+            self._checks += line != self._last
+            results.advance(line != self._last)
+            self._last = line
+            if results.progress is None or results.progress.total is None:  # not a subproject within a build
+                results.progress = Progress(self._checks, None, "checks")
+        return line

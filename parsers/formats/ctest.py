@@ -1,0 +1,168 @@
+"""CMake's ctest: serial or parallel, verbose, with the output of failures, and with repeats."""
+
+from __future__ import annotations
+
+import re
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Results, Test, signal_named_in
+
+_START = re.compile(r" {0,20}Start +(\d{1,9}): (.+)")
+_RUN_NUMBER = re.compile(r" \(run \d{1,9}/\d{1,9}\)$")
+_RESULT = re.compile(r" {0,30}(?:(\d{1,9})/(\d{1,9}) +)?(?:Test|MemCheck) +#(\d{1,9}): ")
+_VERDICT = re.compile(r" \.+(?:   Passed|(?P<before>[\w -]{0,60})\*\*\*(?P<word>.*))")
+_SUMMARY = re.compile(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
+_LISTED = re.compile(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
+_PREAMBLE = re.compile(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
+_OUTCOMES = (
+    (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
+    (("Not Run", "BAD_COMMAND", "Failed to start"), "errors"),
+    (("Failed",), "failed"),
+    (("Timeout",), "timed_out"),
+)
+_SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "numerical": "SIGFPE", "kill": "SIGKILL"}
+
+
+class CTest(Format):
+    first_characters = " \t0123456789STMNWt"
+    order = 4
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._project = ""
+        self._begin()
+
+    def _begin(self) -> None:
+        self._outcomes: dict[str, str] = {}  # by test number
+        self._disabled = 0
+        self._total: int | None = None
+        self._inner_runs = 0  # of ctest itself, within a test's output
+        self._closed = self._verbose = False
+        self._unclaimed = Excerpt()
+
+    def line(self, line: str) -> str | None:
+        results = self.results
+        if results.owner is not self and (results.owner is not None or results.running):
+            return line
+        if "#" in line and (result := _RESULT.match(line)) and (verdict := _VERDICT.search(line, result.end())):
+            return None if self._result(result, verdict) else line
+        if "Start" in line and (start := _START.match(line)):
+            self._start(start[1], _RUN_NUMBER.sub("", start[2]))
+        elif line.startswith("Test project "):
+            self._enter(line)
+        elif "% tests passed" in line and (summary := _SUMMARY.match(line)):
+            self._close(int(summary[1] or 0), int(summary[2]))
+        elif results.owner is not self:
+            if not (self._closed and (listed := _LISTED.match(line))):
+                return line
+            self._list(listed[1], listed[2], listed[3])
+        elif line.startswith(("No tests were found", "Total Tests: ")):
+            self._close(0, 0)
+            return line
+        elif _PREAMBLE.match(line):
+            self._verbose = True
+        else:
+            return line
+        return None
+
+    def _enter(self, project: str) -> None:
+        results = self.results
+        if results.owner is self and results.capturing is None and project == self._project:
+            results.running.clear()  # the earlier run was killed
+        elif results.owner is self and (results.running or results.capturing):
+            self._inner_runs += 1
+            return
+        self._begin()
+        self._project, results.owner = project, self
+        results.forget_printed()
+        results.advance()
+
+    def _own(self) -> None:
+        if self._closed:
+            self._begin()
+        self.results.owner = self
+
+    def _start(self, number: str, name: str) -> None:
+        if self._inner_runs:
+            return
+        self._own()
+        results = self.results
+        # With -V -j, another test may end and a third begin between a test's last words and its verdict.
+        if self._verbose and results.printed.length:
+            self._unclaimed = results.printed
+        if not results.running:
+            self._unclaimed = Excerpt()
+        results.start(Test(results.suite, name, name), _slot(number))
+        results.progress = Progress(len(self._outcomes), self._total, "tests")
+
+    def _result(self, result: re.Match[str], verdict: re.Match[str]) -> bool:
+        results, number = self.results, result[3]
+        name = _RUN_NUMBER.sub("", result.string[result.end() : verdict.start()])
+        test = Test(results.suite, name, name)
+        if self._inner_runs and results.running.get(_slot(number)) != test:
+            return False
+        self._own()
+        self._inner_runs = 0
+        word = verdict["word"]
+        outcome = "passed" if word is None else _outcome(word)
+        if number in self._outcomes:  # --repeat
+            results.supersede(test, self._outcomes[number])
+        else:
+            self._disabled += word is not None and word.startswith("Not Run (Disabled)")
+        self._outcomes[number] = outcome
+        results.capturing = None
+        if word is not None and outcome in BAD_OUTCOMES:
+            if not results.printed.length:
+                results.printed = self._unclaimed
+            self._unclaimed = Excerpt()
+            if "egular expression" in word:
+                results.note(word.removeprefix("Failed").strip())
+        signal = _signal(verdict["before"] + word) if outcome == "crashed" else None
+        results.record(test, outcome, _slot(number), signal)
+        results.capture(results.failures.get(test) if outcome in BAD_OUTCOMES and not self._verbose else None)
+        results.last_test = test
+        results.advance()
+        self._total = int(result[2]) if result[2] else self._total
+        results.progress = Progress(max(len(self._outcomes), int(result[1] or 0)), self._total, "tests")
+        return True
+
+    def _close(self, failed: int, total: int) -> None:
+        if self._inner_runs:
+            self._inner_runs -= 1
+            return
+        self._own()
+        results = self.results
+        # An excerpt lacks some tests. The lists that follow say which of these were skipped, crashed and so on.
+        unseen = max(0, total + self._disabled - len(self._outcomes))
+        unseen_bad = max(0, failed - sum(outcome in BAD_OUTCOMES for outcome in self._outcomes.values()))
+        results.count("failed", unseen_bad)
+        results.count("passed", max(0, unseen - unseen_bad))
+        results.running.clear()
+        results.forget_printed()
+        results.advance()
+        results.progress = Progress(self._total or total, self._total or total, "tests") if total else None
+        results.owner, results.ending, self._closed = None, "failed" if failed else "succeeded", True
+
+    def _list(self, number: str, name: str, word: str) -> None:
+        if number not in self._outcomes:
+            results = self.results
+            outcome = self._outcomes[number] = _outcome(word)
+            if word != "Disabled":
+                results.count("failed" if outcome in BAD_OUTCOMES else "passed", -1)
+            results.forget_printed()
+            results.record(Test(results.suite, name, name), outcome, _slot(number), _signal(word))
+
+
+def _slot(number: str) -> str:
+    return f"ctest {number}"
+
+
+def _outcome(word: str) -> str:
+    return next((outcome for starts, outcome in _OUTCOMES if word.startswith(starts)), "crashed")
+
+
+def _signal(text: str) -> str | None:
+    if named := re.search(r"SIG[A-Z]+", text):
+        return named[0]
+    return next((signal for word, signal in _SIGNALS.items() if word in text.lower()), signal_named_in(text))

@@ -1,0 +1,130 @@
+"""GNU make: CMake's percentages, compiler commands, and how make ended."""
+
+from __future__ import annotations
+
+import operator
+import re
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import Results, signal_named_in
+
+_PERCENT = re.compile(r" {0,8}\[([ \d]{2}\d)%\] (?=[A-Za-z])")
+_RUN = re.compile(r"(?:\[(?:  | \d)\d%\] [A-Za-z][^\n]*\n)+")
+_COMPILE = re.compile(
+    r"  (?:CC|CXX|FC|F77|PPFC|CCLD|CXXLD|FCLD|AR|GEN) +\S+$"
+    r"|(?:libtool: (?:compile|link): +\S+|gcc|g\+\+|cc|c\+\+|gfortran|clang(?:\+\+)?|mpi\w{2,5}) +-"
+)
+_MESSAGE = re.compile(r" {0,8}g?make(?:\[(\d{1,3})\])?: ")
+_RECURSION = re.compile(r"make  \S|Making [\w-]+ in \S+$")
+_INTERRUPTED = ("] Interrupt", "] Terminated", "] Hangup")
+
+
+class Make(Format):
+    first_characters = "[ mgclM"
+    order = 9
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._last = ""
+        self._files = 0
+        self._fatal: str | None = None  # the ending, for as long as nothing else advances
+        self._fatal_at = (0, 0)
+        self._signal: str | None = None
+        self._draining = False  # jobs that were running at the error still print
+        self._left_at: tuple[int, int] | None = None
+
+    def line(self, line: str) -> str | None:
+        results = self.results
+        self.in_plain_run = False
+        if "make" in line and (message := _MESSAGE.match(line)):
+            return None if self._message(int(message[1] or 0), line[message.end() :]) else line
+        if results.in_test:
+            return line
+        if percent := _PERCENT.match(line):
+            done = min(100, int(percent[1].replace(" ", "")))
+            self._advance(line != self._last, line)
+            results.progress = Progress(done, 100, "percent")
+            if line.startswith("[100%] Built target "):
+                results.ending = "succeeded"
+            self.in_plain_run = True
+            return None
+        if _COMPILE.match(line):
+            self._files += 1
+            self._advance(line != self._last, line)
+            if results.progress is None or results.progress.unit in ("checks", "files"):
+                results.progress = Progress(self._files, None, "files")
+        elif _RECURSION.match(line):
+            self._go_on()
+            return None
+        return line
+
+    def skim(self, text: str, start: int) -> int:
+        run = _RUN.match(text, start)
+        if run is None:
+            return start
+        lines = [self._last, *text[start : run.end() - 1].split("\n")]
+        last = lines.pop()
+        self._advance(sum(map(operator.ne, lines, lines[1:])), lines[-1])
+        self.line(last)
+        return run.end()
+
+    def ending(self, so_far: str | None) -> str | None:
+        if self._has_stopped():
+            return self._fatal
+        # A make that was not told to print its directory says nothing at its end; the one below it does.
+        if so_far is None and self._left_at == self.results.position:
+            return "failed" if self.results.failures else "succeeded"
+        return so_far
+
+    def finish(self) -> None:
+        results = self.results
+        if self._has_stopped() and self._fatal == "failed" and results.suite is None:
+            results.abort("crashed", self._signal)
+
+    def _has_stopped(self) -> bool:
+        results = self.results
+        if results.running:  # unless its line is the very last, it was a make that a test ran
+            return self._fatal is not None and self._fatal_at == results.position
+        return self._fatal is not None and self._fatal_at[0] == results.advances
+
+    def _advance(self, steps: int, line: str) -> None:
+        still_failing = self._draining and self._has_stopped()
+        self.results.advance(steps)
+        self._last = line
+        if still_failing:
+            self._fatal_at = self.results.position
+        else:
+            self._fatal, self._draining = None, False
+
+    def _go_on(self) -> None:
+        self._left_at = None
+        if not self._draining:
+            self._fatal = None
+        if self.results.ending == "succeeded":
+            self.results.ending = None
+
+    def _message(self, level: int, text: str) -> bool:
+        """Whether the line is mere bookkeeping, which the rules need not see."""
+        results = self.results
+        if results.capturing is not None:
+            return False
+        if text.startswith("Entering directory"):
+            self._draining = self._draining and level > 0
+            self._go_on()
+            return True
+        if text.startswith(("Leaving directory", "Nothing to be done")) or text.endswith(" is up to date."):
+            if level <= text.startswith("Leaving") and not results.in_test:
+                self._left_at = results.position
+            return True
+        if text.endswith("(ignored)"):
+            self._fatal = self._fatal if self._draining else None
+        elif text.startswith("*** ") or text.endswith("not remade because of errors."):
+            if not self._has_stopped():
+                self._fatal, self._signal, self._draining = "failed", None, False
+            if any(word in text for word in _INTERRUPTED):
+                self._fatal = "cancelled"
+            self._draining = self._draining or "Waiting for unfinished jobs" in text
+            self._signal = self._signal or signal_named_in(text.rpartition("] ")[2])
+            self._fatal_at = (results.advances, results.noted + 1)  # this line is about to be noted
+        return False

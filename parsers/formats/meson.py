@@ -1,0 +1,117 @@
+"""`meson test`: plain, verbose, and with the output of failures."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+
+_OUTCOMES = {
+    "OK": "passed",
+    "FAIL": "failed",
+    "ERROR": "errors",
+    "INTERRUPT": "errors",
+    "SKIP": "skipped",
+    "IGNORED": "skipped",
+    "EXPECTEDFAIL": "xfailed",
+    "UNEXPECTEDPASS": "xpassed",
+    "TIMEOUT": "timed_out",
+}
+# The outcomes that each closing total adds up. The first takes what an excerpt did not show.
+_TOTALS = {
+    "Ok": ("passed",),
+    "Expected Fail": ("xfailed",),
+    "Fail": ("failed", "errors"),
+    "Unexpected Pass": ("xpassed",),
+    "Skipped": ("skipped",),
+    "Timeout": ("timed_out",),
+}
+_NUMBER = re.compile(r" {0,8}(\d{1,9})/(\d{1,9}) ")
+_VERDICT = re.compile(rf" (?:({'|'.join(_OUTCOMES)}) +\d+\.\d+ ?s\b|RUNNING *$)")
+_TOTAL = re.compile(rf"({'|'.join(_TOTALS)}): {{2,}}(\d{{1,9}}) *$")
+_SIGNAL = re.compile(r"signal \d{1,3} (SIG[A-Z]+)")
+_RULE = re.compile(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
+
+
+class Meson(Format):
+    first_characters = " 0123456789OEFUST>―-"
+    order = 5
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._begin(None)
+
+    def _begin(self, total: int | None) -> None:
+        self._total = total
+        self._names: dict[int, str] = {}
+        self._seen: Counter[str] = Counter()
+        self._closed = False
+
+    def line(self, line: str) -> str | None:
+        results = self.results
+        if results.owner is not self and (results.owner is not None or results.running):
+            return line
+        if "/" in line and (number := _NUMBER.match(line)) and (verdict := _VERDICT.search(line, number.end())):
+            return None if self._test(number, verdict) else line
+        if line[0] in "OEFUST" and (total := _TOTAL.match(line)) and (total[1] == "Ok" or self._closed):
+            self._close(total[1], int(total[2]))
+        elif results.owner is not self:
+            return line
+        elif line.startswith("Full log written to "):
+            results.forget_printed()
+            results.owner = None
+            self._begin(None)
+        elif line.startswith("Summary of Failures:"):
+            results.forget_printed()
+        elif not (line.startswith(">>> ") or _RULE.match(line)):  # the first holds the test's environment
+            return line
+        return None
+
+    def _test(self, number: re.Match[str], verdict: re.Match[str]) -> bool:
+        results, index, total = self.results, int(number[1]), int(number[2])
+        name = number.string[number.end() : verdict.start()].strip()
+        test, outcome = Test(results.suite, name, name), _OUTCOMES.get(verdict[1])
+        if self._names.get(index) == name and outcome in (*BAD_OUTCOMES, "xpassed"):
+            if self._closed:  # before 0.57, the output of failures follows the totals
+                results.owner = self
+                results.capture(results.failures.get(test))
+            return True
+        if total != self._total and results.owner is self and (results.running or results.capturing):
+            return False  # a test that runs meson itself
+        if total != self._total or self._closed:
+            self._begin(total)
+        results.owner = self
+        if outcome is None:
+            results.start(test, f"meson {name}")
+        else:
+            self._names[index] = name
+            self._record(test, outcome, number.string[verdict.end() :].strip(" ()"))
+        results.progress = Progress(index - (outcome is None), total, "tests")
+        return True
+
+    def _record(self, test: Test, outcome: str, details: str) -> None:
+        results, slot = self.results, f"meson {test.name}"
+        if slot not in results.running:
+            results.forget_printed()
+        if details and not results.printed.length:
+            results.note(details)
+        signal = _SIGNAL.search(details) if outcome == "failed" else None
+        results.record(test, outcome, slot, signal[1] if signal else None)
+        results.capture(results.failures.get(test) if outcome in BAD_OUTCOMES else None)
+        results.last_test = test
+        results.advance()
+        self._seen[outcome] += 1
+
+    def _close(self, label: str, number: int) -> None:
+        results, outcomes = self.results, _TOTALS[label]
+        unseen = max(0, number - sum(self._seen[outcome] for outcome in outcomes))
+        self._seen[outcomes[0]] += unseen
+        results.count(outcomes[0], unseen)
+        results.running.clear()
+        results.forget_printed()
+        results.advance()
+        failed = any(self._seen[outcome] for outcome in (*BAD_OUTCOMES, "xpassed"))
+        results.owner, results.ending, self._closed = None, "failed" if failed else "succeeded", True
