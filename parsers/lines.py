@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 
 from ebwatch.text import ESCAPE_SEQUENCE
@@ -11,7 +12,7 @@ LINE_HEAD = 48 * 1024
 LINE_TAIL = 16 * 1024
 MAX_LINE = LINE_HEAD + LINE_TAIL
 
-_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"(?:\d{{4}}-\d\d-\d\d[T ]|(?:[A-Z][a-z]{{2}} ){{1,2}}[ \d]\d )?{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
 _RANK = r"\[\d+,\d+\](?:<std(?:out|err)>:| <std(?:out|err)>: )|\[(?:rank)?\d{1,6}\]:?(?: |$)| {0,4}\d{1,6}:(?: |$)"
@@ -26,12 +27,32 @@ def strip_prefix(line: str) -> str:
 
 
 def _decode(data: bytes) -> str:
-    text = data.decode("utf-8", "replace")
+    # Files that were joined have byte order marks in the middle too.
+    text = data.decode("utf-8", "replace").replace("\ufeff", "")
     return ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
 
 
 def _clip(line: bytes) -> bytes:
     return line if len(line) <= MAX_LINE else line[:LINE_HEAD] + line[-LINE_TAIL:]
+
+
+class Transcoder:
+    """Turns UTF-16, which PowerShell writes and a byte order mark announces, into UTF-8."""
+
+    def __init__(self) -> None:
+        self._start: bytes | None = b""  # until it is known whether there is a mark
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def feed(self, data: bytes) -> bytes:
+        if self._start is not None:
+            data = self._start + data
+            if data in (b"", b"\xff", b"\xfe"):
+                self._start = data
+                return b""
+            self._start = None
+            if encoding := _WIDE_ENCODINGS.get(data[:2]):
+                self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        return self._decoder.decode(data).encode() if self._decoder else data
 
 
 class LineAssembler:
@@ -40,12 +61,11 @@ class LineAssembler:
     def __init__(self) -> None:
         self._unfinished = b""
         self._after_return = False
-        self._first_line = True
 
     @property
     def unfinished(self) -> str:
         # A character or escape sequence that is cut short is not text yet.
-        return _decode(self._without_mark(self._unfinished)).rstrip("\ufffd").partition("\x1b")[0]
+        return _decode(self._unfinished).rstrip("\ufffd").partition("\x1b")[0]
 
     def feed(self, data: bytes) -> str:
         """The lines that `data` completes, each with its newline. `data` is at most MAX_LINE bytes long."""
@@ -63,12 +83,6 @@ class LineAssembler:
             self._unfinished = _clip(self._unfinished + data)
             return ""
         last_end = data.rfind(b"\n") + 1
-        first = self._without_mark(_clip(self._unfinished + data[:first_end]))
-        self._unfinished, self._first_line = data[last_end:], False
+        first = _clip(self._unfinished + data[:first_end])
+        self._unfinished = data[last_end:]
         return _decode(first + data[first_end:last_end])
-
-    def _without_mark(self, line: bytes) -> bytes:
-        if self._first_line:
-            for mark in _BYTE_ORDER_MARKS:
-                line = line.removeprefix(mark)
-        return line

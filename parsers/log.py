@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ebwatch.parsers.easybuild import FIRST_CHARACTERS, EasyBuildParser
 from ebwatch.parsers.findings import Findings
-from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, strip_prefix
+from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, Transcoder, strip_prefix
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
 from ebwatch.text import safe
@@ -14,6 +14,7 @@ _TAIL_CHARACTERS = 24 * 1024
 
 class LogParser:
     def __init__(self, rules: Rules | None = None, suite: str | None = None, skim: bool = True) -> None:
+        self._transcoder = Transcoder()
         self._assembler = LineAssembler()
         self._easybuild = EasyBuildParser(rules or load_rules(), suite)
         self._skim = skim
@@ -28,6 +29,9 @@ class LogParser:
 
     def feed(self, data: bytes) -> None:
         self.size += len(data)
+        self._feed(self._transcoder.feed(data))
+
+    def _feed(self, data: bytes) -> None:
         for start in range(0, len(data), MAX_LINE):
             self._findings = None
             if text := self._assembler.feed(data[start : start + MAX_LINE]):
@@ -36,7 +40,7 @@ class LogParser:
     def finish(self) -> None:
         """Nothing more will come, so the last line counts even without its newline."""
         if self._assembler.unfinished and not self._begins_a_test():
-            self.feed(b"\n")
+            self._feed(b"\n")
         self._easybuild.finish()
         self._findings = None
 

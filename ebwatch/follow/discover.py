@@ -60,6 +60,7 @@ class Finder:
             [p for p in paths if p not in self._by_path or (thorough and self._by_path[p].id in unclaimed)], ebs
         )
         places += [replace(self._by_path[path], named=found.directories.get(path, True)) for path in paths]
+        places += [Place(path, None, path, is_reports=True) for path in dict.fromkeys(found.reports)]
         return Discovery([place for place in places if place is not None], tuple(notes))
 
     def _find_ebs(self) -> list[Place]:

@@ -12,9 +12,11 @@ from ebwatch.follow import suite_logs
 from ebwatch.follow.commands import CommandStreams
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import OUTPUT_LINES, Output, Part, Reading
+from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.suite_logs import SuiteLogs
+from ebwatch.follow.suite_reports import SuiteReports
 from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
@@ -36,12 +38,16 @@ class Follower:
         self._package: Package | None = None
         self._commands = CommandStreams(place, rules)
         self._suites = SuiteLogs(rules)
+        self._reports = SuiteReports(rules)
+        self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
         self._finished: tuple[int, LogParser] | None = None
         self.busy_with = place.log or place.directory  # what to name if a read never returns
 
     def poll(self, alive: bool, open_files: Collection[str] = ()) -> Reading:
         """`alive` is whether a process of the build is seen, and `open_files` are those that they print to."""
         deadline = time.monotonic() + SLICE_SECONDS
+        if self._saved_reports is not None:
+            return self._saved_reports.poll(deadline)
         log, place = self._log, self._place
         self.busy_with = log.path or self.busy_with
         log.pump(deadline, alive)
@@ -49,7 +55,8 @@ class Follower:
         if session.package is not self._package:
             self._package = session.package
             self._commands = CommandStreams(place, self._rules)
-            self._suites = self._suites if log.is_installed else SuiteLogs(self._rules)
+            if not log.is_installed:
+                self._suites, self._reports = SuiteLogs(self._rules), SuiteReports(self._rules)
         use_memory = self._read_memory and alive and place.root is not None and syscalls.is_permitted(place.root.pid)
         if log.tail is not None and log.loading is None and (place.directory or place.is_eb) and session.seen:
             self.busy_with = place.directory or self.busy_with
@@ -63,6 +70,7 @@ class Follower:
         )
         live = all(stream.exact for stream in streams if stream.command in commands)
         self._pump_suites(deadline, session, findings, open_files, own_tree=alive and place.is_eb)
+        self._pump_reports(deadline, findings, withheld=alive and place.is_eb and not live)
         return self._reading(parser, self._add_suites(findings, live), commands, live)
 
     def withheld(self) -> bytes:
@@ -100,10 +108,16 @@ class Follower:
         # EasyBuild unpacks a fresh tree for each build, so there every file is this run's.
         suites.pump(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
 
+    def _pump_reports(self, deadline: float, findings: Findings, withheld: bool) -> None:
+        suites = self._suites
+        known = {*suites.suites, *(suite.name for suite in findings.suites)} if withheld else None
+        # While the log loads, each look would find more processes of the same suites, and read their reports anew.
+        directory = suites.directory if self._log.loading is None else None
+        self._reports.pump(directory, deadline, suites.unseen(findings.report_files), known)
+
     def _add_suites(self, findings: Findings, live: bool) -> Findings:
         printed = {name for name, text_follows in findings.report_files.items() if text_follows}
-        unseen = any(name not in printed and not self._suites.has(name) for name in findings.report_files)
-        total = merge([*self._suites.findings(printed), findings])
+        total = self._reports.add_to(merge([*self._suites.findings(printed), findings]))
         # The runner of suites says which have failed: one that it retries may yet pass.
         judged = {suite.name: suite.state for suite in findings.suites}
         running = {log.suite for log in self._suites.live}
@@ -111,7 +125,8 @@ class Follower:
             replace(suite, state=judged.get(suite.name, "running" if suite.name in running else suite.state))
             for suite in total.suites
         )
-        tests = replace(total.tests, partial=total.tests.partial or unseen or not live)
+        cut = self._log.tail is not None and self._log.tail.problem is not None
+        tests = replace(total.tests, partial=total.tests.partial or cut or not live)
         return replace(total, suites=suites, tests=tests, progress=findings.progress)
 
     def _current(self, parser: LogParser, running: list[CommandStream]) -> list[Current]:
@@ -171,7 +186,7 @@ class Follower:
         tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._suites.live)]
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.live)}
-        behind = self._suites.behind or any(stream.behind for stream in streams)
+        behind = self._suites.behind or self._reports.behind or any(stream.behind for stream in streams)
         faults = [parser.fault, *(stream.text.parser.fault for stream in streams), *(t.problem for t in tails if t)]
         return Reading(
             session=session,
@@ -191,7 +206,7 @@ class Follower:
             missing=log.missing,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
-            notes=tuple(safe(fault) for fault in faults if fault),
+            notes=tuple(safe(fault) for fault in (*faults, *self._reports.notes) if fault),
         )
 
 

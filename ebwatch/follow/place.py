@@ -24,6 +24,7 @@ class Place:
     prefix: str = ""  # what leads from ebwatch's view of the file system into the build's
     named: bool = True  # a target matched it as written, and not just by its directory
     by_pid: bool = False
+    is_reports: bool = False  # `log` is a JUnit report or a folder of them
 
     def reach(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""

@@ -6,7 +6,8 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from ebwatch.follow.tail import Tail
@@ -108,8 +109,19 @@ class SuiteLogs:
         """Of the suites whose text is not in the main output."""
         return [log.findings for name, log in self._logs.items() if name not in printed]
 
-    def has(self, name: str) -> bool:
-        return name in self._logs
+    @property
+    def suites(self) -> set[str]:
+        return {log.suite for log in self._logs.values()}
+
+    def unseen(self, named: Mapping[str, bool]) -> Counter[str]:
+        """For each suite, how many of the logs that the output names are neither printed there nor to be had."""
+        gone = (name for name, printed in named.items() if not printed and not self._is_readable(name))
+        return Counter(suite_of(name) or name for name in gone)
+
+    def _is_readable(self, name: str) -> bool:
+        log = self._logs.get(name)
+        # One may be deleted between its listing and its turn to be read.
+        return log is not None and log.tail.problem is None and (log.text is not None or log.tail.offset > 0)
 
     def _list(self) -> Iterator[tuple[str, int]]:
         if self.directory is not None:

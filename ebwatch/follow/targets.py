@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import fnmatch
 import glob
 import os
@@ -11,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ebwatch.errors import UsageError
-from ebwatch.follow.directory import list_logs
-
-STDIN = "-"
+from ebwatch.follow import report_files
+from ebwatch.follow.directory import installed_log, list_logs
+from ebwatch.follow.packed import STDIN
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Expansion:
     directories: dict[str, bool] = field(default_factory=dict)  # and whether a target matched it as written
     files: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    reports: list[str] = field(default_factory=list)  # JUnit files, and folders of them
 
 
 class Targets:
@@ -30,6 +32,8 @@ class Targets:
         self.given = given or bool(words)
         for word in words:
             path = os.path.expanduser(word)
+            if word == STDIN and os.isatty(0):
+                raise UsageError("`-` means standard input, which is a terminal. Pipe a log in, or name its file")
             if word == STDIN:
                 self._fixed.files.append(STDIN)
             elif glob.has_magic(path) and not os.path.lexists(path):
@@ -40,13 +44,13 @@ class Targets:
                 _add(self._fixed, path, named=True)
         first = self.expand()
         # The shell's glob also matches other users' directories, which is no reason to give up on one's own.
-        only_theirs = not (first.directories or first.files)
+        only_theirs = not (first.directories or first.files or first.reports)
         for refusal in first.refusals:
             if only_theirs or "belongs to" not in refusal:
                 raise UsageError(refusal)
 
     def expand(self) -> Expansion:
-        found = Expansion(dict(self._fixed.directories), list(self._fixed.files), list(self._fixed.refusals))
+        found = copy.deepcopy(self._fixed)
         for pattern in self._patterns:
             # 5.x writes no command logs, so the usual pattern matches only its directories.
             for matched, named in ((pattern, True), (_directory_part(pattern), False)):
@@ -106,12 +110,23 @@ def _add(found: Expansion, given: str, named: bool) -> None:
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         kind = "a FIFO, and reading it would take output from its reader" if stat.S_ISFIFO(mode) else "not a file"
         found.refusals.append(f"{given} is {kind}. Give a log file or an eb-* directory, or pipe the text to `-`")
+    elif not stat.S_ISDIR(mode) and report_files.REPORT_NAME.search(path):
+        if problem := report_files.why_no_report(path):
+            found.refusals.append(f"{given} {problem}. Give a JUnit report, a folder of them, or a log file")
+        else:
+            found.reports.append(path)
     elif directory is None:
         found.files.append(path)
     elif _is_build_directory(directory):
         found.directories[directory] = named or found.directories.get(directory, False)
+    elif os.path.basename(path) == "easybuild" and (zipped := installed_log(os.path.dirname(path), 0)):
+        found.files.append(zipped)
+    elif report_files.holds_reports(directory):
+        found.reports.append(directory)
     else:
-        found.refusals.append(f"{given} holds no EasyBuild logs. Give an eb-* directory or a log file")
+        found.refusals.append(
+            f"{given} holds no EasyBuild logs. Give an eb-* directory, a log file, or a folder of JUnit reports"
+        )
 
 
 def _denial(path: str) -> str:

@@ -1,0 +1,96 @@
+"""Find JUnit reports and read them, in steps that are short enough to leave time for other work."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from ebwatch.follow.packed import open_log
+from ebwatch.follow.tail import Tail
+from ebwatch.parsers.junit import CUT_SHORT, ReportParser
+
+REPORT_NAME = re.compile(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
+RUNNERS = ("python-pytest", "python-unittest")
+_CHUNK = 1 << 18
+_HEAD = 1 << 16
+_ENTRIES_SEARCHED = 5000
+_FILES_TRIED = 20
+
+
+def is_variant(name: str) -> bool:
+    """Whether PyTorch keeps a folder for each suite in a folder of this name."""
+    return name in RUNNERS or name.startswith("dist-")
+
+
+def entries(directory: str) -> list[os.DirEntry[str]]:
+    with contextlib.suppress(OSError), os.scandir(directory) as found:
+        return sorted(found, key=lambda entry: entry.name)
+    return []
+
+
+def walk(directory: str) -> Iterator[str]:
+    """All paths below it, the shallow ones first, without hidden ones and without following links."""
+    queue = deque([directory])
+    while queue:
+        for entry in entries(queue.popleft()):
+            if not entry.name.startswith("."):
+                with contextlib.suppress(OSError):
+                    if entry.is_dir(follow_symlinks=False):
+                        queue.append(entry.path)
+                yield entry.path
+
+
+def is_report_file(path: str) -> bool:
+    return REPORT_NAME.search(path) is not None and os.path.isfile(path)
+
+
+def holds_reports(directory: str) -> bool:
+    """The search is bounded, since the directory may be any at all."""
+    paths = filter(is_report_file, itertools.islice(walk(directory), _ENTRIES_SEARCHED))
+    return any(_read_head(path).has_root for path in itertools.islice(paths, _FILES_TRIED))
+
+
+def why_no_report(path: str) -> str | None:
+    parser = _read_head(path)
+    return None if parser.has_root else parser.problem
+
+
+def read_report(path: str, parser: ReportParser) -> Iterator[None]:
+    tail = _open(path)
+    while parser.problem is None and (data := tail.read(_CHUNK)):
+        parser.feed(data)
+        yield
+        if tail.at_end:
+            break
+    if tail.restarts:
+        parser.problem = CUT_SHORT
+    elif tail.missing or (tail.problem and not tail.offset):
+        parser.problem = "cannot be read"
+    parser.finish()
+    yield
+
+
+def run_until(steps: Iterator[None], deadline: float) -> bool:
+    """Take at least one step. True once none is left."""
+    return all(time.monotonic() < deadline for _ in steps)
+
+
+def describe_losses(losses: Sequence[str]) -> tuple[str, ...]:
+    """Each loss is a path and its problem."""
+    notes = [f"{loss}, so some results are missing. Copy it again, or rerun its tests." for loss in losses[:3]]
+    return (*notes, f"The same goes for {len(losses) - 3:,} more.") if len(losses) > 3 else tuple(notes)
+
+
+def _open(path: str) -> Tail:
+    return Tail(path) if path.endswith(".xml") else open_log(path)
+
+
+def _read_head(path: str) -> ReportParser:
+    parser = ReportParser()
+    parser.feed(_open(path).read(_HEAD))
+    return parser

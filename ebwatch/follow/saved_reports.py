@@ -1,0 +1,75 @@
+"""A JUnit report or a folder of them, given as a target. It is read once, and stands for a test run that has ended."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ebwatch.follow import report_files
+from ebwatch.follow.reading import Reading
+from ebwatch.parsers.junit import NOT_A_REPORT, Attempts, Case, ReportParser
+from ebwatch.parsers.rules import Rules
+from ebwatch.text import safe
+
+_NO_CRASHES = "A process that crashes writes no XML report. To see crashes and timeouts too, give the log."
+
+
+class SavedReports:
+    def __init__(self, path: str, rules: Rules) -> None:
+        self._path, self._rules = path, rules
+        self._attempts = Attempts()
+        self._from_pytorch = False
+        self._reading = Reading(loading=0.0)
+        self._steps = self._read()
+
+    def poll(self, deadline: float) -> Reading:
+        report_files.run_until(self._steps, deadline)
+        return self._reading
+
+    def _read(self) -> Iterator[None]:
+        paths, losses, modified = [], [], 0.0
+        for path in report_files.walk(self._path) if os.path.isdir(self._path) else [self._path]:
+            if path == self._path or report_files.is_report_file(path):
+                paths.append(path)
+            yield
+        for done, path in enumerate(paths):
+            self._reading = Reading(loading=done / len(paths))
+            parser = ReportParser()
+            yield from report_files.read_report(path, parser)
+            self._add(path, parser.cases)
+            if parser.problem not in (None, NOT_A_REPORT):
+                losses.append(f"{path} {parser.problem}")
+            with contextlib.suppress(OSError):
+                modified = max(modified, os.stat(path).st_mtime)
+        findings = self._attempts.findings(self._rules)
+        tests = replace(findings.tests, partial=bool(losses))
+        notes = [*report_files.describe_losses(losses), *[_NO_CRASHES] * self._from_pytorch]
+        if not tests.total and not losses:
+            notes.append(f"{self._path} names no test. Give the log, which tells why none ran.")
+        verdict = "failed" if tests.bad else "succeeded" if tests.total and not losses else None
+        self._reading = Reading(
+            findings=replace(findings, tests=tests, ending=verdict),
+            modified=modified or None,
+            is_static=True,
+            verdict=verdict,
+            notes=tuple(map(safe, notes)),
+        )
+
+    def _add(self, path: str, cases: Sequence[Case]) -> None:
+        *_, variant, folder, name = f"//{path}".split("/")
+        if not report_files.is_variant(variant):
+            for case in cases:
+                self._attempts.add(case.suite or report_files.REPORT_NAME.sub("", name), [case])
+        elif folder != "-c":  # what a test ran through `python -c`, where failing may be the point
+            self._from_pytorch = True
+            suite = _common_module(cases) if folder == "run_test" else folder.replace(".", "/")
+            self._attempts.add(suite if variant in report_files.RUNNERS else f"{variant}/{suite}", cases)
+
+
+def _common_module(cases: Sequence[Case]) -> str:
+    """Suites that run_test.py hands to pytest as a directory all report under its own name."""
+    modules = [case.owner.replace(".", "/") for case in cases if case.owner.startswith("test.")]
+    common = os.path.commonpath(modules).split("/")[1:] if modules else []
+    return "/".join(part for part in common if not part[:1].isupper()) or "run_test"

@@ -1,0 +1,153 @@
+"""PyTorch's XML reports, for the suites whose results are neither in the output nor in a log of their own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from ebwatch.follow import report_files
+from ebwatch.model import Tests
+from ebwatch.parsers.findings import Findings, add_tests, merge
+from ebwatch.parsers.junit import Attempts, ReportParser
+from ebwatch.parsers.rules import Rules
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 300.0  # before a missing or half-written report is looked for again
+_SURVEY_EVERY = 10.0
+
+
+@dataclass
+class _Read:
+    version: int
+    files: tuple[tuple[str, str, int, int], ...] = ()
+    findings: Findings = field(default_factory=Findings)
+    losses: tuple[str, ...] = ()
+    pause: float = _FIRST_PAUSE
+    again_at: float = float("inf")
+
+
+class SuiteReports:
+    """A suite's folders are listed only when it has ended a process, and only its totals are kept."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._read: dict[str, _Read] = {}
+        self._unseen: Mapping[str, int] = {}
+        self._unnamed: dict[str, int] = {}
+        self._surveyed: dict[str, int] = {}
+        self._survey_at = float("-inf")
+        self._steps: Iterator[None] | None = None
+
+    @property
+    def behind(self) -> bool:
+        return self._steps is not None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return report_files.describe_losses([loss for _, read in self._among(self._unseen) for loss in read.losses])
+
+    def pump(
+        self, directory: str | None, deadline: float, unseen: Mapping[str, int], known: Collection[str] | None
+    ) -> None:
+        """`unseen` counts, for each suite, the processes that passed and whose text is gone.
+
+        While the output is withheld, `known` are the suites that some text tells of, and all others are read too.
+        """
+        self._unseen = unseen
+        if directory is not None and known is not None and time.monotonic() >= self._survey_at:
+            self._surveyed, self._survey_at = _survey(directory, known), time.monotonic() + _SURVEY_EVERY
+        self._unnamed = {} if known is None else {s: v for s, v in self._surveyed.items() if s not in known}
+        while directory is not None:
+            if self._steps is None:
+                now, wanted = time.monotonic(), {**self._unnamed, **unseen}
+                due = {
+                    suite: version
+                    for suite, version in wanted.items()
+                    if (read := self._read.get(suite)) is None or read.version != version or read.again_at <= now
+                }
+                if not due:
+                    return
+                self._steps = self._read_suites(directory, due)
+            if not report_files.run_until(self._steps, deadline):
+                return
+            self._steps = None
+
+    def add_to(self, text: Findings) -> Findings:
+        """`text` is all that the output and the suites' logs gave."""
+        if not self._unseen and not self._unnamed:
+            return text
+        suites = {suite.name: suite for suite in text.suites}
+        added, partial = [], False
+        for name, processes in self._unseen.items():
+            read, suite = self._read.get(name), suites.get(name)
+            if read is None or suite is None:
+                partial = True
+                continue
+            more = _beyond(suite.tests, read.findings.tests)
+            added.append(more)
+            suites[name] = replace(suite, tests=add_tests([suite.tests, more]))
+            # What passed before a crash is in the text alone, and hides as many passes that are in the XML alone.
+            hidden = bool(suite.tests.crashed and more.passed)
+            partial = partial or hidden or bool(read.losses) or len(read.files) < processes
+        tests = add_tests([text.tests, *added, Tests(partial=partial)])
+        whole = [read.findings for _, read in self._among(self._unnamed)]
+        return merge([*whole, replace(text, tests=tests, suites=tuple(suites.values()))])
+
+    def _among(self, suites: Collection[str]) -> Iterator[tuple[str, _Read]]:
+        return ((suite, self._read[suite]) for suite in suites if suite in self._read)
+
+    def _read_suites(self, directory: str, due: Mapping[str, int]) -> Iterator[None]:
+        variants = _variants(directory)
+        for suite, version in due.items():
+            read = _Read(version, tuple(_files(variants, suite)))
+            earlier = self._read.get(suite)
+            if earlier is not None and earlier.files == read.files:
+                read = replace(earlier, version=version, pause=min(2 * earlier.pause, _LONGEST_PAUSE))
+            else:
+                attempts = Attempts()
+                for variant, path, _, _ in read.files:
+                    parser = ReportParser()
+                    yield from report_files.read_report(path, parser)
+                    attempts.add(suite, parser.cases, "" if variant in report_files.RUNNERS else variant)
+                    read.losses += (f"{path} {parser.problem}",) if parser.problem else ()
+                read.findings = attempts.findings(self._rules)
+            incomplete = read.losses or len(read.files) < self._unseen.get(suite, 0)
+            read.again_at = time.monotonic() + read.pause if incomplete else float("inf")
+            self._read[suite] = read
+            yield
+
+
+def _beyond(text: Tests, reported: Tests) -> Tests:
+    """The reports cover the processes whose text was seen as well. One that failed is always printed."""
+    return Tests(
+        passed=max(0, reported.passed - text.passed - text.xpassed),
+        skipped=max(0, reported.skipped - text.skipped),
+        xfailed=max(0, reported.xfailed - text.xfailed),
+        flaky=max(0, reported.flaky - text.flaky),
+    )
+
+
+def _variants(directory: str) -> list[os.DirEntry[str]]:
+    return [entry for entry in report_files.entries(directory) if report_files.is_variant(entry.name)]
+
+
+def _files(variants: Collection[os.DirEntry[str]], suite: str) -> Iterator[tuple[str, str, int, int]]:
+    for variant in variants:
+        for entry in report_files.entries(os.path.join(variant.path, suite.replace("/", "."))):
+            with contextlib.suppress(OSError):
+                if report_files.REPORT_NAME.search(entry.name) and entry.is_file():
+                    yield variant.name, entry.path, entry.stat().st_size, entry.stat().st_mtime_ns
+
+
+def _survey(directory: str, known: Collection[str]) -> dict[str, int]:
+    """The other suites that have a folder, each with a number that changes when a report is added."""
+    versions: dict[str, int] = {}
+    for variant in _variants(directory):
+        for entry in report_files.entries(variant.path):
+            suite = entry.name.replace(".", "/")
+            if suite not in known and suite not in ("-c", "run_test"):
+                with contextlib.suppress(OSError):
+                    versions[suite] = versions.get(suite, 0) + entry.stat().st_mtime_ns
+    return versions

@@ -1,0 +1,197 @@
+"""JUnit XML, as pytest and xmlrunner write it: the cases of one report, and what the cases of many amount to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from xml.parsers import expat
+
+from ebwatch.model import Suite
+from ebwatch.parsers.failures import explain
+from ebwatch.parsers.findings import Findings, add_tests, make_tests
+from ebwatch.parsers.results import BAD_OUTCOMES, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Test
+from ebwatch.parsers.rules import Rules
+from ebwatch.text import ESCAPE_SEQUENCE, safe
+
+NOT_A_REPORT = "is XML, but not a JUnit report"
+HAS_DTD = "has a DTD, which no test runner writes and ebwatch does not read"
+CUT_SHORT = "is cut short"
+
+_KEPT = 16 * 1024  # of a traceback's start, and as much of its end
+_MAX_TAG = 16 << 20  # expat scans an unfinished tag anew with each chunk
+_MAX_NAME = 1000
+_RETRIES = frozenset({"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"})
+# Of two attempts, the later one in this list counts.
+_RANK = {name: rank for rank, name in enumerate(("skipped", "xfailed", "errors", "failed", "passed"))}
+
+
+@dataclass
+class Case:
+    suite: str | None  # as far as the report itself tells
+    owner: str  # the class, in some reports with its module
+    name: str
+    outcome: str = "passed"
+    retried: bool = False
+    message: str = ""
+    traceback: str = ""
+    printed: str = ""
+
+
+class _RefusedError(Exception):
+    pass
+
+
+class ReportParser:
+    """Feed it bytes in chunks of any size. After a `problem`, it has the cases that were complete before it."""
+
+    def __init__(self) -> None:
+        self.problem: str | None = None  # completes a sentence that begins with the file's name
+        self.has_root = False
+        self._cases: dict[tuple[str | None, str, str], Case] = {}
+        self._case: Case | None = None
+        self._field: str | None = None
+        self._suite: str | None = None
+        self._size = 0
+        self._expat = expat.ParserCreate()
+        self._expat.buffer_text = True
+        self._expat.StartElementHandler = self._start
+        self._expat.EndElementHandler = self._end
+        self._expat.CharacterDataHandler = self._text
+        self._expat.StartDoctypeDeclHandler = self._refuse_dtd  # entities can be declared nowhere else
+
+    @property
+    def cases(self) -> list[Case]:
+        return list(self._cases.values())
+
+    def feed(self, data: bytes) -> None:
+        self._size += len(data)
+        self._parse(data, final=False)
+        if self.problem is None and self._size - self._expat.CurrentByteIndex > _MAX_TAG + len(data):
+            self.problem = "has a tag that is too long"
+
+    def finish(self) -> None:
+        self._parse(b"", final=True)
+
+    def _parse(self, data: bytes, final: bool) -> None:
+        if self.problem is not None:
+            return
+        try:
+            self._expat.Parse(data, final)
+        except _RefusedError as error:
+            self.problem = str(error)
+        except expat.ExpatError as error:
+            reason = expat.ErrorString(error.code)
+            only_comments = self._size and not self.has_root and reason == expat.errors.XML_ERROR_NO_ELEMENTS
+            if not only_comments:
+                self.problem = CUT_SHORT if final else f"is not valid XML at line {error.lineno} ({reason})"
+        except (LookupError, ValueError):
+            self.problem = "declares an encoding that cannot be read"
+
+    def _refuse_dtd(self, *_: object) -> None:
+        raise _RefusedError(HAS_DTD)
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self.has_root and tag not in ("testsuites", "testsuite"):
+            raise _RefusedError(NOT_A_REPORT)
+        self.has_root = True
+        if tag == "testsuite":
+            self._suite = attributes.get("name")
+        elif tag == "testcase":  # an interrupted pytest leaves one without a name
+            self._case = self._begin(attributes) if attributes.get("name") else None
+        elif self._case is not None:
+            self._detail(self._case, tag, attributes)
+
+    def _begin(self, attributes: dict[str, str]) -> Case:
+        owner = attributes.get("classname", "")[:_MAX_NAME]
+        file, suite = attributes.get("file", ""), self._suite
+        if file.endswith(".py"):
+            suite = file.removesuffix(".py")
+        elif suite in ("pytest", "", None):
+            suite = "/".join(part for part in owner.split(".") if not part[:1].isupper())
+        outcome = "skipped" if attributes.get("status") in ("notrun", "disabled") else "passed"
+        return Case(suite[:_MAX_NAME] if suite else None, owner, attributes["name"][:_MAX_NAME], outcome)
+
+    def _detail(self, case: Case, tag: str, attributes: dict[str, str]) -> None:
+        is_bad = case.outcome in BAD_OUTCOMES
+        if tag in _RETRIES:
+            case.retried = True
+        elif tag in ("failure", "error") and not is_bad:
+            case.outcome, self._field = "failed" if tag == "failure" else "errors", "traceback"
+            case.message = attributes.get("message", "")[:_KEPT]
+        elif tag == "skipped" and not is_bad:
+            case.outcome = "xfailed" if attributes.get("type", "").lower().endswith("xfail") else "skipped"
+        elif tag in ("system-out", "system-err") and is_bad:
+            self._field = "printed"
+
+    def _text(self, text: str) -> None:
+        if self._field is not None and self._case is not None:
+            whole = getattr(self._case, self._field) + text
+            setattr(self._case, self._field, whole if len(whole) <= 2 * _KEPT else whole[:_KEPT] + whole[-_KEPT:])
+
+    def _end(self, tag: str) -> None:
+        self._field, case = None, self._case
+        if tag != "testcase" or case is None:
+            return
+        self._case, key = None, (case.suite, case.owner, case.name)
+        earlier = self._cases.get(key)
+        # pytest-rerunfailures leaves an empty case for a failed attempt, and a failed teardown makes a second case.
+        if earlier is None or earlier.outcome == "passed" or _RANK[case.outcome] > _RANK[earlier.outcome]:
+            case.retried |= earlier is not None and earlier.outcome in BAD_OUTCOMES
+            self._cases[key] = case
+
+
+class Attempts:
+    """The cases of any number of reports, in any order. Each test counts once, and a pass on any attempt wins."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[str, dict[tuple[str, str], str]] = {}
+        self._stumbled: set[tuple[str, str, str]] = set()
+        self._failures: dict[tuple[str, str, str], FailedTest] = {}
+
+    def add(self, suite: str, cases: Iterable[Case], variant: str = "") -> None:
+        """The same test counts again under another `variant`, such as a distributed backend."""
+        if suite not in self._outcomes and len(self._outcomes) >= MAX_SUITES:
+            suite = "other suites"
+        module = suite.replace("/", ".")
+        for case in cases:
+            outcomes = self._outcomes.setdefault(suite, {})
+            owner = f"{case.owner}.".removeprefix(f"test.{module}.").removeprefix(f"{module}.").lstrip(".")
+            test_id = owner + case.name
+            key, earlier = (suite, variant, test_id), outcomes.get((variant, test_id))
+            if case.retried or case.outcome in BAD_OUTCOMES:
+                self._stumbled.add(key)
+            if earlier is None or _RANK[case.outcome] > _RANK[earlier]:
+                outcomes[variant, test_id] = case.outcome
+                self._failures.pop(key, None)
+                if case.outcome in BAD_OUTCOMES and len(self._failures) < MAX_FAILURES:
+                    self._failures[key] = _failed(Test(suite, case.name, test_id), case)
+
+    def findings(self, rules: Rules) -> Findings:
+        flaky = Counter(suite for suite, *test in self._stumbled if self._outcomes[suite][test[0], test[1]] == "passed")
+        suites = []
+        for name, outcomes in self._outcomes.items():
+            tests = make_tests({**Counter(outcomes.values()), "flaky": flaky[name]})
+            suites.append(Suite(safe(name, 300), "failed" if tests.bad else "passed", tests))
+        failures = tuple(explain(failed, rules) for failed in self._failures.values())
+        first = failures[0].failure if failures else None
+        return Findings(
+            tests=add_tests([suite.tests for suite in suites]),
+            suites=tuple(suites),
+            failures=failures,
+            error=safe(f"{first.suite} {first.test}: {first.message}") if first else None,
+        )
+
+
+def _failed(test: Test, case: Case) -> FailedTest:
+    text = case.traceback if case.traceback.strip() else case.message
+    return FailedTest(test, case.outcome, printed=_excerpt(case.printed), traceback=_excerpt(text))
+
+
+def _excerpt(text: str) -> Excerpt:
+    excerpt = Excerpt()
+    # pytest spells out the characters that XML forbids, those of colour codes among them.
+    for line in ESCAPE_SEQUENCE.sub("", text.replace("#x1B", "\x1b")).splitlines():
+        if line.strip():
+            excerpt.add(line)
+    return excerpt
