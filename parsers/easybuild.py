@@ -8,86 +8,17 @@ from datetime import datetime
 from typing import Callable
 
 from ebwatch.model import Progress
+from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers.findings import Findings, merge
+from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
 from ebwatch.text import safe
 
-FIRST_CHARACTERS = frozenset("= #EW")
+FIRST_CHARACTERS = frozenset("= #EWse")
 _MAX_COMMAND = 20_000
 _MAX_STEPS = 400
-_RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
-_ERROR = re.compile(r"EasyBuild (?:crashed with an error \(at .{0,300}?\)|encountered an error): ")
-_ERROR_PLACE = re.compile(r" \(at \S{1,300}:\d+ in \S+\)$")
-_EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
-_COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
-_THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
-_STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
-_TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
-_CONSOLE_STEPS = {
-    "fetching files": "fetch",
-    "fetching files and verifying checksums": "fetch",
-    "creating build dir, resetting environment": "ready",
-    "unpacking": "source",
-    "patching": "patch",
-    "preparing": "prepare",
-    "configuring": "configure",
-    "building": "build",
-    "testing": "test",
-    "installing": "install",
-    "taking care of extensions": "extensions",
-    "restore after iterating": "postiter",
-    "postprocessing": "postproc",
-    "sanity checking": "sanitycheck",
-    "cleaning up": "cleanup",
-    "creating module": "module",
-    "permissions": "permissions",
-    "packaging": "package",
-    "running test cases": "testcases",
-}
-# Each name is a method below; the group holds what it needs.
-_MESSAGES = {
-    "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
-    "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",
-    "statistics": r"Build stats: (.*)",
-    "parsing": r"Parsing easyconfig file (.{1,1000}?) with rawcontent",
-    "max_failed_tests": r"setting easyconfig parameter max_failed_tests: value (\d{1,9})",
-    "easyblock": r"This is easyblock (\w{1,100}) ",
-    "dumped": r"Dumped easyconfig instance to (.+)",
-    "options": r"Command line: (.*)",
-    "directory": r"Using (.+) as temporary directory$",
-    "plan": r"Dependency resolution complete, building as follows: (.*)",
-    "processing": r"processing EasyBuild easyconfig (.+)",
-    "package": r"building and installing (\S+)\.\.\.$",
-    "build_directory": r"(?:Build dir set to|build dir:) (.+)",
-    "install_directory": r"(?:Software install dir set to|installation prefix:) (.+)",
-    "start_directory": r"Using (.+) as start dir$",
-    "step": r"Starting (\w+) step$",
-    "extension": r"installing extension (\S+ .{0,200}?\(\d{1,6}/\d{1,6})\)\.\.\.",
-    "extensions": r"(\d{1,6} out of \d{1,6} extensions installed .*)",
-    "background": r"Started installation of extension (\S+) in the background",
-    "extension_done": r"[Ii]nstallation of extension (\S+) (?:\S+ )?completed!",
-    "output_file": r"run_shell_cmd: Script to start debug shell()",
-    "command": r"running cmd: (.*)",
-    "shell_command": r"Running (?:interactive )?(?:shell )?command in (.+):$",
-    "traced_command": r"running (?:interactive )?(?:shell )?command(?: \(.{0,80}\))?:()$",
-    "traced_end": r"command completed: exit (-?\d{1,4})",
-    "captured": r"Captured stdout: ?(.*)",
-    "exited": r"""cmd ["'](.*)""",
-    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d+\))$",
-    "lock": r"Lock created: (.+)",
-    "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
-    "unlock": r"Removing lock (.+)",
-    "closing": r"Closing log for application name (.+)",
-    "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
-    "failed": r"FAILED: Installation ended unsuccessfully(?: \(build directory: .{0,1000}?\))?:? ?(.*)",
-    "took": r"\.\.\. \(took (.{1,60})\)$",
-    "console_step": rf"({'|'.join(_CONSOLE_STEPS)})\.\.\.$",
-    "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",
-}
-_MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
-_HANDLERS = ("", *(f"_on_{name}" for name in _MESSAGES))
 
 
 def record_time(text: str | None) -> float | None:
@@ -112,6 +43,7 @@ class EasyBuildParser:
         self._easyconfig_being_parsed = ""
         self._next_output_file: str | None = None
         self._first_failed: Package | None = None
+        self._job_end: JobEnd | None = None
         self.headline: str | None = None  # what to show, among the output, for the line just taken
         # Where the lines without EasyBuild's prefix go: to `continuation` while it is set, else to `sink`.
         self.sink: OutputParser | None = self._output
@@ -120,7 +52,7 @@ class EasyBuildParser:
     def own_line(self, line: str) -> bool:
         """Take the line if it is EasyBuild's."""
         if line.startswith("== "):
-            if record := _RECORD.match(line):
+            if record := wording.RECORD.match(line):
                 self._record(record[1], record[2], line[record.end() :])
                 return True
             return self._console(line[len("== ") :])
@@ -130,16 +62,42 @@ class EasyBuildParser:
             self.session.commands = [Command(line.partition(": ")[2].strip())]
             return True
         if line.startswith(("WARNING: signal received (", "ERROR: Cancelled by user")):
-            self.session.package.verdict = "cancelled"
+            if self._job_end is None:  # else the signal was Slurm's, which has said why
+                self.session.package.verdict = "cancelled"
             return True
-        if line.startswith(("ERROR: Build of ", "ERROR: Installation of ")) and " failed" in line:
-            self._on_failed(line.partition("ERROR: ")[2])
+        if line.startswith("ERROR: ") and (failed := wording.BUILD_FAILED.match(line)):
+            self._on_failed(line.removeprefix("ERROR: "))
+            self._complete_failure(failed[1], failed[2] or "")
+            return True
+        if line.startswith(("slurmstepd", "error: ")) and self.session.seen and self._end_job(job_end(line)):
+            if self._output is not None and self._exit_code is None:
+                self._output.line(line)
+            self.headline = line
             return True
         return False
 
     def finish(self) -> None:
         if self._output is not None:
             self._output.finish(self._exit_code)
+            if self.session.seen and self._exit_code is None:
+                self._end_job(self._output.job_end)  # it was glued to a line of the output
+
+    def _end_job(self, end: JobEnd | None) -> bool:
+        # In a log with records, a step is one that a command started, and EasyBuild outlives it.
+        if end is None or (self._has_records and not end.whole_job):
+            return False
+        settled = self.session.verdict == "succeeded" or (self.session.verdict == "failed" and not end.out_of_memory)
+        if not settled:
+            self._job_end, self.session.package.verdict = end, end.state
+            self.session.commands, self.continuation = [], None
+        return True
+
+    def _complete_failure(self, easyconfig_file: str, message: str) -> None:
+        """A pasted console may lack its start, and have the first copy of the message cut by the terminal's width."""
+        package = self.session.package
+        package.name = package.name or wording.module_name(easyconfig_file)
+        if not self._has_records and package.error and message.startswith(package.error):
+            package.error = message.partition("\\n")[0].removesuffix("')")
 
     def findings(self, unfinished: str = "") -> Findings:
         live = unfinished if self.sink is self._output else ""
@@ -149,17 +107,18 @@ class EasyBuildParser:
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
         if self.session.seen:
             error = self._explain() if self._first_failed in (None, self.session.package) else self.session.failure
-            findings = replace(findings, error=error, ending=None)
+            findings = replace(findings, error=safe(self._job_end.reason) if self._job_end else error, ending=None)
         return findings
 
     def _explain(self) -> str | None:
         """EasyBuild's own message, unless that only says that a command failed and the output tells why."""
         message = self.session.package.error
-        command_failed = _COMMAND_FAILED.search(message, 0, 200) if message else self._exit_code
+        command_failed = wording.COMMAND_FAILED.search(message, 0, 200) if message else self._exit_code
         for parser in (self._output if command_failed else None, self._summary):
             if parser is not None and (error := parser.findings().error):
-                return error
-        return safe(_ERROR_PLACE.sub("", message[:2000])) if message else None
+                message = error
+                break
+        return safe(wording.ERROR_SUFFIX.sub("", message[:2000]).removeprefix(wording.SHORTENED)) if message else None
 
     def _record(self, time: str, level: str, message: str) -> None:
         session = self.session
@@ -181,7 +140,7 @@ class EasyBuildParser:
 
     def _console(self, message: str) -> bool:
         if self._has_records:  # --logtostdout prints both
-            return _MESSAGE.match(message) is not None
+            return wording.MESSAGE.match(message) is not None
         if not self._dispatch(message):
             return False
         self.session.seen = True
@@ -190,16 +149,16 @@ class EasyBuildParser:
         return True
 
     def _dispatch(self, message: str) -> bool:
-        found = _MESSAGE.match(message)
+        found = wording.MESSAGE.match(message)
         if found is not None:
             assert found.lastindex is not None
             self.continuation = None
-            getattr(self, _HANDLERS[found.lastindex])(found[found.lastindex])
+            getattr(self, wording.HANDLERS[found.lastindex])(found[found.lastindex])
         return found is not None
 
     def _error(self, message: str) -> None:
         package = self.session.package
-        prefix = _ERROR.match(message)
+        prefix = wording.ERROR.match(message)
         message = message[prefix.end() :] if prefix else message
         if package.verdict is None:
             package.error = message
@@ -230,7 +189,7 @@ class EasyBuildParser:
         self.session.machine = {**self.session.machine, "python_version": version}
 
     def _on_statistics(self, text: str) -> None:
-        self.session.machine = {**self.session.machine, **dict(_STATISTIC.findall(text))}
+        self.session.machine = {**self.session.machine, **dict(wording.STATISTIC.findall(text))}
 
     def _on_parsing(self, path: str) -> None:
         self._easyconfig_being_parsed = path
@@ -257,6 +216,7 @@ class EasyBuildParser:
     def _on_processing(self, path: str) -> None:
         self.session.package = Package(easyconfig_file=path, started=self._advance())
         self.session.packages_begun += 1
+        self._job_end = None  # a requeued job appends to its output file
         self.session.commands, self.session.last_command = [], None
         self._earlier, self._output, self._summary, self._exit_code, self.sink = Findings(), None, None, None, None
 
@@ -285,6 +245,7 @@ class EasyBuildParser:
         package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
         package.error = package.awaited_lock = package.verdict = None
         package.running_extensions = ()
+        self._job_end = None
         self.session.commands = []
         self._retire_output()
         self._earlier = replace(self._earlier, progress=None) if name in ("build", "test") else self._earlier
@@ -296,11 +257,11 @@ class EasyBuildParser:
 
     def _on_console_step(self, title: str) -> None:
         if not self._has_records:
-            self._on_step(_CONSOLE_STEPS[title])
+            self._on_step(wording.CONSOLE_STEPS[title])
 
     def _on_took(self, text: str) -> None:
         if not self._has_records and self.session.package.steps:
-            parts = () if "<" in text else _TOOK.findall(text)
+            parts = () if "<" in text else wording.TOOK.findall(text)
             seconds = sum(int(number) * {"hour": 3600, "min": 60, "sec": 1}[unit] for number, unit in parts)
             self.session.package.steps[-1].seconds = seconds
 
@@ -364,7 +325,7 @@ class EasyBuildParser:
             self.continuation = None
             self.sink = self._output = OutputParser(self._rules)
             return False
-        if thread := _THREAD.search(line):
+        if thread := wording.THREAD.search(line):
             line, command.thread = line[: thread.start()], int(thread[1])
             session.commands = [one for one in session.commands if one is command or one.thread != command.thread]
         if len(command.text) < _MAX_COMMAND:
@@ -402,7 +363,7 @@ class EasyBuildParser:
         self._exited_line(text)
 
     def _exited_line(self, line: str) -> bool:
-        if exited := _EXITED.search(line, max(0, len(line) - 60)):
+        if exited := wording.EXITED.search(line, max(0, len(line) - 60)):
             self._expect_output(int(exited[1]))
         return True
 

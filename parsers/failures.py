@@ -1,4 +1,4 @@
-"""Give each failed test a cause, and group the failures that are one problem."""
+"""Say why a test or a command failed, and group the failures that are one problem."""
 
 from __future__ import annotations
 
@@ -8,12 +8,18 @@ from dataclasses import dataclass
 
 from ebwatch.model import Failure, FailureGroup
 from ebwatch.parsers.results import FailedTest
-from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.rules import Match, Rules
 from ebwatch.text import safe
 
 MAX_GROUPS = 50
 _EXCEPTION = re.compile(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")
 _PYTEST_MARGIN = re.compile(r"E {3,}")
+_DECORATION = ("---", "___", "_ _ ", "===", "[...]")
+_SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the process ended
+_ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
+_FORTRAN_PLACE = re.compile(r"\S{1,500}:\d+[:.][\d-]+:$")
+_FORTRAN_LINES = 8  # from the place to the message, with up to two quoted lines and their marks
+_EPILOGUE_LINES = 40  # what wrappers and exit traps may print after a program has died
 _VARYING = re.compile(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
 
 
@@ -31,22 +37,86 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
     said = [
         line[margin.end() :] if (margin := _PYTEST_MARGIN.match(line)) else line
         for line in excerpt
-        if not line.startswith(("  ", "\t", ">")) or "what():" in line
+        if not line.startswith(("  ", "\t", ">", *_DECORATION)) or "what():" in line
     ]
-    raised = next((line for line in reversed(said) if _EXCEPTION.match(line)), None)
     found = rules.explain_test(said)
-    cause, message, advice = (found[0].cause, found[1], found[0].advice) if found else ("error", "", None)
-    generic = found is None or cause in ("assertion", "crash", "timeout")
-    if generic and failed.outcome == "crashed":
-        cause, message, advice = "crash", f"killed by {failed.signal or 'a crash or an abrupt exit'}", None
-    elif generic and failed.outcome == "timed_out":
-        cause, message, advice = "timeout", "stopped at the test runner's time limit", None
-    elif found is None or cause == "assertion":
-        message = raised or message or (said[-1] if said else "failed, and the log does not say why")
-        cause = "assertion" if found or (raised is None and failed.outcome == "failed") else "error"
+    ended_by = {"crashed": "crash", "timed_out": "timeout"}.get(failed.outcome or "")
+    if ended_by and (found is None or found.rule.cause in _SYMPTOMS):
+        cause, killed = ended_by, f"killed by {failed.signal or 'a crash or an abrupt exit'}"
+        message = killed if cause == "crash" else "stopped at a time limit"
+        advice = found.rule.advice if found and found.rule.cause == cause else rules.advice(cause)
+    elif found is not None and found.rule.cause != "assertion":
+        cause, message, advice = found.rule.cause, found.line, found.rule.advice
+    else:
+        raised = _raised(excerpt, said)
+        message = raised or (found.line if found else said[-1] if said else "failed, and the log does not say why")
+        other_exception = _EXCEPTION.match(message) and not message.startswith(("AssertionError", "Failed"))
+        asserted = found or message.startswith("AssertionError") or failed.outcome == "failed"
+        cause = "assertion" if asserted and not other_exception else "error"
+        advice = found.rule.advice if found and cause == "assertion" else rules.advice(cause)
     test, message = failed.test, safe(message.strip(), 400)
     failure = Failure(_safe(test.suite), _safe(test.name), cause, message, _safe(test.id), _safe(failed.signal))
-    return Explained(failure, f"{cause} {_VARYING.sub('#', message)[:120]}", excerpt, advice)
+    signature = cause if cause in _ONE_PROBLEM else f"{cause} {_VARYING.sub('#', message)[:120]}"
+    return Explained(failure, signature, excerpt, advice)
+
+
+def _raised(excerpt: Sequence[str], said: Sequence[str]) -> str | None:
+    """The exception that ended the test. pytest marks it, and prints the test's own output after it."""
+    marked = [line[margin.end() :] for line in excerpt if (margin := _PYTEST_MARGIN.match(line))]
+    return next((line for line in reversed(marked or said) if _EXCEPTION.match(line)), marked[0] if marked else None)
+
+
+class CommandError:
+    """Picks the line that best explains a command's failure, from the output that is no test's."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self.text: str | None = None
+        self._best: Match | None = None
+        self._wanted = 0  # lines that may yet complete the text
+        self._number = 0
+        self._heading = ("", 0)  # the last line that ended in a colon, and its number
+        self._fatal: tuple[int, int] | None = None  # the last fatal line's number, and the progress until then
+
+    def line(self, line: str, advances: int) -> None:
+        self._number += 1
+        if self._wanted:
+            self._complete(line)
+        if self._fatal is not None and line[0] == " ":  # a stack dump of any length
+            self._fatal = (self._fatal[0] + 1, self._fatal[1])
+        if (found := self._rules.match_command(line)) is not None:
+            if found.rule.fatal:
+                self._fatal = (self._number, advances)
+            if self._best is None or found.rank < self._best.rank:
+                self._take(found)
+        elif line[-1] == ":":
+            self._heading = (line, self._number)
+
+    def was_last_word(self, advances: int) -> bool:
+        """Whether a program said that it died, and next to nothing has happened since."""
+        if self._fatal is None:
+            return False
+        return self._fatal[1] == advances and self._number - self._fatal[0] <= _EPILOGUE_LINES
+
+    def _take(self, found: Match) -> None:
+        self._best, self.text = found, found.line
+        self._wanted = 2 if found.line.endswith(":") else int(found.line.startswith("error"))
+        heading, number = self._heading
+        is_near = self._number - number <= _FORTRAN_LINES and found.line.startswith(("Error: ", "Fatal Error: "))
+        if is_near and _FORTRAN_PLACE.match(heading.strip()):
+            self.text = f"{heading.strip()} {found.line}"
+
+    def _complete(self, line: str) -> None:
+        """CMake gives the message below the place, and rustc the place below the message."""
+        assert self._best is not None
+        self._wanted -= 1
+        more = line[:300].strip()
+        if more.startswith("--> "):
+            self.text = f"{more.removeprefix('--> ')}: {self.text}"
+        elif self._best.line.endswith(":") and line[0] in " \t" and not more.startswith("Call Stack"):
+            self.text = f"{self.text} {more}"
+        else:
+            self._wanted = 0
 
 
 def group(explained: Sequence[Explained]) -> tuple[FailureGroup, ...]:
@@ -60,7 +130,7 @@ def group(explained: Sequence[Explained]) -> tuple[FailureGroup, ...]:
             suites=tuple(dict.fromkeys(one.failure.suite for one in same if one.failure.suite)),
             example=same[0].failure,
             excerpt=tuple(safe(line, 300) for line in same[0].excerpt),
-            advice=(same[0].advice,) if same[0].advice else (),
+            advice=tuple(dict.fromkeys(one.advice for one in same if one.advice))[:3],
         )
         for same in sorted(members.values(), key=len, reverse=True)[:MAX_GROUPS]
     )

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 
 from ebwatch.model import Suite
-from ebwatch.parsers.failures import Explained, explain
+from ebwatch.parsers.failures import CommandError, Explained, explain
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
+from ebwatch.parsers.formats.slurm import JobEnd, Slurm
 from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally, Test
 from ebwatch.parsers.rules import Rules
 from ebwatch.text import safe
@@ -19,10 +20,14 @@ class OutputParser:
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
         self._formats_by_start: dict[str, list[Format]] = {}
-        self._error: str | None = None
-        self._error_rank = len(rules.for_commands)
+        self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
+        self._error = CommandError(rules)
         self._explained: dict[FailedTest, tuple[object, Explained]] = {}
         self._suites: dict[str, tuple[object, Suite]] = {}
+
+    @property
+    def job_end(self) -> JobEnd | None:
+        return self._slurm.end
 
     def line(self, line: str) -> Format | None:
         """Take a line that is not empty. Returns the format that would like to `skim` what follows."""
@@ -37,9 +42,7 @@ class OutputParser:
         results.note(line)
         # What tests print, even those that pass, is no reason for a command to fail.
         if not results.running and results.capturing is None:
-            rank = self._rules.command_rank(line, self._error_rank)
-            if rank is not None:
-                self._error, self._error_rank = line, rank
+            self._error.line(line, results.advances)
         return None
 
     def _formats_for(self, first: str) -> list[Format]:
@@ -51,8 +54,10 @@ class OutputParser:
     def finish(self, exit_code: int | None = None) -> None:
         """No more output will come. Without an exit code, a test that is still open may be hanging."""
         results = self._results
-        if results.running and (exit_code or results.fatal_signal):
+        if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
+            results.ending = "failed"
+        elif exit_code is None and results.ending is None and self._error.was_last_word(results.advances):
             results.ending = "failed"
         for one in self._formats:
             one.finish()
@@ -60,6 +65,11 @@ class OutputParser:
             results.running.clear()
             for tally in results.suites.values():
                 tally.running = 0
+
+    def _test_has_died(self) -> bool:
+        """A test can survive most errors that it prints, and then hang. It cannot survive these."""
+        found = map(self._rules.match_test, self._results.printed.lines()[-3:])
+        return any(one and one.rule.fatal and one.rule.cause in ("crash", "gpu-fault") for one in found)
 
     def findings(self, unfinished: str = "") -> Findings:
         results = self._results
@@ -76,6 +86,7 @@ class OutputParser:
             ending = one.ending(ending)
         if ending == "succeeded" and any(test.name for test in running):
             ending = None
+        job_end = self.job_end
         return Findings(
             tests=tests,
             suites=self._list_suites(running),
@@ -83,8 +94,8 @@ class OutputParser:
             running=running,
             last_test=results.last_test,
             progress=results.progress,
-            error=self._explain_failure(failures),
-            ending=ending,
+            error=safe(job_end.reason) if job_end else self._explain_failure(failures),
+            ending=job_end.state if job_end else ending,
             advances=results.advances,
             report_files=dict(results.report_files),
         )
@@ -93,7 +104,7 @@ class OutputParser:
         if failures:
             first = failures[0].failure
             return safe(f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": "))
-        return safe(self._error.strip()) if self._error else None
+        return safe(self._error.text) if self._error.text else None
 
     def _running(self, unfinished: str) -> tuple[Test, ...]:
         results = self._results
@@ -111,7 +122,11 @@ class OutputParser:
         explained = {}
         for failed in self._results.failures.values():
             if failed.outcome is not None:
-                version = (failed.test, failed.outcome, failed.printed, failed.traceback, failed.traceback.length)
+                version = (
+                    failed.test,
+                    failed.outcome,
+                    [(one, one.length) for one in (failed.printed, failed.traceback)],
+                )
                 known = self._explained.get(failed)
                 explained[failed] = known if known and known[0] == version else (version, explain(failed, self._rules))
         self._explained = explained

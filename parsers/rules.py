@@ -7,13 +7,14 @@ import pkgutil
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 MAX_MATCHED = 1000  # characters of a line that the rules look at, which bounds the time of any pattern
+HARMLESS = "harmless"  # the cause of a rule that keeps later rules off a line
 _REQUIRED = ("cause", "contains")
-_KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example")
+_KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal")
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,41 @@ class Rule:
     applies_to: str  # tests, commands or both
     advice: str | None
     example: str | None
+    fatal: bool = False  # a program that prints this has ended
 
     def matches(self, line: str) -> bool:
         return any(text in line for text in self.contains) and (not self.pattern or bool(self.pattern.search(line)))
+
+
+class Match(NamedTuple):
+    rank: int  # lower is better
+    rule: Rule
+    line: str
+
+
+class _Ranking:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._hints = _hints([rule for rule in rules if rule.cause != HARMLESS])
+        self._ranked: list[tuple[int, Rule]] = []
+        for at, rule in enumerate(rules):
+            alike = at > 0 and rules[at - 1].cause == rule.cause
+            self._ranked.append((self._ranked[-1][0] if alike else at, rule))
+
+    def match(self, line: str) -> Match | None:
+        line = line[:MAX_MATCHED]
+        for hint in self._hints:
+            if hint in line:
+                return self._first(line.strip())  # pip indents what its builds print
+        return None
+
+    def _first(self, line: str) -> Match | None:
+        for rank, rule in self._ranked:
+            for text in rule.contains:  # `Rule.matches`, without its generator: compiler commands often get this far
+                if text in line:
+                    if rule.pattern is None or rule.pattern.search(line):
+                        return None if rule.cause == HARMLESS else Match(rank, rule, line)
+                    break
+        return None
 
 
 class Rules:
@@ -36,23 +69,18 @@ class Rules:
         self.all = tuple(rules)
         self.for_tests = tuple(rule for rule in rules if rule.applies_to != "commands")
         self.for_commands = tuple(rule for rule in rules if rule.applies_to != "tests")
-        self._command_hints = _hints(self.for_commands)
-        self._test_hints = _hints(self.for_tests)
+        self.match_command = _Ranking(self.for_commands).match
+        self.match_test = _Ranking(self.for_tests).match
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Rules:
         return self
 
-    def command_rank(self, line: str, better_than: int) -> int | None:
-        """The place of the first rule for commands that matches, if it is before `better_than`."""
-        line = line[:MAX_MATCHED]
-        for hint in self._command_hints:
-            if hint in line:
-                return next((at for at, rule in enumerate(self.for_commands[:better_than]) if rule.matches(line)), None)
-        return None
+    def explain_test(self, lines: Iterable[str]) -> Match | None:
+        return min(filter(None, map(self.match_test, lines)), key=lambda found: found.rank, default=None)
 
-    def explain_test(self, lines: Iterable[str]) -> tuple[Rule, str] | None:
-        candidates = [line for line in lines if any(hint in line for hint in self._test_hints)]
-        return next(((rule, line) for rule in self.for_tests for line in candidates if rule.matches(line)), None)
+    def advice(self, cause: str) -> str | None:
+        """For a test whose cause is known without a line. The last rule of a cause is its most general."""
+        return next((rule.advice for rule in reversed(self.for_tests) if rule.cause == cause), None)
 
 
 def _hints(rules: Sequence[Rule]) -> tuple[str, ...]:
@@ -68,9 +96,12 @@ def parse_rule(entry: Any) -> Rule:
     if unknown := [key for key in entry if key not in _KEYS]:
         raise ValueError(f"unknown key {unknown[0]!r} in a rule; the keys are {', '.join(_KEYS)}")
     contains = entry["contains"] if isinstance(entry["contains"], list) else [entry["contains"]]
-    texts = [*contains, *(value for key, value in entry.items() if key != "contains")]
+    texts = [*contains, *(value for key, value in entry.items() if key not in ("contains", "fatal"))]
     if not contains or not all(isinstance(text, str) and text for text in texts):
         raise ValueError(f"the values of rule {entry['cause']!r} must be text; put them in quotes")
+    fatal = entry.get("fatal", False)
+    if not isinstance(fatal, bool):
+        raise ValueError(f"`fatal` of rule {entry['cause']!r} must be true or false")
     applies_to = entry.get("applies_to", "both")
     if applies_to not in ("tests", "commands", "both"):
         raise ValueError(f"`applies_to` of rule {entry['cause']!r} must be tests, commands or both")
@@ -78,8 +109,8 @@ def parse_rule(entry: Any) -> Rule:
         pattern = re.compile(entry["pattern"]) if "pattern" in entry else None
     except re.error as error:
         raise ValueError(f"`pattern` of rule {entry['cause']!r} is no regular expression: {error}") from error
-    rule = Rule(entry["cause"], tuple(contains), pattern, applies_to, entry.get("advice"), entry.get("example"))
-    if rule.example is not None and not rule.matches(rule.example):
+    rule = Rule(entry["cause"], tuple(contains), pattern, applies_to, entry.get("advice"), entry.get("example"), fatal)
+    if rule.example is not None and not rule.matches(rule.example.strip()):
         raise ValueError(f"rule {rule.cause!r} does not match its own example; correct one of them")
     return rule
 

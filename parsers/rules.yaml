@@ -1,17 +1,340 @@
-# Why a test or a command failed. The first rule that matches any line wins, at the first line that it matches.
+# Why a test or a command failed; docs/failures.md describes the keys.
+#
+# A line belongs to the first rule that matches it, and the line with the earliest rule wins. So causes stand before
+# their symptoms. Neighbouring rules with one cause rank alike, which makes the first error of any compiler win.
+# Every literal in `contains` is searched in every line of plain output: reuse one, and be exact in `pattern`.
+
+# Lines that only look like errors. Their literals cost nothing, since they are tried only where another rule's occur.
+
+- cause: harmless
+  contains: [arning, WARNING, "note:", remark]
+  pattern: '^(?:(?!rror:).){0,300}?(?:(?:[Ww]arning|WARNING)(?::| #| at | \(|\])|: note:|: remark)'
+  example: "WARNING: Retrying after the connection broke: Temporary failure in name resolution"
+  advice: A warning stops nothing.
+
+- cause: harmless
+  applies_to: commands
+  contains: [checking, conftest., "-- ", CMakeTmp, CMakeScratch, cmTC_, (ignored)]
+  pattern: '^(?:checking |(?:\./)?conftest\.[cfF]|-- (?!Configuring incomplete))|/CMake(?:Tmp|Scratch)/|\bcmTC_| \(ignored\)$'
+  example: "conftest.c:11:10: fatal error: minix/config.h: No such file or directory"
+  advice: Probes for features are meant to fail on some systems.
+
+- cause: harmless
+  applies_to: commands
+  contains: ["|", "+ ", "echo ", "raise ", 'File "']
+  pattern: '^(?:\d{0,7} {0,8}\| |\+{1,9} |echo |raise |File ")'
+  example: '   41 |     puts("No space left on device");'
+  advice: This is quoted source code.
+
+- cause: harmless
+  applies_to: tests
+  contains: AssertionError
+  pattern: '^AssertionError: (?:Regex didn|.{0,300}(?:not raised|" does not match "| not found in ))'
+  example: "AssertionError: 'CUDA out of memory' not found in 'all is well'"
+  advice: The test quotes an error that it expected and did not get.
+
+# The machine ran out of something.
+
+- cause: disk-full
+  contains: ["No ", quota]
+  pattern: 'No space left on device|Disk quota exceeded'
+  example: "big.cpp:90:1: fatal error: error writing to /tmp/ccA1.s: No space left on device"
+  advice: Free space or inodes, or move --buildpath and --tmpdir to a larger file system.
+
+- cause: gpu-memory
+  contains: [memory, rror]
+  pattern: '(?:CUDA|HIP|XPU)(?: error:)? out of memory|(?:cudaErrorMemoryAllocation|hipErrorOutOfMemory)|_STATUS_ALLOC_FAILED'
+  example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
+  advice: See with nvidia-smi or rocm-smi whether another process uses the GPU. If none does, exclude the test.
+
+- cause: limit
+  contains: [ail, memory]
+  pattern: 'ibv_(?:create_cq|create_qp|reg_mr)\b.{0,200}(?:failed|Cannot allocate)|max locked memory limit'
+  example: "UCX ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory"
+  advice: Raise `ulimit -l`; 64 kB of locked memory is too little for InfiniBand.
+
+- cause: limit
+  contains: [ail, rror]
+  pattern: "can't start new thread|Thread creation failed|pthread_create.{0,40}failed|(?:fork|posix_spawn)(?:: retry)?: Resource temporarily|OMP: Error #34"
+  example: "libgomp: Thread creation failed: Resource temporarily unavailable"
+  advice: Raise `ulimit -u`, or start fewer threads with OMP_NUM_THREADS=1 and a lower --parallel.
+
+- cause: limit
+  contains: "Too many open"
+  example: "OSError: [Errno 24] Too many open files"
+  advice: Raise `ulimit -n`.
+
+- cause: memory
+  contains: [rror, ail]
+  pattern: 'Killed signal terminated program|error: Killed \(program|unable to execute command: Killed|error: .{0,600}(?:terminated with signal 9|signal: 9, SIGKILL)|nvcc error .{1,60} died due to signal 9'
+  example: "g++: fatal error: Killed signal terminated program cc1plus"
+  advice: &memory >-
+    Lower --parallel or ask for more memory. Keep the build directory out of /dev/shm, which counts as memory.
+
+- cause: memory
+  contains: [memory, rror]
+  pattern: "virtual memory exhausted|out of memory allocating|(?:Cannot|can't) allocate memory|^(?:[\\w.]{1,80})?(?<!OutOf)MemoryError\\b|LLVM ERROR: out of memory|Detected \\d{1,9} oom.kill"
+  example: "cc1plus: out of memory allocating 65536 bytes after a total of 3221225472 bytes"
+  advice: *memory
+
+- cause: gpu-fault
+  contains: " fault"
+  pattern: 'Memory access fault by GPU'
+  fatal: true
+  example: "Memory access fault by GPU node-2 (Agent handle: 0x55d0) on address 0x7f00. Reason: Unknown."
+  advice: &gpu >-
+    Rerun the test alone with CUDA_LAUNCH_BLOCKING=1 or HIP_LAUNCH_BLOCKING=1, and on another node.
+    Look in dmesg for faults of the GPU or its driver.
+
+- cause: gpu-fault
+  contains: rror
+  pattern: 'no kernel image is available|hipErrorNoBinaryForGpu|invalid device function'
+  example: "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+  advice: The code was not built for this GPU. Add its architecture to --cuda-compute-capabilities or --amdgcn-capabilities.
+
+- cause: gpu-fault
+  contains: rror
+  pattern: '(?:CUDA|HIP|cuDNN) error: |unhandled cuda error|uncorrectable ECC'
+  example: "RuntimeError: CUDA error: an illegal memory access was encountered"
+  advice: *gpu
+
+# Sources.
+
+- cause: checksum
+  applies_to: commands
+  contains: [hecksum, ERROR]
+  pattern: 'Checksum verification for .{1,900} failed|[Cc]hecksum mismatch|Checksum was \w+ but wanted|Missing checksum for|DO NOT MATCH THE HASHES|checksums? did NOT match'
+  example: "Checksum verification for /sources/z/zlib-1.3.tar.gz using 00ff failed."
+  advice: Delete the file and download it again. If it still differs, find out what changed upstream before you use --inject-checksums.
+
+- cause: patch
+  applies_to: commands
+  contains: [FAILED, "n't ", rror, "applied) "]
+  pattern: "^Hunk #\\d+ FAILED|^can't find file to patch|^Reversed \\(or previously applied\\) patch|^error: patch failed|(?:Couldn't|Can't) (?:apply patch|determine patch level)"
+  example: "Hunk #2 FAILED at 118."
+  advice: The patch does not fit these sources. Update it, or drop it if this version has the fix.
+
+# Compilers.
 
 - cause: compile-error
   applies_to: commands
-  contains: "rror"
-  pattern: '^\S+:\d+(:\d+)?: (fatal )?error: '
-  example: "hello.c:2:25: error: 'undefined_name' undeclared (first use in this function)"
+  contains: rror
+  pattern: '^[^\s:]+:\d+(?::\d+)?: (?:(?:fatal )?error|internal compiler error|(?:Fatal )?Error): '
+  example: "solver.c:14:9: error: 'tolerance' undeclared (first use in this function)"
+  advice: &compile >-
+    Later errors often follow from this one. Check that this version supports the toolchain's compiler,
+    and that a missing header's package is among the dependencies.
+
+- cause: compile-error
+  applies_to: commands
+  contains: rror
+  pattern: '^[^\s(]+\(\d+\): (?:catastrophic |internal )?error(?: #\d+(?:-D)?)?: '
+  example: "grid.f90(27): error #6404: This name does not have a type, and must have an explicit type.   [NX]"
+  advice: *compile
+
+- cause: compile-error
+  applies_to: commands
+  contains: rror
+  pattern: "^(?:f951: )?(?:Fatal )?Error: .{0,800}(?:\\(1\\)|module file)"
+  example: "Error: Type mismatch in argument 'buffer' at (1); passed REAL(8) to INTEGER(4)"
+  advice: For mismatched arguments in old Fortran, gfortran 10 and later need -fallow-argument-mismatch.
+
+- cause: compile-error
+  applies_to: commands
+  contains: rror
+  pattern: '^error\[E\d{4}\]: '
+  example: "error[E0425]: cannot find value `width` in this scope"
+  advice: Check that the Rust among the build dependencies is as new as the crate needs.
+
+- cause: compile-error
+  applies_to: commands
+  contains: [rror, "fatal  "]
+  pattern: '^(?:nvcc fatal +: |ptxas (?:fatal|error) +: |(?:[\w.+-]{1,40}-)?(?:gcc|g\+\+|c\+\+|cc1\w{0,4}|gfortran|clang\+{0,2}(?:-\d+)?|ifort|ifx|icp?[cx]): (?:fatal )?error(?: #\d+)?: (?!linker command|\S+ command failed))'
+  example: "nvcc fatal   : Unsupported gpu architecture 'compute_100'"
+  advice: Check that this compiler knows the options and architectures, such as those of --optarch and --cuda-compute-capabilities.
+
+- cause: link-error
+  applies_to: commands
+  contains: "not "
+  pattern: 'cannot find -l|library not found for -l'
+  example: "/usr/bin/ld: cannot find -lhdf5: No such file or directory"
+  advice: &library Add the library's package to the dependencies, and see whether it installs into lib or lib64.
+
+- cause: link-error
+  applies_to: commands
+  contains: rror
+  pattern: 'unable to find library -l|: error: (?:undefined|duplicate) symbol'
+  example: "ld.lld: error: unable to find library -lz"
+  advice: *library
+
+- cause: link-error
+  applies_to: commands
+  contains: ["undefined ", "multiple def", "relocation "]
+  pattern: 'undefined reference to |multiple definition of |relocation (?:truncated to fit|R_\w+ against)'
+  example: "main.c:(.text+0x1f): undefined reference to `dgemm_'"
+  advice: A library is missing from the link line, stands too early in it, or was built with other options.
+
+# What is not there.
+
+- cause: network
+  contains: [rror, "not ", ail, ERROR]
+  pattern: "(?:Could not|Couldn't|unable to) resolve host|Temporary failure in name resolution|Name or service not known|Network is unreachable|urlopen error|HTTP Error [45]\\d\\d|CERTIFICATE_VERIFY_FAILED|Max retries exceeded with url|^curl: \\(\\d+\\) "
+  example: "urllib.error.URLError: <urlopen error [Errno 101] Network is unreachable>"
+  advice: Compute nodes often cannot reach the internet. Set https_proxy, provide the files beforehand, or exclude the test.
+
+- cause: download
+  applies_to: commands
+  contains: [rror, ERROR, "n't "]
+  pattern: "Couldn't find file .{1,300} anywhere|error: (?:downloading '.{1,500}' failed|failed to download)|Error downloading |^ERROR [45]\\d\\d: "
+  example: "Couldn't find file zlib-1.3.tar.gz anywhere, and downloading it didn't work either"
+  advice: Run `eb --fetch` on a node with internet access, or put the file into the source path yourself.
+
+- cause: configure-error
+  applies_to: commands
+  contains: rror
+  pattern: '^configure: error: (?!in [`''])'
+  fatal: true
+  example: "configure: error: C compiler cannot create executables"
+  advice: config.log in the build directory has the probe that failed, and the compiler's answer.
+
+- cause: configure-error
+  applies_to: commands
+  contains: [rror, ERROR]
+  pattern: '^CMake Error\b|^\S{0,300}meson\.build:\d+:\d+: ERROR: '
+  example: "CMake Error: The source directory does not appear to contain CMakeLists.txt."
+  advice: Add what it could not find to the dependencies, or point to it in configopts.
+
+- cause: missing-library
+  contains: [rror, "not "]
+  pattern: "cannot open shared object file|error while loading shared libraries|version .[\\w.]{1,40}' not found|(?:Error|symbol lookup error): .{0,500}undefined symbol"
+  fatal: true
+  example: "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory"
+  advice: Run ldd on the file with the build's modules loaded. A dependency is missing, or another version of it is found first.
 
 - cause: import-error
-  contains: "rror"
-  pattern: '\b(ModuleNotFound|Import)Error: '
+  contains: rror
+  pattern: '^(?:[\w.]{1,100}: )?(?:ModuleNotFound|Import)Error: '
+  fatal: true
   example: "ModuleNotFoundError: No module named 'expecttest'"
+  advice: Add the package to the dependencies or to exts_list, before what needs it. Check that ~/.local holds no other version.
+
+- cause: import-error
+  applies_to: commands
+  contains: [ERROR, "No ", "n't "]
+  pattern: "^ERROR: (?:No matching distribution|Could not find a version)|^\\S{1,300}: No module named|^Can't locate \\S+ in @INC|^ERROR: dependenc(?:y|ies) .{1,500} not available"
+  example: "ERROR: No matching distribution found for flit_core"
+  advice: Add the package to the dependencies or to exts_list, before what needs it.
+
+- cause: missing-module
+  applies_to: commands
+  contains: [rror, "Missing mod"]
+  pattern: 'The following module\(s\) are unknown|Missing modules for dependencies'
+  example: "Missing modules for dependencies (use --robot?): zlib/1.3"
+  advice: Build with --robot, or check $MODULEPATH.
+
+- cause: missing-command
+  applies_to: commands
+  contains: "not "
+  pattern: ': [Cc]ommand not found$|^\S{0,100}sh: \d+: \S+: not found$'
+  example: "/bin/bash: line 1: bison: command not found"
+  advice: Add the package that has this program to builddependencies.
+
+# How a process or a test ended, where nothing above says why.
+
+- cause: crash
+  applies_to: tests
+  contains: ncclTopoGetXmlFromCpu
+  example: "#3 0x00007f11 in ncclTopoGetXmlFromCpu () from libnccl.so.2"
+  advice: NCCL crashes while it detects the CPU, as seen on AMD EPYC. Rebuild NCCL with the patch for that.
+
+- cause: crash
+  contains: ["Illegal instr"]
+  pattern: '(?:^|Fatal Python error: |\d )Illegal instruction'
+  fatal: true
+  example: "Illegal instruction (core dumped)"
+  advice: Something was built for a newer CPU than this node's. Check --optarch, also of the dependencies.
+
+- cause: crash
+  contains: [" fault", rror, "core dumped"]
+  pattern: 'Fatal Python error: |(?:^|\d )(?:Segmentation fault|Bus error)|\(core dumped\)'
+  fatal: true
+  example: "Fatal Python error: Segmentation fault"
+  advice: &crash >-
+    Rerun it alone under gdb for a backtrace; SIGKILL usually means too little memory.
+    If most of PyTorch's distributed suites die of SIGSEGV on AMD EPYC, use the patched NCCL.
+
+- cause: crash
+  applies_to: tests
+  contains: [crashed, signal, "code -"]
+  pattern: "^worker '\\w+' crashed while|terminated with signal SIG|exited with (?:error|exit) code -\\d"
+  example: "worker 'gw3' crashed while running 'test_io.py::test_read'"
+  advice: *crash
+
+- cause: distributed-timeout
+  applies_to: tests
+  contains: [imeout, "imed out"]
+  pattern: 'Process \d+ terminated or timed out|(?:Wait|Socket|Connect) [Tt]imeout|collective operation timeout|Timed out (?:waiting \d+ms|initializing process group|after \d+ seconds waiting for clients)'
+  example: "RuntimeError: Process 1 terminated or timed out after 300.04 seconds"
+  advice: >-
+    Rerun it alone with `python run_test.py --verbose -i SUITE`, also with 1, 2 and 3 GPUs. If MPI is stuck at start-up,
+    try PSM3_DEVICES=self,shm or I_MPI_FABRICS=shm. Otherwise add the suite to excluded_tests.
+
+- cause: timeout
+  applies_to: tests
+  contains: [imeout, "Command took"]
+  pattern: '^Failed: Timeout|^\+{3,99} Timeout \+|^(?:[\w.]{1,100}\.)?Timeout(?:Error|Expired)\b|^Command took >|^Timeout \(\d+:\d\d:\d\d\)!'
+  example: "Failed: Timeout (>120.0s) from pytest-timeout."
+  advice: >-
+    Rerun it alone to tell a hang from a slow node. With more threads than CPUs, set OMP_NUM_THREADS=1 or lower --parallel.
+    With Intel OpenMP and fork, set KMP_INIT_AT_FORK=FALSE.
+
+- cause: tolerance
+  applies_to: tests
+  contains: ["not close", "as equal", tolerance, "not almost", " within ", approx, "±"]
+  pattern: '(?:Tensor-likes|Scalars) are not close|failed to compare as equal|Not equal to tolerance|are not almost equal|!= \S+ within \S+ (?:places|delta)|^assert .{1,300} ± '
+  example: "AssertionError: Tensor-likes are not close!"
+  advice: On A100 and later GPUs, set NVIDIA_TF32_OVERRIDE=0. A small difference in few elements is usually rounding, so relax or skip the test.
 
 - cause: assertion
   applies_to: tests
   contains: AssertionError
-  example: "AssertionError: 1 not greater than 3"
+  example: "AssertionError: 2 not greater than 5"
+  advice: Rerun the test alone. If it does not matter to you, exclude it, or build with --ignore-test-failure.
+
+# Better than nothing.
+
+- cause: error
+  applies_to: commands
+  contains: [rror, "Exception: "]
+  pattern: '^(?!subprocess\.CalledProcess)[\w.]{1,100}(?:Error|Exception): |^Exception: '
+  example: "KeyError: 'CUDA_HOME'"
+  advice: The traceback above this line shows where it was raised.
+
+- cause: build-error
+  applies_to: commands
+  contains: "*** "
+  pattern: '^\S{0,100}make(?:\[\d+\])?: \*\*\* No (?:rule to make|targets specified)'
+  example: "make[1]: *** No rule to make target 'mesh.o', needed by 'all'.  Stop."
+  advice: If the file is made by another target, the Makefile is not safe in parallel; set maxparallel = 1.
+
+- cause: tool-error
+  applies_to: commands
+  contains: [rror, ERROR]
+  pattern: '^(?:[\w./+-]{1,200}: )?(?:fatal )?(?:error|Error|ERROR): (?!Shell command failed|subprocess-exited|ld returned|linker command|Failed (?:building|to build))'
+  example: "error: could not compile `parser` (lib) due to 1 previous error"
+  advice: &above The cause is in the output above this line.
+
+- cause: command-failed
+  applies_to: commands
+  contains: [rror, ERROR, "*** "]
+  pattern: '^(?:ERROR: Failed (?:building wheel|to build)|error: (?:subprocess-exited|metadata-generation)|ERROR Backend subprocess exited|\*\*\* CMake \w+ failed|-- Configuring incomplete)'
+  fatal: true
+  example: "ERROR: Failed building wheel for h5py"
+  advice: *above
+
+- cause: command-failed
+  applies_to: commands
+  contains: [rror, "*** ", FAILED]
+  pattern: '^\S{0,100}make(?:\[\d+\])?: \*\*\* (?!Waiting)|^FAILED: |ld returned \d+ exit|linker command failed|^subprocess\.CalledProcessError'
+  example: "make: *** [Makefile:12: all] Error 2"
+  advice: *above

@@ -93,6 +93,11 @@ class Pytest(Format):
             self._section(section[1], section[2])
         elif first in "FES" and (item := _SUMMARY_ITEM.match(line)):
             self._summary_item(item)
+        elif first == "-" and "- generated xml file: " in line:
+            self.results.capture(None)
+        elif first == "-" and "- Captured " in line and (failed := self.results.capturing) is not None:
+            # Kept apart from the traceback, whose end a talkative test would push out of the excerpt.
+            self.results.capturing = FailedTest(failed.test, None, printed=failed.printed, traceback=failed.printed)
         elif first == "!" and "! KeyboardInterrupt !" in line:
             self._interrupted, self._part = True, "interrupt"
         elif first in "0123456789n" and _TOTALS.match(line):

@@ -42,6 +42,7 @@ class PyTorch(Format):
         self._holds_back = False  # a suite's output is printed only when it has ended
         self._printing = False
         self._closing_list = False
+        self._job_failed = False  # said by PyTorch's CI, whose logs people paste
         self._now: datetime | None = None
         self._printed: dict[str, Excerpt] = {}
         self._mark()
@@ -60,6 +61,8 @@ class PyTorch(Format):
         return line
 
     def ending(self, so_far: str | None) -> str | None:
+        if self._job_failed:
+            return "failed"
         if not (self._open or self._done or self._total or self._closing_list):
             return so_far
         if not self._closing_list:
@@ -97,6 +100,9 @@ class PyTorch(Format):
         elif line.startswith("Command took >"):
             results.note(line)
             self._exit(124, retrying="retrying" in line)
+        elif line.startswith("##[error]Process completed with exit code"):
+            self._job_failed = True
+            results.capture(None)
         elif line.startswith("Retrying"):
             results.announce_retry()
         elif line.startswith(("FAILED CONSISTENTLY: ", "TIMED OUT: ")):

@@ -1,0 +1,91 @@
+"""How EasyBuild 4 and 5 word their log records and console lines."""
+
+from __future__ import annotations
+
+import os
+import re
+
+RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
+ERROR = re.compile(r"EasyBuild (?:crashed with an error \(at .{0,300}?\)|encountered an error): ")
+ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\)$")
+BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?: \(err: ['\"](.*))?")
+SHORTENED = "build failed (first 300 chars): "
+EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
+COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
+THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
+STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
+TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
+CONSOLE_STEPS = {
+    "fetching files": "fetch",
+    "fetching files and verifying checksums": "fetch",
+    "creating build dir, resetting environment": "ready",
+    "unpacking": "source",
+    "patching": "patch",
+    "preparing": "prepare",
+    "configuring": "configure",
+    "building": "build",
+    "testing": "test",
+    "installing": "install",
+    "taking care of extensions": "extensions",
+    "restore after iterating": "postiter",
+    "postprocessing": "postproc",
+    "sanity checking": "sanitycheck",
+    "cleaning up": "cleanup",
+    "creating module": "module",
+    "permissions": "permissions",
+    "packaging": "package",
+    "running test cases": "testcases",
+}
+# Each name is a method of `EasyBuildParser`; the group holds what it needs.
+_MESSAGES = {
+    "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
+    "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",
+    "statistics": r"Build stats: (.*)",
+    "parsing": r"Parsing easyconfig file (.{1,1000}?) with rawcontent",
+    "max_failed_tests": r"setting easyconfig parameter max_failed_tests: value (\d{1,9})",
+    "easyblock": r"This is easyblock (\w{1,100}) ",
+    "dumped": r"Dumped easyconfig instance to (.+)",
+    "options": r"Command line: (.*)",
+    "directory": r"Using (.+) as temporary directory$",
+    "plan": r"Dependency resolution complete, building as follows: (.*)",
+    "processing": r"processing EasyBuild easyconfig (.+)",
+    "package": r"building and installing (\S+)\.\.\.$",
+    "build_directory": r"(?:Build dir set to|build dir:) (.+)",
+    "install_directory": r"(?:Software install dir set to|installation prefix:) (.+)",
+    "start_directory": r"Using (.+) as start dir$",
+    "step": r"Starting (\w+) step$",
+    "extension": r"installing extension (\S+ .{0,200}?\(\d{1,6}/\d{1,6})\)\.\.\.",
+    "extensions": r"(\d{1,6} out of \d{1,6} extensions installed .*)",
+    "background": r"Started installation of extension (\S+) in the background",
+    "extension_done": r"[Ii]nstallation of extension (\S+) (?:\S+ )?completed!",
+    "output_file": r"run_shell_cmd: Script to start debug shell()",
+    "command": r"running cmd: (.*)",
+    "shell_command": r"Running (?:interactive )?(?:shell )?command in (.+):$",
+    "traced_command": r"running (?:interactive )?(?:shell )?command(?: \(.{0,80}\))?:()$",
+    "traced_end": r"command completed: exit (-?\d{1,4})",
+    "captured": r"Captured stdout: ?(.*)",
+    "exited": r"""cmd ["'](.*)""",
+    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d+\))$",
+    "lock": r"Lock created: (.+)",
+    "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
+    "unlock": r"Removing lock (.+)",
+    "closing": r"Closing log for application name (.+)",
+    "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
+    "failed": r"FAILED: Installation ended unsuccessfully(?: \(build directory: .{0,1000}?\))?:? ?(.*)",
+    "took": r"\.\.\. \(took (.{1,60})\)$",
+    "console_step": rf"({'|'.join(CONSOLE_STEPS)})\.\.\.$",
+    "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",
+}
+MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
+HANDLERS = ("", *(f"_on_{name}" for name in _MESSAGES))
+
+
+def module_name(easyconfig_file: str) -> str | None:
+    """`name/version-toolchain`, from a file that is named by the convention."""
+    directory, file = os.path.split(easyconfig_file)
+    stem, name = file.removesuffix(".eb"), os.path.basename(directory)
+    if not stem.startswith(
+        f"{name}-"
+    ):  # without the directory to tell, the version is the first part with a digit first
+        name = re.split(r"-(?=\d)", stem)[0]
+    return f"{name}/{stem[len(name) + 1 :]}" if name and name != stem else None

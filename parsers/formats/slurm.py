@@ -1,0 +1,61 @@
+"""What Slurm writes into a job's output file when it ends the job."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import Results
+
+# Not anchored, since it lands behind whatever half line the job had printed. Newer versions omit `slurmstepd`.
+_ENDED = re.compile(
+    r"(?:slurmstepd(?:-[\w.-]{1,80})?: )?error: (?:"
+    r"\*\*\* (?P<what>JOB|STEP) [\w.+]{1,40} ON \S{1,200} CANCELLED AT \S{1,40}(?P<why> DUE TO [^*]{1,100})? \*\*\*"
+    r"|Detected \d{1,9} oom.kill event\S{0,3} in (?:StepId=|step )\d{1,20}\.(?P<step>\w{1,20}).{0,200}"
+    r"|Exceeded job memory limit)"
+)
+_FAULTS = ("TIME LIMIT", "NODE FAILURE")  # the other reasons are somebody's decision
+
+
+class JobEnd(NamedTuple):
+    state: str  # failed or cancelled
+    reason: str
+    out_of_memory: bool
+    whole_job: bool  # after the end of a mere step, the job may go on
+
+
+def job_end(line: str) -> JobEnd | None:
+    found = _ENDED.search(line) if "error: " in line else None
+    if found is None:
+        return None
+    if found["what"] is None:
+        return JobEnd("failed", found[0], out_of_memory=True, whole_job=found["step"] in (None, "batch"))
+    state = "failed" if any(fault in (found["why"] or "") for fault in _FAULTS) else "cancelled"
+    return JobEnd(state, found[0], out_of_memory=False, whole_job=found["what"] == "JOB")
+
+
+class Slurm(Format):
+    order = 40
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._end: JobEnd | None = None
+        self._advances = 0
+
+    @property
+    def end(self) -> JobEnd | None:
+        if self._end is not None and (self._end.whole_job or self._advances == self.results.advances):
+            return self._end
+        return None
+
+    def line(self, line: str) -> str | None:
+        if "error: " not in line or (end := job_end(line)) is None:
+            return line
+        earlier = self.end
+        if earlier is None or not earlier.whole_job or earlier.state != "failed":
+            self._end, self._advances = end, self.results.advances
+        if end.whole_job and end.state == "failed" and self.results.running:
+            self.results.note(end.reason)
+            self.results.abort("timed_out" if "TIME LIMIT" in end.reason else "crashed")
+        return None if end.whole_job else line
