@@ -13,6 +13,7 @@ import yaml
 
 MAX_MATCHED = 1000  # characters of a line that the rules look at, which bounds the time of any pattern
 HARMLESS = "harmless"  # the cause of a rule that keeps later rules off a line
+_FLAGS = ("-Werror", "-Wno-error")
 _REQUIRED = ("cause", "contains")
 _KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal")
 
@@ -40,6 +41,9 @@ class Match(NamedTuple):
 class _Ranking:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._hints = _hints([rule for rule in rules if rule.cause != HARMLESS])
+        # These flags would send every compiler command of a verbose build through all the patterns.
+        wanted = any("-W" in text or "Werror" in text for rule in rules for text in rule.contains)
+        self._flags = () if wanted else _FLAGS
         self._ranked: list[tuple[int, Rule]] = []
         for at, rule in enumerate(rules):
             alike = at > 0 and rules[at - 1].cause == rule.cause
@@ -48,13 +52,13 @@ class _Ranking:
     def match(self, line: str) -> Match | None:
         line = line[:MAX_MATCHED]
         for hint in self._hints:
-            if hint in line:
+            if hint in line and not (hint == "rror" and line.count(hint) == sum(map(line.count, self._flags))):
                 return self._first(line.strip())  # pip indents what its builds print
         return None
 
     def _first(self, line: str) -> Match | None:
         for rank, rule in self._ranked:
-            for text in rule.contains:  # `Rule.matches`, without its generator: compiler commands often get this far
+            for text in rule.contains:  # `Rule.matches`, without its generator, for speed
                 if text in line:
                     if rule.pattern is None or rule.pattern.search(line):
                         return None if rule.cause == HARMLESS else Match(rank, rule, line)

@@ -139,6 +139,11 @@ def test_a_site_rule_comes_first():
     assert (findings.error, findings.ending) == ("FLEXlm has no seat", "failed")
 
 
+def test_a_site_rule_can_look_for_a_compiler_flag():
+    rules = load_rules((parse_rule({"cause": "flag", "contains": "-Werror"}),))
+    assert read("cc -Werror a.c", rules=rules).error == "cc -Werror a.c"
+
+
 def test_fatal_must_be_a_boolean():
     with pytest.raises(ValueError, match="true or false"):
         parse_rule({"cause": "x", "contains": "x", "fatal": "yes"})
