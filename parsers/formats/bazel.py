@@ -11,7 +11,7 @@ from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
 _LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
 _PROGRESS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
 _TESTING = re.compile(rf" Testing ({_LABEL})")
-_LIVE = re.compile(rf"(FAIL|TIMEOUT): ({_LABEL}) .*\(see ")
+_LIVE = re.compile(rf"(FAIL|FAILED|TIMEOUT|FLAKY): ({_LABEL}) .*\((?:see |Summary\))")
 _OUTPUT = re.compile(rf"={{20}} Test output for ({_LABEL})")
 _VERDICT = re.compile(
     rf"({_LABEL}) +(?:\([\d/ ]{{0,20}}cached\) )?"
@@ -29,6 +29,7 @@ class Bazel(Format):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
         self._outcomes: dict[str, str] = {}
+        self._flaky: set[str] = set()
         self._ending: str | None = None
 
     def line(self, line: str) -> str | None:
@@ -96,7 +97,9 @@ class Bazel(Format):
             results.count(outcome)
         else:
             results.record(test, outcome, label)
-        results.count("flaky", word == "FLAKY" and earlier not in BAD_OUTCOMES)
+        if word == "FLAKY" and label not in self._flaky:
+            self._flaky.add(label)
+            results.count("flaky", earlier not in BAD_OUTCOMES)  # or else `record` has counted it
         results.advance()
 
     def _end(self, ending: str) -> None:
@@ -113,4 +116,4 @@ class Bazel(Format):
         self.results.count("passed", max(0, passed - list(self._outcomes.values()).count("passed")))
         self._end("failed" if failed else self._ending or "succeeded")
         self.results.progress = Progress(total, total, "tests")
-        self._outcomes, self._ending = {}, None
+        self._outcomes, self._flaky, self._ending = {}, set(), None

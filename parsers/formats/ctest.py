@@ -15,6 +15,7 @@ _VERDICT = re.compile(r" \.+(?:   Passed|(?P<before>[\w -]{0,60})\*\*\*(?P<word>
 _SUMMARY = re.compile(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
 _LISTED = re.compile(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
 _PREAMBLE = re.compile(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
+_WRAPPED_END = re.compile(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
 _OUTCOMES = (
     (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
     (("Not Run", "BAD_COMMAND", "Failed to start"), "errors"),
@@ -25,7 +26,7 @@ _SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "n
 
 
 class CTest(Format):
-    first_characters = " \t0123456789STMNWt"
+    first_characters = " \t0123456789STMNWt]"
     order = 4
 
     def __init__(self, results: Results) -> None:
@@ -62,7 +63,7 @@ class CTest(Format):
             return line
         elif _PREAMBLE.match(line):
             self._verbose = True
-        else:
+        elif not _WRAPPED_END.match(line):
             return line
         return None
 

@@ -30,7 +30,6 @@ class Make(Format):
         self._files = 0
         self._fatal: str | None = None  # the ending, for as long as nothing else advances
         self._fatal_at = (0, 0)
-        self._signal: str | None = None
         self._draining = False  # jobs that were running at the error still print
         self._left_at: tuple[int, int] | None = None
 
@@ -80,7 +79,7 @@ class Make(Format):
     def finish(self) -> None:
         results = self.results
         if self._has_stopped() and self._fatal == "failed" and results.suite is None:
-            results.abort("crashed", self._signal)
+            results.abort("crashed")
 
     def _has_stopped(self) -> bool:
         results = self.results
@@ -121,10 +120,11 @@ class Make(Format):
             self._fatal = self._fatal if self._draining else None
         elif text.startswith("*** ") or text.endswith("not remade because of errors."):
             if not self._has_stopped():
-                self._fatal, self._signal, self._draining = "failed", None, False
+                self._fatal, self._draining = "failed", False
             if any(word in text for word in _INTERRUPTED):
                 self._fatal = "cancelled"
             self._draining = self._draining or "Waiting for unfinished jobs" in text
-            self._signal = self._signal or signal_named_in(text.rpartition("] ")[2])
+            if results.running and results.owner is None and results.suite is None:
+                results.fatal_signal = results.fatal_signal or signal_named_in(text.rpartition("] ")[2])
             self._fatal_at = (results.advances, results.noted + 1)  # this line is about to be noted
         return False

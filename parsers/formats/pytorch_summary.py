@@ -20,6 +20,7 @@ _OLD_TOTALS = re.compile(r"\b(\d{1,9}) tests? \(out of \d+\) failed:")
 _NAMED = re.compile(r"Found \d+ individual tests (that exited with an error|with failed assertions): ")
 _MISSING = re.compile(r"Missing(?: \(\d+\))?: (?=[\w./-]{0,200}test)")
 _TERMINATED = re.compile(rf"(?:: |, ){_SUITE}\((?P<signal>SIG\w+)\)")
+_HEADINGS = ("Failed tests (suites/files):", "Too many failed tests (", "all failed tests could be determined")
 _ALLOWED = re.compile(r"EasyBuild allows up to (\d{1,9}) tests to fail")
 _COUNT = re.compile(r"(\d{1,9}) ([a-z ()]+)|([a-z ]+)=(\d{1,9})")
 _OUTCOMES = {
@@ -66,9 +67,7 @@ class PyTorchSummary(Format):
         elif "test suites were terminated" in line:
             for found in _TERMINATED.finditer(line):
                 self._lost(found["suite"], found["signal"], f"Terminated with {found['signal']}")
-        elif "Failed tests (suites/files):" in line or "Too many failed tests (" in line:
-            self._begin()
-        elif "not all failed tests could be determined" in line.lower():
+        elif "ailed tests" in line and any(heading in line for heading in _HEADINGS):
             self._begin()
         elif self._redundant is not None:
             self._within_summary(line)
