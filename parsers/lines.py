@@ -26,6 +26,18 @@ def strip_prefix(line: str) -> str:
     return line[found.end() :] if found else line
 
 
+def strip_padding(line: str) -> str:
+    """Remove the spaces that a copy from a terminal ends in. A begun test or command ends in one of its own."""
+    text = line.rstrip(" ")
+    is_open = text.endswith(" ...") or " running cmd: " in text or ("::" in text and _is_node(text))
+    return f"{text} " if is_open else text
+
+
+def _is_node(text: str) -> bool:
+    head, bracket, _ = text.partition("[")
+    return " " not in head and (not bracket or (text.endswith("]") and not text.endswith("%]")))
+
+
 def _decode(data: bytes) -> str:
     # Files that were joined have byte order marks in the middle too.
     text = data.decode("utf-8", "replace").replace("\ufeff", "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ebwatch.parsers.easybuild import FIRST_CHARACTERS, EasyBuildParser
 from ebwatch.parsers.findings import Findings
-from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, Transcoder, strip_prefix
+from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, Transcoder, strip_padding, strip_prefix
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
 from ebwatch.text import safe
@@ -19,6 +19,7 @@ class LogParser:
         self._easybuild = EasyBuildParser(rules or load_rules(), suite)
         self._skim = skim
         self._tail = ""
+        self._cut_line = ""  # a last line that only looks finished
         self._findings: Findings | None = None
         self.size = 0
         self.fault: str | None = None  # the first line that a bug in a parser cost
@@ -43,10 +44,11 @@ class LogParser:
             self._feed(b"\n")
         self._easybuild.finish()
         self._findings = None
+        self._look_for_a_cut()
 
     def findings(self) -> Findings:
         if self._findings is None:
-            self._findings = self._easybuild.findings(strip_prefix(self._assembler.unfinished))
+            self._findings = self._easybuild.findings(strip_prefix(self._assembler.unfinished or self._cut_line))
         return self._findings
 
     def tail(self, count: int) -> list[str]:
@@ -69,6 +71,13 @@ class LogParser:
         unfinished = self._assembler.unfinished
         return " ..." not in unfinished and "::" not in unfinished and self.findings() != self._easybuild.findings()
 
+    def _look_for_a_cut(self) -> None:
+        """A log that was cut within a test's name gets a newline from the editor that it is pasted into."""
+        findings, last = self.findings(), self._tail.rstrip().rpartition("\n")[2]
+        between_tests = findings.ending is None and not any(test.name for test in findings.running)
+        if between_tests and self.session.verdict is None and " ..." not in last and "::" not in last:
+            self._cut_line, self._findings = last, None
+
     def _lines(self, text: str) -> None:
         easybuild, position, end = self._easybuild, 0, len(text)
         output_start = 0
@@ -77,6 +86,9 @@ class LogParser:
             line, position = text[position:line_end], line_end + 1
             if line and line[0] in PREFIX_STARTS:
                 line = strip_prefix(line)
+            # EasyBuild 4 ends the last line of a command's text with one space.
+            if line and line[-1] == " " and (easybuild.continuation is None or line.endswith("  ")):
+                line = strip_padding(line)
             try:
                 is_own = line and (
                     (line[0] in FIRST_CHARACTERS and easybuild.own_line(line))

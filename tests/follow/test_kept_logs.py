@@ -36,6 +36,8 @@ def wide(encoding):
 FORMS = {
     "crlf": each_line(b"", b"\r"),
     "crlf twice": each_line(b"", b"\r\r"),
+    "padded by a terminal": each_line(b"", b"   "),
+    "saved by an editor": lambda data: data + b"\n\n",
     "bom": lambda data: codecs.BOM_UTF8 + data,
     "utf-16-le": wide("utf-16-le"),
     "utf-16-be": wide("utf-16-be"),
