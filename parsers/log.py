@@ -78,6 +78,11 @@ class LogParser:
         if between_tests and self.session.verdict is None and " ..." not in last and "::" not in last:
             self._cut_line, self._findings = last, None
 
+    def _may_end_a_command(self, line: str) -> bool:
+        """EasyBuild 4 ends the last line of a command's text with one space."""
+        is_continued = self._easybuild.continuation is not None and not line.startswith("== ")
+        return is_continued and not line.endswith(("  ", ": "))
+
     def _lines(self, text: str) -> None:
         easybuild, position, end = self._easybuild, 0, len(text)
         output_start = 0
@@ -86,8 +91,7 @@ class LogParser:
             line, position = text[position:line_end], line_end + 1
             if line and line[0] in PREFIX_STARTS:
                 line = strip_prefix(line)
-            # EasyBuild 4 ends the last line of a command's text with one space.
-            if line and line[-1] == " " and (easybuild.continuation is None or line.endswith("  ")):
+            if line and line[-1] == " " and not self._may_end_a_command(line):
                 line = strip_padding(line)
             try:
                 is_own = line and (

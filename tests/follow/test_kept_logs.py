@@ -37,6 +37,7 @@ FORMS = {
     "crlf": each_line(b"", b"\r"),
     "crlf twice": each_line(b"", b"\r\r"),
     "padded by a terminal": each_line(b"", b"   "),
+    "one space more": each_line(b"", b" "),
     "saved by an editor": lambda data: data + b"\n\n",
     "bom": lambda data: codecs.BOM_UTF8 + data,
     "utf-16-le": wide("utf-16-le"),
