@@ -222,6 +222,7 @@ class Build:
     running_extensions: tuple[str, ...] = ()
     suites: tuple[Suite, ...] = ()
     failure_groups: tuple[FailureGroup, ...] = ()
+    advice: tuple[str, ...] = ()  # about `error`
     allowance: Optional[Allowance] = None
     estimate: Optional[Estimate] = None
     reruns: tuple[Rerun, ...] = ()

@@ -379,7 +379,10 @@ class EasyBuildParser:
         return True
 
     def _on_test_summary(self, message: str) -> None:
-        self.sink = self._summary = OutputParser(self._rules)
+        # "Too many failed tests" follows the summary that names them.
+        if self._summary is None or not self._summary.findings().suites:
+            self._summary = OutputParser(self._rules)
+        self.sink = self._summary
         if message:
             self._summary.line(message)
 

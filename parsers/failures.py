@@ -40,7 +40,7 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         if not line.startswith(("  ", "\t", ">", *_DECORATION)) or "what():" in line
     ]
     found = rules.explain_test(said)
-    ended_by = {"crashed": "crash", "timed_out": "timeout"}.get(failed.outcome or "")
+    ended_by = {"crashed": "crash", "timed_out": "timeout"}.get(failed.outcome or "", failed.signal and "crash")
     if ended_by and (found is None or found.rule.cause in _SYMPTOMS):
         cause, killed = ended_by, f"killed by {failed.signal or 'a crash or an abrupt exit'}"
         message = killed if cause == "crash" else "stopped at a time limit"

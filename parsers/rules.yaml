@@ -119,7 +119,7 @@
 - cause: compile-error
   applies_to: commands
   contains: rror
-  pattern: '^[^\s:]+:\d+(?::\d+)?: (?:(?:fatal )?error|internal compiler error|(?:Fatal )?Error): '
+  pattern: '^[^\s:]+:\d+(?::\d+)?: (?:(?:fatal )?error|internal compiler error|(?:Fatal )?Error): (?!.{0,900}\[-Werror)'
   example: "solver.c:14:9: error: 'tolerance' undeclared (first use in this function)"
   advice: &compile >-
     Later errors often follow from this one. Check that this version supports the toolchain's compiler,
@@ -152,6 +152,14 @@
   pattern: '^(?:nvcc fatal +: |ptxas (?:fatal|error) +: |(?:[\w.+-]{1,40}-)?(?:gcc|g\+\+|c\+\+|cc1\w{0,4}|gfortran|clang\+{0,2}(?:-\d+)?|ifort|ifx|icp?[cx]): (?:fatal )?error(?: #\d+)?: (?!linker command|\S+ command failed))'
   example: "nvcc fatal   : Unsupported gpu architecture 'compute_100'"
   advice: Check that this compiler knows the options and architectures, such as those of --optarch and --cuda-compute-capabilities.
+
+# After the true errors, which would remain without -Werror.
+- cause: warning-as-error
+  applies_to: commands
+  contains: rror
+  pattern: '^[^\s:]+:\d+(?::\d+)?: error: '
+  example: "mesh.c:9:7: error: unused variable 'n' [-Werror=unused-variable]"
+  advice: A newer compiler warns of more. Turn off -Werror, in a patch or with the package's own option.
 
 - cause: link-error
   applies_to: commands
@@ -276,7 +284,7 @@
   pattern: 'Process \d+ terminated or timed out|(?:Wait|Socket|Connect) [Tt]imeout|collective operation timeout|Timed out (?:waiting \d+ms|initializing process group|after \d+ seconds waiting for clients)'
   example: "RuntimeError: Process 1 terminated or timed out after 300.04 seconds"
   advice: >-
-    Rerun it alone with `python run_test.py --verbose -i SUITE`, also with 1, 2 and 3 GPUs. If MPI is stuck at start-up,
+    Rerun the suite alone, also with 1, 2 and 3 GPUs. If MPI is stuck at start-up,
     try PSM3_DEVICES=self,shm or I_MPI_FABRICS=shm. Otherwise add the suite to excluded_tests.
 
 - cause: timeout

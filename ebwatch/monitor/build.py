@@ -20,6 +20,7 @@ from ebwatch.monitor.lanes import Lane, Lanes
 from ebwatch.monitor.positions import Positions
 from ebwatch.monitor.resources import JOB_WARNING
 from ebwatch.monitor.vitals import Vitals
+from ebwatch.outlook.rerun import with_reruns
 from ebwatch.parsers.rules import load_rules
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.stall.verdict import Thresholds
@@ -39,7 +40,8 @@ class BuildWatch:
         self.build = Build(safe(place.id), loading=0.0)
         self.undecided = True  # a further sample may change the state
         self._clock, self._host = clock, host
-        self.follower = Follower(place, load_rules(config.rules), config.read_memory)
+        self._rules = load_rules(config.rules)
+        self.follower = Follower(place, self._rules, config.read_memory)
         self.vitals = Vitals(place, place.root, config.read_memory) if place.root else None
         self.fate = Fate(place, self.vitals, host)
         self._examiner = Examiner(place, self.vitals, config, clock, self._recovered) if self.vitals else None
@@ -95,19 +97,24 @@ class BuildWatch:
         )
         if ending is not None:
             build = self._finish(self.fate.conclude(build, ending, reading, self.build.current), lane)
-            build = self._forecast.attend(build, reading.session)
+            build = with_reruns(self._advise(self._forecast.attend(build, reading.session)), reading.session)
             self.build = self._keep_warnings(self._examiner.at_end(build) if self._examiner else build)
             return
-        build = self._finish(self._going(build, lane, thresholds, now), lane)
+        build = self._forecast.attend(self._finish(self._going(build, lane, thresholds, now), lane), reading.session)
         if self._examiner is not None:
             build = self._examiner.attend(build, lane, reading, thresholds, table, sampled=sample and alive)
-        elif build.state == "stalled":
-            build = replace(build, diagnosis=LOG_ALONE)
-        self.build = self._keep_warnings(self._forecast.attend(build, reading.session))
+        else:
+            diagnosis = LOG_ALONE if build.state == "stalled" else None
+            build = with_reruns(replace(build, diagnosis=diagnosis), reading.session)
+        self.build = self._keep_warnings(build)
 
     def act(self, action: Action) -> None:
         if self._examiner is not None and not self.build.ended:
             self._examiner.inquest.act(action, self.build)
+
+    def _advise(self, build: Build) -> Build:
+        found = self._rules.match_command(build.error) if build.error and not build.failures else None
+        return replace(build, advice=(found.rule.advice,)) if found and found.rule.advice else build
 
     def _recovered(self) -> bytes:
         return b"" if self._errand.under_way else self.follower.withheld()

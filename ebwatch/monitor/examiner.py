@@ -46,7 +46,7 @@ class Examiner:
 
         build = resources.attend(build, reading.session.package, table, now, min(_CHECK_SECONDS, thresholds.idle / 2))
         stall = (id(lane), lane.clock.stalled_at)
-        return with_limits(self.inquest.attend(with_limits(build), stall, scene if sampled else None))
+        return with_limits(self.inquest.attend(with_limits(build), reading.session, stall, scene if sampled else None))
 
     def at_end(self, build: Build) -> Build:
         """The output that eb withheld is lost with it, unless it is saved now."""

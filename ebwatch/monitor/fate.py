@@ -8,6 +8,7 @@ import signal
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ebwatch.follow.packed import STDIN
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Reading
 from ebwatch.model import Build, Current, Notice
@@ -45,7 +46,7 @@ class Fate:
     def _by_log_alone(self, reading: Reading, settled: bool) -> str | None:
         if reading.verdict is not None:
             return reading.verdict if settled or not self.seen_running or reading.is_static else None
-        if reading.is_static or reading.missing:
+        if (reading.is_static and self._place.log == STDIN) or reading.missing:  # a pipe has no age
             return "died" if reading.missing and (reading.session.seen or self._place.directory) else "unknown"
         if self._first_marks is None:
             self._first_marks = reading.marks
@@ -54,7 +55,9 @@ class Fate:
 
     def conclude(self, build: Build, state: str, reading: Reading, last_current: tuple[Current, ...]) -> Build:
         vitals = self._vitals
-        error = reading.findings.error if state == "failed" else None
+        error = reading.findings.error if state in ("failed", "cancelled") else None
+        if state == "cancelled" and "CANCELLED" not in (error or ""):  # only Slurm's own line explains that
+            error = None
         if state == "died":
             error = _explain_death(reading, [one for one in vitals.below_root if one.state != "Z"] if vitals else [])
         untold = state == "unknown" and self.seen_running

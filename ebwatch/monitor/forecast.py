@@ -11,7 +11,6 @@ from ebwatch.model import Build, Suite
 from ebwatch.outlook import ground, history
 from ebwatch.outlook.allowance import allowance, doom
 from ebwatch.outlook.estimate import Usual, overrun, usual_times, with_estimate
-from ebwatch.outlook.rerun import with_reruns
 from ebwatch.parsers.session import LAST_STEPS, Package, Session
 
 _PATIENCE = 0.5
@@ -37,7 +36,6 @@ class Forecast:
             self._parameters, self._usual, self._asked = None, Usual({}, {}, None), None
         self._package, self._suites = package, build.suites
         self._seen_running |= not build.ended
-        build = with_reruns(build, session)
         if package.name is None:
             return build
         self._gather(package, with_history=not build.ended)

@@ -14,6 +14,8 @@ from ebwatch.errand import Errand
 from ebwatch.interface import Action
 from ebwatch.model import Build, Current, Diagnosis, Notice, Source, Stack
 from ebwatch.monitor.vitals import Vitals
+from ebwatch.outlook.rerun import with_reruns
+from ebwatch.parsers.session import Session
 from ebwatch.samples import Scene
 from ebwatch.stall.diagnosis import diagnose
 from ebwatch.stall.stacks import group_stacks
@@ -33,6 +35,7 @@ class Inquest:
         self._diagnosis: Diagnosis | None = None
         self._diagnosed_at = self._stacked_at = float("-inf")
         self._stall: object = None
+        self._session = Session()
         self._stacks: tuple[Stack, ...] = ()
         self._stack_errand: Errand[tuple[Stack, ...]] = Errand()
         self._save_errand: Errand[str] = Errand()
@@ -40,9 +43,9 @@ class Inquest:
         self._notes: dict[str, str] = {}
         self._ended: list[Notice] = []
 
-    def attend(self, build: Build, stall: object, scene: Callable[[], Scene] | None) -> Build:
+    def attend(self, build: Build, session: Session, stall: object, scene: Callable[[], Scene] | None) -> Build:
         """`stall` tells one stall from the next. `scene` is None while the processes have not just been sampled."""
-        now = self._clock.monotonic()
+        now, self._session = self._clock.monotonic(), session
         if build.state != "stalled":
             if self._stall is not None or now - self._stacked_at > _STACKS_SHOWN_SECONDS:
                 self._stall, self._diagnosis, self._stacks = None, None, ()
@@ -146,9 +149,9 @@ class Inquest:
         )
         if self._stacks:
             build = replace(build, sources=(*build.sources, Source("stack", True)))
-        if build.state != "stalled" or self._diagnosis is None:
-            return build
-        return _name_the_test(replace(build, diagnosis=self._diagnosis))
+        if build.state == "stalled" and self._diagnosis is not None:
+            build = _name_the_test(replace(build, diagnosis=self._diagnosis))
+        return with_reruns(build, self._session)
 
 
 def _name_the_test(build: Build) -> Build:

@@ -24,19 +24,19 @@ def with_reruns(build: Build, session: Session) -> Build:
         return build
     diagnosis = build.diagnosis
     if diagnosis is not None and hung:
-        diagnosis = replace(diagnosis, advice=(*diagnosis.advice, *_advice(reruns.get(hung[0]))))
+        diagnosis = replace(diagnosis, advice=_advise(diagnosis.advice, reruns.get(hung[0])))
     groups = tuple(
-        replace(group, advice=(*group.advice, *_advice(reruns.get(group.example.suite or ""))))
+        replace(group, advice=_advise(group.advice, reruns.get(group.example.suite or "")))
         for group in build.failure_groups
     )
     return replace(build, reruns=tuple(reruns.values()), diagnosis=diagnosis, failure_groups=groups)
 
 
-def _advice(rerun: Rerun | None) -> list[str]:
+def _advise(advice: tuple[str, ...], rerun: Rerun | None) -> tuple[str, ...]:
     if rerun is None:
-        return []
+        return advice
     skip = [f"To leave it out, add to the easyconfig: {rerun.excluded_tests}"] if rerun.excluded_tests else []
-    return [f"To run it alone: {rerun.command}", *skip]
+    return (*advice, f"To run it alone: {rerun.command}", *skip)
 
 
 def _rerun(suite: str, build: Build, session: Session) -> Rerun | None:

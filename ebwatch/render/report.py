@@ -27,7 +27,7 @@ def report(builds: Sequence[Build]) -> str:
             text = "\n\n".join([*parts, *left_out, f"_Made by ebwatch {__version__}._"])
             if len(text.encode()) < MAX_CHARACTERS:
                 return text
-        shown.pop()
+        del shown[len(shown) // 2 :]
 
 
 def _fence_for(text: str, least: int) -> str:
@@ -48,7 +48,7 @@ class _Report:
         build = self._build
         yield f"## {_code(build.title)}: {build.state}"
         yield "\n".join(f"- **{label}:** {_code(value)}" for label, value in self._facts() if value)
-        yield from self._section("Error", [build.error or ""], width=1000)
+        yield from self._section("Error", [build.error or "", *build.advice], width=1000)
         if build.diagnosis is not None:
             found = build.diagnosis
             lines = [f"{found.cause}: {found.summary}", *found.evidence, *found.advice]

@@ -39,6 +39,7 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         yield "Cause", [f"{build.diagnosis.cause}: {build.diagnosis.summary}", *build.diagnosis.evidence]
         yield "To do", list(build.diagnosis.advice)
     yield "Error", [build.error or ""]
+    yield "To do", list(build.advice)
     yield "Warning", [warning.text for warning in build.warnings]
     yield "Command", [shorten(build.command or "", 200)]
     yield "Running", [f"{phrases.position(current)} (from {current.source})" for current in build.current]
@@ -60,7 +61,14 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
             for group in build.failure_groups[:_MOST_GROUPS]
         ],
     )
-    yield "Rerun", [line for rerun in build.reruns[:1] for line in (rerun.command, rerun.excluded_tests or "")]
+    yield (
+        "Rerun",
+        [
+            line
+            for rerun in build.reruns[: build.diagnosis is None]
+            for line in (rerun.command, rerun.excluded_tests or "")
+        ],
+    )
     yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
     yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
     yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]

@@ -6,6 +6,7 @@ import subprocess
 
 import psutil
 
+from ebwatch.system.stacks import find_py_spy
 from tests.rig import unavailable
 
 
@@ -36,5 +37,6 @@ def without_ptrace(pid, tmp_path):
     files = " ".join(
         f"/proc/{one.pid}/{task}{name}" for one in processes for task in ("", "task/*/") for name in ("mem", "syscall")
     )
-    script = f"for file in {files}; do mount --bind {denied} $file || true; done"
+    # py-spy does not go through those files.
+    script = f"for file in {files} {find_py_spy() or ''}; do mount --bind {denied} $file || true; done"
     return [*in_mount_namespace(script), "setpriv", "--bounding-set=-dac_override,-dac_read_search"]
