@@ -11,6 +11,7 @@ from typing import Any, Callable
 from ebwatch.alerts.channel import Channel, parse_channel
 from ebwatch.errors import UsageError
 from ebwatch.parsers.rules import Rule, parse_rule
+from ebwatch.stall.overrides import LIMITS, Override, overridden, parse_overrides
 from ebwatch.stall.verdict import Thresholds
 from ebwatch.storage import xdg_directory
 from ebwatch.units import parse_duration
@@ -29,9 +30,14 @@ class Config:
     kill_stalled_after: float | None = None
     keep_evidence: bool = True
     rules: tuple[Rule, ...] = ()
+    thresholds: tuple[Override, ...] = ()
 
-    def thresholds(self, easyconfig: str | None = None, step: str | None = None) -> Thresholds:
-        return Thresholds(self.stall_after, self.busy_stall_after)
+    def thresholds_for(self, easyconfig: str | None, step: str | None) -> Thresholds:
+        return overridden(Thresholds(self.stall_after, self.busy_stall_after), self.thresholds, easyconfig, step)
+
+    @property
+    def shortest_threshold(self) -> float:
+        return min([self.stall_after, *(one.stall_after for one in self.thresholds if one.stall_after)])
 
 
 def _duration(value: Any) -> float:
@@ -71,6 +77,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "kill_stalled_after": _duration,
     "keep_evidence": _switch,
     "rules": _rules,
+    "thresholds": parse_overrides,
 }
 _ALIASES = {"webhook": "webhooks"}
 
@@ -83,6 +90,9 @@ def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Con
     if named_path or os.path.lexists(path):
         for key, value in _read_file(path).items():
             given.update(_parse(key, value, f"`{key}` in {path}"))
+    # What is asked for this run beats the file, also where the file names a package.
+    asked = [key for key in LIMITS if flags.get(key) or environment.get(f"EBWATCH_{key.upper()}")]
+    given["thresholds"] = tuple(one._replace(**dict.fromkeys(asked)) for one in given.get("thresholds", ()))
     for key in (*_ALIASES, *_SETTINGS):
         if value := environment.get(f"EBWATCH_{key.upper()}"):
             given.update(_parse(key, value, f"EBWATCH_{key.upper()}"))

@@ -83,7 +83,7 @@ class BuildWatch:
             return
         if self._lanes is None:
             self._lanes = Lanes(self.place, vitals, reading, now, wall)
-        thresholds = self.config.thresholds(build.easyconfig, build.step)
+        thresholds = self.config.thresholds_for(build.easyconfig, build.step)
         if self._is_suspended():
             self.hold(since_poll)
             build = replace(build, activity="suspended")

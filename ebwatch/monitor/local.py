@@ -30,7 +30,7 @@ class Monitor:
         self.config = config
         self.watches: dict[str, BuildWatch] = {}
         self.clock = clock or Clock()
-        self.interval = min(1.0, max(0.25, config.stall_after / 20))
+        self.interval = min(1.0, max(0.25, config.shortest_threshold / 20))
         self._finder = finder
         self._host = os.uname().nodename
         self._table = ProcessTable()
@@ -85,7 +85,9 @@ class Monitor:
                 self._poll(watch, sample)
         self._polled_at = self.clock.monotonic()
         if sample:
-            pause = min(_SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE, self.config.stall_after / 10)
+            pause = min(
+                _SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE, self.config.shortest_threshold / 10
+            )
             self._next_sample = now + max(self.interval - 0.05, pause)
         self._prune()
         return Snapshot(builds=self._builds(), notes=self._notes)
