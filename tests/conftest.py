@@ -9,6 +9,7 @@ import pytest
 from tests.rig.command import Ebwatch
 from tests.rig.easybuild import EasyBuild
 from tests.rig.processes import OWNER_VARIABLE, kill_owned
+from tests.rig.slurm import Slurm
 from tests.rig.terminal import Terminals
 from tests.rig.webhook import Webhook
 
@@ -21,7 +22,7 @@ def pytest_configure(config):
 def isolated_environment(tmp_path, monkeypatch):
     """Keep the developer's settings, job and proxy away from the test, and the test away from their files."""
     for name in list(os.environ):
-        if name.startswith(("EBWATCH_", "SLURM_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("EBWATCH_", "SLURM_", "SBATCH_", "SQUEUE_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
@@ -58,6 +59,18 @@ def webhook():
     server = Webhook()
     yield server
     server.close()
+
+
+@pytest.fixture
+def slurm(process_owner, monkeypatch):
+    """A private Slurm, which every client that the test starts from here on finds by SLURM_CONF."""
+    cluster = Slurm()
+    try:
+        cluster.start()
+        monkeypatch.setenv("SLURM_CONF", cluster.env["SLURM_CONF"])
+        yield cluster
+    finally:
+        cluster.close()
 
 
 @pytest.fixture(scope="session")
