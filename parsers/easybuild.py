@@ -9,6 +9,7 @@ from typing import Callable
 
 from ebwatch.model import Progress
 from ebwatch.parsers import easybuild_wording as wording
+from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
@@ -32,11 +33,11 @@ def record_time(text: str | None) -> float | None:
 class EasyBuildParser:
     """Sorts lines into EasyBuild's own and its commands' output. In a log without EasyBuild, all are output."""
 
-    def __init__(self, rules: Rules, suite: str | None = None) -> None:
+    def __init__(self, rules: Rules, faults: Faults, suite: str | None = None) -> None:
         self.session = Session()
-        self._rules = rules
+        self._rules, self._faults = rules, faults
         self._earlier = Findings()  # of this easyconfig's finished commands
-        self._output: OutputParser | None = OutputParser(rules, suite)  # of the latest command
+        self._output: OutputParser | None = OutputParser(rules, faults, suite)  # of the latest command
         self._exit_code: int | None = None
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
         self._has_records = False
@@ -145,7 +146,7 @@ class EasyBuildParser:
             return False
         self.session.seen = True
         if self.sink is None and self.session.package.verdict is None:
-            self.sink = self._output = self._output or OutputParser(self._rules)
+            self.sink = self._output = self._output or OutputParser(self._rules, self._faults)
         return True
 
     def _dispatch(self, message: str) -> bool:
@@ -323,7 +324,7 @@ class EasyBuildParser:
         # In 4.x the last line of the text ends in a space.
         if not line.startswith("\t") and (command.text.endswith(" ") or not self._has_records):
             self.continuation = None
-            self.sink = self._output = OutputParser(self._rules)
+            self.sink = self._output = OutputParser(self._rules, self._faults)
             return False
         if thread := wording.THREAD.search(line):
             line, command.thread = line[: thread.start()], int(thread[1])
@@ -338,7 +339,7 @@ class EasyBuildParser:
 
     def _on_captured(self, text: str) -> None:
         """A line, or as much of one as had arrived; the formats take a verdict on a line of its own."""
-        self._output = self._output or OutputParser(self._rules)
+        self._output = self._output or OutputParser(self._rules, self._faults)
         for command in self.session.commands[-1:]:
             command.streamed = True
         if text:
@@ -355,7 +356,7 @@ class EasyBuildParser:
             self.headline = f"== output of: {session.last_command.text.strip()[:300]}"
         session.commands = [command for command in session.commands if command.parallel]
         self._exit_code, self.continuation = exit_code, None
-        self.sink = self._output = OutputParser(self._rules)
+        self.sink = self._output = OutputParser(self._rules, self._faults)
         self._advance()
 
     def _on_exited(self, text: str) -> None:
@@ -381,7 +382,7 @@ class EasyBuildParser:
     def _on_test_summary(self, message: str) -> None:
         # "Too many failed tests" follows the summary that names them.
         if self._summary is None or not self._summary.findings().suites:
-            self._summary = OutputParser(self._rules)
+            self._summary = OutputParser(self._rules, self._faults)
         self.sink = self._summary
         if message:
             self._summary.line(message)

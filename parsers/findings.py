@@ -23,6 +23,7 @@ class Findings:
     ending: str | None = None
     advances: int = 0
     report_files: Mapping[str, bool] = field(default_factory=dict)
+    fault: str | None = None  # the note of a parser bug, which outlives the parser
 
     @property
     def failed_suites(self) -> tuple[str, ...]:
@@ -65,4 +66,5 @@ def merge(parts: Sequence[Findings]) -> Findings:
         ending=last.ending,
         advances=sum(part.advances for part in parts),
         report_files={name: printed for part in parts for name, printed in part.report_files.items()},
+        fault=next((part.fault for part in parts if part.fault), None),
     )

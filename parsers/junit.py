@@ -21,6 +21,9 @@ CUT_SHORT = "is cut short"
 _KEPT = 16 * 1024  # of a traceback's start, and as much of its end
 _MAX_TAG = 16 << 20  # expat scans an unfinished tag anew with each chunk
 _MAX_NAME = 1000
+_MAX_DEPTH = 1000
+_BATCH_CASES, _BATCH_BYTES = 50_000, 32 << 20
+MAX_MERGED = 2_000_000  # further tests are counted, but once for each attempt
 _RETRIES = frozenset({"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"})
 # Of two attempts, the later one in this list counts.
 _RANK = {name: rank for rank, name in enumerate(("skipped", "xfailed", "errors", "failed", "passed"))}
@@ -52,7 +55,7 @@ class ReportParser:
         self._case: Case | None = None
         self._field: str | None = None
         self._suite: str | None = None
-        self._size = 0
+        self._size = self._batch_start = self._depth = 0
         self._expat = expat.ParserCreate()
         self._expat.buffer_text = True
         self._expat.StartElementHandler = self._start
@@ -63,6 +66,14 @@ class ReportParser:
     @property
     def cases(self) -> list[Case]:
         return list(self._cases.values())
+
+    def take_batch(self) -> list[Case]:
+        """Remove the cases once they take much memory. The last one stays, since another attempt may follow it."""
+        if len(self._cases) < 2 or (len(self._cases) < _BATCH_CASES and self._size - self._batch_start < _BATCH_BYTES):
+            return []
+        last = self._cases.popitem()
+        batch, self._cases, self._batch_start = self.cases, dict([last]), self._size
+        return batch
 
     def feed(self, data: bytes) -> None:
         self._size += len(data)
@@ -87,6 +98,8 @@ class ReportParser:
                 self.problem = CUT_SHORT if final else f"is not valid XML at line {error.lineno} ({reason})"
         except (LookupError, ValueError):
             self.problem = "declares an encoding that cannot be read"
+        except Exception as error:
+            self.problem = f"met a parser bug ({type(error).__name__})"
 
     def _refuse_dtd(self, *_: object) -> None:
         raise _RefusedError(HAS_DTD)
@@ -95,6 +108,9 @@ class ReportParser:
         if not self.has_root and tag not in ("testsuites", "testsuite"):
             raise _RefusedError(NOT_A_REPORT)
         self.has_root = True
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise _RefusedError("is nested too deeply")
         if tag == "testsuite":
             self._suite = attributes.get("name")
         elif tag == "testcase":  # an interrupted pytest leaves one without a name
@@ -130,6 +146,7 @@ class ReportParser:
             setattr(self._case, self._field, whole if len(whole) <= 2 * _KEPT else whole[:_KEPT] + whole[-_KEPT:])
 
     def _end(self, tag: str) -> None:
+        self._depth -= 1
         self._field, case = None, self._case
         if tag != "testcase" or case is None:
             return
@@ -145,33 +162,40 @@ class Attempts:
     """The cases of any number of reports, in any order. Each test counts once, and a pass on any attempt wins."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[str, dict[tuple[str, str], str]] = {}
-        self._stumbled: set[tuple[str, str, str]] = set()
-        self._failures: dict[tuple[str, str, str], FailedTest] = {}
+        self._counts: dict[str, Counter[str]] = {}
+        # By the hash of suite, variant and id, which takes a quarter of the memory of the names.
+        self._outcomes: dict[int, str] = {}
+        self._stumbled: set[int] = set()
+        self._failures: dict[int, FailedTest] = {}
 
     def add(self, suite: str, cases: Iterable[Case], variant: str = "") -> None:
         """The same test counts again under another `variant`, such as a distributed backend."""
-        if suite not in self._outcomes and len(self._outcomes) >= MAX_SUITES:
-            suite = "other suites"
         module = suite.replace("/", ".")
+        listed = suite if suite in self._counts or len(self._counts) < MAX_SUITES else "other suites"
         for case in cases:
-            outcomes = self._outcomes.setdefault(suite, {})
+            counts = self._counts.get(listed) or self._counts.setdefault(listed, Counter())
             owner = f"{case.owner}.".removeprefix(f"test.{module}.").removeprefix(f"{module}.").lstrip(".")
             test_id = owner + case.name
-            key, earlier = (suite, variant, test_id), outcomes.get((variant, test_id))
-            if case.retried or case.outcome in BAD_OUTCOMES:
-                self._stumbled.add(key)
-            if earlier is None or _RANK[case.outcome] > _RANK[earlier]:
-                outcomes[variant, test_id] = case.outcome
-                self._failures.pop(key, None)
-                if case.outcome in BAD_OUTCOMES and len(self._failures) < MAX_FAILURES:
+            key = hash((suite, variant, test_id))
+            earlier, had_stumbled = self._outcomes.get(key), key in self._stumbled
+            stumbled = had_stumbled or case.retried or case.outcome in BAD_OUTCOMES
+            outcome = case.outcome if earlier is None or _RANK[case.outcome] > _RANK[earlier] else earlier
+            counts["flaky"] += (stumbled and outcome == "passed") - (had_stumbled and earlier == "passed")
+            if earlier is not None or len(self._outcomes) < MAX_MERGED:
+                self._outcomes[key] = outcome
+                self._stumbled.update([key] * stumbled)
+            if outcome != earlier:
+                counts[outcome] += 1
+                if earlier is not None:
+                    counts[earlier] -= 1
+                    self._failures.pop(key, None)
+                if outcome in BAD_OUTCOMES and len(self._failures) < MAX_FAILURES:
                     self._failures[key] = _failed(Test(suite, case.name, test_id), case)
 
     def findings(self, rules: Rules) -> Findings:
-        flaky = Counter(suite for suite, *test in self._stumbled if self._outcomes[suite][test[0], test[1]] == "passed")
         suites = []
-        for name, outcomes in self._outcomes.items():
-            tests = make_tests({**Counter(outcomes.values()), "flaky": flaky[name]})
+        for name, counts in self._counts.items():
+            tests = make_tests(counts)
             suites.append(Suite(safe(name, 300), "failed" if tests.bad else "passed", tests))
         failures = tuple(explain(failed, rules) for failed in self._failures.values())
         first = failures[0].failure if failures else None

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ebwatch.parsers.easybuild import FIRST_CHARACTERS, EasyBuildParser
+from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings
+from ebwatch.parsers.format import Format
 from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, Transcoder, strip_padding, strip_prefix
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
-from ebwatch.text import safe
 
 _TAIL_CHARACTERS = 24 * 1024
 
@@ -16,13 +19,18 @@ class LogParser:
     def __init__(self, rules: Rules | None = None, suite: str | None = None, skim: bool = True) -> None:
         self._transcoder = Transcoder()
         self._assembler = LineAssembler()
-        self._easybuild = EasyBuildParser(rules or load_rules(), suite)
+        self._faults = Faults()
+        self._easybuild = EasyBuildParser(rules or load_rules(), self._faults, suite)
         self._skim = skim
         self._tail = ""
         self._cut_line = ""  # a last line that only looks finished
         self._findings: Findings | None = None
         self.size = 0
-        self.fault: str | None = None  # the first line that a bug in a parser cost
+
+    @property
+    def fault(self) -> str | None:
+        """What the first bug in a parser cost."""
+        return self._faults.first
 
     @property
     def session(self) -> Session:
@@ -42,14 +50,27 @@ class LogParser:
         """Nothing more will come, so the last line counts even without its newline."""
         if self._assembler.unfinished and not self._begins_a_test():
             self._feed(b"\n")
-        self._easybuild.finish()
+        try:
+            self._easybuild.finish()
+        except Exception as error:
+            self._faults.add(error, "the end of the log.")
         self._findings = None
         self._look_for_a_cut()
 
     def findings(self) -> Findings:
         if self._findings is None:
-            self._findings = self._easybuild.findings(strip_prefix(self._assembler.unfinished or self._cut_line))
+            self._findings = self._sum_up(self._assembler.unfinished or self._cut_line)
         return self._findings
+
+    def _sum_up(self, unfinished: str) -> Findings:
+        try:
+            findings = self._easybuild.findings(strip_prefix(unfinished))
+        except Exception as error:
+            self._faults.add(error, "the results of the log.")
+            findings = Findings()
+        if self.fault is None:
+            return findings
+        return replace(findings, tests=replace(findings.tests, partial=True), fault=self.fault)
 
     def tail(self, count: int) -> list[str]:
         """The last lines of output, the unfinished one included. EasyBuild's own records are cut down to headlines."""
@@ -69,7 +90,7 @@ class LogParser:
     def _begins_a_test(self) -> bool:
         """A line cut within a test's name means nothing to the formats once it is given a newline."""
         unfinished = self._assembler.unfinished
-        return " ..." not in unfinished and "::" not in unfinished and self.findings() != self._easybuild.findings()
+        return " ..." not in unfinished and "::" not in unfinished and self.findings() != self._sum_up("")
 
     def _look_for_a_cut(self) -> None:
         """A log that was cut within a test's name gets a newline from the editor that it is pasted into."""
@@ -89,11 +110,11 @@ class LogParser:
         while position < end:
             line_start, line_end = position, text.find("\n", position)
             line, position = text[position:line_end], line_end + 1
-            if line and line[0] in PREFIX_STARTS:
-                line = strip_prefix(line)
-            if line and line[-1] == " " and not self._may_end_a_command(line):
-                line = strip_padding(line)
             try:
+                if line and line[0] in PREFIX_STARTS:
+                    line = strip_prefix(line)
+                if line and line[-1] == " " and not self._may_end_a_command(line):
+                    line = strip_padding(line)
                 is_own = line and (
                     (line[0] in FIRST_CHARACTERS and easybuild.own_line(line))
                     or (easybuild.continuation is not None and easybuild.continuation(line))
@@ -103,7 +124,15 @@ class LogParser:
                     self._remember(text[output_start:line_start] + (f"{headline}\n" if headline else ""))
                     output_start = position
                 elif line and (skimmer := easybuild.sink.line(line)) and self._skim:
-                    position = skimmer.skim(text, position)
+                    position = self._skim_run(skimmer, text, position)
             except Exception as error:  # a bug must cost one line, not the watch
-                self.fault = self.fault or f"A parser bug ({type(error).__name__}) cost this line: {safe(line, 120)}"
+                self._faults.add(error, f"this line: {line}")
         self._remember(text[output_start:])
+
+    def _skim_run(self, skimmer: Format, text: str, position: int) -> int:
+        try:
+            return max(position, skimmer.skim(text, position))
+        except Exception as error:
+            self._faults.add(error, "speed: the log is now read line by line.")
+            self._skim = False
+            return position

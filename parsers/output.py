@@ -6,6 +6,7 @@ from collections import Counter
 
 from ebwatch.model import Suite
 from ebwatch.parsers.failures import CommandError, Explained, explain
+from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
@@ -15,8 +16,9 @@ from ebwatch.text import safe
 
 
 class OutputParser:
-    def __init__(self, rules: Rules, suite: str | None = None) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, faults: Faults, suite: str | None = None) -> None:
+        self._rules, self._faults = rules, faults
+        self._last_findings = Findings()
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
         self._formats_by_start: dict[str, list[Format]] = {}
@@ -53,6 +55,12 @@ class OutputParser:
 
     def finish(self, exit_code: int | None = None) -> None:
         """No more output will come. Without an exit code, a test that is still open may be hanging."""
+        try:
+            self._finish(exit_code)
+        except Exception as error:  # EasyBuild's steps and verdict must still be followed
+            self._faults.add(error, "the end of a command's output.")
+
+    def _finish(self, exit_code: int | None) -> None:
         results = self._results
         if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
@@ -72,6 +80,14 @@ class OutputParser:
         return any(one and one.rule.fatal and one.rule.cause in ("crash", "gpu-fault") for one in found)
 
     def findings(self, unfinished: str = "") -> Findings:
+        try:
+            self._last_findings = self._sum_up(unfinished)
+        except Exception as error:
+            self._faults.add(error, "the latest results of a command.")
+            return Findings(self._last_findings.tests, advances=self._results.advances)
+        return self._last_findings
+
+    def _sum_up(self, unfinished: str) -> Findings:
         results = self._results
         counts: Counter[str] = Counter()
         for tally in results.suites.values():

@@ -78,6 +78,7 @@ class Results:
         self.suite = suite  # where results belong that name no suite themselves
         self.suites: dict[str | None, SuiteTally] = {}
         self.failures: dict[Test, FailedTest] = {}
+        self.listed_in: Counter[str | None] = Counter()  # how many of `failures` each suite has
         self.running: dict[str | None, Test] = {}  # by slot: a worker, a parallel suite, or None
         self.last_test: Test | None = None
         self.progress: Progress | None = None
@@ -149,7 +150,7 @@ class Results:
             if earlier.outcome is not None:
                 self.count(earlier.outcome, -1, test.suite)
             if outcome not in BAD_OUTCOMES:
-                del self.failures[test]
+                self._unlist(test)
                 self.count("flaky", outcome == "passed", test.suite)
         self.count(outcome, 1, test.suite)
         if outcome in BAD_OUTCOMES:
@@ -164,8 +165,8 @@ class Results:
         """The entry of a failed test, made if it is new. Nothing is counted."""
         if test not in self.failures:
             if len(self.failures) >= MAX_FAILURES:
-                self.failures.popitem()  # the newest must have a place, since a retry may follow
-            self.failures[test] = FailedTest(test, outcome)
+                self._unlist(self.failures.popitem()[0])  # the newest must have a place, since a retry may follow
+            self._list(FailedTest(test, outcome))
             self._unretried.append(self.failures[test])
         return self.failures[test]
 
@@ -205,6 +206,21 @@ class Results:
                 self.count(outcome, number - seen[outcome], suite)
 
     def move(self, failed: FailedTest, suite: str | None) -> None:
-        if self.failures.pop(failed.test, None) is not None:
+        if failed.test in self.failures:
+            self._unlist(failed.test)
             failed.test = failed.test._replace(suite=suite)
-            self.failures[failed.test] = failed
+            self._list(failed)
+
+    def summarise(self, suite: str | None) -> None:
+        if suite in self.suites or len(self.summarised) < MAX_SUITES:
+            self.summarised.add(suite)
+
+    def _list(self, failed: FailedTest) -> None:
+        self.listed_in[failed.test.suite] += failed.test not in self.failures
+        self.failures[failed.test] = failed
+
+    def _unlist(self, test: Test) -> None:
+        self.failures.pop(test, None)
+        self.listed_in[test.suite] -= 1
+        if not self.listed_in[test.suite]:
+            self.listed_in.pop(test.suite)

@@ -22,6 +22,7 @@ class CommandStreams:
         self._rules = rules
         self._streams: dict[Command, CommandStream] = {}
         self._done: set[Command] = set()
+        self.fault: str | None = None  # of a parser that has been dropped
         self._unlogged: list[Findings] = []  # of finished commands whose output EasyBuild did not log
         self._claimed: set[str] = set()
 
@@ -63,6 +64,7 @@ class CommandStreams:
         parser.finish()
         if not command.parallel and parser.findings().advances:
             self._unlogged.append(replace(parser.findings(), running=(), progress=None))
+        self.fault = self.fault or parser.fault
 
     def _output_file(self, command: Command, session: Session) -> str | None:
         """5.x's, once it exists. The directory may have been copied since its path was logged."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 MAIN_LOG = re.compile(r"easybuild-[a-z0-9_]{6,8}\.log$")
 COMMAND_LOG = re.compile(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
 ANY_LOG = re.compile(r"easybuild-.*\.log$")
-_INSTALLED_LOG = re.compile(r".*\.log(?:\.gz|\.bz2|\.xz)?$")
+_INSTALLED_LOG = re.compile(r"\A.*\.log(?:\.gz|\.bz2|\.xz)?$")
 _HEADER_LIMIT = 1 << 16
 
 

@@ -51,14 +51,16 @@ class Finder:
             else:
                 places.append(eb)
         notes = [refusal[0].upper() + refusal[1:] for refusal in found.refusals[:3]]
-        if len(orphaned) > MAX_DIRECTORIES:
-            notes.append(f"Only the newest {MAX_DIRECTORIES} of {len(orphaned):,} old build directories are listed.")
-            orphaned = sorted(orphaned, key=_modified)[-MAX_DIRECTORIES:]
         paths = list(dict.fromkeys([*orphaned, *found.files]))
         self._by_path = {path: place for path in paths if (place := self._by_path.get(path))}
         self._claim(
             [p for p in paths if p not in self._by_path or (thorough and self._by_path[p].id in unclaimed)], ebs
         )
+        old = [path for path in orphaned if self._by_path[path].root is None]
+        if len(old) > MAX_DIRECTORIES:
+            notes.append(f"Only the newest {MAX_DIRECTORIES} of {len(old):,} old build directories are listed.")
+            left_out = set(sorted(old, key=_modified)[:-MAX_DIRECTORIES])
+            paths = [path for path in paths if path not in left_out]
         places += [replace(self._by_path[path], named=found.directories.get(path, True)) for path in paths]
         places += [Place(path, None, path, is_reports=True) for path in dict.fromkeys(found.reports)]
         return Discovery([place for place in places if place is not None], tuple(notes))

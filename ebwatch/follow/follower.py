@@ -187,7 +187,7 @@ class Follower:
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.live)}
         behind = self._suites.behind or self._reports.behind or any(stream.behind for stream in streams)
-        faults = [parser.fault, *(stream.text.parser.fault for stream in streams), *(t.problem for t in tails if t)]
+        faults = [findings.fault or self._commands.fault, *(tail.problem for tail in tails if tail)]
         return Reading(
             session=session,
             findings=findings,

@@ -11,7 +11,7 @@ from ebwatch.system import processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 
-_TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.+) as temporary directory\n")
+_TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.{1,4096}) as temporary directory\n")
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ import re
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Callable
 
 from ebwatch.follow.packed import open_log
 from ebwatch.follow.tail import Tail
-from ebwatch.parsers.junit import CUT_SHORT, ReportParser
+from ebwatch.parsers.junit import CUT_SHORT, Case, ReportParser
 
 REPORT_NAME = re.compile(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
 RUNNERS = ("python-pytest", "python-unittest")
@@ -60,10 +61,13 @@ def why_no_report(path: str) -> str | None:
     return None if parser.has_root else parser.problem
 
 
-def read_report(path: str, parser: ReportParser) -> Iterator[None]:
+def read_report(path: str, parser: ReportParser, take: Callable[[list[Case]], None]) -> Iterator[None]:
+    """`take` gets the cases of an ordinary report all at once, and those of a huge one in batches."""
     tail = _open(path)
     while parser.problem is None and (data := tail.read(_CHUNK)):
         parser.feed(data)
+        if batch := parser.take_batch():
+            take(batch)
         yield
         if tail.at_end:
             break
@@ -72,6 +76,7 @@ def read_report(path: str, parser: ReportParser) -> Iterator[None]:
     elif tail.missing or (tail.problem and not tail.offset):
         parser.problem = "cannot be read"
     parser.finish()
+    take(parser.cases)
     yield
 
 

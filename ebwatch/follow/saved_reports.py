@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +26,11 @@ class SavedReports:
         self._steps = self._read()
 
     def poll(self, deadline: float) -> Reading:
-        report_files.run_until(self._steps, deadline)
+        try:
+            report_files.run_until(self._steps, deadline)
+        except Exception as error:  # the steps have ended with it, and must not seem to be loading for ever
+            note = f"A parser bug ({type(error).__name__}) cost the results of {self._path}. Give the log instead."
+            self._reading = Reading(is_static=True, notes=(safe(note),))
         return self._reading
 
     def _read(self) -> Iterator[None]:
@@ -37,8 +42,7 @@ class SavedReports:
         for done, path in enumerate(paths):
             self._reading = Reading(loading=done / len(paths))
             parser = ReportParser()
-            yield from report_files.read_report(path, parser)
-            self._add(path, parser.cases)
+            yield from report_files.read_report(path, parser, functools.partial(self._add, path))
             if parser.problem not in (None, NOT_A_REPORT):
                 losses.append(f"{path} {parser.problem}")
             with contextlib.suppress(OSError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -109,8 +110,10 @@ class SuiteReports:
                 attempts = Attempts()
                 for variant, path, _, _ in read.files:
                     parser = ReportParser()
-                    yield from report_files.read_report(path, parser)
-                    attempts.add(suite, parser.cases, "" if variant in report_files.RUNNERS else variant)
+                    add = functools.partial(
+                        attempts.add, suite, variant="" if variant in report_files.RUNNERS else variant
+                    )
+                    yield from report_files.read_report(path, parser, add)
                     read.losses += (f"{path} {parser.problem}",) if parser.problem else ()
                 read.findings = attempts.findings(self._rules)
             incomplete = read.losses or len(read.files) < self._unseen.get(suite, 0)

@@ -10,6 +10,8 @@ MAGIC_LENGTH = 6
 MAX_UNPACKED = 8 << 30
 _MAX_RATIO = 300  # real logs shrink some 10 to 50 times
 _UNPACKED_ALWAYS = 256 << 20
+_MAX_LINES_PER_BYTE = 5  # parsing costs by the line, and a real one packs into several bytes
+_LINES_ALWAYS = 1_000_000
 _STEP = 4096  # a library that meets damage drops all that it unpacked in the same call
 _XZ_MEMORY = 256 << 20
 _MAGIC = re.compile(
@@ -52,7 +54,7 @@ class Unpacker:
         self._input = bytearray()
         self._closed = self._plain = self._holds_more = False
         self._member: _Member | None = None
-        self._packed = self._unpacked = 0
+        self._packed = self._unpacked = self._lines = 0
 
     @property
     def done(self) -> bool:
@@ -69,10 +71,16 @@ class Unpacker:
         text = bytearray()
         while len(text) < limit and self.problem is None and (more := self._step(limit - len(text))) is not None:
             text += more
-        self._unpacked += len(text)
-        if not self._plain and self._unpacked > min(MAX_UNPACKED, max(_UNPACKED_ALWAYS, _MAX_RATIO * self._packed)):
+        if not self._plain and self._is_bomb(text):
             self.problem = "unpacks to far more than a log does; only its start is counted. Unpack it first."
         return bytes(text)
+
+    def _is_bomb(self, text: bytearray) -> bool:
+        self._unpacked += len(text)
+        self._lines += text.count(b"\n") + (text.count(b"\r") if b"\r" in text else 0)
+        used = self._packed - len(self._input)
+        most_bytes = min(MAX_UNPACKED, max(_UNPACKED_ALWAYS, _MAX_RATIO * used))
+        return self._unpacked > most_bytes or self._lines > max(_LINES_ALWAYS, _MAX_LINES_PER_BYTE * used)
 
     def _step(self, limit: int) -> bytes | None:
         if self._plain:

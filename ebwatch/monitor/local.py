@@ -75,8 +75,10 @@ class Monitor:
         if thorough:
             self._next_thorough = now + _THOROUGH_SECONDS
         if now >= self._next_discovery or thorough:
-            self._next_discovery = now + _DISCOVERY_SECONDS - 0.1
             self._discover(thorough)
+            # Among thousands of directories a search is dear; the thorough one still comes on time.
+            pause = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE
+            self._next_discovery = now + (pause if pause > _SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
         sample = sample_now or thorough or now >= self._next_sample
         if sample:
             self._table.refresh(everything=thorough)

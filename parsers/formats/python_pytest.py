@@ -15,7 +15,7 @@ _NODE = re.compile(rf"({_FILE})::([^\s\[]{{1,600}})")
 _PARAMETERS_END = re.compile(rf"\](?= (?:{_WORD}\b|\('RERUN'|<- |- )| ?$)")
 _VERDICT = re.compile(rf" ?(?:<- \S+ )?{_WORD}(?:$|[,(\[]| +[(\[]| +$)")
 _GLUED_VERDICT = re.compile(r"(PASSED|FAILED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +\[ *\d+%\])?$")
-_WORKER_VERDICT = re.compile(rf"\[gw\d+\] (?:\[ *[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
+_WORKER_VERDICT = re.compile(rf"\[gw\d+\] (?:\[[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
 _MARKS = re.compile(rf"(?:({_FILE}) )?([.FEsxXRu,-]{{1,2000}}) *(\[ *\d+%\])?$")
 _MARKS_BEGIN = re.compile(rf"({_FILE}) [.FEsxXRu]*$")
 _BANNER = re.compile(r"=+ (.{1,300}?) =+$")
@@ -253,7 +253,7 @@ class Pytest(Format):
     def _close(self, totals: str) -> None:
         results = self.results
         summary = dict.fromkeys(_OUTCOMES.values(), 0)
-        for number, word in re.findall(r"(\d+) ([a-z]+)", totals):
+        for number, word in re.findall(r"\b(\d{1,12}) ([a-z]+)", totals):
             if (outcome := "errors" if word == "error" else word) in summary:
                 summary[outcome] = int(number)
         # Where suites print at once, the lines before this one are not all its own.
@@ -265,7 +265,7 @@ class Pytest(Format):
             results.running.clear()
         results.advance()
         results.capture(None)
-        results.summarised.add(self._suite)
+        results.summarise(self._suite)
         bad = summary["failed"] + summary["errors"]
         results.ending = "cancelled" if self._interrupted else "failed" if bad else "succeeded"
         self._reset()

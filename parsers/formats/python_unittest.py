@@ -227,7 +227,7 @@ class Unittest(Format):
         results = self.results
         results.reconcile(self._seen, summary)
         results.advance()
-        results.summarised.add(results.suite)
+        results.summarise(results.suite)
         results.ending = "failed" if word == "FAILED" else "succeeded"
         self._reset()
 

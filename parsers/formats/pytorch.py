@@ -6,6 +6,7 @@ import re
 import signal as signals
 from collections import Counter
 from datetime import datetime
+from itertools import islice
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
@@ -25,6 +26,7 @@ _EXIT_CODE = re.compile(r"Got exit code (-?\d{1,4})")
 _LIST_HEADING = re.compile(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
 _UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
+_AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
 
 
@@ -162,7 +164,8 @@ class PyTorch(Format):
             since = results.tally(assumed).counts - self._counts_at_mark
             results.tally(assumed).counts -= since
             results.tally(suite).counts += since
-            for failed in list(results.failures.values())[self._failures_at_mark :]:
+            added = max(0, len(results.failures) - self._failures_at_mark)
+            for failed in reversed(list(islice(reversed(results.failures.values()), added))):
                 if failed.test.suite == assumed:
                     results.move(failed, suite)
             for slot, test in results.running.items():
@@ -175,14 +178,14 @@ class PyTorch(Format):
         results, suite, label = self.results, found["suite"], _label(found)
         self._now = _time(found)
         self._parallel = self._parallel or bool(found["shard"])
-        for other, (name, _) in list(self._open.items()):
+        for other, (name, _) in reversed(list(islice(reversed(self._open.items()), _AT_ONCE))):
             if not self._parallel or self._has_ended(name):
                 self._close(other)
         if not self._parallel:
             results.running.clear()
         self._closing_list = False
         self._first_pass.discard(label)
-        if found["marker"] == " (serial)":
+        if found["marker"] == " (serial)" and len(self._first_pass) < MAX_SUITES:
             self._first_pass.add(label)
         results.advance()
         self._reopen(label, suite)
@@ -199,10 +202,11 @@ class PyTorch(Format):
         self._show_progress()
 
     def _execute(self, suite: str, line: str) -> None:
-        labels = [label for label, (name, _) in self._open.items() if name == suite]
+        known = suite in self.results.suites  # beyond the most suites, each would cost a search through them all
+        labels = [label for label, (name, _) in self._open.items() if name == suite] if known else []
         if labels and "'-m', 'serial'" in line:
             self._first_pass.add(labels[-1])
-        if not labels and (again := [label for label in self._done if label.partition(" ")[0] == suite]):
+        if known and not labels and (again := [label for label in self._done if label.partition(" ")[0] == suite]):
             self._reopen(max(again), suite)  # once more for each distributed backend
         self.results.advance()
         if not self._printing and not self.results.interleaved and self.results.suite is not None:
@@ -266,7 +270,7 @@ class PyTorch(Format):
         tally.ran = tally.failed = True
         tally.signal = found["signal"] or tally.signal
         results.abort("crashed", found["signal"], suite)
-        if not any(test.suite == suite for test in results.failures):
+        if suite not in results.listed_in:
             failed = results.failure(Test(suite, None, None), "crashed" if found["signal"] else "errors")
             printed = self._printed.get(suite, results.printed)
             failed.signal, failed.printed = found["signal"], printed if printed.length else Excerpt()
