@@ -5,15 +5,16 @@ from __future__ import annotations
 import difflib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable
 
-from ebwatch.alerts.channel import Channel, parse_channel
+from ebwatch.alerts.channel import Channel, parse_channel, parse_http_url
 from ebwatch.errors import UsageError
 from ebwatch.parsers.rules import Rule, parse_rule
 from ebwatch.stall.overrides import LIMITS, Override, overridden, parse_overrides
 from ebwatch.stall.verdict import Thresholds
 from ebwatch.storage import xdg_directory
+from ebwatch.text import hide_urls
 from ebwatch.units import parse_duration
 from ebwatch.yaml_file import read_mapping
 
@@ -25,6 +26,10 @@ class Config:
     stall_after: float = 15 * 60
     busy_stall_after: float = 2 * 3600
     webhooks: tuple[Channel, ...] = ()
+    on_event: str | None = field(default=None, repr=False)
+    heartbeat: str | None = field(default=None, repr=False)
+    heartbeat_every: float = 60
+    ca_file: str | None = None
     theme: str = "dark"
     read_memory: bool = True
     kill_stalled_after: float | None = None
@@ -57,9 +62,18 @@ def _switch(value: Any) -> bool:
     return spelled in ("true", "yes", "on", "1")
 
 
-def _channels(value: Any) -> tuple[Channel, ...]:
-    entries = value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
-    return tuple(dict.fromkeys(map(parse_channel, entries)))
+def _entries(value: Any) -> list[Any]:
+    return value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
+
+
+def _command(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError("it must be a shell command, as one piece of text")
+    return value
+
+
+def _path(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(_text(value)))
 
 
 def _rules(value: Any) -> tuple[Rule, ...]:
@@ -71,7 +85,11 @@ def _rules(value: Any) -> tuple[Rule, ...]:
 _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "stall_after": _duration,
     "busy_stall_after": _duration,
-    "webhooks": _channels,
+    "webhooks": _entries,
+    "on_event": _command,
+    "heartbeat": parse_http_url,
+    "heartbeat_every": _duration,
+    "ca_file": _path,
     "theme": _text,
     "read_memory": _switch,
     "kill_stalled_after": _duration,
@@ -80,37 +98,76 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "thresholds": parse_overrides,
 }
 _ALIASES = {"webhook": "webhooks"}
+_SILENT_COMMANDS = ("status", "report")
 
 
 def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Config:
     """`flags` holds the command line's values under the names of the settings, and None for those not given."""
     given: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+
+    def take(key: str, value: Any, where: str) -> None:
+        name = _ALIASES.get(key, key)
+        given[name], origins[name] = _parse(_SETTINGS[name], value, where), where
+
     named_path = flags.get("config") or environment.get("EBWATCH_CONFIG")
     path = named_path or os.path.join(xdg_directory("XDG_CONFIG_HOME", "~/.config"), "config.yaml")
     if named_path or os.path.lexists(path):
         for key, value in _read_file(path).items():
-            given.update(_parse(key, value, f"`{key}` in {path}"))
+            take(key, value, f"`{key}` in {path}")
     # What is asked for this run beats the file, also where the file names a package.
     asked = [key for key in LIMITS if flags.get(key) or environment.get(f"EBWATCH_{key.upper()}")]
     given["thresholds"] = tuple(one._replace(**dict.fromkeys(asked)) for one in given.get("thresholds", ()))
     for key in (*_ALIASES, *_SETTINGS):
         if value := environment.get(f"EBWATCH_{key.upper()}"):
-            given.update(_parse(key, value, f"EBWATCH_{key.upper()}"))
+            take(key, value, f"EBWATCH_{key.upper()}")
     for key in (*_ALIASES, *_SETTINGS):
         if flags.get(key) is not None:
-            given.update(_parse(key, flags[key], f"--{key.replace('_', '-')}"))
+            take(key, flags[key], f"--{key.replace('_', '-')}")
+    # A command that sends nothing needs neither a webhook's variable, nor apprise, nor the CA file.
+    sends = flags.get("command") not in _SILENT_COMMANDS
+    if "webhooks" in given:
+        entries = given["webhooks"]
+        given["webhooks"] = _parse(lambda value: _channels(value, environment, sends), entries, origins["webhooks"])
+    if sends and "ca_file" in given:
+        _parse(_check_certificates, given["ca_file"], origins["ca_file"])
     config = Config(**given)
     if "busy_stall_after" not in given:  # a busy build is never given less time than an idle one, unless asked
         config = replace(config, busy_stall_after=max(config.busy_stall_after, config.stall_after))
     return config
 
 
-def _parse(key: str, value: Any, where: str) -> dict[str, Any]:
-    name = _ALIASES.get(key, key)
+def _parse(parser: Callable[[Any], Any], value: Any, where: str) -> Any:
     try:
-        return {name: _SETTINGS[name](value)}
+        return parser(value)
     except ValueError as error:
-        raise UsageError(f"{where}: {error}") from error
+        raise UsageError(f"{where}: {hide_urls(str(error))}") from None
+
+
+def _channels(entries: list[Any], environment: Mapping[str, str], sends: bool) -> tuple[Channel, ...]:
+    channels = []
+    for number, entry in enumerate(entries, 1):
+        if not sends and isinstance(entry, dict) and "url_env" in entry and str(entry["url_env"]) not in environment:
+            continue
+        try:
+            channels.append(parse_channel(entry, environment))
+            if sends and channels[-1].kind == "apprise":
+                from ebwatch.alerts.via_apprise import load_service
+
+                load_service(channels[-1].url)
+        except ValueError as error:
+            raise ValueError(f"webhook {number}: {error}" if len(entries) > 1 else str(error)) from None
+    return tuple(dict.fromkeys(channels))
+
+
+def _check_certificates(path: str) -> None:
+    import ssl
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError as error:
+        reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise ValueError(f"cannot use {path}: {reason}. Give the path of a PEM file") from None
 
 
 def _read_file(path: str) -> dict[str, Any]:
@@ -121,5 +178,5 @@ def _read_file(path: str) -> dict[str, Any]:
         if key not in _SETTINGS and key not in _ALIASES:
             close = difflib.get_close_matches(key, _SETTINGS, 1)
             remedy = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(_SETTINGS)}"
-            raise UsageError(f"unknown key {key!r} in {path}. {remedy}")
+            raise UsageError(f"unknown key {hide_urls(key)!r} in {path}. {remedy}")
     return {key: value for key, value in document.items() if value is not None}

@@ -20,11 +20,31 @@ _SECRETS = [
         r"""([?&](?:key|sig|signature|auth)=)[^\s&'"]+""",
         r"""((?:authorization|private-token|x-api-key): *(?:bearer |basic |token )?)[^\s'"]+""",
         r"""( (?:-u|--user)[ =]['"]?[^\s:]{1,100}:)[^\s'"]+""",
-        r"""((?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|hc-ping\.com|ntfy\.sh)/)[^\s'"]+""",
+        r"""((?:hooks\.slack\.com|/api(?:/v\d\d?)?/webhooks|hc-ping\.com|ntfy\.sh|webhook\.office\.com)/)[^\s'"]+""",
+        r"(/hooks/)[a-z0-9]{26}\b",
+        # In a listed command line its quotes are gone, so only the `--` of `run` tells where it ends.
+        r"((?:--on-event[ =]|EBWATCH_ON_EVENT=))(?:(?! -- ).){1,2500}",
+        r"(EBWATCH_WEBHOOKS?=\*\*\*)(?: \w{1,20}://\S+)+",
         r"\b()(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|hf_|pypi-)[\w-]{20,}",
     )
 ]
-_SECRET_HINT = re.compile(r"://|=|--| -u|: |gh[pousr]_|_pat_|glpat-|xox|hf_|pypi-")
+_SECRET_HINT = re.compile(r"://|=|--| -u|: |gh[pousr]_|_pat_|glpat-|xox|hf_|pypi-|hooks|hc-ping|ntfy")
+_URL = re.compile(r"""\b[\w+]{1,20}://[^\s'"]+|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}[a-z]{2,20}(?::\d{1,5})?/[^\s'"]+""")
+_known_secrets: tuple[str, ...] = ()
+
+
+def keep_secret(url: str) -> None:
+    """From now on this URL is masked wherever it turns up, whatever its shape."""
+    global _known_secrets
+    bare = url.partition("://")[2].rpartition("@")[2].rstrip("/")
+    # A host alone is no secret, and may well be the build's.
+    forms = {url, bare} if "/" in bare else {url}
+    _known_secrets = tuple(sorted({*_known_secrets, *forms}, key=len, reverse=True))
+
+
+def hide_urls(text: str) -> str:
+    """For errors that quote what the user typed, where any URL may be a misplaced webhook."""
+    return _URL.sub("***", text)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -40,6 +60,8 @@ def printable(text: str) -> str:
 
 
 def mask_secrets(text: str) -> str:
+    for secret in _known_secrets:
+        text = text.replace(secret, "***")
     if _SECRET_HINT.search(text):
         for pattern in _SECRETS:
             text = pattern.sub(r"\1***", text)

@@ -1,22 +1,26 @@
-"""Send events to the webhooks, each on a thread of its own so that a mute one holds up nothing."""
+"""Record each alert, hand it to a worker for each destination, and keep track of what became of it."""
 
 from __future__ import annotations
 
-import queue
+import functools
 import threading
 import time
 from collections import deque
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.alerts.channel import Channel
-from ebwatch.codec import to_json
+from ebwatch.alerts.channel import DEFAULT_EVENTS
+from ebwatch.alerts.courier import Courier
+from ebwatch.alerts.destination import destinations, heartbeat_destination
+from ebwatch.alerts.heartbeat import Heartbeat
+from ebwatch.alerts.journal import Journal
+from ebwatch.alerts.ledger import DISK_SECONDS
+from ebwatch.alerts.trial import own_event
 from ebwatch.config import Config
 from ebwatch.interface import Alert, Delivery
 from ebwatch.model import Event
 
 _KEPT_ALERTS = 50
-_TIMEOUT = 10.0
 
 
 class Dispatcher:
@@ -25,15 +29,17 @@ class Dispatcher:
         self._changed, self._complain = changed, complain
         self._alerts: deque[Alert] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
-        self._queues: dict[str, tuple[Channel, queue.Queue[Event]]] = {}
-        for number, channel in enumerate(config.webhooks, 1):
-            name = f"webhook {number}"
-            self._queues[name] = (channel, queue.Queue())
-            threading.Thread(target=self._serve, args=(name,), daemon=True).start()
+        self._journal = Journal(complain)
+        self._couriers = [
+            Courier(destination, self._report, functools.partial(self._record, names=[destination.name]))
+            for destination in destinations(config)
+        ]
+        pinged = heartbeat_destination(config)
+        self._heartbeat = Heartbeat(pinged, config.heartbeat_every, self._heartbeat_failed) if pinged else None
 
     @property
     def has_channels(self) -> bool:
-        return bool(self._queues)
+        return bool(self._couriers or self._heartbeat)
 
     @property
     def alerts(self) -> tuple[Alert, ...]:
@@ -41,35 +47,52 @@ class Dispatcher:
             return tuple(self._alerts)
 
     def send(self, event: Event) -> None:
-        names = [name for name, (channel, _) in self._queues.items() if event.event in channel.events]
-        if event.event not in ("started", "step") or names:
-            with self._lock:
-                self._alerts.append(Alert(event, tuple(Delivery(name, "queued") for name in names)))
-        for name in names:
-            self._queues[name][1].put(event)
+        """Touches neither the disk nor the network."""
+        names = [one.destination.name for one in self._couriers if event.event in one.destination.events]
+        if names or event.event in DEFAULT_EVENTS:
+            recorded = self._record(event, names)
+        else:
+            recorded = threading.Event()
+            recorded.set()
+        for courier in self._couriers:
+            courier.offer(event, recorded)
 
     def close(self, patience: float) -> None:
         deadline = time.monotonic() + patience
-        while time.monotonic() < deadline and any(waiting.unfinished_tasks for _, waiting in self._queues.values()):
-            time.sleep(0.02)
+        for courier in self._couriers:
+            courier.begin_closing(max(0.0, patience))
+        for courier in self._couriers:
+            courier.join(deadline - time.monotonic())
+        if self._heartbeat is not None:
+            self._heartbeat.stop(min(1.0, deadline - time.monotonic()))
+        self._journal.flush(min(DISK_SECONDS, deadline - time.monotonic()))
 
-    def _serve(self, name: str) -> None:
-        import urllib.request
+    def _record(self, event: Event, names: list[str]) -> threading.Event:
+        with self._lock:
+            self._alerts.append(Alert(event, tuple(Delivery(name, "queued") for name in names)))
+        return self._journal.write(event)
 
-        channel, waiting = self._queues[name]
-        while True:
-            event = waiting.get()
-            request = urllib.request.Request(channel.url, to_json(event).encode(), {"Content-Type": "application/json"})
-            try:
-                urllib.request.urlopen(request, timeout=_TIMEOUT).close()
-                delivery = Delivery(name, "sent")
-            except Exception as error:  # its text may hold the URL
-                delivery = Delivery(name, "failed", f"HTTP {error.code}" if hasattr(error, "code") else "no answer")
-                self._complain(f"{name} did not get the {event.event} alert: {delivery.detail}")
+    def _report(self, event: Event, delivery: Delivery) -> None:
+        repeated = False
+        with self._lock:
+            for at, alert in enumerate(self._alerts):
+                if alert.event is event:
+                    repeated = delivery in alert.deliveries
+                    deliveries = tuple(delivery if one.channel == delivery.channel else one for one in alert.deliveries)
+                    self._alerts[at] = replace(alert, deliveries=deliveries)
+        if repeated:
+            return
+        self._journal.write(event, delivery)
+        if delivery.state in ("retrying", "failed"):
+            more = ". Trying again" if delivery.state == "retrying" else ""
+            self._complain(f"{delivery.channel} did not get the {event.event} alert: {delivery.detail}{more}")
+        self._changed()
+
+    def _heartbeat_failed(self, failures: int, detail: str) -> None:
+        text = f"the heartbeat did not get through: {detail}"
+        if failures & (failures - 1) == 0:  # the 1st, 2nd, 4th, 8th…
+            self._complain(text)
+        if failures == 1:
             with self._lock:
-                for at, alert in enumerate(self._alerts):
-                    if alert.event is event:
-                        deliveries = tuple(delivery if one.channel == name else one for one in alert.deliveries)
-                        self._alerts[at] = replace(alert, deliveries=deliveries)
+                self._alerts.append(Alert(own_event("warning", text), (Delivery("heartbeat", "failed", detail),)))
             self._changed()
-            waiting.task_done()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ebwatch import __version__
 from ebwatch.errors import UsageError
+from ebwatch.text import hide_urls, mask_secrets
 
 COMMANDS = {
     "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",
@@ -33,7 +35,7 @@ exit status: 0 well, 1 failed or died, 2 wrong use, 3 stalled"""
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}. See `{self.prog} --help`")
+        raise UsageError(f"{mask_secrets(hide_urls(message))}. See `{self.prog} --help`")
 
 
 def make_parser(command: str) -> argparse.ArgumentParser:
@@ -60,6 +62,13 @@ def make_parser(command: str) -> argparse.ArgumentParser:
     add("--busy-stall-after", metavar="DURATION", help="the same for one that only burns CPU (default: 2h)")
     add("--no-read-memory", dest="read_memory", action="store_const", const=False, help="never read a process's memory")
     add("--webhook", action="append", metavar="URL", help="send alerts to URL; repeats")
+    if watching or command == "doctor":
+        add("--on-event", metavar="COMMAND", help="run COMMAND in a shell for each event, with its JSON on stdin")
+        add("--heartbeat", metavar="URL", help="ping URL at once and then regularly, while ebwatch lives")
+        add("--heartbeat-every", metavar="DURATION", help="the time between pings (default: 1m)")
+        add("--ca-file", metavar="FILE", help="also trust the certificates in FILE when sending alerts")
+    if command == "doctor":
+        add("--send-test", action="store_true", help="try each alert channel; exit with status 1 if one fails")
     if watching:
         add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
         add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
@@ -77,5 +86,9 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         split = words.index("--") if "--" in words else 0 if words and not words[0].startswith("-") else len(words)
         words, build_command = words[:split], words[split + ("--" in words) :]
     arguments = make_parser(command).parse_intermixed_args(words)
+    if any(re.match(r"(?!file:)[\w+]+://", target) for target in getattr(arguments, "targets", ())):
+        raise UsageError(
+            "a TARGET is a file or directory, not a URL. Download a log first; give each webhook a --webhook"
+        )
     arguments.build_command = build_command
     return arguments

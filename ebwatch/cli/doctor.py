@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import argparse
 
-from ebwatch.cli.console import say
+from ebwatch.alerts.trial import send_test
+from ebwatch.cli.console import complain, say
 from ebwatch.codec import to_json
 from ebwatch.config import Config
-from ebwatch.errors import EXIT_OK
+from ebwatch.errors import EXIT_FAILED, EXIT_OK, UsageError
 from ebwatch.model import SCHEMA
 from ebwatch.system.abilities import abilities
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
+    if arguments.send_test and not (config.webhooks or config.on_event or config.heartbeat):
+        raise UsageError(
+            "there is no channel to test. Give --webhook, --on-event or --heartbeat, or set one in the config"
+        )
     sources = tuple(abilities(config.read_memory))
+    deliveries = send_test(config) if arguments.send_test else ()
+    failed = [delivery.channel for delivery in deliveries if delivery.state != "sent"]
+    if failed:
+        complain(f"the test alert did not reach {', '.join(failed)}")
+    status = EXIT_FAILED if failed else EXIT_OK
     if arguments.json:
-        say(to_json({"schema": SCHEMA, "sources": sources}, indent=2))
-        return EXIT_OK
+        say(to_json({"schema": SCHEMA, "sources": sources, "deliveries": deliveries}, indent=2))
+        return status
     for source in sources:
         say(f"{source.name:<13}{'available' if source.available else 'NOT AVAILABLE':<15}{source.detail}")
         if source.remedy:
             say(f"{'':<28}{source.remedy}")
-    return EXIT_OK
+    for delivery in deliveries:
+        say(f"{delivery.channel:<12} {'sent' if delivery.state == 'sent' else 'FAILED':<15}{delivery.detail}".rstrip())
+    return status

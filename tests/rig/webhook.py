@@ -57,14 +57,17 @@ class _Handler(BaseHTTPRequestHandler):
 class Webhook:
     """Replace `responder`, a function from Request to Response, to refuse, redirect or dawdle."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        """`tls` is a server's SSLContext."""
         self.requests = []
         self.responder = lambda request: Response()
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.webhook = self
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}/hook"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/hook"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def wait_for_requests(self, count=1, timeout=60):
