@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from ebwatch.config import load_config
@@ -49,9 +51,35 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
         ("- a list", "key: value"),
         ("webhooks: [http://127.0.0.1/SECRET", "not valid YAML at line"),
         ("webhooks: ftp://127.0.0.1/SECRET", "http:// or https://"),
+        ("webhooks: [{url: 'http://127.0.0.1/SECRET', kind: irc}]", "The kinds are"),
+        ("webhooks: [{url: 'http://127.0.0.1/SECRET', kind: slack, type: ntfy}]", "disagree"),
+        ("webhooks: [{url: 'http://127.0.0.1/SECRET', events: [stall]}]", "'stall' is not an event"),
+        ("webhooks: [{'http://127.0.0.1/SECRET': slack}]", "Its keys are"),
+        ("webhooks: [{url_env: 'http://127.0.0.1/SECRET'}]", "name of an environment variable"),
+        ("webhooks: [{url_env: HOOK}]", "HOOK, which is not set"),
+        ("webhooks: [{kind: slack}]", "either `url:` or"),
+        ("http://127.0.0.1/SECRET: slack", "unknown key"),
+        ("heartbeat: 127.0.0.1/SECRET", "http:// or https://"),
+        ("heartbeat_every: http://127.0.0.1/SECRET", "not a duration"),
+        ("on_event: [a, b]", "shell command"),
+        ("ca_file: /dev/null", "holds no certificate"),
     ],
 )
 def test_bad_files(tmp_path, text, message):
     with pytest.raises(UsageError, match=message) as error:
         load(tmp_path, text)
     assert "SECRET" not in str(error.value)
+
+
+def test_a_webhook_with_settings(tmp_path):
+    text = "webhooks: [{url_env: HOOK, format: Google Chat, events: [stalled, died], name: ops}]"
+    [channel] = load(tmp_path, text, HOOK="http://127.0.0.1:1/a\n").webhooks
+    assert (channel.url, channel.kind, channel.name) == ("http://127.0.0.1:1/a", "google-chat", "ops")
+    assert channel.events == {"stalled", "died"}
+    assert load(tmp_path, text, {"command": "status"}).webhooks == ()
+
+
+def test_mail_without_apprise_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    with pytest.raises(UsageError, match=r"pip install 'ebwatch\[apprise\]'"):
+        load(tmp_path, "webhook: mailto://me:SECRET@127.0.0.1")

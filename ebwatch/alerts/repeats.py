@@ -79,7 +79,9 @@ def after_doubt(told: Told, event: Event) -> Told:
 def moved_on(told: Told, build: Build) -> bool:
     """Whether a build that is believed stalled has provably got further, as it may while no watcher runs."""
     step, test = _place(build)
-    further = (build.step is not None and step != told.step) or bool(test and told.test and test != told.test)
+    # Of parallel suites, a new watcher cannot yet tell which has run longest.
+    doubt = any(not (one.exact and one.test) or digest(one.suite, one.test) == told.test for one in build.current)
+    further = (build.step is not None and step != told.step) or bool(test and told.test and not doubt)
     return told.belief == "stalled" and build.state in ("running", "quiet") and further
 
 

@@ -1,0 +1,21 @@
+import pytest
+
+from ebwatch import text
+from ebwatch.alerts import courier
+from tests.alerts.alerting import Sender
+
+
+@pytest.fixture
+def sender(monkeypatch):
+    """Makes dispatchers that back off briefly, and closes them."""
+    monkeypatch.setattr(courier, "FIRST_BACKOFF", 0.02)
+    monkeypatch.setattr(text, "_known_secrets", ())
+    made = []
+
+    def make(*webhooks, **settings):
+        made.append(Sender(*webhooks, **settings))
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.close(0.2)

@@ -1,0 +1,81 @@
+"""Proxies and certificates."""
+
+import select
+import shutil
+import socket
+import ssl
+import subprocess
+from urllib.parse import urlsplit
+
+import pytest
+
+from ebwatch.alerts.proxies import proxy_for
+from tests.alerts.alerting import event, raw_server
+from tests.rig.webhook import Webhook
+
+
+@pytest.fixture
+def secure(tmp_path):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    certificate, key = str(tmp_path / "ca.pem"), str(tmp_path / "key.pem")
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=test -addext"
+    command = ["openssl", *options.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True, timeout=30)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    server = Webhook(context)
+    yield server, certificate
+    server.close()
+
+
+def test_a_sites_certificate_is_trusted_only_when_named(secure, sender, monkeypatch):
+    server, certificate = secure
+    wary = sender(server.url)
+    assert wary.deliver(event("died")) == ["failed"]
+    assert sender(server.url, ca_file=certificate).deliver(event("died")) == ["sent"]
+    monkeypatch.setenv("SSL_CERT_FILE", certificate)
+    assert sender(server.url).deliver(event("died")) == ["sent"]
+    assert "ca_file" in wary.complaints[0] and len(server.requests) == 2
+
+
+def test_https_goes_through_the_proxys_tunnel(secure, sender, monkeypatch):
+    server, certificate = secure
+    heads = []
+
+    def tunnel(lines, near):
+        heads.append(b"".join(iter(lines.readline, b"\r\n")).decode())
+        with socket.create_connection(("127.0.0.1", server.port)) as far:
+            near.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while data := (source := select.select([near, far], [], [])[0][0]).recv(65536):
+                (far if source is near else near).sendall(data)
+
+    with raw_server(tunnel) as port:
+        monkeypatch.setenv("HTTPS_PROXY", f"a:b@127.0.0.1:{port}")
+        assert sender(server.url, ca_file=certificate).deliver(event("died")) == ["sent"]
+    assert heads[0].startswith(f"CONNECT 127.0.0.1:{server.port}") and "Basic YTpi" in heads[0]
+    assert "Proxy-Authorization" not in server.requests[0].headers
+
+
+def test_http_goes_to_the_proxy_unless_a_range_exempts_it(webhook, sender, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{webhook.port}")
+    sender(webhook.url).deliver(event("died"))
+    monkeypatch.setenv("no_proxy", "example.org, 127.0.0.0/8")
+    sender(webhook.url).deliver(event("died"))
+    assert [request.path for request in webhook.requests] == [webhook.url, "/hook"]
+
+
+@pytest.mark.parametrize(
+    ("host", "entry", "direct"),
+    [
+        ("a.example.org", ".example.org", True),
+        ("badexample.org", "example.org", False),
+        ("example.org", "example.org:443", True),
+        ("[fd00::1]", "fd00::/8", True),
+        ("10.1.0.1", "10.0.0.0/16", False),
+        ("example.org", "*", True),
+    ],
+)
+def test_no_proxy(host, entry, direct):
+    found = proxy_for(urlsplit(f"https://{host}/"), {"https_proxy": "proxy:3128", "NO_PROXY": entry})
+    assert (found is None) == direct
