@@ -29,16 +29,12 @@ _SAMPLE = Path(__file__).resolve().parents[1] / "sample_logs" / "eb4-compile-err
 _FIRST = b"test_a (m.T) ... ok\n"
 _LAST = b"test_b (m.T) ... ok\n\nRan 2 tests in 0.1s\n\nOK\n"
 _FORKER = """
-import os, sys
+import os, sys, time
 for _ in range(int(sys.argv[1]) - 1):
     os.posix_spawnp("sleep", ["sleep", "600"], os.environ)
 print("test_a (m.T) ... ", end="", flush=True)
 print(file=sys.stderr, flush=True)
-while True:
-    try:
-        os.wait()
-    except ChildProcessError:
-        break
+time.sleep(600)
 """
 
 Build = dict[str, Any]
@@ -117,12 +113,13 @@ def live_build(root: Path, processes: int) -> Iterator[Path]:
     (root / "eb-livelive").mkdir()
     with (root / "eb-livelive" / "easybuild-run_cmd-abcd1234.log").open("wb") as log:
         argv = [sys.executable, "-c", _FORKER, str(processes)]
-        with subprocess.Popen(argv, stdout=log, stderr=subprocess.PIPE, start_new_session=True) as process:
-            try:
-                assert process.stderr is not None and process.stderr.readline() == b"\n", "cannot start that many"
-                yield root / "eb-*"
-            finally:
-                os.killpg(process.pid, signal.SIGKILL)
+        process = subprocess.Popen(argv, stdout=log, stderr=subprocess.PIPE, start_new_session=True)
+    with process:
+        try:
+            assert process.stderr is not None and process.stderr.readline() == b"\n", "cannot start that many"
+            yield root / "eb-*"
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _says(words: str) -> Callable[[Build, int], bool]:

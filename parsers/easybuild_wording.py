@@ -65,7 +65,7 @@ _MESSAGES = {
     "traced_end": r"command completed: exit (-?\d{1,4})",
     "captured": r"Captured stdout: ?(.*)",
     "exited": r"""cmd ["'](.*)""",
-    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d+\))$",
+    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d{1,9}\))$",
     "lock": r"Lock created: (.+)",
     "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
     "unlock": r"Removing lock (.+)",

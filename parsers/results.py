@@ -109,7 +109,7 @@ class Results:
     def tally(self, suite: str | None) -> SuiteTally:
         if suite not in self.suites:
             if len(self.suites) >= MAX_SUITES:
-                return self.suites.setdefault(None, SuiteTally())
+                return self.suites.get(None) or self.suites.setdefault(None, SuiteTally())
             self.suites[suite] = SuiteTally()
         return self.suites[suite]
 

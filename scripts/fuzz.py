@@ -9,6 +9,7 @@ No input may raise, leave a note of a parser bug, or give another result when it
 from __future__ import annotations
 
 import itertools
+import os
 import random
 import sys
 import tempfile
@@ -76,7 +77,12 @@ def check(data: bytes) -> None:
         whole, cut = _read_report([data]), _read_report(chunks)
     else:
         whole, cut = _read_log([data], skim=False), _read_log(chunks, skim=True)
-    assert whole == cut, f"cut at {edges}:\n{whole}\n{cut}"
+    assert whole == cut, f"cut at {edges}:\n{_difference(repr(whole), repr(cut))}"
+
+
+def _difference(one: str, other: str) -> str:
+    at = max(0, len(os.path.commonprefix([one, other])) - 150)
+    return f"{one[at : at + 300]}\n{other[at : at + 300]}"
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

@@ -49,6 +49,7 @@ class Unittest(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
+        self._unskimmed = 0  # plain lines to be read one by one
         self._reset()
 
     def _reset(self) -> None:
@@ -91,6 +92,9 @@ class Unittest(Format):
         return None
 
     def skim(self, text: str, start: int) -> int:
+        if self._unskimmed:
+            self._unskimmed -= 1
+            return start
         stop = _RUN_END.search(text, start - 1)
         assert stop is not None, "the text ends in a newline with no test after it"
         # The line that ends at `stop` may be of any kind, so it is left to `line`.
@@ -98,21 +102,14 @@ class Unittest(Format):
         end = text.rfind("\n", start, end - 1) + 1 if end else 0  # and so is the last plain one, to be `last_test`
         if end <= start:
             return start
-        skipped = _SKIPPED_LINE.findall(text, start, end)
-        if len(skipped) != text.count("'\n", start, end) or not all(found[-1] == "'" for found in skipped):
-            return self._one_by_one(text, start, end)
-        lines = text.count("\n", start, end)
+        skipped, lines = _SKIPPED_LINE.findall(text, start, end), text.count("\n", start, end)
+        regular = len(skipped) == text.count("'\n", start, end) and all(found[-1] == "'" for found in skipped)
+        if not regular or _plain_outcome(text[end : text.find("\n", end)]) is None:
+            self._unskimmed = lines  # or else each line of the run would search all the rest
+            return start
         self._count_plain("passed", lines - len(skipped))
         self._count_plain("skipped", len(skipped))
         return end
-
-    def _one_by_one(self, text: str, start: int, end: int) -> int:
-        for line in text[start : end - 1].split("\n"):
-            if (outcome := _plain_outcome(line)) is None:
-                break
-            self._plain(line, outcome)
-            start += len(line) + 1
-        return start
 
     def peek(self, unfinished: str) -> Test | None:
         if (start := _START.match(unfinished)) and self._is_start(start):

@@ -1,9 +1,19 @@
 import os
 import pwd
+import re
+import sys
 
 import pytest
 
+from tests.rig.parsing import SAMPLE_LOGS
+from tests.rig.processes import BackgroundProcess
 from tests.rig.users import without_privileges
+from tests.rig.waiting import wait_for
+
+# A colour, a window title, a reset, the one-character form of CSI, a backspace and a change of direction.
+ESCAPES = "\x1b[31m\x1b]0;title\x07\x1bc\x9b2J\x08\u202eMARK"
+RAW = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
+OUTPUTS = [["status"], ["status", "--json"], ["report"], ["--headless", "--exit-on-stall", "--stall-after", "1s"]]
 
 
 def assert_refused(result, *words):
@@ -52,3 +62,37 @@ def test_wrong_use(ebwatch, arguments, words):
 def test_an_unknown_config_key(ebwatch, tmp_path):
     (tmp_path / "config.yaml").write_text("stall: 5m\n")
     assert_refused(ebwatch.run("status", "--config", tmp_path / "config.yaml"), "unknown key 'stall'")
+
+
+def assert_inert(result):
+    assert "MARK" in result.stdout + result.stderr
+    assert RAW.findall(result.stdout + result.stderr) == []
+
+
+@pytest.mark.parametrize("command", OUTPUTS, ids=" ".join)
+def test_escapes_in_logs_names_and_paths_stay_text(ebwatch, tmp_path, command):
+    texts = [
+        f"m.py::test_a[{ESCAPES}] FAILED\nFAILED m.py::test_a[{ESCAPES}] - {ESCAPES}\n=== 1 failed in 1.0s ===\n",
+        f"test_a{ESCAPES} (m.T) ... ok\n    Start 1: t{ESCAPES}\n{ESCAPES}\n",
+    ]
+    for sample in ("eb4-compile-error.log", "eb5-compile-error.log", "eb5-console.log"):
+        words = r"hello|broken|node001|error: |Starting \w+|ShellBuild|make|EasyBuild \d"
+        texts.append(re.sub(words, lambda found: found[0] + ESCAPES, (SAMPLE_LOGS / sample).read_text()))
+    paths = [tmp_path / f"{number}{ESCAPES}.log" for number in range(len(texts))]
+    for path, text in zip(paths, texts):
+        path.write_text(text)
+    assert_inert(ebwatch.run(*command, *paths))
+
+
+@pytest.mark.parametrize("command", OUTPUTS, ids=" ".join)
+def test_escapes_in_a_command_line_stay_text(ebwatch, tmp_path, command):
+    log = tmp_path / ESCAPES
+    script = f"import signal; open('/proc/self/comm', 'w').write('\\x1bcMARK'); print({ESCAPES!r}); signal.pause()"
+    BackgroundProcess([sys.executable, "-uc", script, ESCAPES], None, tmp_path, log, log)
+    wait_for(lambda: log.stat().st_size)
+    assert_inert(ebwatch.run(*command, log))
+
+
+def test_escapes_in_a_refused_path_stay_text(ebwatch, tmp_path):
+    os.mkfifo(tmp_path / ESCAPES)
+    assert_inert(ebwatch.run("status", tmp_path / ESCAPES))

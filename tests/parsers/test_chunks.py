@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ebwatch.parsers.lines import MAX_LINE
 from ebwatch.parsers.log import LogParser
-from tests.rig.parsing import SAMPLE_LOGS, counts, parse, running
+from tests.rig.parsing import SAMPLE_LOGS, counts, parse, records, running
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 LINES = [
@@ -64,6 +64,16 @@ def test_any_cuts_of_a_real_log_give_the_same_state(path, cuts):
 def test_skimming_in_any_chunks_equals_reading_line_by_line(runs, cuts):
     data = "".join(f"{line}\n" * times for line, times in runs).encode()
     assert state(parse_in_pieces(data, cuts)) == state(parse(data, finish=False, skim=False))
+
+
+@pytest.mark.parametrize("odd", ["test_x (m.T)... skipped 'x'", "testing '"])
+def test_a_run_that_ends_in_a_line_which_only_looks_plain(odd):
+    data = f"{LINES[2]}\n{LINES[0]}\n{odd}\ntest_y\nend\n".encode()
+    assert state(parse(data)) == state(parse(data, skim=False))
+
+
+def test_an_exit_code_too_long_to_convert_is_no_fault():
+    parse(records(f"Shell command FAILED (exit code {'9' * 5000})"))
 
 
 def test_a_character_split_across_reads_stays_whole():
