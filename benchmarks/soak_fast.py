@@ -17,7 +17,7 @@ from ebwatch.follow.targets import Targets
 from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
 from tests.rig import wait_for
-from tests.rig.webhook import Webhook
+from tests.rig.webhook import Response, Webhook
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -90,9 +90,23 @@ class PacedMonitor(Monitor):
         return super().poll(sample_now)
 
 
+def count_deliveries(webhook):
+    """The webhook lives in the process that is measured, so it must not keep what it is sent."""
+    delivered = Counter()
+
+    def count(request):
+        webhook.requests.clear()
+        delivered[request.json["event"]] += 1
+        return Response()
+
+    webhook.responder = count
+    return delivered
+
+
 def run(root, step):
     """Return what was wrong."""
     log, webhook, events, complaints = root / "pytorch.log", Webhook(), Counter(), []
+    delivered = count_deliveries(webhook)
     week = Week(log, step)
     monitor = PacedMonitor(week, log, load_config({"webhook": webhook.url}, {}), step)
     service = Service(monitor, complaints.append)
@@ -111,7 +125,6 @@ def run(root, step):
     webhook.close()
 
     (build,) = service.snapshot.builds
-    delivered = Counter(request.json["event"] for request in webhook.requests)
     print(f"{DAYS} days in {time.monotonic() - began:.0f} s, with a poll every {step} simulated seconds")
     print(f"{build.tests}\nevents: {dict(events)}\ndelivered: {dict(delivered)}")
     # A watcher that has stopped watching is flat too.
