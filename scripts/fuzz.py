@@ -9,7 +9,6 @@ No input may raise, leave a note of a parser bug, or give another result when it
 from __future__ import annotations
 
 import itertools
-import os
 import random
 import sys
 import tempfile
@@ -81,7 +80,7 @@ def check(data: bytes) -> None:
 
 
 def _difference(one: str, other: str) -> str:
-    at = max(0, len(os.path.commonprefix([one, other])) - 150)
+    at = max(0, next((at for at, (a, b) in enumerate(zip(one, other)) if a != b), 0) - 150)
     return f"{one[at : at + 300]}\n{other[at : at + 300]}"
 
 
