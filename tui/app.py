@@ -39,6 +39,7 @@ class Dashboard(App[str]):
         self._palette = Palette(theme)
         self._mailbox = Mailbox(self._wake)
         self._next_frame = 0.0
+        self._stalled: set[str] = set()
         self._closing_early = False
         self._event_loop: asyncio.AbstractEventLoop | None = None
         colors = textual_theme(theme)
@@ -87,6 +88,10 @@ class Dashboard(App[str]):
         if update := self._mailbox.take():
             self._next_frame = time.monotonic() + _FRAME_SECONDS
             self._build_screen.show(update)
+            stalled = {one.id for one in update.snapshot.builds if one.state == "stalled" and not one.leftover}
+            if stalled - self._stalled:
+                self.bell()
+            self._stalled = stalled
 
     def _wake(self) -> None:
         # The watcher outlives the dashboard, and may call while the event loop closes.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 import time
+import weakref
 from collections import deque
 from dataclasses import replace
 from typing import Callable
@@ -18,16 +19,22 @@ from ebwatch.alerts.ledger import DISK_SECONDS
 from ebwatch.alerts.trial import own_event
 from ebwatch.config import Config
 from ebwatch.interface import Alert, Delivery
-from ebwatch.model import Event
+from ebwatch.model import Build, Event
 
 _KEPT_ALERTS = 50
+
+
+def _slim(event: Event) -> Event:
+    """A whole build can take megabytes, and the list of alerts needs only its name."""
+    build = event.build
+    return replace(event, build=Build(build.id, build.host, build.pid, build.easyconfig, build.step, state=build.state))
 
 
 class Dispatcher:
     def __init__(self, config: Config, changed: Callable[[], None], complain: Callable[[str], None]) -> None:
         """`changed` is called when a delivery's state has changed, and `complain` with a line when one has failed."""
         self._changed, self._complain = changed, complain
-        self._alerts: deque[Alert] = deque(maxlen=_KEPT_ALERTS)
+        self._alerts: deque[tuple[weakref.ref[Event], Alert]] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
         self._journal = Journal(complain)
         self._couriers = [
@@ -44,7 +51,7 @@ class Dispatcher:
     @property
     def alerts(self) -> tuple[Alert, ...]:
         with self._lock:
-            return tuple(self._alerts)
+            return tuple(alert for _, alert in self._alerts)
 
     def send(self, event: Event) -> None:
         """Touches neither the disk nor the network."""
@@ -68,18 +75,21 @@ class Dispatcher:
         self._journal.flush(min(DISK_SECONDS, deadline - time.monotonic()))
 
     def _record(self, event: Event, names: list[str]) -> threading.Event:
-        with self._lock:
-            self._alerts.append(Alert(event, tuple(Delivery(name, "queued") for name in names)))
+        self._list(event, tuple(Delivery(name, "queued") for name in names))
         return self._journal.write(event)
+
+    def _list(self, event: Event, deliveries: tuple[Delivery, ...]) -> None:
+        with self._lock:
+            self._alerts.append((weakref.ref(event), Alert(_slim(event), deliveries)))
 
     def _report(self, event: Event, delivery: Delivery) -> None:
         repeated = False
         with self._lock:
-            for at, alert in enumerate(self._alerts):
-                if alert.event is event:
+            for at, (whole, alert) in enumerate(self._alerts):
+                if whole() is event:
                     repeated = delivery in alert.deliveries
                     deliveries = tuple(delivery if one.channel == delivery.channel else one for one in alert.deliveries)
-                    self._alerts[at] = replace(alert, deliveries=deliveries)
+                    self._alerts[at] = (whole, replace(alert, deliveries=deliveries))
         if repeated:
             return
         self._journal.write(event, delivery)
@@ -93,6 +103,5 @@ class Dispatcher:
         if failures & (failures - 1) == 0:  # the 1st, 2nd, 4th, 8th…
             self._complain(text)
         if failures == 1:
-            with self._lock:
-                self._alerts.append(Alert(own_event("warning", text), (Delivery("heartbeat", "failed", detail),)))
+            self._list(own_event("warning", text), (Delivery("heartbeat", "failed", detail),))
             self._changed()

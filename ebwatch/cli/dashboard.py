@@ -1,27 +1,69 @@
-"""Show the dashboard until the user quits."""
+"""Show the dashboard until the user quits or the terminal goes."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
+import os
 import signal
+import sys
 import threading
+from collections import deque
+from collections.abc import Iterator
 
 from ebwatch.cli.console import complain
+from ebwatch.cli.hangup import let_go_of_terminal, on_hangup
 from ebwatch.interface import Update
 from ebwatch.monitor.service import Service
 from ebwatch.themes import ThemeSpec
+
+HUNG_UP = "hung up"
+
+
+class _Screen:
+    """Stands in for the stream that Textual draws on. Textual would hang for ever after one failed write."""
+
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+
+    def write(self, text: str) -> None:
+        self._waiting.append(text)
+
+    def flush(self) -> None:
+        data, self._waiting = memoryview("".join(self._waiting).encode("utf-8", "replace")), []
+        with contextlib.suppress(OSError):
+            while data:
+                data = data[os.write(self.fileno(), data) :]
+
+    def fileno(self) -> int:
+        return 1
+
+    def isatty(self) -> bool:
+        return True
+
+
+@contextlib.contextmanager
+def _drawing_on_stdout() -> Iterator[None]:
+    """Textual draws on stderr, which may be redirected to a file."""
+    original = sys.__stderr__
+    sys.__stderr__ = _Screen()  # type: ignore[misc,assignment]
+    try:
+        yield
+    finally:
+        sys.__stderr__ = original  # type: ignore[misc]
 
 
 def show_dashboard(
     service: Service, theme: ThemeSpec, arguments: argparse.Namespace, until: threading.Event | None = None
 ) -> str | None:
-    """`until` is set when the build that ebwatch started has ended. Returns what the user chose to do with that."""
-    complaints: list[str] = []
+    """`until` is set when the build that ebwatch started has ended. Returns the user's choice about it, or HUNG_UP."""
+    complaints: deque[str] = deque(maxlen=20)
     service.complain = complaints.append
     service.start()  # it reads while Textual is imported
     from ebwatch.tui.app import Dashboard
 
     app = Dashboard(service, theme, owns_build=until is not None)
+    hung_up = threading.Lock()
 
     def exit_on_stall(update: Update) -> None:
         if any(build.state == "stalled" and not build.leftover for build in update.snapshot.builds):
@@ -31,14 +73,27 @@ def show_dashboard(
         ended.wait()
         app.close()
 
+    def hang_up() -> None:
+        if hung_up.acquire(blocking=False):
+            let_go_of_terminal()
+            app.close()
+
     if arguments.exit_on_stall:
         service.subscribe(exit_on_stall)
     if until is None:
         signal.signal(signal.SIGTERM, lambda number, frame: app.close())
     else:
         threading.Thread(target=close_with_build, args=(until,), daemon=True).start()
-    choice = app.run()
+    on_hangup(hang_up)
+    try:
+        with _drawing_on_stdout():
+            choice = app.run()
+    except OSError:
+        if os.isatty(1):
+            raise
+    if not os.isatty(1):  # Textual can give up on a dead terminal before the hang-up is noticed
+        hang_up()
     service.complain = complain
-    for line in complaints[-20:]:
+    for line in list(complaints):
         complain(line)
-    return choice
+    return HUNG_UP if hung_up.locked() else choice

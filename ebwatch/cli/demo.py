@@ -27,7 +27,14 @@ _STALL_AFTER = 5.0
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
     # A demo must not page anyone whom the config file names, nor leave files behind.
-    config = replace(config, webhooks=config.webhooks if arguments.webhook else (), keep_evidence=False)
+    config = replace(
+        config,
+        webhooks=config.webhooks if arguments.webhook else (),
+        on_event=config.on_event if arguments.on_event else None,
+        heartbeat=config.heartbeat if arguments.heartbeat else None,
+        keep_evidence=False,
+        thresholds=(),
+    )
     if arguments.stall_after is None:
         config = replace(config, stall_after=_STALL_AFTER)
     with demo_build() as directory:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import threading
 import time
-from typing import Callable
 
 from ebwatch.alerts.events import is_announced, make_event
-from ebwatch.cli.console import complain
+from ebwatch.cli.console import complain, say
+from ebwatch.cli.hangup import on_hangup
+from ebwatch.cli.printer import Printer
 from ebwatch.codec import to_json
 from ebwatch.interface import Update
 from ebwatch.model import Event, Snapshot
@@ -21,18 +22,26 @@ def event_line(event: Event, as_json: bool) -> str:
 
 
 class Headless:
-    def __init__(self, service: Service, arguments: argparse.Namespace, say: Callable[[str], bool]) -> None:
+    def __init__(self, service: Service, arguments: argparse.Namespace) -> None:
         self.done = threading.Event()
         self._service = service
         self._arguments = arguments
-        self._say = say
+        self._say, self._complain = Printer(say), Printer(complain)
         self._listed = False
         service.on_event = self._print
-        service.complain = complain
+        service.complain = self._complain
         service.subscribe(self._look)
+        on_hangup(self._lose_reader)
+
+    def close(self, patience: float | None) -> None:
+        self._say.close(patience)
+        self._complain.close(patience)
 
     def _print(self, event: Event) -> None:
-        if not self._say(event_line(event, self._arguments.json)) and not self._service.dispatcher.has_channels:
+        self._say(event_line(event, self._arguments.json))
+
+    def _lose_reader(self) -> None:
+        if not self._service.dispatcher.has_channels:
             self.done.set()
 
     def _look(self, update: Update) -> None:
@@ -58,4 +67,4 @@ class Headless:
             self.done.set()
             return
         for line in (*map(headline, leftovers), *snapshot.notes, *["Waiting for a build."] * only_leftovers):
-            complain(line)
+            self._complain(line)

@@ -19,11 +19,10 @@ _LOOK_SECONDS = 2.5
 
 
 def make_monitor(arguments: argparse.Namespace, config: Config) -> Monitor:
-    saved = [word for word in arguments.targets if evidence.is_saved(word)]
-    targets = Targets([word for word in arguments.targets if word not in saved], given=bool(arguments.targets))
+    targets = Targets(arguments.targets)
     if arguments.command != "watch":  # a look never acts, whatever the config file says
         config = replace(config, kill_stalled_after=None)
-    return Monitor(Finder(targets, arguments.pid), config, saved=[evidence.load(path) for path in saved])
+    return Monitor(Finder(targets, arguments.pid), config, saved=[evidence.load(path) for path in targets.evidence])
 
 
 def take_one_look(monitor: Monitor) -> Snapshot:

@@ -7,13 +7,14 @@ import contextlib
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from typing import IO
 
-from ebwatch.cli.console import complain, say, write
+from ebwatch.cli.console import complain, say
+from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
+from ebwatch.cli.printer import Printer
 from ebwatch.cli.watch import wants_dashboard
 from ebwatch.config import Config
 from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
@@ -25,6 +26,9 @@ from ebwatch.monitor.service import Service
 from ebwatch.render.status import headline
 from ebwatch.text import printable
 from ebwatch.themes import load_theme
+
+_UNSAID_BY_EB = ("stalled", "reminder", "recovered", "warning", "died")
+_LAST_LINES_SECONDS = 3.0
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
@@ -39,20 +43,38 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
             )
         build = _start(arguments.build_command, console)
     ended = _forward_signals_until_it_ends(build)
-    service = Service(Monitor(Finder(Targets([]), [build.pid]), config), complain)
+    events_wanted = arguments.headless or arguments.json
+    errors = Printer(complain)
+    lines = Printer(say) if events_wanted else errors
+    service = Service(Monitor(Finder(Targets([]), [build.pid]), config), errors)
     stalled = threading.Event()
-    service.on_event = lambda event: _announce(event, arguments, stalled, on_screen=console is not None)
-    if console is None:
-        service.start()
-        while not ended.wait(0.25) and not stalled.is_set():
-            pass
-    else:
-        from ebwatch.cli.dashboard import show_dashboard
 
-        if show_dashboard(service, theme, arguments, until=ended) == "cancel":
+    def announce(event: Event) -> None:
+        """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
+        if events_wanted or (console is None and event.event in _UNSAID_BY_EB):
+            lines(event_line(event, arguments.json))
+        if arguments.exit_on_stall and event.event == "stalled":
+            stalled.set()
+
+    service.on_event = announce
+    if console is None:
+        if service.dispatcher.has_channels:
+            on_hangup(lambda: None)
+        service.start()
+        stays = True
+    else:
+        from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
+
+        choice = show_dashboard(service, theme, arguments, until=ended)
+        stays = choice == HUNG_UP and service.dispatcher.has_channels
+        if choice == "cancel":
             _send(build, signal.SIGINT)
             ended.wait()
+    while stays and not ended.wait(0.25) and not stalled.is_set():
+        pass
     service.stop()
+    for printer in {lines, errors}:
+        printer.close(_LAST_LINES_SECONDS)
     if console is not None:
         for one in service.snapshot.builds if service.snapshot else ():
             say("\n".join(filter(None, (headline(one), one.error))))
@@ -110,13 +132,3 @@ def _forward_signals_until_it_ends(build: subprocess.Popen[bytes]) -> threading.
 
     threading.Thread(target=wait, daemon=True).start()
     return ended
-
-
-def _announce(event: Event, arguments: argparse.Namespace, stalled: threading.Event, on_screen: bool) -> None:
-    """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
-    if arguments.headless or arguments.json:
-        say(event_line(event, arguments.json))
-    elif not on_screen and event.event in ("stalled", "reminder", "recovered", "warning", "died"):
-        write(f"ebwatch: {event_line(event, as_json=False)}", sys.__stderr__)
-    if arguments.exit_on_stall and event.event == "stalled":
-        stalled.set()

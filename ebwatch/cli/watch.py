@@ -6,10 +6,11 @@ import argparse
 import signal
 import threading
 
-from ebwatch.cli.console import is_terminal, say
+from ebwatch.cli.console import complain, is_terminal
 from ebwatch.cli.headless import Headless
 from ebwatch.cli.looking import exit_status, make_monitor
 from ebwatch.config import Config
+from ebwatch.interface import Update
 from ebwatch.model import Snapshot
 from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
@@ -26,24 +27,40 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
 
 def watch(monitor: Monitor, arguments: argparse.Namespace) -> int:
     theme = load_theme(monitor.config.theme)
-    service = Service(monitor, complain=lambda line: None)
+    service = Service(monitor, complain)
     if wants_dashboard(arguments):
-        from ebwatch.cli.dashboard import show_dashboard
+        from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
 
-        show_dashboard(service, theme, arguments)
+        if show_dashboard(service, theme, arguments) == HUNG_UP and service.dispatcher.has_channels:
+            wait_until_told(_no_build_left(service, arguments))
+        service.stop()
     else:
-        headless = Headless(service, arguments, say)
+        headless = Headless(service, arguments)
         service.start()
-        wait_until_told(headless.done)
-    service.stop()
+        in_a_hurry = wait_until_told(headless.done)
+        service.stop()
+        headless.close(patience=1.0 if in_a_hurry else None)
     return exit_status(service.snapshot or Snapshot(), count_stalls=arguments.exit_on_stall)
 
 
-def wait_until_told(done: threading.Event) -> None:
-    """Until `done`, SIGTERM or Ctrl-C. After that, a second Ctrl-C stops ebwatch without sending its last alerts."""
+def _no_build_left(service: Service, arguments: argparse.Namespace) -> threading.Event:
+    done = threading.Event()
+
+    def look(update: Update) -> None:
+        live = [build for build in update.snapshot.builds if not build.ended and not build.leftover]
+        if not live or (arguments.exit_on_stall and any(build.state == "stalled" for build in live)):
+            done.set()
+
+    service.subscribe(look)
+    return done
+
+
+def wait_until_told(done: threading.Event) -> bool:
+    """Until `done`, or else SIGTERM or Ctrl-C, for which it returns true. A second Ctrl-C gives up the last alerts."""
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: signals.append(number))
     while not done.wait(0.25) and not signals:
         pass
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    return bool(signals)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ebwatch.errand import Errand
 from ebwatch.errors import UsageError
-from ebwatch.follow.place import Place, is_eb, locate_eb, root_prefix
+from ebwatch.follow.place import Place, is_eb, locate_eb, open_logs, root_prefix
 from ebwatch.follow.targets import Targets
 from ebwatch.system import closer, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 
 MAX_DIRECTORIES = 200  # without a process; the newest are listed
+_PATIENCE = 3.0
 _EB_START_SECONDS = 30  # within which an eb is expected to open its log
 
 
@@ -30,6 +33,7 @@ class Finder:
         self._roots = [_require_process(pid) for pid in pids]
         self._ebs: dict[tuple[int, int], Place | None] = {}
         self._not_eb: set[tuple[int, int, str]] = set()
+        self._locating: dict[int, Errand[Place | None]] = {}
         self._by_path: dict[str, Place] = {}
 
     def find(self, thorough: bool, unclaimed: Collection[str] = ()) -> Discovery:
@@ -39,18 +43,19 @@ class Finder:
         self._table.refresh(everything=thorough)
         ebs = self._find_ebs()
         if not self._targets.given and not self._roots:
-            return Discovery(ebs, ())
+            return Discovery(ebs, self._unlocated())
         places = [self._place_of_pid(root, ebs) for root in self._roots]
-        by_directory = {os.path.realpath(eb.directory): eb for eb in ebs if eb.directory}
+        by_directory = {_real_path(eb.directory): eb for eb in ebs if eb.directory}
         places += [eb for eb in ebs if eb.directory and eb.prefix and self._targets.covers(eb.directory)]
         orphaned = []
         for directory in found.directories:
-            eb = by_directory.get(os.path.realpath(directory)) if by_directory else None
+            eb = by_directory.get(_real_path(directory))
             if eb is None:
                 orphaned.append(directory)
             else:
                 places.append(eb)
         notes = [refusal[0].upper() + refusal[1:] for refusal in found.refusals[:3]]
+        notes += [*map(blocked_note, found.blocked[:3]), *self._unlocated()]
         paths = list(dict.fromkeys([*orphaned, *found.files]))
         self._by_path = {path: place for path in paths if (place := self._by_path.get(path))}
         self._claim(
@@ -74,9 +79,22 @@ class Finder:
                 continue
             parent = procfs.stat(stat.ppid)
             if parent is None or not is_eb(parent):  # else a child between fork and exec
-                ebs[identity] = self._ebs.get(identity) or locate_eb(stat, self._table)
+                ebs[identity] = self._ebs.get(identity) or self._locate(stat)
         self._ebs, self._not_eb = ebs, not_eb
+        self._locating = {pid: errand for pid, errand in self._locating.items() if errand.under_way}
         return [place for place in ebs.values() if place is not None]
+
+    def _locate(self, eb: Stat) -> Place | None:
+        def locate() -> Place | None:
+            place = locate_eb(eb, self._table)
+            if place is not None and place.directory:
+                _real_path(place.directory)
+            return place
+
+        return self._locating.setdefault(eb.pid, Errand()).run(locate, _PATIENCE)
+
+    def _unlocated(self) -> tuple[str, ...]:
+        return tuple(blocked_note(path) for pid in self._locating for path in open_logs(pid)[:1])
 
     def _eb_below(self, pid: int, ebs: Sequence[Place]) -> Place | None:
         family = {pid, *self._table.descendants(pid)}
@@ -97,12 +115,14 @@ class Finder:
 
     def _claim(self, paths: Sequence[str], ebs: Sequence[Place]) -> None:
         """Give each file or directory to the process that writes to it, if there is one."""
-        writers = self._writers({os.path.realpath(path): path for path in paths}) if paths else {}
+        writers = self._writers({_real_path(path): path for path in paths}) if paths else {}
         taken = {place.id: path for path, place in self._by_path.items()}
         for path in paths:
             root = writers.get(path)
             if root is not None and (eb := self._eb_below(root.pid, ebs)):
                 self._by_path[path] = eb
+            elif path in self._by_path:
+                self._by_path[path] = replace(self._by_path[path], root=root)
             elif os.path.isdir(path):
                 name = os.path.basename(path)
                 short = name.startswith("eb-") and taken.setdefault(name, path) == path
@@ -124,6 +144,16 @@ class Finder:
                     feeders = (other for other in pids if stdin.startswith("pipe:") and links[other].get(1) == stdin)
                     writers[path] = known[next(feeders, pid)]
         return writers
+
+
+def blocked_note(path: str) -> str:
+    return f"Reading {path} does not return. Check that its file system is reachable."
+
+
+@functools.lru_cache(maxsize=20_000)
+def _real_path(path: str) -> str:
+    """Remembered, so that a mount which dies later is not touched again."""
+    return os.path.realpath(path)
 
 
 def _require_process(pid: int) -> Stat:

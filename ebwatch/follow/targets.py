@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import copy
 import fnmatch
 import glob
 import os
 import pwd
 import stat
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ebwatch import evidence
+from ebwatch.errand import Errand
 from ebwatch.errors import UsageError
 from ebwatch.follow import report_files
 from ebwatch.follow.directory import installed_log, list_logs
 from ebwatch.follow.packed import STDIN
+
+_PATIENCE = 5.0  # for the first look at a target; once one has not answered, the others get less
+_LATER_PATIENCE = 0.3
 
 
 @dataclass
@@ -23,45 +28,82 @@ class Expansion:
     files: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     reports: list[str] = field(default_factory=list)  # JUnit files, and folders of them
+    evidence: list[str] = field(default_factory=list)
+    blocked: list[str] = field(default_factory=list)
+
+    def extend(self, other: Expansion) -> None:
+        self.directories.update(
+            {path: named or self.directories.get(path, False) for path, named in other.directories.items()}
+        )
+        for name in ("files", "refusals", "reports", "evidence"):
+            getattr(self, name).extend(getattr(other, name))
+
+
+class _Target:
+    """Each is looked at by itself, so that one on a dead mount hides no other."""
+
+    def __init__(self, word: str) -> None:
+        self.word = word
+        self.pattern: str | None = None
+        self.found: Expansion | None = None
+        self.blocked = False
+        self._errand: Errand[Expansion] = Errand()
+        self._asked_at = 0.0
+
+    def look(self, patience: float) -> None:
+        if self.found is None or self.pattern is not None:
+            self._asked_at = self._asked_at if self._errand.under_way else time.monotonic()
+            self.found = self._errand.run(self._expand, patience) or self.found
+            self.blocked = self._errand.under_way and (not self.found or time.monotonic() - self._asked_at > _PATIENCE)
+
+    def _expand(self) -> Expansion:
+        found, path = Expansion(), os.path.expanduser(self.word)
+        if self.word == STDIN:
+            return Expansion(files=[STDIN])
+        if self.pattern is None:
+            if glob.has_magic(path) and not os.path.lexists(path):
+                self.pattern = os.path.abspath(path)
+            elif evidence.is_saved(path):
+                return Expansion(evidence=[path])
+            elif os.path.isdir(path) and not _is_build_directory(path) and glob.glob(_builds_below(path)):
+                self.pattern = _builds_below(path)
+            else:
+                _add(found, path, named=True)
+                return found
+        # 5.x writes no command logs, so the usual pattern matches only its directories.
+        for matched, named in ((self.pattern, True), (_directory_part(self.pattern), False)):
+            for path in sorted(glob.glob(matched)) if matched else ():
+                if (os.path.isfile(path) and named) or (os.path.isdir(path) and _may_hold_a_build(path)):
+                    _add(found, path, named)
+        return found
 
 
 class Targets:
-    def __init__(self, words: Sequence[str], given: bool = False) -> None:
-        self._fixed = Expansion()
-        self._patterns: list[str] = []
-        self.given = given or bool(words)
-        for word in words:
-            path = os.path.expanduser(word)
-            if word == STDIN and os.isatty(0):
-                raise UsageError("`-` means standard input, which is a terminal. Pipe a log in, or name its file")
-            if word == STDIN:
-                self._fixed.files.append(STDIN)
-            elif glob.has_magic(path) and not os.path.lexists(path):
-                self._patterns.append(os.path.abspath(path))
-            elif os.path.isdir(path) and not _is_build_directory(path) and glob.glob(_builds_below(path)):
-                self._patterns.append(_builds_below(path))
-            else:
-                _add(self._fixed, path, named=True)
-        first = self.expand()
+    def __init__(self, words: Sequence[str]) -> None:
+        if STDIN in words and os.isatty(0):
+            raise UsageError("`-` means standard input, which is a terminal. Pipe a log in, or name its file")
+        self._targets = [_Target(word) for word in dict.fromkeys(words)]
+        self.given = bool(words)
+        first = self.expand(_PATIENCE)
+        self.evidence = first.evidence
         # The shell's glob also matches other users' directories, which is no reason to give up on one's own.
         only_theirs = not (first.directories or first.files or first.reports)
         for refusal in first.refusals:
             if only_theirs or "belongs to" not in refusal:
                 raise UsageError(refusal)
 
-    def expand(self) -> Expansion:
-        found = copy.deepcopy(self._fixed)
-        for pattern in self._patterns:
-            # 5.x writes no command logs, so the usual pattern matches only its directories.
-            for matched, named in ((pattern, True), (_directory_part(pattern), False)):
-                for path in sorted(glob.glob(matched)) if matched else ():
-                    if (os.path.isfile(path) and named) or (os.path.isdir(path) and _may_hold_a_build(path)):
-                        _add(found, path, named)
+    def expand(self, patience: float = _LATER_PATIENCE) -> Expansion:
+        found = Expansion()
+        for target in self._targets:
+            target.look(_LATER_PATIENCE / len(found.blocked) if found.blocked else patience)
+            found.extend(target.found or Expansion())
+            found.blocked += [target.word] * target.blocked
         return found
 
     def covers(self, directory: str) -> bool:
         """For a directory that only its own mount namespace has."""
-        return any(fnmatch.fnmatchcase(directory, _directory_part(pattern) or "") for pattern in self._patterns)
+        patterns = (_directory_part(target.pattern) for target in self._targets if target.pattern)
+        return any(fnmatch.fnmatchcase(directory, pattern or "") for pattern in patterns)
 
 
 def _builds_below(path: str) -> str:

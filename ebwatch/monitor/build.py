@@ -7,6 +7,7 @@ from dataclasses import replace
 from ebwatch.clock import Clock
 from ebwatch.config import Config
 from ebwatch.errand import Errand
+from ebwatch.follow.discover import blocked_note
 from ebwatch.follow.follower import Follower
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Reading
@@ -30,6 +31,7 @@ from ebwatch.text import safe
 from ebwatch.units import duration
 
 _BLOCKED_AFTER = 5.0
+_STIRRING_SECONDS, _DYING_SECONDS = 1.0, 10.0
 _MAX_WARNINGS = 30
 
 
@@ -51,6 +53,7 @@ class BuildWatch:
         self._errand: Errand[tuple[bool, Reading]] = Errand()
         self._asked_at = self._polled_at = clock.monotonic()
         self._suspended_since: float | None = None
+        self._stirred_at: float | None = None
         self._read_after_exit = False
         self._lanes: Lanes | None = None
         self._warnings: dict[str, Notice] = {}
@@ -78,7 +81,7 @@ class BuildWatch:
         self.fate.seen_running |= alive
         reading = self._read(alive, now)
         build = describe.describe(self.place, reading, self._host if vitals else None, wall)
-        if self._lanes is None and reading.loading is not None and now - self._asked_at < _BLOCKED_AFTER:
+        if self._lanes is None and reading.loading is not None and not self._is_blocked(now):
             self.build = self._finish(replace(build, loading=reading.loading, current=reading.current), None)
             return
         if self._lanes is None:
@@ -88,7 +91,7 @@ class BuildWatch:
             self.hold(since_poll)
             build = replace(build, activity="suspended")
         self._lanes.update(reading, now, wall, thresholds, sample and alive)
-        ending = self.fate.ending(reading, now, self._read_after_exit, blocked=now - self._asked_at >= _BLOCKED_AFTER)
+        ending = self.fate.ending(reading, now, self._read_after_exit, self._is_blocked(now))
         lane = self._lanes.worst(now)
         self.undecided = (
             ending is None
@@ -100,7 +103,10 @@ class BuildWatch:
             build = with_reruns(self._advise(self._forecast.attend(build, reading.session)), reading.session)
             self.build = self._keep_warnings(self._examiner.at_end(build) if self._examiner else build)
             return
-        build = self._forecast.attend(self._finish(self._going(build, lane, thresholds, now), lane), reading.session)
+        build = self._going(build, lane, thresholds, now)
+        if self._may_be_dying(build, now):
+            return
+        build = self._forecast.attend(self._finish(build, lane), reading.session)
         if self._examiner is not None:
             build = self._examiner.attend(build, lane, reading, thresholds, table, sampled=sample and alive)
         else:
@@ -111,6 +117,15 @@ class BuildWatch:
     def act(self, action: Action) -> None:
         if self._examiner is not None and not self.build.ended:
             self._examiner.inquest.act(action, self.build)
+
+    def _may_be_dying(self, build: Build, now: float) -> bool:
+        """A stalled build that is killed stirs once more, which is no recovery."""
+        if self.vitals is None or self.build.state != "stalled" or build.state == "stalled":
+            self._stirred_at = None
+            return False
+        self._stirred_at = self._stirred_at or now
+        failing = self.reading.session.package.error or self.reading.verdict not in (None, "succeeded")
+        return now - self._stirred_at < (_DYING_SECONDS if failing or not self.vitals.alive else _STIRRING_SECONDS)
 
     def _advise(self, build: Build) -> Build:
         found = self._rules.match_command(build.error) if build.error and not build.failures else None
@@ -133,12 +148,15 @@ class BuildWatch:
         result = self._errand.run(lambda: (alive, self.follower.poll(alive, files)), patience=1.0)
         if result is not None:
             was_alive, self.reading = result
+            self._warnings.pop("blocked", None)
             self._read_after_exit = not was_alive and self.reading.loading is None
-        elif now - self._asked_at >= _BLOCKED_AFTER:
-            path = safe(self.follower.busy_with or "its logs")
-            self._warn("blocked", f"Reading {path} does not return. Check that its file system is reachable.")
+        elif self._is_blocked(now):
+            self._warn("blocked", safe(blocked_note(self.follower.busy_with or "its logs")))
             return replace(self.reading, text_is_live=False, parts=())
         return self.reading
+
+    def _is_blocked(self, now: float) -> bool:
+        return now - self._asked_at >= _BLOCKED_AFTER
 
     def _warn(self, key: str, text: str) -> None:
         self._warnings.setdefault(key, Notice(key, text))
@@ -171,6 +189,9 @@ class BuildWatch:
             remedy = f" Run ebwatch as {vitals.user} or as root." if vitals else ""
             note = f"None of its output can be seen, so its progress is not judged.{remedy}"
             return replace(build, state="unknown", silent_for=None, notes=(*build.notes, note))
+        if self._is_blocked(now) and not (vitals and self.place.is_eb):  # only eb has a pulse to go by instead
+            self.hold(silent_for)
+            return replace(build, state="unknown", silent_for=None)
         if build.activity == "suspended":
             self._suspended_since = self._suspended_since or now
             if now - self._suspended_since >= thresholds.idle:

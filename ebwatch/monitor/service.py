@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import threading
 import time
 from collections import deque
+from dataclasses import replace
 from typing import TYPE_CHECKING, Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
-from ebwatch.alerts.events import events_between
+from ebwatch.alerts.events import events_between, make_event
+from ebwatch.alerts.reminders import Reminders
 from ebwatch.errand import Errand
 from ebwatch.interface import Action, Update
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.local import Monitor
+from ebwatch.text import safe
 
 if TYPE_CHECKING:
     from ebwatch.follow.wakeups import Wakeups
@@ -31,6 +36,7 @@ class Service:
         self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
         self._listeners: list[Callable[[Update], None]] = []
         self._actions: deque[Action] = deque(maxlen=10)
+        self._reminders = Reminders()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._wakeups: Wakeups | None = None
@@ -64,11 +70,18 @@ class Service:
             last_look = self._stopping
             self._wake.clear()
             started = time.monotonic()
-            loading = self._step(last_look)
+            try:
+                loading = self._step(last_look)
+            except Exception as error:  # a watcher that has silently died is worse than none
+                if os.environ.get("EBWATCH_DEBUG"):
+                    raise
+                loading = False
+                self._report_bug(error)
             if last_look:
                 return
             if not loading:
-                self._wakeups_errand.run(self._arm_wakeups, patience=0)
+                with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
+                    self._wakeups_errand.run(self._arm_wakeups, patience=0)
                 self._wake.wait(self.monitor.interval - (time.monotonic() - started))
                 time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
 
@@ -78,12 +91,23 @@ class Service:
         snapshot = self.monitor.poll(sample_now)
         if self._wakeups is not None and self._wakeups.problem:
             snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))
-        for event in events_between(self.snapshot or Snapshot(), snapshot, self.monitor.clock.wall()):
+        wall = self.monitor.clock.wall()
+        events = events_between(self.snapshot or Snapshot(), snapshot, wall)
+        events += [make_event("reminder", build, wall) for build in self._reminders.due(snapshot)]
+        for event in events:
             self.on_event(event)
             self.dispatcher.send(event)
         self.snapshot = snapshot
         self._publish()
         return self.monitor.behind
+
+    def _report_bug(self, error: Exception) -> None:
+        note = safe(f"A bug in ebwatch kept it from looking: {type(error).__name__}: {error}")
+        snapshot = self.snapshot or Snapshot()
+        if note not in snapshot.notes:
+            self.snapshot = replace(snapshot, notes=(*snapshot.notes[-5:], note))
+            self.complain(note)
+            self._publish()
 
     def _publish(self) -> None:
         if self.snapshot is not None:
