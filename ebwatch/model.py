@@ -233,6 +233,8 @@ class Build:
     sources: tuple[Source, ...] = ()
     job: Optional[Job] = None
     evidence: Optional[str] = None
+    stall_after: Optional[float] = None  # the threshold that applies to it now
+    output_bytes: int = 0  # rises with its output; only differences mean something
     output: tuple[str, ...] = ()
     recovered_lines: int = 0  # how many of the last lines of `output` are in no file yet
 

@@ -38,6 +38,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     if arguments.stall_after is None:
         config = replace(config, stall_after=_STALL_AFTER)
     with demo_build() as directory:
+        os.environ["XDG_STATE_HOME"] = directory
         return watch(Monitor(Finder(Targets([directory])), config), arguments)
 
 

@@ -14,7 +14,7 @@ from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import events_between, make_event
 from ebwatch.alerts.reminders import Reminders
 from ebwatch.errand import Errand
-from ebwatch.interface import Action, Update
+from ebwatch.interface import Action, LogPage, LogRequest, Update
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.local import Monitor
 from ebwatch.text import safe
@@ -50,6 +50,9 @@ class Service:
     def act(self, action: Action) -> None:
         self._actions.append(action)
         self.wake()
+
+    def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
+        reply(LogPage())
 
     def start(self) -> None:
         self._thread.start()
