@@ -12,20 +12,7 @@ from os import PathLike
 OUTCOMES = ("passed", "failed", "errors", "skipped", "xfailed")
 Piece = tuple[str, Counter[str]]
 
-_OPERATIONS = [
-    "add",
-    "mul",
-    "conv2d",
-    "softmax",
-    "bmm",
-    "cat",
-    "index_put",
-    "svd",
-    "max_pool",
-    "sum",
-    "gather",
-    "einsum",
-]
+_OPERATIONS = ["interpolate", "conv_transpose2d", "log_softmax", "batch_norm", "index_put", "max_pool2d", "einsum"]
 _TYPES = ["float32", "float64", "int64", "uint8", "bool", "complex64", "bfloat16"]
 _CLASSES = ["TestNN", "TestOpsCPU", "TestTorch", "TestAutograd", "TestLinalgCPU", "TestJit"]
 _REASONS = ("Only runs on cuda", "CUDA not available", "PyTorch compiled without MKL", "it's slow", "Skipped!")
