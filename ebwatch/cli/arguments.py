@@ -18,24 +18,80 @@ COMMANDS = {
     "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
     "doctor": "Say what can and cannot be seen on this node, and the remedy.",
     "demo": "Watch a small real build that hangs. It needs no EasyBuild.",
+    "completion": "Print the script that makes Tab complete ebwatch's commands and options.",
 }
-_EXAMPLES = """\
+DEFAULT_COMMAND = "watch"
+SHELLS = ("bash", "zsh", "fish")
+_TARGETS = """\
 A TARGET is a log file, an eb-* directory or a glob. With none, ebwatch finds
-every build of this user on this node.
-
-examples:
-  ebwatch
-  ebwatch /tmp/eb-*/easybuild-run_cmd-*.log --stall-after 30m
-  ebwatch --headless --webhook https://example.org/hook
-  ebwatch status --json
-  ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot
-
-exit status: 0 well, 1 failed or died, 2 wrong use, 3 stalled"""
+every build of this user on this node."""
+_EXAMPLES = {
+    "watch": (
+        "ebwatch",
+        "ebwatch /tmp/eb-*/easybuild-run_cmd-*.log --stall-after 30m",
+        "ebwatch --headless --webhook https://example.org/hook",
+        "ebwatch status --json",
+        "ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot",
+    ),
+    "status": (
+        "ebwatch status",
+        "ebwatch status /tmp/eb-abcd1234 --stall-after 5m",
+        "ebwatch status --json | jq -r '.builds[].state'",
+    ),
+    "report": (
+        "ebwatch report > report.md",
+        "ebwatch report /tmp/eb-abcd1234",
+        "ebwatch report --pid 12345",
+    ),
+    "run": (
+        "ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot",
+        "ebwatch run --headless --webhook https://example.org/hook -- eb GCC-13.2.0.eb",
+    ),
+    "doctor": (
+        "ebwatch doctor",
+        "ebwatch doctor --send-test --webhook https://example.org/hook",
+    ),
+    "demo": (
+        "ebwatch demo",
+        "ebwatch demo --theme light",
+        "ebwatch demo --headless --exit-on-stall",
+    ),
+    "completion": (
+        'eval "$(ebwatch completion bash)"  # in ~/.bashrc',
+        'eval "$(ebwatch completion zsh)"   # in ~/.zshrc, after compinit',
+        "ebwatch completion fish > ~/.config/fish/completions/ebwatch.fish",
+    ),
+}
+_EXIT_STATUS = {
+    "watch": "0 well, 1 failed or died, 2 wrong use, 3 stalled",
+    "status": "0 well, 1 failed or died, 2 wrong use, 3 stalled",
+    "run": "that of the build",
+}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{mask_secrets(hide_urls(message))}. See `{self.prog} --help`")
+
+
+class _PrintCompletion(argparse.Action):
+    """Acts at once, like --version: a mistake in the config file must not spoil the start of every shell."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: object, shell: object, flag: object = None) -> None:
+        from ebwatch.cli.completion import script
+        from ebwatch.cli.console import say
+
+        say(script(str(shell)))
+        parser.exit()
+
+
+def _epilog(command: str, targeted: bool) -> str:
+    parts = [_TARGETS] if targeted else []
+    if command in _EXAMPLES:
+        parts.append("\n  ".join(("examples:", *_EXAMPLES[command])))
+    if command in _EXIT_STATUS:
+        parts.append(f"exit status: {_EXIT_STATUS[command]}")
+    return "\n\n".join(parts)
 
 
 def make_parser(command: str) -> argparse.ArgumentParser:
@@ -46,12 +102,15 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         description=f"Where is the EasyBuild build, is it stuck, and why?\n\ncommands:\n{listing}"
         if command == "watch"
         else COMMANDS[command],
-        epilog=_EXAMPLES if targeted else None,
+        epilog=_epilog(command, targeted),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.set_defaults(command=command)
     add = parser.add_argument
+    if command == "completion":
+        add("shell", choices=SHELLS, action=_PrintCompletion, help="the shell to write the script for")
+        return parser
     add("--version", action="version", version=f"ebwatch {__version__}")
     add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
     add("--json", action="store_true", help="print JSON")
@@ -80,7 +139,7 @@ def make_parser(command: str) -> argparse.ArgumentParser:
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     words = list(argv)
-    command = words.pop(0) if words and words[0] in COMMANDS else "watch"
+    command = words.pop(0) if words and words[0] in COMMANDS else DEFAULT_COMMAND
     build_command: list[str] = []
     if command == "run":
         split = words.index("--") if "--" in words else 0 if words and not words[0].startswith("-") else len(words)
