@@ -40,6 +40,12 @@ class Config:
     def thresholds_for(self, easyconfig: str | None, step: str | None) -> Thresholds:
         return overridden(Thresholds(self.stall_after, self.busy_stall_after), self.thresholds, easyconfig, step)
 
+    def with_stall_after(self, seconds: float) -> Config:
+        """For every package and step."""
+        others = tuple(one._replace(stall_after=None) for one in self.thresholds)
+        busy = max(self.busy_stall_after, seconds)
+        return replace(self, stall_after=seconds, busy_stall_after=busy, thresholds=others)
+
     @property
     def shortest_threshold(self) -> float:
         return min([self.stall_after, *(one.stall_after for one in self.thresholds if one.stall_after)])

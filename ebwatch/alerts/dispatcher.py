@@ -64,6 +64,11 @@ class Dispatcher:
         for courier in self._couriers:
             courier.offer(event, recorded)
 
+    def hold(self, event: Event, why: str) -> None:
+        """Record it, and send it nowhere."""
+        self._list(event, tuple(Delivery(one.destination.name, "held", why) for one in self._couriers))
+        self._journal.write(event)
+
     def close(self, patience: float) -> None:
         deadline = time.monotonic() + patience
         for courier in self._couriers:

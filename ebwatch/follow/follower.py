@@ -5,18 +5,19 @@ from __future__ import annotations
 import copy
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ebwatch.follow import suite_logs
+from ebwatch.follow import preview, suite_logs
 from ebwatch.follow.commands import CommandStreams
 from ebwatch.follow.place import Place
-from ebwatch.follow.reading import OUTPUT_LINES, Output, Part, Reading
+from ebwatch.follow.reading import OUTPUT_LINES, LogText, Output, Part, Reading
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.suite_logs import SuiteLogs
 from ebwatch.follow.suite_reports import SuiteReports
+from ebwatch.follow.tail import Tail
 from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
@@ -27,6 +28,7 @@ from ebwatch.system import syscalls
 from ebwatch.text import safe
 
 SLICE_SECONDS = 0.25
+_FIRST_SLICE_SECONDS = 0.02  # the first frame waits for it
 
 
 class Follower:
@@ -41,11 +43,14 @@ class Follower:
         self._reports = SuiteReports(rules)
         self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
         self._finished: tuple[int, LogParser] | None = None
+        self._polled = False
+        self._preview: tuple[Tail, LogParser | None] | None = None
         self.busy_with = place.log or place.directory  # what to name if a read never returns
 
     def poll(self, alive: bool, open_files: Collection[str] = ()) -> Reading:
         """`alive` is whether a process of the build is seen, and `open_files` are those that they print to."""
-        deadline = time.monotonic() + SLICE_SECONDS
+        deadline = time.monotonic() + (SLICE_SECONDS if self._polled else _FIRST_SLICE_SECONDS)
+        self._polled = True
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
         log, place = self._log, self._place
@@ -71,7 +76,34 @@ class Follower:
         live = all(stream.exact for stream in streams if stream.command in commands)
         self._pump_suites(deadline, session, findings, open_files, own_tree=alive and place.is_eb)
         self._pump_reports(deadline, findings, withheld=alive and place.is_eb and not live)
-        return self._reading(parser, self._add_suites(findings, live), commands, live)
+        reading = self._reading(parser, self._add_suites(findings, live), commands, live)
+        return reading if reading.loading is None else self._with_preview(reading)
+
+    def _with_preview(self, reading: Reading) -> Reading:
+        """Where the reading stands in the middle of a log says nothing of where the build is."""
+        tails = (self._log.tail, *(stream.file for stream in self._commands.open))
+        tail = next((tail for tail in tails if tail and not tail.at_end), None)
+        if tail is not None and (self._preview is None or self._preview[0] is not tail):
+            self._preview = (tail, preview.parse_end(tail, self._rules))
+        parser = self._preview[1] if self._preview and tail else None
+        if parser is None:
+            return reading
+        findings = parser.findings()
+        tests = [test for test in findings.running if test.name] or filter(None, [findings.last_test])
+        return replace(reading, current=tuple(_current(one, "log", False) for one in tests), output=_output(parser))
+
+    def _logs(self, running: list[CommandStream], output: Output) -> Iterator[LogText]:
+        for number, stream in enumerate(reversed(running), 1):
+            if stream.position:
+                yield stream.as_log("running command" if len(running) == 1 else f"running command {number}")
+        for tail in (self._log.tail, *(log.tail for log in self._suites.live)):
+            name = safe(os.path.basename(tail.path)) if tail else ""
+            if tail is not None and type(tail) is Tail and not tail.missing:
+                yield LogText(name, tail.path)
+            elif tail is not None:
+                text = "\n".join(output.lines).encode("utf-8", "replace")
+                remark = "Only the end is shown, since this log is packed, piped or deleted."
+                yield LogText(name, None, 0, 0, (text,), len(text), is_recovered=False, remark=remark)
 
     def withheld(self) -> bytes:
         return b"".join(stream.withheld() for stream in self._commands.open)
@@ -188,12 +220,15 @@ class Follower:
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.live)}
         behind = self._suites.behind or self._reports.behind or any(stream.behind for stream in streams)
         faults = [findings.fault or self._commands.fault, *(tail.problem for tail in tails if tail)]
+        output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
         return Reading(
             session=session,
             findings=findings,
             commands=commands,
             current=tuple(self._current(parser, running)),
-            output=_output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running)),
+            output=output,
+            output_bytes=parser.size + sum(one.position for one in streams) + sum(part.size for part in parts),
+            logs=tuple(self._logs(running, output)),
             parts=tuple(parts),
             marks=hash((log.path, log.text.marks, self._suites.marks, *(stream.text.marks for stream in streams))),
             size=parser.size * (not self._place.is_eb) + sum(part.size for part in parts),

@@ -20,6 +20,20 @@ class Output:
 
 
 @dataclass(frozen=True)
+class LogText:
+    """Something for the log view: a file from `start` on, and then the last `withheld` bytes of `pieces`."""
+
+    name: str
+    path: str | None = None
+    start: int = 0
+    in_file: int | None = None  # how much of the file; None for all that it has when it is read
+    pieces: tuple[bytes, ...] = ()
+    withheld: int = 0
+    is_recovered: bool = True
+    remark: str | None = None
+
+
+@dataclass(frozen=True)
 class Part:
     """One of several suites or commands that run at once. Each has its own stall clock."""
 
@@ -44,6 +58,8 @@ class Reading:
     parts: tuple[Part, ...] = ()
     marks: int = 0  # changes with progress
     size: int = 0  # of the output that was read from files that the build writes itself
+    output_bytes: int = 0  # of all that was read, from memory too
+    logs: tuple[LogText, ...] = ()  # the one that matters most first
     text_is_live: bool = False  # no output is withheld
     used: frozenset[str] = frozenset()  # names of the sources
     files: tuple[str, ...] = ()  # worth a wake-up

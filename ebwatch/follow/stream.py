@@ -7,6 +7,7 @@ import zlib
 from collections import deque
 from typing import Callable
 
+from ebwatch.follow.reading import LogText
 from ebwatch.follow.tail import Tail
 from ebwatch.follow.text import CHUNK, Text
 from ebwatch.follow.withheld.reader import WithheldReader
@@ -42,6 +43,10 @@ class CommandStream:
             self._withheld_size = len(self._withheld[0])
         missing = self.position - self._from_file
         return self._withheld[0][-missing:] if missing and self._withheld else b""
+
+    def as_log(self, name: str) -> LogText:
+        path, start = (self.file.path, self.file.start) if self.file else (None, 0)
+        return LogText(name, path, start, self._from_file, tuple(self._withheld), self.position - self._from_file)
 
     def withheld_lines(self, most: int) -> int:
         missing, lines = self.position - self._from_file, 0

@@ -11,7 +11,7 @@ _REMEMBERED = 64
 class Tail:
     def __init__(self, path: str, start: int = 0) -> None:
         self.path = path
-        self.offset = self._start = start
+        self.offset = self.start = start
         self.size = 0
         self.modified: float | None = None
         self.missing = False
@@ -41,7 +41,7 @@ class Tail:
         return b""
 
     def rewind(self) -> None:
-        self.offset, self._last_bytes = self._start, b""
+        self.offset, self._last_bytes = self.start, b""
 
     def has_grown(self) -> bool:
         try:

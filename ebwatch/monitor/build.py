@@ -180,7 +180,15 @@ class BuildWatch:
         self.fate.seen_running = True
         silent_for = lane.clock.silent_for(now)
         kind = activity.kind(thresholds.idle) if activity and activity.established else None
-        build = replace(build, state=lane.state, silent_for=silent_for, activity=build.activity or kind)
+        unseen = vitals.bytes_read if vitals and not self.reading.text_is_live else 0
+        build = replace(
+            build,
+            state=lane.state,
+            silent_for=silent_for,
+            activity=build.activity or kind,
+            stall_after=thresholds.idle,
+            output_bytes=unseen or self.reading.output_bytes,
+        )
         build = replace(
             build,
             current=self._positions.update(self.reading.current, vitals.processes if vitals else (), self._lanes, now),

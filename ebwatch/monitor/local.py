@@ -10,8 +10,9 @@ from ebwatch.clock import Clock
 from ebwatch.config import Config
 from ebwatch.errand import Errand
 from ebwatch.follow.discover import Discovery, Finder
+from ebwatch.follow.pages import read_page
 from ebwatch.follow.place import Place
-from ebwatch.interface import Action
+from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.build import BuildWatch
 from ebwatch.system.processes import ProcessTable
@@ -30,7 +31,7 @@ class Monitor:
         self.config = config
         self.watches: dict[str, BuildWatch] = {}
         self.clock = clock or Clock()
-        self.interval = min(1.0, max(0.25, config.shortest_threshold / 20))
+        self.interval = _interval(config)
         self._finder = finder
         self._host = os.uname().nodename
         self._table = ProcessTable()
@@ -64,6 +65,17 @@ class Monitor:
     def act(self, action: Action) -> None:
         if action.build in self.watches:
             self.watches[action.build].act(action)
+
+    def set_stall_after(self, seconds: float) -> None:
+        self.config = self.config.with_stall_after(seconds)
+        self.interval = _interval(self.config)
+        for watch in self.watches.values():
+            watch.config = self.config
+
+    def read_log(self, request: LogRequest) -> LogPage:
+        """From any thread. May block."""
+        watch = self.watches.get(request.build)
+        return read_page(watch.reading.logs if watch else (), request)
 
     def poll(self, sample_now: bool = False) -> Snapshot:
         now = self.clock.monotonic()
@@ -138,6 +150,10 @@ class Monitor:
         self._stale = self._stale and self._stale & {build.id for build in builds if build.state == "stalled"}
         marked = (replace(build, leftover=True) if build.id in (self._stale or ()) else build for build in builds)
         return tuple(sorted((*marked, *self._saved), key=lambda build: build.urgency))
+
+
+def _interval(config: Config) -> float:
+    return min(1.0, max(0.25, config.shortest_threshold / 20))
 
 
 def _supersedes(place: Place, known: Place) -> bool:

@@ -14,16 +14,20 @@ from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import events_between, make_event
 from ebwatch.alerts.reminders import Reminders
 from ebwatch.errand import Errand
-from ebwatch.interface import Action, LogPage, LogRequest, Update
+from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import Event, Snapshot
+from ebwatch.monitor.desk import Desk
 from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.trends import Trends
 from ebwatch.text import safe
+from ebwatch.units import duration
 
 if TYPE_CHECKING:
     from ebwatch.follow.wakeups import Wakeups
 
 LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
 _FASTEST_POLL = 0.1
+_FRONT_END_SECONDS = 1.0
 
 
 class Service:
@@ -37,6 +41,11 @@ class Service:
         self._listeners: list[Callable[[Update], None]] = []
         self._actions: deque[Action] = deque(maxlen=10)
         self._reminders = Reminders()
+        self._desk = Desk(monitor.read_log)
+        self._untold: set[str] = set()
+        self._recorder = Trends()
+        self._trends: dict[str, Trend] = {}
+        self._subscribed = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._wakeups: Wakeups | None = None
@@ -45,14 +54,15 @@ class Service:
     def subscribe(self, listener: Callable[[Update], None]) -> None:
         self._listeners.append(listener)
         if self.snapshot is not None:
-            listener(Update(self.snapshot, self.dispatcher.alerts))
+            listener(self._update(self.snapshot))
+        self._subscribed.set()
 
     def act(self, action: Action) -> None:
         self._actions.append(action)
         self.wake()
 
     def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
-        reply(LogPage())
+        self._desk.read_log(request, reply)
 
     def start(self) -> None:
         self._thread.start()
@@ -82,6 +92,11 @@ class Service:
                 self._report_bug(error)
             if last_look:
                 return
+            if loading and not self._subscribed.is_set():
+                # Reading the rest of a large log would take the processor from the first frame.
+                self._subscribed.wait(_FRONT_END_SECONDS)
+                self._subscribed.set()
+                time.sleep(_FASTEST_POLL)
             if not loading:
                 with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
                     self._wakeups_errand.run(self._arm_wakeups, patience=0)
@@ -90,19 +105,48 @@ class Service:
 
     def _step(self, sample_now: bool) -> bool:
         while self._actions:
-            self.monitor.act(self._actions.popleft())
+            self._carry_out(self._actions.popleft())
         snapshot = self.monitor.poll(sample_now)
         if self._wakeups is not None and self._wakeups.problem:
             snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))
         wall = self.monitor.clock.wall()
         events = events_between(self.snapshot or Snapshot(), snapshot, wall)
         events += [make_event("reminder", build, wall) for build in self._reminders.due(snapshot)]
-        for event in events:
+        for event in (*events, *self._after_snooze(snapshot, wall)):
             self.on_event(event)
-            self.dispatcher.send(event)
+            if self._desk.silences(event):
+                self.dispatcher.hold(event, "snoozed")
+                self._untold.add(event.build.id)
+            else:
+                self.dispatcher.send(event)
+        self._trends = self._recorder.observe(snapshot, self.monitor.clock.monotonic())
         self.snapshot = snapshot
         self._publish()
         return self.monitor.behind
+
+    def _after_snooze(self, snapshot: Snapshot, wall: float) -> list[Event]:
+        """A stall that outlasts the snooze must not go untold."""
+        if self._desk.snoozed_for is not None:
+            return []
+        untold, self._untold = self._untold, set()
+        return [
+            make_event("reminder", one, wall) for one in snapshot.builds if one.id in untold and one.state == "stalled"
+        ]
+
+    def _carry_out(self, action: Action) -> None:
+        if action.kind == "snooze":
+            self._desk.snooze(action.seconds)
+        elif action.kind == "save":
+            build = self.snapshot.find(action.build) if self.snapshot else None
+            self._desk.save(build.title if build else action.build, action.text)
+        elif action.kind == "threshold" and action.seconds > 0:
+            self.monitor.set_stall_after(action.seconds)
+            self._desk.tell(f"An idle build now counts as stalled after {duration(action.seconds)}.")
+        else:
+            self.monitor.act(action)
+
+    def _update(self, snapshot: Snapshot) -> Update:
+        return Update(snapshot, self.dispatcher.alerts, self._trends, self._desk.snoozed_for, self._desk.outcome)
 
     def _report_bug(self, error: Exception) -> None:
         note = safe(f"A bug in ebwatch kept it from looking: {type(error).__name__}: {error}")
@@ -114,7 +158,7 @@ class Service:
 
     def _publish(self) -> None:
         if self.snapshot is not None:
-            update = Update(self.snapshot, self.dispatcher.alerts)
+            update = self._update(self.snapshot)
             for listener in self._listeners:
                 listener(update)
 

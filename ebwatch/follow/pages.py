@@ -1,0 +1,126 @@
+"""Show any part of a log of any size, and search it, without loading it."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Callable
+
+from ebwatch.follow.reading import LogText
+from ebwatch.interface import LogLine, LogPage, LogRequest
+from ebwatch.text import safe
+
+_LONGEST_LINE = 1 << 20  # a longer one is shown as several
+_SHOWN_BYTES = 4000
+_BLOCK = 4096
+_SEARCH_CHUNK = 1 << 20
+_SEARCH_SECONDS = 0.2
+_FAILURE_WORDS = (b"FAIL", b"ERROR", b"rror: ", b"failed!", b"***", b"Segmentation")
+_FAILURE = re.compile(
+    rb"(?:^|[ \]m])(?<!\bX)(?:FAIL|FAILED|ERROR)(?:$|[\s:\x1b])|\d: (?:fatal )?error: |\S failed!|Fatal Python error: "
+    rb"|\*\*\*(?:Failed|Exception|Timeout|Not Run| \[)|Segmentation fault"
+)
+
+
+def read_page(logs: Sequence[LogText], request: LogRequest) -> LogPage:
+    """May block, as any read can."""
+    log = next((one for one in logs if one.name == request.log), logs[0] if logs else None)
+    if log is None:
+        return LogPage(problem="No log of this build can be read.")
+    page = LogPage(tuple(one.name for one in logs), log.name, problem=log.remark)
+    try:
+        return _Pager(log).fill(page, request)
+    except OSError as error:
+        return replace(page, problem=safe(f"Cannot read {log.path}: {error.strerror}."))
+
+
+class _Pager:
+    """The file, and after it what was recovered from memory. The file is open only during a read."""
+
+    def __init__(self, log: LogText) -> None:
+        self._log = log
+        self._memory = b"".join(log.pieces)[-log.withheld :] if log.withheld else b""
+        in_file = log.in_file if log.in_file is not None else max(0, os.stat(log.path or "").st_size - log.start)
+        self._size = in_file + log.withheld
+        self._memory_start = self._size - len(self._memory)
+        self._first = self._memory_start if self._memory_start > in_file else 0
+
+    def fill(self, page: LogPage, request: LogRequest) -> LogPage:
+        last_top = self._back(self._size, request.rows)
+        top = last_top if request.top is None else max(self._first, min(request.top, self._size))
+        if request.find or request.find_failure:
+            found, resume = self._search(top, request)
+            page = replace(page, found=found, resume=resume)
+            top = top if found is None else self._back(found, request.rows // 3)
+        for _ in range(request.move):
+            top = self._line_end(top) if top < last_top else top
+        top = min(self._back(top, -request.move), last_top)
+        if self._first and top == self._first:
+            page = replace(page, problem="Earlier output is still in eb's memory alone; ebwatch keeps only the end.")
+        return replace(page, size=self._size, lines=tuple(self._lines(top, request.rows)), at_end=top == last_top)
+
+    def _lines(self, start: int, count: int) -> Iterator[LogLine]:
+        while count > 0 and start < self._size:
+            end = self._line_end(start)
+            text = self._read(start, min(end, start + _SHOWN_BYTES)).replace(b"\0", b"").decode("utf-8-sig", "replace")
+            last_state = text.rstrip("\r\n").rpartition("\r")[2]  # of a progress bar
+            yield LogLine(start, safe(last_state, _SHOWN_BYTES), self._log.is_recovered and end > self._memory_start)
+            start, count = end, count - 1
+
+    def _read(self, start: int, end: int) -> bytes:
+        data = b""
+        if start < min(end, self._memory_start):
+            descriptor = os.open(self._log.path or "", os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                data = os.pread(descriptor, min(end, self._memory_start) - start, self._log.start + start)
+            finally:
+                os.close(descriptor)
+        return data + self._memory[max(0, start - self._memory_start) : max(0, end - self._memory_start)]
+
+    def _line_end(self, start: int) -> int:
+        for length in (_BLOCK, _LONGEST_LINE):
+            if (at := self._read(start, start + length).find(b"\n")) >= 0:
+                return start + at + 1
+        return min(self._size, start + _LONGEST_LINE)
+
+    def _back(self, position: int, lines: int) -> int:
+        for _ in range(lines):
+            for length in (_BLOCK, _LONGEST_LINE):
+                start = max(self._first, position - length)
+                if (at := self._read(start, position - 1).rfind(b"\n")) >= 0 or start == self._first:
+                    break
+            position = start + at + 1
+        return position
+
+    def _search(self, top: int, request: LogRequest) -> tuple[int | None, int | None]:
+        """The line that was found, or else where to go on from."""
+        wanted, backwards = (request.find or "").encode("utf-8", "replace"), request.backwards
+        any_case = bool(wanted) and wanted == wanted.lower()
+        words = (wanted,) if wanted else _FAILURE_WORDS
+        confirm: Callable[[bytes], object] = bool if wanted else _FAILURE.search
+        position, deadline = top if backwards else self._line_end(top), time.monotonic() + _SEARCH_SECONDS
+        while position > self._first if backwards else position < self._size:
+            start = self._back(max(self._first, position - _SEARCH_CHUNK), 1) if backwards else position
+            end = position if backwards else self._line_end(min(self._size, start + _SEARCH_CHUNK))
+            chunk = self._read(start, end)
+            chunk = chunk.lower() if any_case else chunk
+            hits = [hit for word in words if (hit := _find_line(chunk, word, confirm, backwards)) is not None]
+            if hits:
+                return start + (max(hits) if backwards else min(hits)), None
+            position = start if backwards else end
+            if time.monotonic() > deadline:
+                return None, position if backwards else self._back(position, 1)
+        return None, None
+
+
+def _find_line(chunk: bytes, word: bytes, confirm: Callable[[bytes], object], backwards: bool) -> int | None:
+    low, high = 0, len(chunk)
+    while (at := chunk.rfind(word, low, high) if backwards else chunk.find(word, low, high)) >= 0:
+        start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at) % (len(chunk) + 1)
+        if confirm(chunk[start:end]):
+            return start
+        low, high = (low, start) if backwards else (end, high)
+    return None

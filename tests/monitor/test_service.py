@@ -1,0 +1,57 @@
+import stat
+from pathlib import Path
+
+import pytest
+
+from ebwatch.config import load_config
+from ebwatch.follow.discover import Finder
+from ebwatch.follow.targets import Targets
+from ebwatch.interface import Action
+from ebwatch.model import Build, Process, Snapshot
+from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.service import Service
+from ebwatch.monitor.trends import Trends
+from tests.rig import wait_for
+
+
+@pytest.fixture
+def served(tmp_path, webhook):
+    (tmp_path / "a.log").write_text("test_a (m.T) ... ")
+    monitor = Monitor(Finder(Targets([str(tmp_path / "a.log")])), load_config({"webhook": webhook.url}, {}))
+    service, updates = Service(monitor, print), []
+    service.subscribe(updates.append)
+    service.start()
+    wait_for(lambda: updates)
+    yield service, updates
+    service.stop()
+
+
+def test_a_stall_during_a_snooze_is_told_after_it(served, webhook):
+    service, updates = served
+    service.act(Action("snooze", "", seconds=3600))
+    service.act(Action("threshold", "", seconds=1))
+    (alert,) = wait_for(lambda: updates[-1].alerts)
+    assert (alert.event.event, alert.deliveries[0].state, webhook.requests) == ("stalled", "held", [])
+    assert updates[-1].snapshot.builds[0].stall_after == 1
+    service.act(Action("snooze", "", seconds=0))
+    assert webhook.wait_for_requests()[0].json["build"]["state"] == "stalled"
+
+
+def test_saving_names_a_private_file(served):
+    service, updates = served
+    service.act(Action("save", "../x", text="## report"))
+    path = Path(wait_for(lambda: updates[-1].outcome).removeprefix("Saved in "))
+    assert (path.read_text(), stat.S_IMODE(path.stat().st_mode), path.parent.name) == ("## report\n", 0o600, "saved")
+
+
+def test_a_trend_stays_small_and_still_shows_the_work_before_a_stall():
+    trends = Trends()
+    for second in range(20_900):
+        process = Process(1, 0, "S", 100.0 * (second < 20_000), 5, 1, None, "x")
+        build = Build(
+            "b", state="running", stall_after=900, output_bytes=10 * min(second, 20_000), processes=(process,)
+        )
+        trend = trends.observe(Snapshot(builds=(build,)), second)["b"]
+    assert len(trend.output) == len(trend.cpu) == 120
+    assert (trend.output[0], trend.cpu[0], trend.output[-1], trend.cpu[-1]) == (10, 100, 0, 0)
+    assert trend.output.count(0) * trend.step == pytest.approx(900, abs=2 * trend.step)

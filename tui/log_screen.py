@@ -1,0 +1,227 @@
+"""The log view: follow, pause, scroll and search. It holds one page, however large the log."""
+
+from __future__ import annotations
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Callable, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.message import Message
+from textual.screen import ModalScreen
+
+from ebwatch.interface import LogPage, LogRequest
+from ebwatch.model import Build
+from ebwatch.tui.lines import Line, Span
+from ebwatch.tui.palette import Palette
+from ebwatch.tui.widgets.key_hints import Hint, KeyHints
+from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogSight
+
+_REFRESH_SECONDS = 0.5
+_SIDEWAYS = 20
+_HINTS = (
+    Hint("esc", "back"),
+    Hint("/", "search"),
+    Hint("n N", "match"),
+    Hint("] [", "failure"),
+    Hint("f", "follow"),
+    Hint("tab", "other log"),
+    Hint("g G", "start, end"),
+    Hint("←→", "sideways"),
+)
+
+
+class PageRead(Message):
+    def __init__(self, request: LogRequest, page: LogPage) -> None:
+        super().__init__()
+        self.request, self.page = request, page
+
+
+class LogScreen(ModalScreen[None]):
+    DEFAULT_CSS = "LogScreen { overflow: hidden hidden; background: $background; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "back", "Back", id="log-back"),
+        Binding("down,j", "move(1, 0)", "Down", id="log-down"),
+        Binding("up,k", "move(-1, 0)", "Up", id="log-up"),
+        Binding("pagedown,ctrl+f,ctrl+d", "move(0, 1)", "Page down", id="log-page-down"),
+        Binding("pageup,ctrl+b,ctrl+u", "move(0, -1)", "Page up", id="log-page-up"),
+        Binding("right,l", "shift(1)", "Right", id="log-right"),
+        Binding("left,h", "shift(-1)", "Left", id="log-left"),
+        Binding("home,g", "start", "Start", id="log-start"),
+        Binding("end,G", "follow(True)", "End", id="log-end"),
+        Binding("f,space", "follow(False)", "Follow or pause", id="log-follow"),
+        Binding("n", "search(False, False)", "Next match", id="log-next"),
+        Binding("N", "search(False, True)", "Previous match", id="log-previous"),
+        Binding("right_square_bracket", "search(True, False)", "Next failure", id="log-next-failure"),
+        Binding("left_square_bracket", "search(True, True)", "Previous failure", id="log-previous-failure"),
+        Binding("tab", "other_log", "Other log", id="log-other"),
+    ]
+
+    def __init__(
+        self, palette: Palette, read_log: Callable[[LogRequest, Callable[[LogPage], None]], None], build: Build
+    ) -> None:
+        super().__init__()
+        self._read_log, self._build = read_log, build
+        self._view, self._hints = LogPageView(palette), KeyHints(palette)
+        self._page = LogPage()
+        self._log_name: str | None = None
+        self._following = True
+        self._column = 0
+        self._marked: int | None = None
+        self._wanted = ""
+        self._typed: str | None = None
+        self._remark = ""
+        self._asked: LogRequest | None = None
+        # Each key acts on the page that the key before it brings.
+        self._waiting: deque[Callable[[], None]] = deque(maxlen=20)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._view, self._hints)
+
+    def on_mount(self) -> None:
+        self.set_interval(_REFRESH_SECONDS, self._look_again)
+
+    def on_resize(self) -> None:
+        self._draw()
+        self._in_turn(lambda: self._ask(self._request()))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(3, 0)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-3, 0)
+
+    def on_key(self, event: events.Key) -> None:
+        if self._typed is None and event.character != "/":
+            return
+        event.stop()
+        event.prevent_default()
+        if self._typed is None:
+            self._typed = ""
+        elif event.key == "enter":
+            self._wanted, self._typed = self._typed or self._wanted, None
+            self._in_turn(lambda: self._search(False, backwards=self._page.at_end and self._page.size > 0, anew=True))
+        elif event.key == "escape":
+            self._typed = None
+        elif event.key == "backspace":
+            self._typed = self._typed[:-1]
+        elif event.is_printable:
+            self._typed += event.character or ""
+        self._draw()
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self._typed is not None:
+            self._typed += event.text.partition("\n")[0]
+            self._draw()
+
+    def on_page_read(self, message: PageRead) -> None:
+        request, page = message.request, message.page
+        if request is not self._asked:
+            return
+        self._asked = None
+        if page.resume is not None:
+            self._remark = f"Searching, at {100 * page.resume // max(1, page.size)}%. Esc stops it."
+            self._ask(replace(request, top=page.resume))
+        elif (request.find or request.find_failure) and page.found is None:
+            what = "failure" if request.find_failure else "match"
+            self._remark = f"No {what} {'above' if request.backwards else 'below'}."
+        else:
+            self._page = page
+            if page.found is not None:
+                self._marked, self._remark = page.found, ""
+        self._draw()
+        while self._waiting and self._asked is None:
+            self._waiting.popleft()()
+
+    def action_back(self) -> None:
+        if self._asked is not None and (self._asked.find or self._asked.find_failure):
+            self._asked, self._remark = None, "The search was stopped."
+            self._draw()
+        else:
+            self.dismiss()
+
+    def action_move(self, lines: int, pages: int) -> None:
+        self._in_turn(lambda: self._ask(replace(self._paused(), move=lines + pages * max(1, self._rows - 1))))
+
+    def action_start(self) -> None:
+        self._in_turn(lambda: self._ask(replace(self._paused(), top=0)))
+
+    def action_follow(self, always: bool) -> None:
+        def switch() -> None:
+            if self._following and not always:
+                self._ask(self._paused())
+            else:
+                self._following, self._marked, self._remark = True, None, ""
+                self._ask(self._request())
+
+        self._in_turn(switch)
+
+    def action_shift(self, direction: int) -> None:
+        self._column = max(0, self._column + direction * _SIDEWAYS)
+        self._draw()
+
+    def action_search(self, failure: bool, backwards: bool) -> None:
+        self._in_turn(lambda: self._search(failure, backwards, anew=False))
+
+    def action_other_log(self) -> None:
+        logs = self._page.logs
+        if self._page.log in logs:
+            self._log_name = logs[(logs.index(self._page.log) + 1) % len(logs)]
+            self.action_follow(always=True)
+
+    @property
+    def _rows(self) -> int:
+        return max(1, self.app.size.height - FRAME_ROWS - 1)
+
+    def _request(self) -> LogRequest:
+        top = None if self._following or not self._page.lines else self._page.lines[0].offset
+        return LogRequest(self._build.id, self._rows, self._log_name if self._following else self._page.log, top)
+
+    def _paused(self) -> LogRequest:
+        self._following, self._remark = False, ""
+        return self._request()
+
+    def _search(self, failure: bool, backwards: bool, anew: bool) -> None:
+        if not (failure or self._wanted):
+            return
+        request, shown = self._paused(), [line.offset for line in self._page.lines]
+        if self._marked in shown and not anew:
+            request = replace(request, top=self._marked)
+        elif backwards and self._page.at_end:
+            request = replace(request, top=self._page.size)
+        self._ask(replace(request, find=None if failure else self._wanted, find_failure=failure, backwards=backwards))
+
+    def _look_again(self) -> None:
+        if self._asked is None:
+            self._ask(self._request())
+
+    def _in_turn(self, action: Callable[[], None]) -> None:
+        if self._asked is None:
+            action()
+        else:
+            self._waiting.append(action)
+
+    def _ask(self, request: LogRequest) -> None:
+        def reply(page: LogPage) -> None:
+            with suppress(RuntimeError):  # the event loop has closed
+                self.post_message(PageRead(request, page))
+
+        self._asked = request
+        self._read_log(request, reply)
+
+    def _status(self) -> Line:
+        if self._typed is not None:
+            return [Span(" /", "accent bold"), Span(self._typed), Span(" ", "reverse")]
+        empty = "" if self._page.lines else "Nothing to show yet."
+        return [Span(f" {self._remark or self._page.problem or empty}", "warning")]
+
+    def _draw(self) -> None:
+        width, height = self.app.size
+        title, page = self._build.title, self._page
+        sight = LogSight(title, page, self._following, self._column, self._marked, self._wanted, self._status())
+        self._view.show(sight, Region(0, 0, width, max(0, height - 1)))
+        self._hints.show(_HINTS, Region(0, max(0, height - 1), width, 1))
