@@ -44,6 +44,7 @@ class Follower:
         self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
+        self._merged: tuple[list[Findings], Findings] = ([], Findings())
         self._preview: tuple[Tail, LogParser | None] | None = None
         self.busy_with = place.log or place.directory  # what to name if a read never returns
 
@@ -149,13 +150,16 @@ class Follower:
 
     def _add_suites(self, findings: Findings, live: bool) -> Findings:
         printed = {name for name, text_follows in findings.report_files.items() if text_follows}
-        total = self._reports.add_to(merge([*self._suites.findings(printed), findings]))
+        parts = [*self._suites.findings(printed), findings]
+        if parts != self._merged[0]:  # there can be a thousand
+            self._merged = (parts, merge(parts))
+        total = self._reports.add_to(self._merged[1])
         # The runner of suites says which have failed: one that it retries may yet pass.
         judged = {suite.name: suite.state for suite in findings.suites}
         running = {log.suite for log in self._suites.live}
+        states = (judged.get(one.name, "running" if one.name in running else one.state) for one in total.suites)
         suites = tuple(
-            replace(suite, state=judged.get(suite.name, "running" if suite.name in running else suite.state))
-            for suite in total.suites
+            one if one.state == state else replace(one, state=state) for one, state in zip(total.suites, states)
         )
         cut = self._log.tail is not None and self._log.tail.problem is not None
         tests = replace(total.tests, partial=total.tests.partial or cut or not live)

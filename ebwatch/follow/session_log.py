@@ -80,7 +80,7 @@ class SessionLog:
             if self._queued:
                 break
             self._switch(following)
-        if was_read and self.text.parser.size != size and self._place.root is None:
+        if was_read and self.text.parser.size != size and not alive:
             self._grew_at = time.monotonic()
 
     def _next(self, alive: bool) -> str | None:

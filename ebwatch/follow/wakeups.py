@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Callable, Sequence
 
 from watchdog.events import FileCreatedEvent, FileModifiedEvent, FileSystemEvent, FileSystemEventHandler
@@ -12,8 +11,7 @@ from watchdog.observers.api import ObservedWatch
 
 # watchdog may spend an inotify instance on each, and the build's own tools need some of the user's 128.
 MAX_WATCHES = 8
-_FLOOD = 200  # events between two calls of `follow`, beyond which polling is cheaper
-_FLOOD_PAUSE = 30.0
+_FLOOD = 5  # events between two calls of `follow`, beyond which polling is cheaper
 
 
 class Wakeups(FileSystemEventHandler):
@@ -24,19 +22,18 @@ class Wakeups(FileSystemEventHandler):
         self._observer.start()
         self._watches: dict[str, ObservedWatch | None] = {}
         self._events = 0
-        self._paused_until = 0.0
+        self.flooded = False
         self.problem: str | None = None
 
     def on_any_event(self, event: FileSystemEvent) -> None:
         self._events += 1
         self._wake()
 
-    def follow(self, paths: Sequence[str]) -> None:
-        """Watch just these files and directories, none of them recursively."""
-        if self._events > _FLOOD:
-            self._paused_until = time.monotonic() + _FLOOD_PAUSE
+    def follow(self, paths: Sequence[str], growing: bool = False) -> None:
+        """Watch just these files and directories, none of them recursively, and none while a flood lasts."""
+        self.flooded = self._events > _FLOOD or (self.flooded and growing)
         self._events = 0
-        wanted = paths[:MAX_WATCHES] if time.monotonic() >= self._paused_until else ()
+        wanted = () if self.flooded else paths[:MAX_WATCHES]
         for path in [path for path in self._watches if path not in wanted]:
             if (watch := self._watches.pop(path)) is not None:
                 with contextlib.suppress(KeyError, OSError):

@@ -12,7 +12,7 @@ from ebwatch.follow.follower import Follower
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Reading
 from ebwatch.interface import Action
-from ebwatch.model import Build, Notice
+from ebwatch.model import Build, FailureGroup, Notice
 from ebwatch.monitor import describe
 from ebwatch.monitor.examiner import Examiner
 from ebwatch.monitor.fate import Fate
@@ -22,6 +22,7 @@ from ebwatch.monitor.positions import Positions
 from ebwatch.monitor.resources import JOB_WARNING
 from ebwatch.monitor.vitals import Vitals
 from ebwatch.outlook.rerun import with_reruns
+from ebwatch.parsers.failures import Explained, group
 from ebwatch.parsers.rules import load_rules
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.stall.verdict import Thresholds
@@ -53,6 +54,7 @@ class BuildWatch:
         self._errand: Errand[tuple[bool, Reading]] = Errand()
         self._asked_at = self._polled_at = clock.monotonic()
         self._suspended_since: float | None = None
+        self._groups: tuple[tuple[Explained, ...], tuple[FailureGroup, ...]] = ((), ())
         self._stirred_at: float | None = None
         self._read_after_exit = False
         self._lanes: Lanes | None = None
@@ -80,7 +82,9 @@ class BuildWatch:
         alive = vitals is not None and vitals.alive
         self.fate.seen_running |= alive
         reading = self._read(alive, now)
-        build = describe.describe(self.place, reading, self._host if vitals else None, wall)
+        if reading.findings.failures != self._groups[0]:
+            self._groups = (reading.findings.failures, group(reading.findings.failures))
+        build = describe.describe(self.place, reading, self._groups[1], self._host if vitals else None, wall)
         if self._lanes is None and reading.loading is not None and not self._is_blocked(now):
             self.build = self._finish(replace(build, loading=reading.loading, current=reading.current), None)
             return
@@ -126,6 +130,11 @@ class BuildWatch:
         self._stirred_at = self._stirred_at or now
         failing = self.reading.session.package.error or self.reading.verdict not in (None, "succeeded")
         return now - self._stirred_at < (_DYING_SECONDS if failing or not self.vitals.alive else _STIRRING_SECONDS)
+
+    def take_over_reading(self, earlier: BuildWatch) -> None:
+        """A log that has got a writer need not be read again."""
+        if replace(self.place, root=None) == earlier.place:
+            self.follower, self.reading, self._errand = earlier.follower, earlier.reading, earlier._errand
 
     def _advise(self, build: Build) -> Build:
         found = self._rules.match_command(build.error) if build.error and not build.failures else None

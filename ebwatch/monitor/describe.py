@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Output, Reading
-from ebwatch.model import Build, Progress, Source, Step
+from ebwatch.model import Build, FailureGroup, Progress, Source, Step
 from ebwatch.parsers.easybuild import record_time
-from ebwatch.parsers.failures import group
 from ebwatch.system.abilities import PTRACE_REMEDY
 from ebwatch.system.machine import this_machine
 from ebwatch.text import safe
 
 
-def describe(place: Place, reading: Reading, host: str | None, wall: float) -> Build:
+def describe(place: Place, reading: Reading, groups: tuple[FailureGroup, ...], host: str | None, wall: float) -> Build:
     session, findings, package = reading.session, reading.findings, reading.session.package
     last_record = record_time(session.last_time)
     # Only differences between records are used, since the log's time zone may not be ours.
@@ -45,7 +44,7 @@ def describe(place: Place, reading: Reading, host: str | None, wall: float) -> B
         extensions=package.extensions,
         running_extensions=tuple(map(safe, package.running_extensions)),
         suites=findings.suites,
-        failure_groups=group(findings.failures),
+        failure_groups=groups,
         notes=reading.notes,
         machine=_machine(session.machine, is_here=place.root is not None or session.host == os.uname().nodename),
     )

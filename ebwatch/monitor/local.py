@@ -129,6 +129,8 @@ class Monitor:
             known = self.watches.get(place.id)
             if place.id not in self._forgotten and (known is None or _supersedes(place, known.place)):
                 self.watches[place.id] = BuildWatch(place, self.config, self.clock, self._host)
+                if known is not None:
+                    self.watches[place.id].take_over_reading(known)
         ebs = {place.root.pid for place in found.places if place.is_eb and place.root}
         for key, watch in list(self.watches.items()):  # --pid, or a console log, can come before eb has a log
             if not watch.place.is_eb and watch.vitals and ebs & {process.pid for process in watch.vitals.processes}:

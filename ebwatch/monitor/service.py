@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
 _FASTEST_POLL = 0.1
+_FLOODED_POLL = 0.3
 _FRONT_END_SECONDS = 1.0
 
 
@@ -49,6 +50,7 @@ class Service:
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._wakeups: Wakeups | None = None
+        self._output: list[int] = []
         self._wakeups_errand: Errand[None] = Errand()
 
     def subscribe(self, listener: Callable[[Update], None]) -> None:
@@ -99,8 +101,10 @@ class Service:
                 time.sleep(_FASTEST_POLL)
             if not loading:
                 with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
-                    self._wakeups_errand.run(self._arm_wakeups, patience=0)
-                self._wake.wait(self.monitor.interval - (time.monotonic() - started))
+                    self._wakeups_errand.run(self._arm_wakeups, patience=_FASTEST_POLL)
+                flooded = self._wakeups is not None and self._wakeups.flooded
+                interval = _FLOODED_POLL if flooded else self.monitor.interval
+                self._wake.wait(interval - (time.monotonic() - started))
                 time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
 
     def _step(self, sample_now: bool) -> bool:
@@ -167,4 +171,8 @@ class Service:
             from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
 
             self._wakeups = Wakeups(self.wake)
-        self._wakeups.follow(self.monitor.files)
+        earlier, self._output = (
+            self._output,
+            [one.output_bytes for one in self.snapshot.builds] if self.snapshot else [],
+        )
+        self._wakeups.follow(self.monitor.files, growing=self._output != earlier)

@@ -1,4 +1,5 @@
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
 from ebwatch.monitor.trends import Trends
 from tests.rig import wait_for
+from tests.rig.watching import Watching
 
 
 @pytest.fixture
@@ -55,3 +57,15 @@ def test_a_trend_stays_small_and_still_shows_the_work_before_a_stall():
     assert len(trend.output) == len(trend.cpu) == 120
     assert (trend.output[0], trend.cpu[0], trend.output[-1], trend.cpu[-1]) == (10, 100, 0, 0)
     assert trend.output.count(0) * trend.step == pytest.approx(900, abs=2 * trend.step)
+
+
+def test_a_log_that_gets_a_writer_is_not_read_again(tmp_path, process_owner):
+    log = tmp_path / "a.log"
+    log.write_text("test_a (m.T) ... ok\n")
+    watching = Watching(log)
+    follower = watching.monitor.watches[str(log)].follower
+    with log.open("a") as output:
+        writer = subprocess.Popen(["sleep", "60"], stdout=output)
+    watching.pass_time(11)
+    assert (watching.build.pid, watching.build.tests.passed) == (writer.pid, 1)
+    assert watching.monitor.watches[str(log)].follower is follower
