@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -33,13 +34,17 @@ def save(build: Build, recovered: bytes, wall_time: float) -> str:
     root = state_directory("evidence")
     directory = state_directory("evidence", f"{name}-{zlib.crc32(place.encode()):08x}")
     if recovered:
-        lines = recovered.decode("utf-8", "replace").split("\n")
-        write_atomically(os.path.join(directory, OUTPUT), "\n".join(mask_secrets(printable(line)) for line in lines))
+        write_atomically(os.path.join(directory, OUTPUT), map(_harmless, io.BytesIO(recovered)))
     saved = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
     document = {"format": FORMAT_VERSION, "saved": saved, "build": replace(build, evidence=directory)}
     write_atomically(os.path.join(directory, SNAPSHOT), to_json(document, indent=1))
     _prune(root, keep=directory)
     return directory
+
+
+def _harmless(line: bytes) -> str:
+    text = mask_secrets(printable(line.removesuffix(b"\n").decode("utf-8", "replace")))
+    return f"{text}\n" if line.endswith(b"\n") else text
 
 
 def _prune(root: str, keep: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterable
 
 
 def xdg_directory(variable: str, default: str) -> str:
@@ -22,12 +23,12 @@ def state_directory(*parts: str) -> str:
     return state_path(*parts)
 
 
-def write_atomically(path: str, text: str, mode: int = 0o600) -> None:
+def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600) -> None:
     """A reader, on this node or another, sees the old text or the new. Raises OSError."""
     temporary = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
         os.replace(temporary, path)
     finally:
         with contextlib.suppress(OSError):

@@ -29,10 +29,11 @@ class Discovery(NamedTuple):
 class Finder:
     def __init__(self, targets: Targets, pids: Sequence[int] = ()) -> None:
         self._targets = targets
-        self._table = ProcessTable()
+        self.table = ProcessTable()
         self._roots = [_require_process(pid) for pid in pids]
         self._ebs: dict[tuple[int, int], Place | None] = {}
         self._not_eb: set[tuple[int, int, str]] = set()
+        self._searched: dict[int, Stat] = {}
         self._locating: dict[int, Errand[Place | None]] = {}
         self._by_path: dict[str, Place] = {}
 
@@ -40,7 +41,7 @@ class Finder:
         """`unclaimed` are the ids of logs that may have got a writer since they were last looked at."""
         # Files before processes: an eb that has made its directory is then sure to be seen.
         found = self._targets.expand()
-        self._table.refresh(everything=thorough)
+        self.table.refresh(everything=thorough)
         ebs = self._find_ebs()
         if not self._targets.given and not self._roots:
             return Discovery(ebs, self._unlocated())
@@ -71,7 +72,10 @@ class Finder:
         return Discovery([place for place in places if place is not None], tuple(notes))
 
     def _find_ebs(self) -> list[Place]:
-        known, not_eb, ebs = self._table.known, set(), {}
+        known, not_eb, ebs = self.table.known, set(), {}
+        if known is self._searched and all(self._ebs.values()):
+            return list(filter(None, self._ebs.values()))
+        self._searched = known
         for stat in known.values():
             identity = (stat.pid, stat.start_ticks)
             if (*identity, stat.name) in self._not_eb or not (identity in self._ebs or is_eb(stat)):
@@ -86,7 +90,7 @@ class Finder:
 
     def _locate(self, eb: Stat) -> Place | None:
         def locate() -> Place | None:
-            place = locate_eb(eb, self._table)
+            place = locate_eb(eb, self.table)
             if place is not None and place.directory:
                 _real_path(place.directory)
             return place
@@ -97,11 +101,11 @@ class Finder:
         return tuple(blocked_note(path) for pid in self._locating for path in open_logs(pid)[:1])
 
     def _eb_below(self, pid: int, ebs: Sequence[Place]) -> Place | None:
-        family = {pid, *self._table.descendants(pid)}
+        family = {pid, *self.table.descendants(pid)}
         return next((eb for eb in ebs if eb.root is not None and eb.root.pid in family), None)
 
     def _place_of_pid(self, root: Stat, ebs: Sequence[Place]) -> Place | None:
-        now = self._table.known.get(root.pid)
+        now = self.table.known.get(root.pid)
         if now is None or now.start_ticks != root.start_ticks:
             return None
         if eb := self._eb_below(root.pid, ebs):
@@ -132,8 +136,8 @@ class Finder:
 
     def _writers(self, paths: dict[str, str]) -> dict[str, Stat]:
         """The oldest writer of each. For `command | tee LOG`, that is the command."""
-        known, writers = self._table.known, {}
-        pids = sorted(self._table.readable(), key=lambda pid: (known[pid].start_ticks, pid))
+        known, writers = self.table.known, {}
+        pids = sorted(self.table.readable(), key=lambda pid: (known[pid].start_ticks, pid))
         links = {pid: procfs.links(pid) for pid in pids}
         for pid, targets in links.items():
             for fd, target in targets.items():

@@ -14,6 +14,7 @@ from ebwatch.follow.withheld.reader import WithheldReader
 from ebwatch.parsers.session import Command
 
 KEPT_BYTES = 4 << 20  # of the output that is in no file, for the evidence and the log view
+_PIECE_BYTES = 16 << 10
 _STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving just then, does not make the text stale
 
 
@@ -38,11 +39,8 @@ class CommandStream:
 
     def withheld(self) -> bytes:
         """The end of the output that is in no file."""
-        if len(self._withheld) > 1:
-            self._withheld = deque([b"".join(self._withheld)[-KEPT_BYTES:]])
-            self._withheld_size = len(self._withheld[0])
         missing = self.position - self._from_file
-        return self._withheld[0][-missing:] if missing and self._withheld else b""
+        return b"".join(self._withheld)[-missing:] if missing else b""
 
     def as_log(self, name: str) -> LogText:
         path, start = (self.file.path, self.file.start) if self.file else (None, 0)
@@ -85,11 +83,14 @@ class CommandStream:
         self.text.parser.feed(data)
 
     def _keep(self, data: bytes) -> None:
-        if data:
+        self._withheld_size += len(data)
+        if self._withheld and len(self._withheld[-1]) < _PIECE_BYTES:
+            self._withheld[-1] += data
+        elif data:
             self._withheld.append(data)
-            self._withheld_size += len(data)
-            if self._withheld_size > 2 * KEPT_BYTES or len(self._withheld) > 1000:
-                self.withheld()
+        wanted = min(KEPT_BYTES, self.position - self._from_file)
+        while self._withheld and self._withheld_size - len(self._withheld[0]) >= wanted:
+            self._withheld_size -= len(self._withheld.popleft())
 
     def _take_from_file(self, data: bytes) -> None:
         known = data[: self.position - self._from_file]
@@ -116,3 +117,4 @@ class CommandStream:
         self.position = self._from_file = self._checksum = self._file_checksum = 0
         self.memory, self.behind = None, True
         self._withheld.clear()
+        self._withheld_size = 0

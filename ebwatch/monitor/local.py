@@ -15,7 +15,6 @@ from ebwatch.follow.place import Place
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.build import BuildWatch
-from ebwatch.system.processes import ProcessTable
 from ebwatch.text import safe
 
 _DISCOVERY_SECONDS = 1.0
@@ -34,7 +33,7 @@ class Monitor:
         self.interval = _interval(config)
         self._finder = finder
         self._host = os.uname().nodename
-        self._table = ProcessTable()
+        self._table = finder.table
         self._errand: Errand[Discovery] = Errand()
         self._notes: tuple[str, ...] = ()
         self._forgotten: set[str] = set()
@@ -86,13 +85,16 @@ class Monitor:
         thorough = now >= self._next_thorough
         if thorough:
             self._next_thorough = now + _THOROUGH_SECONDS
+        listed = False
         if now >= self._next_discovery or thorough:
+            was_late = self._errand.under_way
             self._discover(thorough)
+            listed = not (was_late or self._errand.under_way)
             # Among thousands of directories a search is dear; the thorough one still comes on time.
             pause = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE
             self._next_discovery = now + (pause if pause > _SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
         sample = sample_now or thorough or now >= self._next_sample
-        if sample:
+        if sample and not listed:
             self._table.refresh(everything=thorough)
         for watch in list(self.watches.values()):
             if not watch.is_final and (thorough or not watch.build.ended):

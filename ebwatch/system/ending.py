@@ -6,13 +6,13 @@ import contextlib
 import os
 import signal
 
-import psutil
-
 from ebwatch.system import procfs
 
 
 def kill(pid: int, start_ticks: int) -> bool:
     """Returns whether that very process got SIGKILL, which a stopped or deadlocked one cannot put off."""
+    import psutil  # it costs a twentieth of the start-up
+
     try:
         # Both handles are taken before the check, so that a pid reused after it is not hit.
         process, pidfd = psutil.Process(pid), None
