@@ -11,7 +11,7 @@ EASYBUILD_PYTHON ?= $(BIN)/python
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint tools sample-logs
+.PHONY: help demo test lint tools sample-logs screenshot
 
 help:
 	@echo "make demo         watch a small build that hangs"
@@ -19,6 +19,7 @@ help:
 	@echo "make lint         check style, types and import rules"
 	@echo "make tools        install the EasyBuild versions that the tests run"
 	@echo "make sample-logs  record sample_logs/ again"
+	@echo "make screenshot   take docs/stall.svg again"
 
 demo: $(VENV)/.has-ebwatch
 	$(BIN)/ebwatch demo
@@ -37,6 +38,9 @@ tools: | $(VENV)/.has-pip
 
 sample-logs: $(VENV)/.has-test tools
 	$(BIN)/python -m scripts.record_sample_logs
+
+screenshot: $(VENV)/.has-ebwatch
+	$(BIN)/python -m scripts.screenshot
 
 # The pip that comes with Python 3.9 may not manage an editable install, and can backtrack for many minutes.
 $(VENV)/.has-pip:

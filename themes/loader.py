@@ -5,23 +5,21 @@ from __future__ import annotations
 import os
 import re
 import reprlib
-import stat
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-import yaml
-
 from ebwatch.errors import UsageError
 from ebwatch.text import printable
 from ebwatch.themes.spec import Colors, ThemeSpec
+from ebwatch.yaml_file import read_mapping
 
 _VERSION = 1
 _BUILT_IN = Path(__file__).parent
 _KEYS = ("version", "dark", "colors")
 _COLOR_NAMES = tuple(field.name for field in fields(Colors))
 _HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
-_MAX_BYTES = 64 * 1024
+_TERMINAL_COLOR = re.compile(r"default|(?:bright_)?(?:black|red|green|yellow|blue|magenta|cyan|white)")
 
 
 class _BadTheme(Exception):
@@ -41,27 +39,9 @@ def load_theme(name_or_path: str | os.PathLike[str]) -> ThemeSpec:
     if looks_like_name and not os.path.isfile(path):
         raise UsageError(f"unknown theme {given!r}; use {', '.join(names)} or the path of a YAML file")
     try:
-        return _build(path.stem, _read(path))
+        return _build(path.stem, read_mapping(str(path), "theme"))
     except _BadTheme as problem:
         raise UsageError(printable(f"theme {given}: {problem}")) from None
-
-
-def _read(path: Path) -> object:
-    try:
-        status = path.stat()
-        # Opening a FIFO would block, and a log given by mistake would take minutes to parse.
-        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_BYTES:
-            raise _BadTheme("not a small regular file; give the path of a YAML theme")
-        content = path.read_bytes()
-    except OSError as error:
-        raise _BadTheme(f"cannot read it ({error.strerror}); check the path and its permissions") from None
-    try:
-        return yaml.safe_load(content)
-    except yaml.MarkedYAMLError as error:
-        where = f"line {error.problem_mark.line + 1}" if error.problem_mark else "the syntax"
-        raise _BadTheme(f"not valid YAML ({error.problem}); correct {where}") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        raise _BadTheme("not valid YAML; write plain keys and values, in UTF-8") from None
 
 
 def _build(name: str, document: object) -> ThemeSpec:
@@ -90,8 +70,13 @@ def _mapping(value: object, kind: str, known: Sequence[str]) -> dict[str, object
 
 
 def _color(key: str, value: object) -> str:
+    if isinstance(value, str) and _TERMINAL_COLOR.fullmatch(value):
+        return value
     if not isinstance(value, str) or not _HEX_COLOR.fullmatch(value):
         found = "empty" if value is None else reprlib.repr(value)
-        raise _BadTheme(f'colour {key} is {found}; write a hex colour in quotes, such as "#7aa9f7"')
+        raise _BadTheme(
+            f'colour {key} is {found}; write a hex colour in quotes, such as "#7aa9f7", '
+            "or one of the terminal's, such as default, red or bright_blue"
+        )
     digits = value[1:].lower()
     return "#" + (digits if len(digits) == 6 else "".join(digit * 2 for digit in digits))

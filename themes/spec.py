@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Colors:
-    """Colours by meaning, each as `#rrggbb`."""
+    """Colours by meaning, each as `#rrggbb` or as the name of one of the terminal's own."""
 
     background: str
     surface: str

@@ -12,14 +12,14 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from ebwatch.interface import Watcher
-from ebwatch.themes import ThemeSpec
+from ebwatch.themes import ThemeSpec, load_theme, theme_names
 from ebwatch.tui.build_screen import BuildScreen
+from ebwatch.tui.commands import ACTIONS, VIEWS, Command
 from ebwatch.tui.mailbox import Mailbox
 from ebwatch.tui.palette import Palette, textual_theme
-from ebwatch.tui.question import Question
 
 # A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
-_FRAME_SECONDS = 0.25
+_FRAME_SECONDS = 0.4
 
 
 class UpdateWaiting(Message):
@@ -29,25 +29,32 @@ class UpdateWaiting(Message):
 class Dashboard(App[str]):
     TITLE = "ebwatch"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,ctrl+c", "quit", "Quit", id="quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "quit", "Quit", id="quit"),
+        Binding("ctrl+c", "quit", "Quit", id="interrupt", priority=True),
+    ]
 
     def __init__(self, watcher: Watcher, theme: ThemeSpec, owns_build: bool = False) -> None:
-        super().__init__()
+        # The palette gives exact colours, so Textual need not convert each line.
+        super().__init__(ansi_color=True)
         self.animation_level = "none"
         self._watcher = watcher
         self._owns_build = owns_build
+        self._asking = False
+        self._given_theme = theme
+        # Rounded to 16 colours, a theme loses its greys and its contrast.
+        self._few_colors = self.no_color or self.console.color_system not in ("256", "truecolor")
+        theme = load_theme("terminal") if self._few_colors else theme
         self._palette = Palette(theme)
         self._mailbox = Mailbox(self._wake)
         self._next_frame = 0.0
         self._stalled: set[str] = set()
         self._closing_early = False
         self._event_loop: asyncio.AbstractEventLoop | None = None
-        colors = textual_theme(theme)
-        self.register_theme(colors)
-        self.theme = colors.name
+        self._tell_textual(theme)
 
     def get_default_screen(self) -> BuildScreen:
-        self._build_screen = BuildScreen(self._palette, self._watcher.act)
+        self._build_screen = BuildScreen(self._palette, self._watcher)
         return self._build_screen
 
     def on_mount(self) -> None:
@@ -69,11 +76,41 @@ class Dashboard(App[str]):
     async def action_quit(self) -> None:
         if not self._owns_build:
             self.exit()
-        elif not isinstance(self.screen, Question):
+        elif not self._asking:
+            from ebwatch.tui.dialogs.question import Question
+
+            self._asking = True
             choices = {"l": "leave it running", "c": "cancel the build"}
-            self.push_screen(Question("The build is still running", (), choices), self._quit_with)
+            self.push_screen(Question(self._palette, "The build is still running", (), choices), self._quit_with)
+
+    def action_commands(self) -> None:
+        from ebwatch.tui.dialogs.command_palette import CommandPalette
+
+        async def run(action: str | None) -> None:
+            if action is not None:
+                await self._build_screen.run_action(action)
+
+        names = dict.fromkeys([*theme_names(), self._given_theme.name])
+        themes = [Command("", f"app.use_theme({name!r})", f"Theme: {name}", "") for name in names]
+        self.push_screen(CommandPalette(self._palette, [*VIEWS, *ACTIONS, *themes]), run)
+
+    def action_use_theme(self, name: str) -> None:
+        if self._few_colors:
+            self._build_screen.say("Themes need a terminal with 256 colours, and NO_COLOR unset.")
+            return
+        theme = self._given_theme if name == self._given_theme.name else load_theme(name)
+        self._palette.use(theme)
+        self._tell_textual(theme)
+        for widget in self._build_screen.children:
+            widget.refresh()
+
+    def _tell_textual(self, theme: ThemeSpec) -> None:
+        colors = textual_theme(theme)
+        self.register_theme(colors)
+        self.theme = colors.name
 
     def _quit_with(self, key: str | None) -> None:
+        self._asking = False
         if key is not None:
             self.exit("leave" if key == "l" else "cancel")
 
@@ -86,10 +123,11 @@ class Dashboard(App[str]):
 
     def _show_newest(self) -> None:
         if update := self._mailbox.take():
-            self._next_frame = time.monotonic() + _FRAME_SECONDS
+            # One frame may be saved up, so that news right after a routine update does not wait.
+            self._next_frame = max(self._next_frame + _FRAME_SECONDS, time.monotonic())
             self._build_screen.show(update)
             stalled = {one.id for one in update.snapshot.builds if one.state == "stalled" and not one.leftover}
-            if stalled - self._stalled:
+            if stalled - self._stalled and not update.snoozed_for:
                 self.bell()
             self._stalled = stalled
 

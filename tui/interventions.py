@@ -1,13 +1,9 @@
-"""What the user can have done to the stuck process, and what they are told before it is."""
+"""What the user can have done to a process, and what they are told before it is."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from ebwatch.interface import Action
 from ebwatch.model import Build, Process
 from ebwatch.text import shorten
-from ebwatch.tui.question import Question
 
 _TEXTS = {
     "end": (
@@ -26,21 +22,18 @@ _TEXTS = {
 }
 
 
-class Proposal(NamedTuple):
-    question: Question
-    action: Action
-
-
 def culprit(build: Build) -> Process | None:
     """The process at fault, unless that is eb itself."""
     pid = build.diagnosis.pid if build.diagnosis and not build.leftover else None
     return next((process for process in build.processes if process.pid == pid != build.pid), None)
 
 
-def propose(kind: str, build: Build) -> Proposal | None:
-    process = culprit(build)
-    if process is None:
-        return None
+def still_there(build: Build, process: Process) -> Process | None:
+    identity = (process.pid, process.start_ticks)
+    return next((one for one in build.processes if (one.pid, one.start_ticks) == identity), None)
+
+
+def warning(kind: str, process: Process) -> tuple[str, list[str], dict[str, str]]:
+    """The heading, paragraphs and choices of the question."""
     title, verb, *paragraphs = _TEXTS[kind]
-    question = Question(title.format(pid=process.pid), (shorten(process.cmdline, 130), *paragraphs), {"y": verb})
-    return Proposal(question, Action(kind, build.id, process.pid, process.start_ticks))
+    return title.format(pid=process.pid), [shorten(process.cmdline, 130), *paragraphs], {"y": verb}

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from ebwatch.model import Current, Progress
+from ebwatch.model import Build, Current, Progress, Step
 from ebwatch.tui.lines import Span
 from ebwatch.units import size
+
+CURSOR = Span("❯ ", "accent bold")
+BULLET = Span("• ", "muted")
+ADVICE = Span("→ ", "accent bold")
 
 _STATES = {
     "running": ("●", "good"),
@@ -22,6 +26,12 @@ _STATES = {
 def state_label(state: str) -> Span:
     symbol, color = _STATES.get(state, ("?", "muted"))
     return Span(f"{symbol} {state.upper()}", f"{color} bold")
+
+
+def step_mark(build: Build, step: Step) -> Span:
+    if step.name == build.step and build.state != "succeeded":
+        return Span(*_STATES.get(build.state, ("?", "muted"))) if build.state != "running" else Span("▸", "accent")
+    return Span("○", "muted") if step.seconds is None else Span("✓", "good")
 
 
 def share(progress: Progress) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -20,13 +21,20 @@ Line = list[Span]
 DOT = Span(" · ", "muted")
 
 
+@lru_cache(maxsize=2048)
+def _measured(text: str) -> tuple[str, int]:
+    """Most text is the same from frame to frame."""
+    text = printable(text)
+    return text, len(text) if text.isascii() else cell_len(text)
+
+
 def width_of(line: Line) -> int:
-    return sum(cell_len(printable(span.text)) for span in line)
+    return sum([_measured(span.text)[1] for span in line])
 
 
 def clip(line: Line, width: int) -> Line:
     """At most `width` cells, with an ellipsis where text was cut, and without control characters."""
-    spans = [Span(printable(text), style) for text, style in line if text]
+    spans = [Span(_measured(text)[0], style) for text, style in line if text]
     if width_of(spans) <= width:
         return spans
     kept = []
@@ -75,6 +83,15 @@ def wrap(text: str, width: int, style: str = "text", bullet: Span | None = None)
             rows.extend(chop_cells(word, room))
     margin = Span(" " * indent)
     return [[bullet if bullet and index == 0 else margin, Span(row, style)] for index, row in enumerate(rows)]
+
+
+def wrap_all(texts: Iterable[str], width: int, style: str, bullet: Span) -> list[Line]:
+    return [row for text in texts for row in wrap(text, width, style, bullet)]
+
+
+def wrap_exactly(text: str, width: int) -> list[str]:
+    """For code, where spaces matter."""
+    return chop_cells(printable(text), max(2, width)) or [""]
 
 
 def flow(items: Iterable[Line], width: int, separator: Span = DOT) -> list[Line]:

@@ -5,20 +5,30 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from rich.style import Style
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
 
 from ebwatch.themes import ThemeSpec
 
 
 class Palette:
-    """A style is a row of words: the name of a theme colour, `bold`, `reverse`, or `raised` for the surface colour."""
+    """A style is a row of words: a theme colour, `bold`, `underline`, `reverse`, `raised` (bars) or `selected`."""
 
     def __init__(self, theme: ThemeSpec) -> None:
+        self.use(theme)
+
+    def use(self, theme: ThemeSpec) -> None:
         colors = theme.colors
         self._base = Style(color=colors.text, bgcolor=colors.background)
         self._styles: dict[str, Style] = {}
         self._words = {name: Style(color=color) for name, color in asdict(colors).items()}
-        self._words.update(bold=Style(bold=True), reverse=Style(reverse=True), raised=Style(bgcolor=colors.surface))
+        raised = Style(bgcolor=colors.surface)
+        self._words.update(
+            bold=Style(bold=True),
+            underline=Style(underline=True),
+            reverse=Style(reverse=True),
+            raised=raised,
+            selected=raised if colors.surface != colors.background else Style(color=colors.text, reverse=True),
+        )
 
     def style(self, words: str) -> Style:
         if words not in self._styles:
@@ -28,17 +38,20 @@ class Palette:
 
 def textual_theme(theme: ThemeSpec) -> Theme:
     """The same colours for what Textual draws itself."""
-    colors = theme.colors
+    colors = {name: color if color[0] == "#" else f"ansi_{color}" for name, color in asdict(theme.colors).items()}
+    ansi = any(color[0] != "#" for color in colors.values())
     return Theme(
-        name="ebwatch",
+        name=f"ebwatch-{colors['background'].lstrip('#')}-{colors['text'].lstrip('#')}",
         dark=theme.dark,
-        primary=colors.accent,
-        accent=colors.accent,
-        success=colors.good,
-        warning=colors.warning,
-        error=colors.bad,
-        foreground=colors.text,
-        background=colors.background,
-        surface=colors.surface,
-        panel=colors.surface,
+        ansi=ansi,
+        variables=BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"].variables if ansi else {},
+        primary=colors["accent"],
+        accent=colors["accent"],
+        success=colors["good"],
+        warning=colors["warning"],
+        error=colors["bad"],
+        foreground=colors["text"],
+        background=colors["background"],
+        surface=colors["surface"],
+        panel=colors["surface"],
     )

@@ -20,17 +20,35 @@ from ebwatch.themes import ThemeSpec
 HUNG_UP = "hung up"
 
 
+def _has_unicode() -> bool:
+    """With no locale at all, as in many containers and jobs, the terminal most likely has it."""
+    try:
+        # Python has changed LC_CTYPE if it found the C locale. This is the environment from before that.
+        with open("/proc/self/environ", "rb") as file:
+            given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0"))
+    except OSError:
+        given = dict(os.environ)
+    locale = given.get("LC_ALL") or given.get("LC_CTYPE") or given.get("LANG")
+    return not locale or "utf8" in locale.lower().replace("-", "")
+
+
 class _Screen:
     """Stands in for the stream that Textual draws on. Textual would hang for ever after one failed write."""
 
     def __init__(self) -> None:
         self._waiting: list[str] = []
+        self._unicode = _has_unicode()
 
     def write(self, text: str) -> None:
         self._waiting.append(text)
 
     def flush(self) -> None:
-        data, self._waiting = memoryview("".join(self._waiting).encode("utf-8", "replace")), []
+        text, self._waiting = "".join(self._waiting), []
+        if not self._unicode:
+            from ebwatch.tui.plain import to_ascii
+
+            text = to_ascii(text)
+        data = memoryview(text.encode("utf-8", "replace"))
         with contextlib.suppress(OSError):
             while data:
                 data = data[os.write(self.fileno(), data) :]

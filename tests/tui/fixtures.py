@@ -6,15 +6,39 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import wraps
 
+from textual import events
+from textual.keys import _character_to_key
+
 from ebwatch import model
-from ebwatch.interface import Alert, Delivery, Update
-from ebwatch.model import Build, Current, Diagnosis, Event, Limit, Notice, Process, Progress, Snapshot, Source
+from ebwatch.interface import Alert, Delivery, LogLine, LogPage, Trend, Update
+from ebwatch.model import (
+    Allowance,
+    Build,
+    Current,
+    Diagnosis,
+    Estimate,
+    Event,
+    Failure,
+    FailureGroup,
+    Frame,
+    Job,
+    Limit,
+    Notice,
+    Process,
+    Progress,
+    Rerun,
+    Snapshot,
+    Source,
+    Stack,
+    Step,
+    Suite,
+)
 from ebwatch.themes import load_theme
 from ebwatch.tui.app import Dashboard
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 PYTHON = "/apps/software/Python/3.8.6-GCCcore-10.2.0/bin/python"
-SMALL, LARGE = (80, 24), (120, 40)
+SMALL, LARGE, HUGE = (80, 24), (120, 40), (200, 60)
 
 RUNNING = Build(
     id="eb-k3x9",
@@ -60,7 +84,40 @@ RUNNING = Build(
         "test_multioutput (__main__.TestTensorExprFuser) ... ",
     ),
     recovered_lines=2,
+    stall_after=900.0,
+    steps=(
+        Step("fetch", 0.2, 0.3),
+        Step("source", 41, 38),
+        Step("patch", 2, 2),
+        Step("configure", 157, 140),
+        Step("build", 8000, 7700),
+        Step("test", 5200, 11000),
+    ),
+    allowance=Allowance(7, 10, "easyconfig"),
+    estimate=Estimate(6100, 5800, "the last build"),
+    suites=(
+        Suite("test_autograd", "passed", model.Tests(passed=9120, skipped=400), seconds=610, usual=590),
+        Suite("test_nn", "failed", model.Tests(passed=8800, failed=2, skipped=511), seconds=2400, usual=2100),
+        Suite("distributed/test_c10d", "failed", model.Tests(passed=240), "SIGSEGV", 95),
+        Suite("test_tensorexpr", "running", model.Tests(passed=44), seconds=1130, usual=60),
+    ),
+    failure_groups=(
+        FailureGroup(
+            2,
+            ("test_nn",),
+            Failure("test_nn", "test_conv", "tolerance", "AssertionError: Tensor-likes are not close!"),
+            ("Traceback (most recent call last):", '  File "test_nn.py", line 812, in test_conv', "    check(a, b)"),
+            ("Small differences are usual with TF32. Rerun with NVIDIA_TF32_OVERRIDE=0.",),
+        ),
+        FailureGroup(1, ("distributed/test_c10d",), Failure("distributed/test_c10d", None, "crash", "SIGSEGV")),
+    ),
+    reruns=(
+        Rerun("test_nn", "python run_test.py -i test_nn"),
+        Rerun("distributed/test_c10d", "python run_test.py -i distributed/test_c10d"),
+    ),
+    machine={"os": "Rocky Linux 9.3", "cpu": "AMD EPYC 7763"},
 )
+TEST_FRAME = Frame("test_multioutput", "test/test_tensorexpr.py", 1207)
 STALLED = replace(
     RUNNING,
     state="stalled",
@@ -78,6 +135,10 @@ STALLED = replace(
         ("See where it hangs: py-spy dump --pid 58817", "Let the build go on without this suite: kill 58817"),
     ),
     warnings=(Notice("disk", "/tmp has only 1.2 GiB left"),),
+    stacks=(
+        Stack((52002,), 1, (Frame("wait", "subprocess.py", 1083),)),
+        Stack((58817,), 1, (Frame("acquire", "threading.py", 302), TEST_FRAME), TEST_FRAME),
+    ),
 )
 FAILED = Build(
     id="eb-old1",
@@ -86,6 +147,7 @@ FAILED = Build(
     state="failed",
     extensions=Progress(41, 230, "extensions"),
     error="fatal error: cblas.h: No such file or directory",
+    advice=("A header is missing. Add the library that provides it to the dependencies.",),
     leftover=True,
     log_only=True,
     output=("compilation terminated.",),
@@ -100,15 +162,32 @@ COMPILING = replace(
     current=(),
     tests=model.Tests(),
     progress=Progress(1200, 4800, "targets"),
+    steps=(*RUNNING.steps[:4], Step("build", 2000, 7700)),
+    allowance=None,
+    suites=(),
+    failure_groups=(),
+    reruns=(),
 )
+PENDING = Build("job-77", easyconfig="LLVM/15.0.5", state="pending", job=Job("77", reason="Priority"))
+UNREACHABLE = Build("eb-far", host="gpu-node-12", easyconfig="GCC/12.3.0", state="unreachable", silent_for=190.0)
+LOADING = replace(RUNNING, loading=0.4)
 STALL_ALERT = Alert(
     Event(1, "2024-05-01T12:03:11Z", "stalled", "PyTorch is stalled in test_tensorexpr, silent for 15m", STALLED),
     (Delivery("webhook", "sent"), Delivery("command", "retrying", "exit status 7")),
 )
 
 
-def update_of(*builds, alerts=(), notes=()):
-    return Update(Snapshot(builds=builds, notes=notes), alerts)
+def trend_of(build):
+    flat = 18 if build.state == "stalled" else 0
+    output = tuple(200.0 + 170 * (n * 7 % 11) for n in range(60 - flat))
+    cpu = tuple(120.0 + 20 * (n * 3 % 7) for n in range(60 - flat))
+    memory = tuple((1 + min(n, 59 - flat) / 30) * GIB for n in range(60))
+    return Trend(60, output + (0.0,) * flat, cpu + (0.0,) * flat, memory)
+
+
+def update_of(*builds, alerts=(), notes=(), **others):
+    trends = {build.id: trend_of(build) for build in builds if build.processes}
+    return Update(Snapshot(builds=builds, notes=notes), alerts, trends, **others)
 
 
 class FakeWatcher:
@@ -122,6 +201,9 @@ class FakeWatcher:
         self.listeners.append(listener)
         if self.update:
             listener(self.update)
+
+    def read_log(self, request, reply):
+        reply(LogPage(("main.log",), "main.log", 20, (LogLine(0, f"the log of {request.build}"),)))
 
     def publish(self, update):
         self.update = update
@@ -154,6 +236,14 @@ class Driver:
         while not condition():
             assert time.monotonic() < deadline, f"timed out on this screen:\n{self.text()}"
             await self.pilot.pause()
+
+    async def press(self, *keys):
+        """As a terminal sends them. The pilot's own waits for an idle CPU after each key."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(events.Key(name, key if len(key) == 1 else None))
+            await self.pilot.pause(0)
+        await self.pilot.pause()
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text() for text in texts))

@@ -41,9 +41,8 @@ class AlertsPanel(Panel[tuple[Alert, ...]]):
 def _paragraph(alert: Alert, width: int) -> list[Line]:
     """Deliveries come before the text, which mostly repeats what the screen shows."""
     event = alert.event
-    color = _EVENT_COLORS.get(event.event, "text")
-    lead = [Span(f"{_clock_time(event.time)} ", "muted"), Span(event.event.upper(), f"{color} bold")]
-    states = joined([lead, *map(_delivery, alert.deliveries)])
+    lead = alert_lead(alert)
+    states = joined([lead, *map(delivery_state, alert.deliveries)])
     whole = joined([states, [Span(event.text)]])
     if width_of(whole) <= width and not any(delivery.detail for delivery in alert.deliveries):
         return [whole]
@@ -57,7 +56,13 @@ def _paragraph(alert: Alert, width: int) -> list[Line]:
     return rows + wrap(event.text, width, "muted", indent)
 
 
-def _delivery(delivery: Delivery) -> Line:
+def alert_lead(alert: Alert) -> Line:
+    event = alert.event
+    color = _EVENT_COLORS.get(event.event, "text")
+    return [Span(f"{_clock_time(event.time)} ", "muted"), Span(event.event.upper(), f"{color} bold")]
+
+
+def delivery_state(delivery: Delivery) -> Line:
     symbol, color = _DELIVERY_LOOKS.get(delivery.state, ("○", "muted"))
     return [Span(f"{delivery.channel} "), Span(f"{symbol} {delivery.state}", color)]
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ebwatch.model import Build
-from ebwatch.tui.labels import place, state_label
-from ebwatch.tui.lines import Line, Span, fit, joined, restyled, spread, window
+from ebwatch.tui.charts import bar
+from ebwatch.tui.labels import CURSOR, place, state_label
+from ebwatch.tui.lines import Line, Span, fit, joined, restyled, window
 from ebwatch.tui.widgets.panel import Panel
 from ebwatch.units import duration
-
-_STATE_WIDTH = 14
 
 
 class Choice(NamedTuple):
@@ -21,36 +22,85 @@ class Choice(NamedTuple):
 class BuildList(Panel[Choice]):
     HEADING = "Builds"
 
+    _indices = range(0)
+
     def caption(self, subject: Choice, width: int, height: int) -> Line:
-        return [Span(f"{subject.selected + 1} of {len(subject.builds)}", "muted")]
+        return joined([[Span(f"{subject.selected + 1} of {len(subject.builds)}", "muted")], census(subject.builds)])
 
     def rows_wanted(self, subject: Choice, width: int) -> int:
         return len(subject.builds) if len(subject.builds) > 1 else 0
 
     def body(self, subject: Choice, width: int, height: int) -> list[Line]:
-        title_width = min(width * 2 // 5, max(len(build.title) for build in subject.builds))
+        table = BuildTable(subject.builds, width - 2)
+        self._indices = window(len(subject.builds), height, subject.selected)
         return [
-            _row(subject.builds[index], index == subject.selected, title_width, width)
-            for index in window(len(subject.builds), height, subject.selected)
+            restyled([CURSOR, *table.row(subject.builds[index])], "selected")
+            if index == subject.selected
+            else [Span("  "), *table.row(subject.builds[index])]
+            for index in self._indices
         ]
 
-
-def _row(build: Build, selected: bool, title_width: int, width: int) -> Line:
-    position = (build.step, place(build.current[0]) if build.current else None)
-    left = [
-        Span("▶ " if selected else "  ", "accent"),
-        *fit([state_label(build.state)], _STATE_WIDTH),
-        *fit([Span(build.title, "bold" if selected else "muted" if build.leftover else "text")], title_width),
-        Span("  "),
-        *joined([Span(text, "muted")] for text in position if text),
-    ]
-    row = spread(left, [Span(_remark(build), "muted")], width)
-    return restyled(row, "raised") if selected else row
+    def index_at(self, y: int) -> int | None:
+        return self._indices[y - 1] if 0 < y <= len(self._indices) else None
 
 
-def _remark(build: Build) -> str:
-    if build.leftover:
-        return "leftover"
-    if build.state in ("quiet", "stalled") and build.silent_for is not None:
-        return f"silent {duration(build.silent_for)}"
-    return build.host or ""
+def census(builds: Sequence[Build]) -> Line:
+    counts = Counter(build.state for build in builds)
+    return joined([Span(f"{count} {state}", state_label(state).style)] for state, count in counts.items())
+
+
+class BuildTable:
+    """Columns are added as the width allows."""
+
+    def __init__(self, builds: Sequence[Build], width: int) -> None:
+        widths = {
+            "STATE": 13,
+            "BUILD": max(5, min(width * 3 // 10, max(len(build.title) for build in builds))),
+            "HOST": max(4, min(width // 7, max(len(build.host or "") for build in builds))),
+            "STEP": 11 if width >= 100 else 0,
+            "PROGRESS": 15 if width >= 110 else 0,
+            "FAILED": 6 if width >= 140 else 0,
+            "ELAPSED": 7 if width >= 140 else 0,
+            "LEFT": 7 if width >= 140 else 0,
+        }
+        self._widths = {title: room for title, room in widths.items() if room}
+        self._widths["NOW"] = max(0, width - sum(room + 2 for room in self._widths.values()))
+
+    def titles(self) -> Line:
+        return self._line({title: [Span(title, "muted")] for title in self._widths})
+
+    def row(self, build: Build) -> Line:
+        progress = build.progress or build.extensions
+        share = min(1, progress.done / progress.total) if progress and progress.total else None
+        return self._line(
+            {
+                "STATE": [state_label(build.state)],
+                "BUILD": [Span(build.title, "muted" if build.leftover else "text")],
+                "HOST": [Span(build.host or "", "muted")],
+                "STEP": [Span(build.step or "")],
+                "PROGRESS": [] if share is None else [*bar(share, 10), Span(f"{int(share * 100):4}%")],
+                "FAILED": [Span(f"{build.tests.bad:,}" if build.tests.bad else "", "bad")],
+                "ELAPSED": [Span("" if build.elapsed is None else duration(build.elapsed))],
+                "LEFT": [Span(duration(build.estimate.seconds_left) if build.estimate else "")],
+                "NOW": _now(build, with_step="STEP" not in self._widths),
+            }
+        )
+
+    def _line(self, cells: dict[str, Line]) -> Line:
+        return joined((fit(cells[title], room) for title, room in self._widths.items()), Span("  "))
+
+
+def _now(build: Build, with_step: bool) -> Line:
+    silence = duration(build.silent_for or 0)
+    if build.state == "pending":
+        return [Span(f"queued: {build.job.reason}" if build.job and build.job.reason else "queued", "muted")]
+    if build.state == "unreachable":
+        return [Span("no answer" if build.silent_for is None else f"last heard {silence} ago", "warning")]
+    texts = (
+        "leftover" if build.leftover else None,
+        f"silent {silence}" if build.state in ("quiet", "stalled") else None,
+        build.diagnosis.cause if build.diagnosis else build.error,
+        build.step if with_step else None,
+        place(build.current[0]) if build.current else None,
+    )
+    return joined([Span(text, "muted")] for text in texts if text)

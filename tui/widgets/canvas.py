@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from rich.segment import Segment
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ebwatch.tui.lines import Line, fit
+from ebwatch.tui.lines import Line, fit, width_of
 from ebwatch.tui.palette import Palette
 
 Subject = TypeVar("Subject")
@@ -21,6 +21,8 @@ TALL = 500
 class Canvas(Widget, Generic[Subject]):
     DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
     ALLOW_SELECT = False
+    # Where the subject is a Build: the only fields that the stage hands over, so that no other causes a redraw.
+    READS: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, palette: Palette) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class Canvas(Widget, Generic[Subject]):
             self.styles.width, self.styles.height = place.size
             self.display = True
             self.refresh()
-        elif changed := [Region(0, y, place.width, 1) for y, line in enumerate(lines) if line != before[y]]:
+        elif changed := [_difference(before[y], line, y) for y, line in enumerate(lines) if line != before[y]]:
             self.refresh(*changed)
 
     def hide(self) -> None:
@@ -62,3 +64,11 @@ class Canvas(Widget, Generic[Subject]):
         line = self._lines[y] if y < len(self._lines) else []
         strip = Strip([Segment(text, self._palette.style(style)) for text, style in line]).simplify()
         return strip.adjust_cell_length(self.size.width, self._palette.style("text"))
+
+
+def _difference(old: Line, new: Line, y: int) -> Region:
+    """The part of a row between the spans that stay the same at its two ends. Only that goes down the line."""
+    shortest = min(len(old), len(new)) - 1
+    start = next((index for index in range(shortest) if old[index] != new[index]), shortest)
+    end = next((index for index in range(shortest - start) if old[-1 - index] != new[-1 - index]), shortest - start)
+    return Region(width_of(new[:start]), y, width_of(new[start : len(new) - end]), 1)

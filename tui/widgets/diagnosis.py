@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from ebwatch.model import Build
+from ebwatch.tui.labels import ADVICE, BULLET
 from ebwatch.tui.lines import DOT, Line, Span, first_rows, wrap
 from ebwatch.tui.widgets.canvas import TALL
 from ebwatch.tui.widgets.panel import Panel
@@ -12,6 +13,7 @@ from ebwatch.tui.widgets.panel import Panel
 
 class DiagnosisPanel(Panel[Build]):
     FRAME_STYLE = "bad"
+    READS = ("diagnosis",)
 
     def heading(self, subject: Build) -> Line:
         line = [Span("Diagnosis", "bad bold")]
@@ -31,8 +33,8 @@ class DiagnosisPanel(Panel[Build]):
             return []
         summary = wrap(diagnosis.summary, width, "bold")
         summary = first_rows(summary, max(1, height - bool(diagnosis.advice)))
-        all_evidence = [wrap(text, width, bullet=Span("• ", "muted")) for text in diagnosis.evidence]
-        all_advice = [wrap(text, width, "accent", Span("→ ", "accent bold")) for text in diagnosis.advice]
+        all_evidence = [wrap(text, width, bullet=BULLET) for text in diagnosis.evidence]
+        all_advice = [wrap(text, width, "accent", ADVICE) for text in diagnosis.advice]
         evidence: list[Line] = []
         advice: list[Line] = []
         # Take turns, advice first, so that long evidence cannot push out what to do.

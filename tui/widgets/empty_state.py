@@ -9,9 +9,11 @@ from ebwatch.tui.lines import Line, Span, wrap
 from ebwatch.tui.widgets.canvas import Canvas
 
 _TEXT_WIDTH = 68
+_SIGNS_OF_DENIAL = ("Permission denied", "belongs to")
 _WAYS_IN = (
     ("eb --trace NAME.eb", "start a build in another terminal"),
     ("ebwatch '/tmp/eb-*'", "name a log, a directory or a glob"),
+    ("ebwatch doctor", "learn what can be seen on this node"),
     ("ebwatch demo", "watch a small build hang"),
 )
 
@@ -25,9 +27,11 @@ class EmptyState(Canvas[Optional[Snapshot]]):
         if subject is None:
             rows.append([Span("Looking for builds…", "muted")])
         else:
-            rows += [[Span("No build found yet. ", "bold"), Span("One that starts will appear here.", "muted")], []]
+            denied = any(sign in note for note in subject.notes for sign in _SIGNS_OF_DENIAL)
+            title = "No permission to see the build." if denied else "No build found yet."
+            rows += [[Span(title, "bold")], [Span("Waiting: a build that starts will appear here.", "muted")], []]
             for note in subject.notes:
-                rows += [*wrap(note, text_width, "warning"), []]
+                rows += [*wrap(note, text_width, "warning", Span("▲ ", "warning")), []]
             rows += [[Span(f"{command:22}", "accent"), Span(effect, "muted")] for command, effect in _WAYS_IN]
         margin = Span(" " * ((width - text_width) // 2))
         above: list[Line] = [[]] * ((height - len(rows)) // 2)

@@ -1,17 +1,28 @@
-"""The line that best explains why a build failed."""
+"""The line that best explains why a build failed, and what to do."""
 
 from __future__ import annotations
 
 from ebwatch.model import Build
-from ebwatch.tui.lines import Line, Span, wrap
+from ebwatch.tui.labels import ADVICE
+from ebwatch.tui.lines import Line, Span, share_rows, wrap
+from ebwatch.tui.widgets.canvas import TALL
 from ebwatch.tui.widgets.panel import Panel
 
 
 class ErrorPanel(Panel[Build]):
     FRAME_STYLE = "bad"
+    READS = ("error", "advice")
 
     def heading(self, subject: Build) -> Line:
         return [Span("Error", "bad bold")]
 
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        hidden = len(self.body(subject, width, TALL)) - height
+        return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
+
     def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        return wrap(subject.error, width, "bold") if subject.error else []
+        if not subject.error:
+            return []
+        paragraphs = [wrap(subject.error, width, "bold")]
+        paragraphs += [wrap(text, width, "accent", ADVICE) for text in subject.advice]
+        return [row for paragraph in share_rows(paragraphs, height) for row in paragraph]

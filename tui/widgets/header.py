@@ -29,9 +29,17 @@ def _facts(build: Build) -> list[Line]:
     facts = []
     if build.step:
         facts.append(_fact("step", build.step, "accent bold"))
-    if build.silent_for is not None and not build.ended:
+    if build.state == "unreachable" and build.silent_for is not None:
+        facts.append(_fact("last heard", f"{duration(build.silent_for)} ago", "warning bold"))
+    elif build.silent_for is not None and not build.ended:
         style = state_label(build.state).style if build.state in ("quiet", "stalled") else "text"
         facts.append(_fact("silent for", duration(build.silent_for), style))
+        if build.stall_after:
+            facts[-1].append(Span(f" (limit {duration(build.stall_after)})", "muted"))
+    if build.job and build.job.reason:
+        facts.append(_fact("waiting for" if build.state == "pending" else "reason", build.job.reason, "bold"))
+    if build.log_only and build.state not in ("pending", "unreachable"):
+        facts.append([Span("judged from the log alone", "warning")])
     if build.easyconfigs and build.easyconfigs.total != 1:
         facts.append(_fact("easyconfig", share(build.easyconfigs)))
     if build.extensions:
@@ -42,12 +50,8 @@ def _facts(build: Build) -> list[Line]:
     if build.job:
         left = "" if build.job.time_left is None else f", {duration(build.job.time_left)} left"
         facts.append(_fact("job", build.job.id + left))
-    if build.log_only:
-        facts.append([Span("judged from the log alone", "warning")])
     if build.leftover:
         facts.append([Span("ended before ebwatch started", "muted")])
-    if build.loading is not None:
-        facts.append([Span(f"loading logs {int(build.loading * 100)}%", "warning")])
     return facts
 
 

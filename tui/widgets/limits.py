@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from ebwatch.model import Build, Limit
 from ebwatch.render.phrases import BYTE_LIMITS
+from ebwatch.tui.charts import NEARLY_USED_UP, gauge
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.lines import Line, Span, flow
+from ebwatch.tui.lines import Line, Span, fit, flow
 from ebwatch.tui.widgets.panel import Panel
 
-_NEARLY_USED_UP = 0.9
 # From this width on, several limits share a line.
 _FLOW_WIDTH = 56
 
 
 class LimitsPanel(Panel[Build]):
     HEADING = "Limits"
+    READS = ("limits",)
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
         if width >= _FLOW_WIDTH and height <= len(subject.limits):
@@ -31,19 +32,28 @@ class LimitsPanel(Panel[Build]):
             return []
         if width >= _FLOW_WIDTH and height <= len(subject.limits):
             return _flowed(subject, width)
-        rows = [[Span(f"{'':9}{'USED':>9}{'SOFT':>11}{'HARD':>11}", "muted")]]
-        for name, limit in _tight_first(subject):
-            used, soft, hard = _amounts(name, limit, "unlimited")
-            label = _label(name, limit)
-            rows.append(
-                [
-                    Span(f"{label.text:9}", label.style),
-                    Span(f"{used:>9}", label.style if _is_tight(limit) else "bold"),
-                    Span(f"{soft:>11}"),
-                    Span(f"{hard:>11}", "muted"),
-                ]
-            )
-        return rows[:height]
+        return limit_table(subject, width)[:height]
+
+
+def limit_table(build: Build, width: int) -> list[Line]:
+    room = max(0, width - 37)
+    rows = [[Span(f"{'':{10 + room}}{'USED':>7}{'SOFT':>10}{'HARD':>10}", "muted")]] if build.limits else []
+    for name, limit in _tight_first(build):
+        used, soft, hard = _amounts(name, limit, "unlimited")
+        label = _label(name, limit)
+        share = (
+            limit.used / limit.soft if isinstance(limit.soft, int) and limit.soft and limit.used is not None else None
+        )
+        rows.append(
+            [
+                *fit([label], 10),
+                *([Span(" " * room)] if share is None else gauge(share, room)),
+                Span(f"{used:>7}", label.style if _is_tight(limit) else "bold"),
+                Span(f"{soft:>10}"),
+                Span(f"{hard:>10}", "muted"),
+            ]
+        )
+    return rows
 
 
 def _flowed(build: Build, width: int) -> list[Line]:
@@ -60,7 +70,7 @@ def _tight_first(build: Build) -> list[tuple[str, Limit]]:
 
 
 def _is_tight(limit: Limit) -> bool:
-    return isinstance(limit.soft, int) and limit.used is not None and 0 < limit.used >= _NEARLY_USED_UP * limit.soft
+    return isinstance(limit.soft, int) and limit.used is not None and 0 < limit.used >= NEARLY_USED_UP * limit.soft
 
 
 def _label(name: str, limit: Limit) -> Span:

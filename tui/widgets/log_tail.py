@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from ebwatch.model import Build
-from ebwatch.tui.lines import Line, Span
+from ebwatch.tui.lines import Line, Span, wrap
 from ebwatch.tui.widgets.panel import Panel
 from ebwatch.units import plural
 
 _RECOVERED_MARK = Span("» ", "recovered bold")
+_NO_OUTPUT = {
+    "ended": "No output was seen.",
+    "pending": "The job waits in the queue. Its build will appear here when it starts.",
+    "unreachable": "The host does not answer. ebwatch keeps trying.",
+}
 
 
 class LogTail(Panel[Build]):
     HEADING = "Log"
+    READS = ("output", "recovered_lines", "state", "gone")
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
         if not subject.recovered_lines:
@@ -24,7 +30,7 @@ class LogTail(Panel[Build]):
     def body(self, subject: Build, width: int, height: int) -> list[Line]:
         output = subject.output
         if not output:
-            return [[Span("No output was seen." if subject.ended else "No output yet.", "muted")]]
+            return wrap(_NO_OUTPUT.get("ended" if subject.ended else subject.state, "No output yet."), width, "muted")
         first_recovered = len(output) - subject.recovered_lines
         return [
             [_RECOVERED_MARK, Span(output[index], "recovered")] if index >= first_recovered else [Span(output[index])]

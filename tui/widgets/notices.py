@@ -20,5 +20,5 @@ class Notices(Canvas[Remarks]):
         paragraphs += [wrap(note, width - 1, "muted", Span(" i ", "accent bold")) for note in subject.notes]
         rows = [row for paragraph in share_rows(paragraphs, height) for row in paragraph]
         if rows and len(paragraphs) > height:
-            rows[-1] = spread(rows[-1], [Span(f"+{len(paragraphs) - height} more: press w ", "muted")], width)
+            rows[-1] = spread(rows[-1], [Span(f"+{len(paragraphs) - height} more: press d ", "muted")], width)
         return rows

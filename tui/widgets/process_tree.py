@@ -20,6 +20,7 @@ _ROOMY_WIDTH = 100
 
 class ProcessTree(Panel[Build]):
     HEADING = "Processes"
+    READS = ("processes", "diagnosis")
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
         processes = subject.processes
@@ -56,7 +57,7 @@ class ProcessTree(Panel[Build]):
                 Span(numbers(values)),
                 *fit([Span(process.wait or "", "muted")], wait_width),
                 Span(gap + guides[index][shared_indent:][-(width // 8) * _GUIDE :], "muted"),
-                Span(_short_command(process.cmdline)),
+                Span(short_command(process.cmdline)),
             ]
             rows.append(restyled(fit(row, width), "bad bold raised") if process.pid == culprit else row)
         return rows
@@ -80,7 +81,7 @@ def _cells(process: Process) -> tuple[str, ...]:
     return str(process.pid), process.state, cpu, short_size(process.rss), str(process.threads), duration(process.age)
 
 
-def _short_command(cmdline: str) -> str:
+def short_command(cmdline: str) -> str:
     """Without the directories of the program and its script: module paths would fill the column."""
     words = cmdline.split(" ", 2)
     for index, word in enumerate(words[:2]):

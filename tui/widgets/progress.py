@@ -2,35 +2,49 @@
 
 from __future__ import annotations
 
-from ebwatch.model import Build, Current, Progress, Tests
+from ebwatch.model import Allowance, Build, Current, Progress, Tests
+from ebwatch.render import phrases
+from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import place, share
 from ebwatch.tui.lines import Line, Span, clip, flow, joined, spread, width_of
+from ebwatch.tui.widgets.canvas import TALL
 from ebwatch.tui.widgets.panel import Panel
 from ebwatch.units import duration, plural
 
 
 class ProgressPanel(Panel[Build]):
     HEADING = "Progress"
+    READS = ("current", "progress", "extensions", "tests", "failed_suites", "allowance", "estimate", "loading")
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
-        """Once there are tests the bar moves to the rule, which leaves the rows to them."""
-        return _bar(subject.progress, min(40, width // 3)) if subject.progress and _has_tests(subject) else []
+        """With no row to spare for the bar, it moves to the rule."""
+        progress = subject.progress or subject.extensions
+        crowded = progress and height <= bool(subject.current) + bool(subject.tests.total)
+        left = [Span(phrases.time_left(subject.estimate), "bold")] if subject.estimate else []
+        return joined([_bar(progress, width // 6) if progress and crowded else [], left])
 
     def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        if not _has_tests(subject):
-            return [_bar(subject.progress, width // 2)] if subject.progress else []
-        counts = flow(_counts(subject.tests), width)
+        bar_width = max(8, width - 36)
+        loading = []
+        if subject.loading is not None:
+            words = Span(f" {int(subject.loading * 100)}%", "bold"), Span("  reading the logs", "warning")
+            loading.append([*bar(subject.loading, bar_width, "warning"), *words])
+        bars = [_bar(progress, bar_width) for progress in (subject.progress, subject.extensions) if progress]
+        counts = flow(_counts(subject.tests, _allowance(subject.allowance)), width)
+        extras = []
         if subject.failed_suites:
-            counts.append([Span("✗ failed suites ", "bad"), Span(", ".join(subject.failed_suites))])
-        shown = subject.current[: max(1, height - bool(counts))]
-        current = [_current(test, width) for test in shown]
-        if hidden := len(subject.current) - len(shown):
-            current[-1] = _current(shown[-1], width, f"+{hidden} more")
-        return current + counts
-
-
-def _has_tests(build: Build) -> bool:
-    return bool(build.current or build.tests.total or build.tests.partial or build.failed_suites)
+            extras.append([Span("✗ failed suites ", "bad"), Span(", ".join(subject.failed_suites))])
+        if estimate := subject.estimate:
+            words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
+            extras.append([Span(words_left, "muted")])
+        # Rows go first to one test, then to the counts, a bar, and the other tests.
+        tests = min(len(subject.current), max(1, height - len(loading) - bool(counts) - bool(bars)))
+        spare = height - len(loading) - tests - bool(counts)
+        current = [_current(test, width) for test in subject.current[:tests]]
+        if hidden := len(subject.current) - tests:
+            current[-1] = _current(subject.current[tests - 1], width, f"+{hidden} more")
+        rows = (loading * (height > 1 or not current) + bars[: max(0, spare)] + current + counts + extras)[:height]
+        return rows or ([] if height == TALL else [[Span("No tests or targets seen in this step.", "muted")]])
 
 
 def _bar(progress: Progress, width: int) -> Line:
@@ -38,20 +52,28 @@ def _bar(progress: Progress, width: int) -> Line:
     if not progress.total:
         return [words]
     done = min(progress.done, progress.total)
-    filled = width * done // progress.total
-    bar = [Span("■" * filled, "accent"), Span("·" * (width - filled), "muted")]
-    percent = Span(f" {100 * done // progress.total}%", "bold")
-    return [*bar, percent] if progress.unit in ("%", "percent") else [*bar, percent, Span("  "), words]
+    line = [*bar(done / progress.total, width), Span(f" {100 * done // progress.total}%", "bold")]
+    return line if progress.unit in ("%", "percent") else [*line, Span("  "), words]
 
 
-def _counts(tests: Tests) -> list[Line]:
-    if not tests.total and not tests.partial:
+def _allowance(allowance: Allowance | None) -> Line:
+    if allowance is None:
         return []
-    others = (
+    if allowance.used > allowance.allowed:
+        return [Span(f"▲ {phrases.allowance(allowance)}", "bad bold")]
+    return [Span(phrases.allowance(allowance), "warning" if allowance.used else "muted")]
+
+
+def _counts(tests: Tests, allowance: Line) -> list[Line]:
+    if not tests.total and not tests.partial:
+        return [allowance]
+    bad = (
         (tests.failed, f"{tests.failed:,} failed", "bad bold"),
         (tests.errors, plural(tests.errors, "error"), "bad bold"),
         (tests.crashed, f"{tests.crashed:,} crashed", "bad bold"),
         (tests.timed_out, f"{tests.timed_out:,} timed out", "bad bold"),
+    )
+    lesser = (
         (tests.flaky, f"{tests.flaky:,} flaky", "warning"),
         (tests.skipped, f"{tests.skipped:,} skipped", "muted"),
         (tests.xfailed, f"{tests.xfailed:,} xfailed", "muted"),
@@ -60,7 +82,8 @@ def _counts(tests: Tests) -> list[Line]:
     # First, so that no cut can leave the counts looking complete.
     partial = [Span("partial counts: ", "warning")] if tests.partial else []
     passed = [*partial, Span(f"✓ {tests.passed:,} passed", "good")]
-    return [passed, *([Span(text, style)] for count, text, style in others if count)]
+    failed, others = ([[Span(text, style)] for count, text, style in group if count] for group in (bad, lesser))
+    return [passed, *failed, allowance, *others]
 
 
 def _current(current: Current, width: int, remark: str = "") -> Line:

@@ -11,6 +11,7 @@ _GAP = Span("  ")
 
 class SourcesPanel(Panel[Build]):
     HEADING = "Sources"
+    READS = ("sources",)
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
         """With no row to spare, the rule itself lists the sources."""

@@ -1,0 +1,78 @@
+"""Bars, gauges and plots, as lines."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ebwatch.interface import Trend
+from ebwatch.tui.labels import short_size
+from ebwatch.tui.lines import Line, Span
+
+NEARLY_USED_UP = 0.9
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def bar(share: float, width: int, style: str = "accent") -> Line:
+    filled = max(0, min(width, int(share * width)))
+    return [Span("■" * filled, style), Span("·" * (width - filled), "muted")]
+
+
+def gauge(share: float, width: int) -> Line:
+    """A bar for something that must not fill up."""
+    style = "bad" if share >= NEARLY_USED_UP else "warning" if share >= 0.7 else "good"
+    return bar(max(share, 1.001 / max(1, width)) if share else 0, width, style)
+
+
+class History(NamedTuple):
+    trend: Trend
+    stalled_for: float = 0.0
+
+
+class Series(NamedTuple):
+    name: str
+    values: Sequence[float]
+    latest: str
+    style: str
+    least_scale: float  # so that the noise of an idle build is not blown up to look like work
+
+
+def series_of(trend: Trend) -> list[Series]:
+    found = []
+    if trend.output:
+        found.append(Series("output", trend.output, f"{short_size(round(trend.output[-1]))}/s", "accent", 1))
+    if trend.cpu:
+        found.append(Series("CPU", trend.cpu, f"{trend.cpu[-1]:.0f}%", "good", 100))
+    if trend.memory:
+        found.append(Series("memory", trend.memory, short_size(trend.memory[-1]), "recovered", 1))
+    return found
+
+
+def plot(series: Series, history: History, width: int, height: int) -> list[Line]:
+    """The whole series squeezed into `width` columns. Nothing is a flat `_`, and the time of a stall is red."""
+    values = series.values
+    count = len(values)
+    if width <= 0:
+        return [[] for _ in range(height)]
+    edges = [count * column // width for column in range(width + 1)]
+    columns = [max(values[start : max(end, start + 1)]) for start, end in zip(edges, edges[1:])]
+    scale = max(series.least_scale, *columns)
+    # Any output at all shows, however large the peak was; a trace of CPU does not.
+    floor = series.least_scale / 100
+    levels = [math.ceil(value / scale * (8 * height - 1)) if value > floor else 0 for value in columns]
+    split = width - min(width, int(width * history.stalled_for / (count * history.trend.step)))
+    rows = []
+    for base in range(8 * (height - 1), -1, -8):
+        text = "".join(_EIGHTHS[max(0, min(8, level - base))] if level or base else "_" for level in levels)
+        rows.append([Span(text[:split], series.style), Span(text[split:], "bad")])
+    return rows
+
+
+def labelled_plots(history: History, width: int, rows_each: int) -> list[Line]:
+    rows: list[Line] = []
+    for series in series_of(history.trend):
+        for index, row in enumerate(plot(series, history, width - 15, rows_each), 1):
+            name, latest = (series.name, series.latest) if index == rows_each else ("", "")
+            rows.append([Span(f"{name:7}", "muted"), *row, Span(f"{latest:>8}", "bold")])
+    return rows

@@ -1,0 +1,38 @@
+"""Everything that a key does. The bindings, the tabs, the help and the command palette all come from here."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    key: str
+    action: str
+    title: str
+    help: str
+
+
+VIEWS = (
+    Command("o", "view('overview')", "Overview", "all builds, worst first"),
+    Command("b", "view('build')", "Build", "the selected build at a glance"),
+    Command("d", "view('details')", "Diagnosis", "the whole diagnosis or error, warnings and sources"),
+    Command("s", "view('suites')", "Suites", "test suites; s again sorts by the next column, S reverses"),
+    Command("f", "view('failures')", "Failures", "failures by signature; Enter shows the excerpt and advice"),
+    Command("p", "view('tree')", "Processes", "the process tree with subtree totals; Enter folds"),
+    Command("r", "view('resources')", "Resources", "limits and resources as gauges, steps and plots"),
+    Command("a", "view('deliveries')", "Alerts", "alerts and their delivery"),
+    Command("l", "log", "Log", "follow and search the log"),
+)
+ACTIONS = (
+    Command("y", "stacks", "Python stacks", "where each thread is now"),
+    Command("g", "intervene('native-stacks')", "Native stacks", "gdb on the stuck or selected process; asks first"),
+    Command("x", "intervene('end')", "End process", "SIGKILL to the stuck or selected process; asks first"),
+    Command("c", "export('report', False)", "Copy report", "Markdown for a bug report, to the clipboard"),
+    Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns the selected or all failed suites"),
+    Command("w", "export('report', True)", "Save report", "the report, to a new file"),
+    Command("W", "export('rerun', True)", "Save rerun", "the rerun command, to a new file"),
+    Command("z", "snooze", "Snooze", "hold alerts and the bell for a while, or wake them"),
+    Command("t", "threshold", "Threshold", "how long without progress counts as a stall"),
+    Command("?", "view('help')", "Help", "all keys"),
+    Command("q", "app.quit", "Quit", "the build goes on"),
+)

@@ -1,0 +1,1 @@
+"""Boxes over the dashboard that ask for something."""

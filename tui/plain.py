@@ -1,0 +1,45 @@
+"""ASCII stand-ins for a terminal without Unicode. Each is as wide as what it replaces, so nothing moves."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from rich.cells import cell_len
+
+_STAND_INS = {
+    "─": "-",
+    "│┃": "|",
+    "╭╮╰╯├✓Σ": "+",
+    "└": "`",
+    "■█▇▆": "#",
+    "▅▄━": "=",
+    "▃▂": ":",
+    "▁·": ".",
+    "●•": "*",
+    "◐…∞": "~",
+    "○": "o",
+    "✗×": "x",
+    "▶▸›»→❯": ">",
+    "◀←": "<",
+    "↑▴": "^",
+    "↓▾": "v",
+    "▲": "!",
+    "↻": "@",
+}
+_TABLE = {character: plain for characters, plain in _STAND_INS.items() for character in characters}
+# Joined emoji are measured as one.
+_NOT_ASCII = re.compile("[^\x00-\x7f](?:\u200d[^\x00-\x7f]|\ufe0f)*")
+
+
+def to_ascii(text: str) -> str:
+    return _NOT_ASCII.sub(lambda match: _stand_in(match[0]), text)
+
+
+@lru_cache(maxsize=1024)
+def _stand_in(symbol: str) -> str:
+    if symbol in _TABLE:
+        return _TABLE[symbol]
+    letter = unicodedata.normalize("NFD", symbol)[0]
+    return (letter if letter.isalnum() and letter.isascii() else "?") * cell_len(symbol)

@@ -1,0 +1,83 @@
+"""Keeps a screen's widgets, and asks nothing of one whose input has not changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from textual.geometry import Offset, Region
+from textual.widget import Widget
+
+from ebwatch.model import Build
+from ebwatch.tui.layout import Need
+from ebwatch.tui.palette import Palette
+from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.widgets.panel import Panel
+
+
+class Stage:
+    """`classes` names each widget as `module.Class` below `ebwatch.tui`. It is imported and mounted when needed."""
+
+    def __init__(self, screen: Widget, palette: Palette, classes: Mapping[str, str]) -> None:
+        self._screen, self._palette, self._classes = screen, palette, classes
+        self._canvases: dict[str, Canvas[Any]] = {}
+        self._needs: dict[str, tuple[object, Need]] = {}
+        self._shown: dict[str, tuple[object, Region]] = {}
+        self._mounted: set[str] = set()
+        self._boxed = True
+
+    def canvas(self, name: str) -> Canvas[Any]:
+        if name not in self._canvases:
+            module, _, widget = self._classes[name].rpartition(".")
+            self._canvases[name] = getattr(import_module(f"ebwatch.tui.{module}"), widget)(self._palette)
+        canvas = self._canvases[name]
+        if isinstance(canvas, Panel):
+            canvas.boxed = self._boxed
+        return canvas
+
+    def set_boxed(self, boxed: bool) -> None:
+        if boxed != self._boxed:
+            self._boxed = boxed
+            self._needs.clear()
+            for name in list(self._shown):
+                self.forget(name)
+
+    def forget(self, name: str) -> None:
+        """Have a widget drawn again although its subject is the same."""
+        if name in self._shown:
+            self._shown[name] = (self, self._shown[name][1])
+
+    def need(self, name: str, subject: object, width: int) -> Need:
+        canvas = self.canvas(name)
+        subject = _narrowed(canvas, subject)
+        if name not in self._needs or self._needs[name][0] != (subject, width):
+            self._needs[name] = (subject, width), Need(canvas.rows_wanted(subject, width), canvas.frame_rows())
+        return self._needs[name][1]
+
+    def show(self, subjects: Mapping[str, object], places: Mapping[str, Region]) -> None:
+        for name in self._shown.keys() - places.keys():
+            del self._shown[name]
+            self._canvases[name].hide()
+        for name, place in places.items():
+            canvas = self.canvas(name)
+            shown = _narrowed(canvas, subjects[name]), place
+            if shown != self._shown.get(name):
+                self._shown[name] = shown
+                canvas.show(*shown)
+        if new := [name for name in places if name not in self._mounted]:
+            self._mounted.update(new)
+            self._screen.mount_all(self._canvases[name] for name in new)
+
+    def at(self, point: Offset) -> tuple[str, Offset]:
+        """The name of the widget under `point`, and the point within it."""
+        for name, (_, place) in self._shown.items():
+            if place.contains_point(point):
+                return name, point - place.offset
+        return "", point
+
+
+def _narrowed(canvas: Canvas[Any], subject: object) -> object:
+    if canvas.READS and isinstance(subject, Build):
+        return Build(subject.id, **{name: getattr(subject, name) for name in canvas.READS})
+    return subject

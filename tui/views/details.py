@@ -1,0 +1,41 @@
+"""The whole diagnosis or error, with every warning and what each source needs."""
+
+from __future__ import annotations
+
+from ebwatch.model import Build
+from ebwatch.tui.labels import ADVICE, BULLET
+from ebwatch.tui.lines import Line, Span, wrap, wrap_all
+from ebwatch.tui.views.listing import Listing, Row, numbered, section
+from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.tui.widgets.notices import Remarks
+
+
+class Details(Listing[tuple[Build, Remarks]]):
+    HEADING = "Diagnosis"
+    HINTS = (Hint("y", "stacks"), Hint("x", "end process"), Hint("c", "copy report"), Hint("w", "save it"))
+
+    def rows(self, subject: tuple[Build, Remarks], width: int) -> list[Row]:
+        build, remarks = subject
+        lines: list[Line] = []
+        if found := build.diagnosis:
+            culprit = "" if found.pid is None else f", pid {found.pid}"
+            lines += section(f"Cause: {found.cause}{culprit}", wrap(found.summary, width, "bold"))
+            lines += section("Evidence", wrap_all(found.evidence, width, "text", BULLET))
+            lines += section("What to do", wrap_all(found.advice, width, "text", ADVICE))
+        if build.error:
+            lines += section("Error", wrap(build.error, width, "bad bold"))
+            lines += section("What to do", wrap_all(build.advice, width, "text", ADVICE))
+        if not lines:
+            lines += [[Span(f"There is no stall or error to explain. The state is {build.state}.", "muted")], []]
+        warnings = [notice.text for notice in remarks.warnings]
+        lines += section("Warnings", wrap_all(warnings, width, "warning", Span("▲ ", "warning")))
+        lines += section("Notes", wrap_all(remarks.notes, width, "text", BULLET))
+        lines += section("Saved evidence", wrap(build.evidence, width) if build.evidence else [])
+        lines += section("Command", wrap(build.command, width) if build.command else [])
+        sources: list[Line] = []
+        for source in build.sources:
+            mark = Span("✓ ", "good") if source.available else Span("✗ ", "warning")
+            sources += wrap(f"{source.name}: {source.detail}" if source.detail else source.name, width, "text", mark)
+            if source.remedy and not source.available:
+                sources += wrap(source.remedy, width, "muted", Span("  → ", "accent"))
+        return numbered((lines + section("Sources", sources))[:-1])

@@ -1,0 +1,100 @@
+"""The base of every view: rows under a cursor, of which only the visible ones are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Callable, ClassVar, NamedTuple, Union
+
+from ebwatch.model import Process
+from ebwatch.tui.labels import CURSOR
+from ebwatch.tui.lines import Line, Span, fit, restyled, wrap
+from ebwatch.tui.widgets.canvas import Subject
+from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.tui.widgets.panel import Panel
+
+_GUTTERS = 4  # the cursor on the left and the scroll bar on the right
+
+
+class Row(NamedTuple):
+    key: Hashable  # the cursor stays with it when rows come, go and move
+    line: Union[Line, Callable[[], Line]]
+
+
+def numbered(lines: Iterable[Line]) -> list[Row]:
+    return [Row(index, line) for index, line in enumerate(lines)]
+
+
+def section(title: str, lines: Sequence[Line]) -> list[Line]:
+    return [[Span(title, "accent bold")], *lines, []] if lines else []
+
+
+class Listing(Panel[Subject]):
+    EMPTY = ""
+    HINTS: ClassVar[tuple[Hint, ...]] = ()
+
+    _rows: Sequence[Row] = ()
+    _cursor = 0
+    _held: Hashable = None  # until the user moves it, the cursor stays in its place and not with a row
+    _top = 0
+    _first_y = 1
+    _room = 0
+
+    def rows(self, subject: Subject, width: int) -> Sequence[Row]:
+        raise NotImplementedError
+
+    def titles(self, width: int) -> Line:
+        return []
+
+    def footer(self, width: int) -> list[Line]:
+        """About the row under the cursor."""
+        return []
+
+    def unfold(self, wanted: bool | None) -> None:
+        """Open or close the row under the cursor; None toggles."""
+
+    def sort(self, reverse: bool) -> None:
+        """Sort by the next column, or turn the order round."""
+
+    def process(self) -> Process | None:
+        """The process under the cursor."""
+        return None
+
+    def suites(self) -> Sequence[str] | None:
+        """The suites that the row under the cursor is about."""
+        return None
+
+    @property
+    def cursor_key(self) -> Hashable:
+        return self._rows[self._cursor].key if self._rows else None
+
+    def move(self, steps: int) -> None:
+        self._cursor = max(0, min(self._cursor + steps, len(self._rows) - 1))
+        self._held = self.cursor_key
+
+    def steps_to(self, y: int) -> int | None:
+        index = self._top + y - self._first_y
+        return index - self._cursor if self._top <= index < min(len(self._rows), self._top + self._room) else None
+
+    def caption(self, subject: Subject, width: int, height: int) -> Line:
+        return [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")] if len(self._rows) > self._room else []
+
+    def body(self, subject: Subject, width: int, height: int) -> list[Line]:
+        inner = max(1, width - _GUTTERS)
+        rows = self._rows = self.rows(subject, inner)
+        if not rows:
+            return [[], *wrap(self.EMPTY, width, "muted", Span("  "))]
+        kept = next((index for index, row in enumerate(rows) if row.key == self._held), self._cursor)
+        self._cursor = min(kept, len(rows) - 1)
+        titles, footer = self.titles(inner), self.footer(width)
+        room = self._room = max(1, height - bool(titles) - len(footer))
+        self._first_y = 1 + bool(titles)
+        self._top = max(0, self._cursor - room + 1, min(self._top, self._cursor, len(rows) - room))
+        thumb = max(1, room * room // len(rows))
+        thumb_top = (room - thumb) * self._top // max(1, len(rows) - room)
+        lines = [[Span("  "), *titles]] if titles else []
+        for y, row in enumerate(rows[self._top : self._top + room]):
+            line = fit(row.line() if callable(row.line) else row.line, inner)
+            line = restyled([CURSOR, *line], "selected") if self._top + y == self._cursor else [Span("  "), *line]
+            on_thumb = len(rows) > room and thumb_top <= y < thumb_top + thumb
+            lines.append([*line, Span(" ┃", "muted")] if on_thumb else line)
+        return lines + [[]] * (height - len(lines) - len(footer)) + footer

@@ -1,0 +1,26 @@
+"""All builds, worst first."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ebwatch.tui.lines import Line, Span, joined
+from ebwatch.tui.views.listing import Listing, Row
+from ebwatch.tui.widgets.build_list import BuildTable, Choice, census
+from ebwatch.tui.widgets.key_hints import Hint
+
+
+class Overview(Listing[Choice]):
+    HEADING = "Builds"
+    HINTS = (Hint("↑↓", "select"), Hint("enter", "open"), Hint("l", "log"), Hint("c", "copy report"))
+
+    def caption(self, subject: Choice, width: int, height: int) -> Line:
+        return joined([[Span(f"{subject.selected + 1} of {len(subject.builds)}", "muted")], census(subject.builds)])
+
+    def rows(self, subject: Choice, width: int) -> list[Row]:
+        self._table = BuildTable(subject.builds, width)
+        self._held = subject.builds[subject.selected].id
+        return [Row(build.id, partial(self._table.row, build)) for build in subject.builds]
+
+    def titles(self, width: int) -> Line:
+        return self._table.titles()

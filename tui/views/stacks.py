@@ -1,0 +1,39 @@
+"""The stacks of the build's threads, identical ones grouped."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ebwatch.model import Frame, Stack
+from ebwatch.tui.lines import Line, Span, wrap_all
+from ebwatch.tui.views.listing import Listing, Row, numbered
+from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.units import plural
+
+# The stacks, the build's notes, and the pid that was asked about.
+_Subject = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]
+_FRAMES_IN_SIGHT = 10
+
+
+class Stacks(Listing[_Subject]):
+    HEADING = "Stacks"
+    EMPTY = "No stacks yet."
+    HINTS = (Hint("y", "again"), Hint("g", "gdb"), Hint("x", "end process"), Hint("c", "copy report"))
+
+    def rows(self, subject: _Subject, width: int) -> list[Row]:
+        stacks, notes, pid = subject
+        lines = wrap_all([note for note in notes if "stack" in note.lower()], width, "warning", Span("▲ ", "warning"))
+        if stacks and pid is not None and not any(pid in stack.pids for stack in stacks):
+            lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])
+        for stack in sorted(stacks, key=lambda stack: pid not in stack.pids):
+            lines.append([Span(f"{plural(stack.threads, 'thread')} in pid {', '.join(map(str, stack.pids))}", "bold")])
+            if stack.test_frame is not None and stack.test_frame not in stack.frames[:_FRAMES_IN_SIGHT]:
+                lines.append([*_frame(stack.test_frame, True), Span("  (the test, further down)", "muted")])
+            lines += [*(_frame(frame, frame == stack.test_frame) for frame in stack.frames), []]
+        return numbered(lines[:-1] if stacks else lines)
+
+
+def _frame(frame: Frame, is_test: bool) -> Line:
+    place = "/".join((frame.file or "").split("/")[-3:]) + (f":{frame.line}" if frame.line else "")
+    name = Span(f"{'▶' if is_test else ' '} {frame.function}", "accent bold" if is_test else "text")
+    return [name, Span(f"  {place}", "muted")]

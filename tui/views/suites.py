@@ -1,0 +1,80 @@
+"""The test suites, sortable."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Callable
+
+from ebwatch.model import Build, Suite
+from ebwatch.tui.lines import Line, Span, fit
+from ebwatch.tui.views.listing import Listing, Row
+from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.units import duration
+
+_STATES = {
+    "running": Span("▸ running", "accent"),
+    "failed": Span("✗ failed", "bad"),
+    "passed": Span("✓ passed", "good"),
+}
+_ORDERS: dict[str, Callable[[Suite], Any]] = {
+    "STATE": lambda suite: (suite.state != "running", suite.state != "failed"),
+    "SUITE": lambda suite: suite.name,
+    "PASS": lambda suite: -suite.tests.passed,
+    "FAIL": lambda suite: -suite.tests.bad,
+    "SKIP": lambda suite: -suite.tests.skipped,
+    "TIME": lambda suite: -(suite.seconds or 0),
+}
+_NUMBERS = {"PASS": 7, "FAIL": 6, "SKIP": 7, "TIME": 9, "USUAL": 9}
+_STATE_WIDTH = 11
+
+
+class Suites(Listing[Build]):
+    HEADING = "Suites"
+    EMPTY = "No test suite has been seen. Suites appear here once the test step runs them."
+    HINTS = (Hint("s", "sort"), Hint("S", "reverse"), Hint("C", "copy rerun"), Hint("W", "save it"))
+    READS = ("suites", "current")
+
+    _order = "STATE"
+    _reversed = False
+
+    def sort(self, reverse: bool) -> None:
+        if not reverse:
+            columns = list(_ORDERS)
+            self._order = columns[(columns.index(self._order) + 1) % len(columns)]
+        self._reversed = reverse and not self._reversed
+        self._cursor, self._held = 0, None
+
+    def suites(self) -> Sequence[str] | None:
+        return None if self.cursor_key is None else [str(self.cursor_key)]
+
+    def rows(self, subject: Build, width: int) -> list[Row]:
+        room = width - _STATE_WIDTH - sum(_NUMBERS.values())
+        self._name_width = min(room, max([12, *(len(suite.name) + 1 for suite in subject.suites)]))
+        self._has_remarks = room - self._name_width > 8
+        running = {current.suite: current.test for current in subject.current}
+        ordered = sorted(subject.suites, key=_ORDERS[self._order], reverse=self._reversed)
+        return [Row(suite.name, partial(self._line, suite, running.get(suite.name))) for suite in ordered]
+
+    def titles(self, width: int) -> Line:
+        def title(name: str, room: int) -> Span:
+            text = name + ("▴" if self._reversed else "▾") * (name == self._order)
+            style = "accent bold" if name == self._order else "muted"
+            return Span(text.rjust(room) if name in _NUMBERS else text.ljust(room), style)
+
+        widths = {"STATE": _STATE_WIDTH, "SUITE": self._name_width, **_NUMBERS}
+        return [title(name, room) for name, room in widths.items()]
+
+    def _line(self, suite: Suite, test: str | None) -> Line:
+        tests = suite.tests
+        times = ["" if seconds is None else duration(seconds) for seconds in (suite.seconds, suite.usual)]
+        values = (f"{tests.passed:,}", f"{tests.bad:,}", f"{tests.skipped:,}", *times)
+        styles = ("text", "bad bold" if tests.bad else "muted", "muted", "text", "muted")
+        state = Span(f"✗ {suite.signal}", "bad") if suite.signal else _STATES.get(suite.state, Span(suite.state))
+        remark = test or ("partial counts" if tests.partial else "")
+        return [
+            *fit([state], _STATE_WIDTH),
+            *fit([Span(suite.name)], self._name_width),
+            *(Span(value.rjust(room), style) for value, room, style in zip(values, _NUMBERS.values(), styles)),
+            Span(f"  {remark}" if self._has_remarks else "", "muted"),
+        ]

@@ -1,0 +1,52 @@
+"""The steps as a timeline, one on each row."""
+
+from __future__ import annotations
+
+from ebwatch.model import Build
+from ebwatch.tui.labels import step_mark
+from ebwatch.tui.lines import Line, Span, fit, window
+from ebwatch.tui.widgets.panel import Panel
+from ebwatch.units import duration
+
+
+class StepChart(Panel[Build]):
+    HEADING = "Steps"
+    READS = ("steps", "step", "state", "gone")
+
+    def caption(self, subject: Build, width: int, height: int) -> Line:
+        return [Span("took / usually", "muted")] if any(step.usual is not None for step in subject.steps) else []
+
+    def rows_wanted(self, subject: Build, width: int) -> int:
+        return len(subject.steps)
+
+    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+        rows = step_rows(subject, width)
+        now = next((index for index, step in enumerate(subject.steps) if step.name == subject.step), len(rows))
+        return [rows[index] for index in window(len(rows), height, now)]
+
+
+def step_rows(build: Build, width: int) -> list[Line]:
+    """Each bar starts where the last one ended. Dots show what is usually still to come."""
+    lengths = [
+        max(step.seconds or 0, (step.usual or 0) if step.name == build.step or step.seconds is None else 0)
+        for step in build.steps
+    ]
+    room = max(1, width - 32)
+    scale = room / (sum(lengths) or 1)
+    rows, begun = [], 0.0
+    for step, length in zip(build.steps, lengths):
+        mark = step_mark(build, step)
+        start = min(room - 1, int(begun * scale))
+        done = 0 if step.seconds is None else max(1, min(room - start, round(step.seconds * scale)))
+        ahead = max(0, min(room - start, round(length * scale)) - done)
+        begun += length
+        took = "" if step.seconds is None else duration(step.seconds)
+        rows.append(
+            [
+                *fit([mark, Span(f" {step.name}", "bold" if step.name == build.step else "text")], 14),
+                *fit([Span(" " * start), Span("■" * done, mark.style), Span("·" * ahead, "muted")], room),
+                Span(f"{took:>8}"),
+                Span("" if step.usual is None else f" / {duration(step.usual)}", "muted"),
+            ]
+        )
+    return rows

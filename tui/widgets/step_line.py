@@ -1,0 +1,34 @@
+"""The steps as a timeline on one line."""
+
+from __future__ import annotations
+
+from ebwatch.model import Build, Step
+from ebwatch.render.phrases import timing
+from ebwatch.tui.labels import step_mark
+from ebwatch.tui.lines import Line, Span, joined, width_of
+from ebwatch.tui.widgets.canvas import Canvas
+
+_LINK = Span(" ─ ", "border")
+
+
+class StepLine(Canvas[Build]):
+    READS = ("steps", "step", "state", "gone")
+
+    def draw(self, subject: Build, width: int, height: int) -> list[Line]:
+        steps = subject.steps
+        if not steps:
+            return []
+        shown = {index: _stop(subject, step) for index, step in enumerate(steps)}
+        # The briefest steps give way first, and the present one never.
+        spare = sorted(shown, key=lambda index: (steps[index].name == subject.step, steps[index].seconds or 0))
+        line = joined(shown.values(), _LINK)
+        while width_of(line) > width - 2 and len(shown) > 1:
+            del shown[spare.pop(0)]
+            line = joined([[Span(f"+{len(steps) - len(shown)}", "muted")], *shown.values()], _LINK)
+        return [[Span(" "), *line]]
+
+
+def _stop(build: Build, step: Step) -> Line:
+    name = Span(f" {step.name}", "bold" if step.name == build.step else "text")
+    timed = (step.seconds or 0) >= 1 or (step.usual or 0) >= 1
+    return [step_mark(build, step), name, Span(f" {timing(step)}" if timed else "", "muted")]
