@@ -17,7 +17,8 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
 from ebwatch.text import safe
 
-FIRST_CHARACTERS = frozenset("= #EWse")
+OWN_STARTS = ("== ", "  >> ", "# output for ", "WARNING: signal ", "ERROR: ", "slurmstepd", "error: ")
+FIRST_CHARACTERS = frozenset(start[0] for start in OWN_STARTS)
 _MAX_COMMAND = 20_000
 _MAX_STEPS = 400
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ebwatch.model import Progress, Suite, Tests
 from ebwatch.parsers.failures import Explained
@@ -47,24 +48,37 @@ def _add_suites(earlier: Suite, later: Suite) -> Suite:
     return Suite(earlier.name, state, tests, earlier.signal or later.signal, earlier.seconds or later.seconds)
 
 
+def _merge_suites(parts: Sequence[tuple[Suite, ...]]) -> tuple[Suite, ...]:
+    if len(parts) == 1:
+        return parts[0]
+    suites: dict[str, Suite] = {}
+    for suite in chain.from_iterable(parts):
+        suites[suite.name] = _add_suites(suites[suite.name], suite) if suite.name in suites else suite
+    return tuple(suites.values())
+
+
+def _join(parts: Sequence[tuple[Explained, ...]]) -> tuple[Explained, ...]:
+    return (parts[0] if len(parts) == 1 else tuple(chain.from_iterable(parts)))[:MAX_FAILURES]
+
+
 def merge(parts: Sequence[Findings]) -> Findings:
     """Results add up. Where the output stands, and how it ended, is told by the last part."""
     if len(parts) == 1:
         return parts[0]
-    suites: dict[str, Suite] = {}
-    for suite in (suite for part in parts for suite in part.suites):
-        suites[suite.name] = _add_suites(suites[suite.name], suite) if suite.name in suites else suite
     last = parts[-1]
+    report_files: dict[str, bool] = {}
+    for part in parts:
+        report_files.update(part.report_files)
     return Findings(
         tests=add_tests([part.tests for part in parts]),
-        suites=tuple(suites.values()),
-        failures=tuple(failure for part in parts for failure in part.failures)[:MAX_FAILURES],
+        suites=_merge_suites([part.suites for part in parts if part.suites]),
+        failures=_join([part.failures for part in parts if part.failures]),
         running=last.running,
         last_test=last.last_test,
         progress=next((part.progress for part in reversed(parts) if part.progress), None),
         error=last.error,
         ending=last.ending,
         advances=sum(part.advances for part in parts),
-        report_files={name: printed for part in parts for name, printed in part.report_files.items()},
+        report_files=report_files,
         fault=next((part.fault for part in parts if part.fault), None),
     )

@@ -5,9 +5,12 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
+from collections.abc import Callable
 
 from ebwatch.parsers import formats
 from ebwatch.parsers.results import Results, Test
+
+IsNoise = Callable[[str], bool]  # whether a line that a running test prints means nothing to any parser
 
 
 class Format:
@@ -24,9 +27,20 @@ class Format:
         """Return None if the line was this format's, or else the text that the next format should look at."""
         raise NotImplementedError
 
-    def skim(self, text: str, start: int) -> int:
+    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
         """Count a run of ordinary lines in bulk, exactly as `line` would, and return where the run ends."""
         return start
+
+    def heeds(self, line: str) -> bool:
+        """False only if `line` would pass this on and change nothing, while a test of another format runs.
+
+        The answer is remembered, so it depends on the text alone, and holds unless `heeds_anything`.
+        """
+        return True
+
+    def heeds_anything(self) -> bool:
+        """Whether it waits for lines that it would not know by their text."""
+        return False
 
     def peek(self, unfinished: str) -> Test | None:
         """The test that a last line without a newline begins. Changes nothing."""

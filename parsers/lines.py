@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 
 from ebwatch.text import ESCAPE_SEQUENCE
 
@@ -11,6 +12,7 @@ from ebwatch.text import ESCAPE_SEQUENCE
 LINE_HEAD = 48 * 1024
 LINE_TAIL = 16 * 1024
 MAX_LINE = LINE_HEAD + LINE_TAIL
+_PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
 
 _WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -48,6 +50,20 @@ def _clip(line: bytes) -> bytes:
     return line if len(line) <= MAX_LINE else line[:LINE_HEAD] + line[-LINE_TAIL:]
 
 
+def pieces(data: bytes) -> Iterator[bytes]:
+    """Cut data so that only a piece's first line can be too long, and at the end of a line where possible."""
+    start, step = 0, MAX_LINE // 2
+    while start < len(data):
+        end = start + _PIECE
+        if end < len(data):
+            end = data.rfind(b"\n", end - step, end) + 1 or end
+        # A line that is too long covers one of these steps.
+        if any(data.find(b"\n", at, at + step) < 0 for at in range(start, min(end, len(data)) - step + 1, step)):
+            end = start + MAX_LINE
+        yield data[start:end]
+        start = end
+
+
 class Transcoder:
     """Turns UTF-16, which PowerShell writes and a byte order mark announces, into UTF-8."""
 
@@ -80,7 +96,7 @@ class LineAssembler:
         return _decode(self._unfinished).rstrip("\ufffd").partition("\x1b")[0]
 
     def feed(self, data: bytes) -> str:
-        """The lines that `data` completes, each with its newline. `data` is at most MAX_LINE bytes long."""
+        """The lines that `data` completes, each with its newline. `data` is one of `pieces`."""
         if b"\0" in data:
             data = data.translate(None, b"\0")  # `replace` takes ten times as long over a run of them
         if not data:
@@ -95,6 +111,7 @@ class LineAssembler:
             self._unfinished = _clip(self._unfinished + data)
             return ""
         last_end = data.rfind(b"\n") + 1
-        first = _clip(self._unfinished + data[:first_end])
-        self._unfinished = data[last_end:]
-        return _decode(first + data[first_end:last_end])
+        begun, self._unfinished = self._unfinished, data[last_end:]
+        if not begun:
+            return _decode(data[:last_end])
+        return _decode(_clip(begun + data[:first_end]) + memoryview(data)[first_end:last_end])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ebwatch.parsers.easybuild import FIRST_CHARACTERS, EasyBuildParser
+from ebwatch.parsers.easybuild import FIRST_CHARACTERS, OWN_STARTS, EasyBuildParser
 from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.lines import MAX_LINE, PREFIX_STARTS, LineAssembler, Transcoder, strip_padding, strip_prefix
+from ebwatch.parsers.lines import PREFIX_STARTS, LineAssembler, Transcoder, pieces, strip_padding, strip_prefix
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
 
@@ -25,6 +25,7 @@ class LogParser:
         self._tail = ""
         self._cut_line = ""  # a last line that only looks finished
         self._findings: Findings | None = None
+        self._last_findings = Findings()
         self.size = 0
 
     @property
@@ -41,9 +42,9 @@ class LogParser:
         self._feed(self._transcoder.feed(data))
 
     def _feed(self, data: bytes) -> None:
-        for start in range(0, len(data), MAX_LINE):
+        for piece in pieces(data):
             self._findings = None
-            if text := self._assembler.feed(data[start : start + MAX_LINE]):
+            if text := self._assembler.feed(piece):
                 self._lines(text)
 
     def finish(self) -> None:
@@ -59,7 +60,11 @@ class LogParser:
 
     def findings(self) -> Findings:
         if self._findings is None:
-            self._findings = self._sum_up(self._assembler.unfinished or self._cut_line)
+            new, old = self._sum_up(self._assembler.unfinished or self._cut_line), self._last_findings
+            # Callers tell by identity what has not changed, and adding up several commands makes new tuples.
+            suites = old.suites if new.suites == old.suites else new.suites
+            failures = old.failures if new.failures == old.failures else new.failures
+            self._findings = self._last_findings = replace(new, suites=suites, failures=failures)
         return self._findings
 
     def _sum_up(self, unfinished: str) -> Findings:
@@ -116,7 +121,7 @@ class LogParser:
                 if line and line[-1] == " " and not self._may_end_a_command(line):
                     line = strip_padding(line)
                 is_own = line and (
-                    (line[0] in FIRST_CHARACTERS and easybuild.own_line(line))
+                    (line[0] in FIRST_CHARACTERS and line.startswith(OWN_STARTS) and easybuild.own_line(line))
                     or (easybuild.continuation is not None and easybuild.continuation(line))
                 )
                 if is_own or easybuild.sink is None:
@@ -127,11 +132,16 @@ class LogParser:
                     position = self._skim_run(skimmer, text, position)
             except Exception as error:  # a bug must cost one line, not the watch
                 self._faults.add(error, f"this line: {line}")
-        self._remember(text[output_start:])
+        self._remember(text[max(output_start, end - _TAIL_CHARACTERS) :])
+
+    def _is_noise(self, line: str) -> bool:
+        sink = self._easybuild.sink
+        is_altered = line.endswith(" ") or strip_prefix(line) != line
+        return sink is not None and not is_altered and not line.startswith(OWN_STARTS) and sink.is_noise(line)
 
     def _skim_run(self, skimmer: Format, text: str, position: int) -> int:
         try:
-            return max(position, skimmer.skim(text, position))
+            return max(position, skimmer.skim(text, position, self._is_noise))
         except Exception as error:
             self._faults.add(error, "speed: the log is now read line by line.")
             self._skim = False

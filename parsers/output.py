@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
-from ebwatch.model import Suite
-from ebwatch.parsers.failures import CommandError, Explained, explain
+from ebwatch.parsers.digest import Digest
+from ebwatch.parsers.failures import CommandError, Explained
 from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
-from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally, Test
+from ebwatch.parsers.results import Results, Test
 from ebwatch.parsers.rules import Rules
 from ebwatch.text import safe
+
+_MAX_NOISE = 256
 
 
 class OutputParser:
@@ -22,10 +22,11 @@ class OutputParser:
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
         self._formats_by_start: dict[str, list[Format]] = {}
+        self._waiting_formats = [one for one in self._formats if "heeds_anything" in vars(type(one))]
+        self._noise: set[str] = set()
         self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
         self._error = CommandError(rules)
-        self._explained: dict[FailedTest, tuple[object, Explained]] = {}
-        self._suites: dict[str, tuple[object, Suite]] = {}
+        self._digest = Digest(self._results, rules)
 
     @property
     def job_end(self) -> JobEnd | None:
@@ -46,6 +47,19 @@ class OutputParser:
         if not results.running and results.capturing is None:
             self._error.line(line, results.advances)
         return None
+
+    def is_noise(self, line: str) -> bool:
+        """Whether the line, printed by a running test, would mean nothing to any format."""
+        for one in self._waiting_formats:
+            if one.heeds_anything():
+                return False
+        if line not in self._noise:
+            if any(one.heeds(line) for one in self._formats):
+                return False
+            if len(self._noise) >= _MAX_NOISE:
+                self._noise.clear()
+            self._noise.add(line)
+        return True
 
     def _formats_for(self, first: str) -> list[Format]:
         formats = [one for one in self._formats if one.first_characters is None or first in one.first_characters]
@@ -71,8 +85,8 @@ class OutputParser:
             one.finish()
         if exit_code is not None:
             results.running.clear()
-            for tally in results.suites.values():
-                tally.running = 0
+            for name in [name for name, tally in results.suites.items() if tally.running]:
+                results.tally(name).running = 0
 
     def _test_has_died(self) -> bool:
         """A test can survive most errors that it prints, and then hang. It cannot survive these."""
@@ -89,14 +103,13 @@ class OutputParser:
 
     def _sum_up(self, unfinished: str) -> Findings:
         results = self._results
-        counts: Counter[str] = Counter()
-        for tally in results.suites.values():
-            counts.update(tally.counts)
+        self._digest.update()
+        counts = self._digest.counts.copy()
         running = self._running(unfinished)
         if results.running and results.running.get(None) not in running:  # the next test has begun
             counts.update(one.likely_outcome for one in self._formats if one.likely_outcome)
         tests = make_tests(counts, results.partial)
-        failures = self._failures()
+        failures = self._digest.failures
         ending = "failed" if results.ending == "succeeded" and tests.bad else results.ending
         for one in self._formats:
             ending = one.ending(ending)
@@ -105,7 +118,7 @@ class OutputParser:
         job_end = self.job_end
         return Findings(
             tests=tests,
-            suites=self._list_suites(running),
+            suites=self._digest.suites({test.suite for test in running}),
             failures=failures,
             running=running,
             last_test=results.last_test,
@@ -130,41 +143,5 @@ class OutputParser:
             if begun is not None and begun not in tests.values():
                 tests[None] = begun
         in_a_test = {test.suite for test in tests.values()}
-        between_tests = (name for name, tally in results.suites.items() if tally.running and name not in in_a_test)
+        between_tests = (name for name in self._digest.open_suites if name not in in_a_test)
         return (*tests.values(), *(Test(name, None, None) for name in between_tests))
-
-    def _failures(self) -> tuple[Explained, ...]:
-        """Each is explained anew only when something about it has changed."""
-        explained = {}
-        for failed in self._results.failures.values():
-            if failed.outcome is not None:
-                version = (
-                    failed.test,
-                    failed.outcome,
-                    [(one, one.length) for one in (failed.printed, failed.traceback)],
-                )
-                known = self._explained.get(failed)
-                explained[failed] = known if known and known[0] == version else (version, explain(failed, self._rules))
-        self._explained = explained
-        return tuple(one for _, one in explained.values())
-
-    def _list_suites(self, running: tuple[Test, ...]) -> tuple[Suite, ...]:
-        active = {test.suite for test in running}
-        with_failures = {failed.test.suite for failed in self._results.failures.values() if failed.outcome}
-        names = {**self._results.suites}
-        names.update({name: SuiteTally() for name in sorted(filter(None, with_failures)) if name not in names})
-        return tuple(
-            self._suite(name, tally, name in active, name in with_failures)
-            for name, tally in names.items()
-            if name is not None
-        )
-
-    def _suite(self, name: str, tally: SuiteTally, active: bool, has_failures: bool) -> Suite:
-        # A runner of suites has the last word: it may still retry.
-        failed = tally.failed if tally.ran else has_failures or any(tally.counts[bad] > 0 for bad in BAD_OUTCOMES)
-        state = "failed" if failed else "running" if active else "passed"
-        version = (state, tuple(tally.counts.items()), tally.signal, tally.seconds)
-        if name not in self._suites or self._suites[name][0] != version:
-            suite = Suite(safe(name, 300), state, make_tests(tally.counts), tally.signal, tally.seconds)
-            self._suites[name] = (version, suite)
-        return self._suites[name][1]

@@ -94,6 +94,10 @@ class Results:
         self.capturing: FailedTest | None = None  # whose traceback such lines are instead
         self.summarised: set[str | None] = set()  # suites whose runner has printed its closing summary
         self.report_files: dict[str, bool] = {}  # per-suite logs named in the output, and whether it holds their text
+        self.touched: dict[str | None, None] = {}  # suites whose tally was handed out since the last digest, in order
+        self._revision = 0  # rises whenever a failure is handed out, listed or dropped
+        self._captured: FailedTest | None = None  # the only one whose text grows without that
+        self._has_retries = False
         self._unretried: deque[FailedTest] = deque(maxlen=MAX_RUNNING)
 
     @property
@@ -106,12 +110,25 @@ class Results:
         """Stays the same for as long as nothing new is printed."""
         return self.advances, self.noted
 
+    @property
+    def failures_version(self) -> tuple[int, int]:
+        """Stays the same for as long as all failures do."""
+        captured = self._captured
+        return self._revision, captured.printed.length + captured.traceback.length if captured else 0
+
     def tally(self, suite: str | None) -> SuiteTally:
+        """The only way to a tally that is to be changed."""
         if suite not in self.suites:
-            if len(self.suites) >= MAX_SUITES:
-                return self.suites.get(None) or self.suites.setdefault(None, SuiteTally())
-            self.suites[suite] = SuiteTally()
+            suite = suite if len(self.suites) < MAX_SUITES else None
+            if suite not in self.suites:
+                self.suites[suite] = SuiteTally()
+        self.touched[suite] = None
         return self.suites[suite]
+
+    def can_count_in_bulk(self, suite: str | None) -> bool:
+        """Whether to `start` and `record` a test that does not fail comes down to counting it, whatever its name."""
+        may_be_retry = self._has_retries and suite in self.listed_in
+        return not may_be_retry and None not in self.running and len(self.running) < MAX_RUNNING
 
     def advance(self, steps: int = 1) -> None:
         self.advances += steps
@@ -163,6 +180,7 @@ class Results:
 
     def failure(self, test: Test, outcome: str | None) -> FailedTest:
         """The entry of a failed test, made if it is new. Nothing is counted."""
+        self._revision += 1
         if test not in self.failures:
             if len(self.failures) >= MAX_FAILURES:
                 self._unlist(self.failures.popitem()[0])  # the newest must have a place, since a retry may follow
@@ -174,23 +192,24 @@ class Results:
         """Take the lines that follow as the traceback of `failed`, in place of an earlier attempt's."""
         self.capturing = failed
         if failed is not None:
-            failed.traceback = Excerpt()
+            failed.traceback, self._captured = Excerpt(), failed
+            self._revision += 1
 
     def rerun(self, test: Test, slot: str | None = None) -> None:
         """The attempt failed, and the runner says in the same breath that it tries again."""
         self.running.pop(slot, None)
-        self.failure(test, None).retry_announced = True
+        self.failure(test, None).retry_announced = self._has_retries = True
 
     def supersede(self, test: Test, outcome: str) -> None:
         """The attempt that is recorded next takes the place of the one that had this outcome."""
         if outcome in BAD_OUTCOMES and test in self.failures:
-            self.failures[test].retry_announced = True
+            self.failures[test].retry_announced = self._has_retries = True
         else:
             self.count(outcome, -1, test.suite)
 
     def announce_retry(self) -> None:
         while self._unretried:
-            self._unretried.pop().retry_announced = True
+            self._unretried.pop().retry_announced = self._has_retries = True
 
     def abort(self, outcome: str, signal: str | None = None, suite: str | None = None) -> None:
         """The process has gone: its running tests, or those of `suite`, get no verdict of their own."""
@@ -220,6 +239,7 @@ class Results:
         self.failures[failed.test] = failed
 
     def _unlist(self, test: Test) -> None:
+        self._revision += 1
         self.failures.pop(test, None)
         self.listed_in[test.suite] -= 1
         if not self.listed_in[test.suite]:

@@ -1,17 +1,17 @@
-"""The node's processes, listed once for all builds, and what psutil knows of one."""
+"""The node's processes, listed once for all builds, and the details of one."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import pwd
 from collections.abc import Iterable
-
-import psutil
 
 from ebwatch.system import procfs
 from ebwatch.system.procfs import Stat
 
 _YOUNG_SECONDS = 20  # a process this young may yet become another program
+_LAUNCHERS = ("bash", "sh", "eb", "env")
 
 
 class ProcessTable:
@@ -19,20 +19,25 @@ class ProcessTable:
 
     def __init__(self) -> None:
         self.known: dict[int, Stat] = {}
+        self._names: list[str] = []  # of /proc, when `known` last had all of them
+        self._young: list[Stat] = []
         self._user_threads: dict[int | None, int] = {}
 
     def refresh(self, everything: bool = False) -> None:
-        young = (procfs.uptime() - _YOUNG_SECONDS) * procfs.TICKS_PER_SECOND
-        known = {}
-        for pid in psutil.pids():
-            stat = self.known.get(pid)
-            if stat is None or everything or (stat.start_ticks > young and stat.name in ("bash", "sh", "eb", "env")):
-                stat = procfs.stat(pid)
-            if stat is not None:
-                known[pid] = stat
-        self.known = known
+        """`known` stays the same object for as long as nothing in it has changed."""
+        names = procfs.entries("/proc")
         if everything:
-            self._user_threads = {}
+            self.known, self._young, self._user_threads = {}, [], {}
+        young = (procfs.uptime() - _YOUNG_SECONDS) * procfs.TICKS_PER_SECOND
+        unread = [stat.pid for stat in self._young if stat.start_ticks > young]
+        if names == self._names and not everything and not unread:
+            return
+        pids = list(map(int, filter(str.isdigit, names)))
+        fresh = {pid: procfs.stat(pid) for pid in set(pids).difference(self.known).union(unread)}
+        stats = {**self.known, **fresh}
+        self.known = {pid: stat for pid in pids if (stat := stats[pid]) is not None}
+        self._young = [stat for stat in fresh.values() if stat and stat.start_ticks > young and stat.name in _LAUNCHERS]
+        self._names = names if len(self.known) == len(pids) else []
 
     def descendants(self, pid: int) -> list[int]:
         children: dict[int, list[int]] = {}
@@ -64,24 +69,29 @@ def argv(stat: Stat) -> tuple[str, ...]:
 
 def environment(pid: int) -> dict[str, str]:
     """Callers take single values from it. It holds secrets and must never reach an output."""
-    try:
-        process = psutil.Process(pid)
-        return {} if process.status() == psutil.STATUS_DISK_SLEEP else process.environ()
-    except (psutil.Error, OSError):
+    stat = procfs.stat(pid)
+    if stat is None or stat.state == "D":
         return {}
+    pairs = (entry.partition("=") for entry in procfs.read_text(f"/proc/{pid}/environ").split("\0"))
+    return {name: value for name, equals, value in pairs if name and equals}
 
 
 def user_name(pid: int) -> str | None:
-    try:
-        return psutil.Process(pid).username()
-    except (psutil.Error, OSError):
+    """Of the real user, or its number where the node knows no name."""
+    line = (procfs.read(f"/proc/{pid}/status") or b"").partition(b"\nUid:")[2]
+    if not line:
         return None
+    uid = int(line.split()[0])
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
 
 
 def allowed_cpus(pids: Iterable[int]) -> int:
     """How many CPUs these processes may use between them."""
     cpus: set[int] = set()
     for pid in pids:
-        with contextlib.suppress(psutil.Error, OSError):
-            cpus.update(psutil.Process(pid).cpu_affinity())
+        with contextlib.suppress(OSError):
+            cpus.update(os.sched_getaffinity(pid))
     return len(cpus)

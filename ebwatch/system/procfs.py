@@ -55,11 +55,15 @@ def link(path: str) -> str | None:
         return None
 
 
-def numbered_entries(path: str) -> list[int]:
+def entries(path: str) -> list[str]:
     try:
-        return [int(name) for name in os.listdir(path) if name.isdigit()]
+        return os.listdir(path)
     except OSError:
         return []
+
+
+def numbered_entries(path: str) -> list[int]:
+    return [int(name) for name in entries(path) if name.isdigit()]
 
 
 def links(pid: int) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable
 
@@ -12,6 +13,7 @@ from ebwatch.system.procfs import TICKS_PER_SECOND, Stat
 from ebwatch.system.waits import describe_wchan
 
 _STATE_WAITS = {"R": None, "Z": "zombie", "T": "stopped", "t": "stopped"}
+_describe_wchan = functools.lru_cache(maxsize=256)(describe_wchan)  # the kernel has few places to wait in
 
 
 def make_sample(stat: Stat, argv: tuple[str, ...], uptime: float) -> ProcessSample:
@@ -37,6 +39,7 @@ class ProcessTree:
         self.marker: str | None = None  # the TMPDIR that eb gives its children, by which orphans are known
         self._members: dict[int, int] = {root.pid: root.start_ticks}
         self._judged: set[int] = set()
+        self._admitted: dict[int, Stat] | None = None  # the table's processes when they were last judged
         self._details: dict[int, tuple[str, tuple[str, ...], str | None]] = {}
 
     def adopt(self, stats: Iterable[Stat]) -> None:
@@ -66,6 +69,9 @@ class ProcessTree:
         return self._in_order(samples)
 
     def _admit(self, table: ProcessTable) -> None:
+        if table.known is self._admitted and len(self._judged) == len(table.known):
+            return
+        self._admitted = table.known
         self._judged &= table.known.keys()
         fresh = [table.known[pid] for pid in table.known.keys() - self._judged]
         self._judged.update(stat.pid for stat in fresh)
@@ -94,7 +100,7 @@ class ProcessTree:
         if stat.state in _STATE_WAITS:
             sample.wait = _STATE_WAITS[stat.state]
         else:
-            sample.wait = describe_wchan(procfs.read(f"/proc/{stat.pid}/wchan") or b"")
+            sample.wait = _describe_wchan(procfs.read(f"/proc/{stat.pid}/wchan") or b"")
         return sample
 
     def _in_order(self, samples: dict[int, ProcessSample]) -> list[ProcessSample]:

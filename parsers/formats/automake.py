@@ -64,6 +64,9 @@ class Automake(Format):
             self._close(failed=bool(summary[1]))
         return line
 
+    def heeds(self, line: str) -> bool:
+        return False
+
     def _follow_make(self, make: re.Match[str]) -> None:
         level, action = make[1], make[2] or make[3]
         if self.results.capturing is not None:

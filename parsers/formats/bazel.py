@@ -62,6 +62,9 @@ class Bazel(Format):
             return line
         return None
 
+    def heeds(self, line: str) -> bool:
+        return line.startswith(("[", "//", "@", "=", "FAIL", "FLAKY", "TIMEOUT", "INFO: ", "ERROR: ", "Executed "))
+
     def _test(self, label: str) -> Test:
         return Test(self.results.suite, label, label)
 

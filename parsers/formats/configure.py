@@ -46,3 +46,6 @@ class Configure(Format):
             if results.progress is None or results.progress.total is None:  # not a subproject within a build
                 results.progress = Progress(self._checks, None, "checks")
         return line
+
+    def heeds(self, line: str) -> bool:
+        return False

@@ -67,6 +67,9 @@ class CTest(Format):
             return line
         return None
 
+    def heeds(self, line: str) -> bool:
+        return False
+
     def _enter(self, project: str) -> None:
         results = self.results
         if results.owner is self and results.capturing is None and project == self._project:

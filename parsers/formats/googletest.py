@@ -60,6 +60,9 @@ class GoogleTest(Format):
                 self._boundary(int(number[2]), opening=bool(number[1]))
         return None
 
+    def heeds(self, line: str) -> bool:
+        return line[0] == "[" or "YOU HAVE " in line
+
     def finish(self) -> None:
         self._settle()
 

@@ -6,7 +6,7 @@ import operator
 import re
 
 from ebwatch.model import Progress
-from ebwatch.parsers.format import Format
+from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.results import Results, signal_named_in
 
 _PERCENT = re.compile(r" {0,8}\[([ \d]{2}\d)%\] (?=[A-Za-z])")
@@ -40,7 +40,7 @@ class Make(Format):
             return None if self._message(int(message[1] or 0), line[message.end() :]) else line
         if results.in_test:
             return line
-        if percent := _PERCENT.match(line):
+        if "%" in line and (percent := _PERCENT.match(line)):
             done = min(100, int(percent[1].replace(" ", "")))
             self._advance(line != self._last, line)
             results.progress = Progress(done, 100, "percent")
@@ -58,7 +58,10 @@ class Make(Format):
             return None
         return line
 
-    def skim(self, text: str, start: int) -> int:
+    def heeds(self, line: str) -> bool:
+        return _MESSAGE.match(line) is not None
+
+    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
         run = _RUN.match(text, start)
         if run is None:
             return start

@@ -70,6 +70,9 @@ class Meson(Format):
             return line
         return None
 
+    def heeds(self, line: str) -> bool:
+        return False
+
     def _test(self, number: re.Match[str], verdict: re.Match[str]) -> bool:
         results, index, total = self.results, int(number[1]), int(number[2])
         name = number.string[number.end() : verdict.start()].strip()

@@ -6,7 +6,7 @@ import operator
 import re
 
 from ebwatch.model import Progress
-from ebwatch.parsers.format import Format
+from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.results import Results
 
 _TARGET = re.compile(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
@@ -26,6 +26,8 @@ class Ninja(Format):
     def line(self, line: str) -> str | None:
         results = self.results
         self.in_plain_run = False
+        if line[0] == " " and line.lstrip(" ")[:1] not in "[nF":  # most likely a compiler that quotes source code
+            return line
         if target := _TARGET.match(line):
             if results.in_test:
                 return line
@@ -46,7 +48,10 @@ class Ninja(Format):
                 results.ending = "failed"
         return line
 
-    def skim(self, text: str, start: int) -> int:
+    def heeds(self, line: str) -> bool:
+        return False
+
+    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
         run = _RUN.match(text, start)
         if run is None:
             return start

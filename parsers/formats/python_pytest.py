@@ -6,8 +6,9 @@ import re
 from collections import Counter
 
 from ebwatch.model import Progress
-from ebwatch.parsers.format import Format
+from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Results, Test
+from ebwatch.parsers.window import Window
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
 _WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
@@ -26,6 +27,9 @@ _TOTALS = re.compile(
 )
 _COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
 _WORKERS = re.compile(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
+_SAME_FILE = re.compile(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
+# The word of a line that holds a whole test which did not fail. Any other line takes all the rest with it.
+_PLAIN = re.compile(r"[!-Z\\-~]{1,600}(?: |\[[^\]\n]*\] )(PASSED|SKIPPED|XFAIL|XPASS)(?: +[(\[].*[\])]\n|\n)|(?s:.+)")
 _OUTCOMES = {
     "PASSED": "passed",
     "FAILED": "failed",
@@ -66,6 +70,7 @@ class Pytest(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
+        self._window = Window()
         self._reset()
 
     def _reset(self) -> None:
@@ -84,9 +89,14 @@ class Pytest(Format):
         self._process = self.results.processes
 
     def line(self, line: str) -> str | None:
+        self.in_plain_run = False
         if self._process != self.results.processes:
             self._reset()
         first = line[0]
+        if first not in "=_FES-!0123456789n":
+            if self._in_session or self._open is not None or "::" in line or line[-1] == "]":
+                return self._test_line(line) if self._part == "tests" else line
+            return line
         if first == "=" and (banner := _BANNER.match(line)):
             return None if self._banner(banner[1]) else line
         if first == "_" and self._part != "tests" and (section := _SECTION.match(line)):
@@ -107,6 +117,39 @@ class Pytest(Format):
         else:
             return line
         return None
+
+    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
+        limit = self._window.end(text, start)
+        run = _SAME_FILE.match(text, start, limit)
+        if run is None or not is_noise(file := run[1].removesuffix("::")):
+            return start
+        suite = make_test(self.results, file, "").suite
+        if not self.results.can_count_in_bulk(suite):
+            return start
+        words, end = _PLAIN.findall(text, start, run.end()), run.end()
+        if not words[-1]:
+            words.pop()
+            end -= len(text[start:end].split("\n", len(words))[-1])
+        self._window.took(end - start, was_stopped=end < limit)
+        if len(words) < 2:
+            return start
+        words.pop()  # the last test is left to `line`, which takes its name
+        for word, number in Counter(words).items():
+            self._seen[_OUTCOMES[word]] += number
+            self.results.count(_OUTCOMES[word], number, suite)
+        self.results.advance(len(words))
+        return text.rfind("\n", start, end - 1) + 1
+
+    def heeds(self, line: str) -> bool:
+        return (
+            line.startswith(("=", "_", "-", "!", "FAILED", "ERROR", "SUBFAILED"))
+            or "::" in line
+            or any(pattern.match(line) for pattern in (_TOTALS, _MARKS, _COLLECTED, _WORKERS))
+        )
+
+    def heeds_anything(self) -> bool:
+        is_current = self._process == self.results.processes  # or else the next line resets it
+        return self._open is not None if is_current else self._part != "tests"
 
     def peek(self, unfinished: str) -> Test | None:
         if self._part != "tests":
@@ -155,6 +198,7 @@ class Pytest(Format):
         self.results.start(test, self._slot(test))
         if verdict := _VERDICT.match(rest):
             self._record(test, verdict[1])
+            self.in_plain_run = self._open is None and not self._distributed
             return None
         return rest.lstrip() or None
 

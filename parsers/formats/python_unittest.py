@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
+from itertools import islice
 
-from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.window import Window
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
 _SUBTEST = r"((?: \[.{0,200}?\])?(?: \(\w+=.{0,200}?\))?)"
@@ -38,9 +41,15 @@ _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 _PASSED_END = ") ... ok"
 _SKIPPED = ") ... skipped '"
-# Both start with a literal, which lets the regex engine skip ahead at memory speed.
-_RUN_END = re.compile(r"\n(?:(?!test)|(?<!\) \.\.\. ok\n)(?<!'\n))")
-_SKIPPED_LINE = re.compile(r"\) \.\.\. skipped '[^\n]*")
+# Passes over plain passes, and yields what follows the name of any other test, up to the next one. These sequels
+# repeat, so each is judged once. What is no test takes all the rest with it.
+_SEQUEL = re.compile(
+    r"(?:test.*\n(?<=\) \.\.\. ok\n))*"
+    r"(?:(?:test|  test)[0-9A-Z_a-z]{0,296} \([0-9A-Z_a-z.]{1,400}\)|)"
+    r"((?<=\)).*\n(?:(?=test|  test)|(?:(?!test|  test|[-=]).*\n){1,16}(?=test|  test))|(?s:.*))"
+)
+_LONGEST_SEQUEL = 4000
+_OWN_STARTS = ("FAIL", "ERROR", "Ran ", "OK", "NO TESTS", "=", "-")
 
 
 class Unittest(Format):
@@ -49,7 +58,7 @@ class Unittest(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._unskimmed = 0  # plain lines to be read one by one
+        self._window = Window()
         self._reset()
 
     def _reset(self) -> None:
@@ -72,11 +81,13 @@ class Unittest(Format):
         if line.startswith("test") and (outcome := _plain_outcome(line)):
             self._plain(line, outcome)
             return None
-        if " (" in line and (start := _START.match(line)) and self._is_start(start):
+        if " (" in line and (start := _START.match(line)) and _is_start(start):
             return self._start(start)
         if self._open is not None and self._verdict(line):
             return None
         first = line[0]
+        if first not in "FERON=-":
+            return line
         if first in "FE" and (header := _HEADER.match(line)):
             self._list_failure(header)
         elif first == "R" and (ran := _RAN.match(line)):
@@ -91,28 +102,47 @@ class Unittest(Format):
             return line
         return None
 
-    def skim(self, text: str, start: int) -> int:
-        if self._unskimmed:
-            self._unskimmed -= 1
+    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
+        results = self.results
+        names_matter = results.suite is None and len(results.summarised) > (None in results.summarised)
+        if self._open is not None or names_matter or not results.can_count_in_bulk(results.suite):
             return start
-        stop = _RUN_END.search(text, start - 1)
-        assert stop is not None, "the text ends in a newline with no test after it"
-        # The line that ends at `stop` may be of any kind, so it is left to `line`.
-        end = text.rfind("\n", start, stop.start()) + 1
-        end = text.rfind("\n", start, end - 1) + 1 if end else 0  # and so is the last plain one, to be `last_test`
-        if end <= start:
+        if not text.startswith(("test", "  test"), start) or (limit := self._window.end(text, start)) == start:
             return start
-        skipped, lines = _SKIPPED_LINE.findall(text, start, end), text.count("\n", start, end)
-        regular = len(skipped) == text.count("'\n", start, end) and all(found[-1] == "'" for found in skipped)
-        if not regular or _plain_outcome(text[end : text.find("\n", end)]) is None:
-            self._unskimmed = lines  # or else each line of the run would search all the rest
+        *sequels, rest, _ = _SEQUEL.findall(text, start, limit)
+        numbers, stop = Counter(sequels), limit - len(rest)
+        outcomes = {}
+        for sequel in numbers:  # in the order in which they first occur
+            judged = _judge(sequel) if len(sequel) <= _LONGEST_SEQUEL else None
+            if judged is None or not all(map(is_noise, judged[1])):
+                del sequels[sequels.index(sequel) :]
+                stop = next(islice(_SEQUEL.finditer(text, start, limit), len(sequels), None)).start(1)
+                numbers = Counter(sequels)
+                break
+            outcomes[sequel] = judged[0]
+        stop = max(start, text.rfind("\n", start, stop) + 1)
+        self._window.took(stop - start, was_stopped=limit - stop > _LONGEST_SEQUEL // 4)
+        # The last test is left to `line`, which takes its name and what it printed.
+        end = max(text.rfind("\ntest", start, stop), start - 1)
+        end = max(text.rfind("\n  test", max(start, end), stop), end) + 1
+        if end == start:
             return start
-        self._count_plain("passed", lines - len(skipped))
-        self._count_plain("skipped", len(skipped))
+        if not (text[end] == "t" and text.endswith(f"{_PASSED_END}\n", end, stop) and text.find("\n", end) == stop - 1):
+            numbers[sequels[-1]] -= 1
+        counts = dict.fromkeys(outcomes.values(), 0)
+        passes = _count_lines(text[start:end])
+        for sequel, number in numbers.items():
+            passes -= number * sequel.count("\n")
+            counts[outcomes[sequel]] += number
+        for outcome, number in (*counts.items(), ("passed", passes)):
+            self._count_plain(outcome, number)
         return end
 
+    def heeds(self, line: str) -> bool:
+        return False  # only its own `skim` asks, which has judged the line
+
     def peek(self, unfinished: str) -> Test | None:
-        if (start := _START.match(unfinished)) and self._is_start(start):
+        if (start := _START.match(unfinished)) and _is_start(start):
             return self._test(start[1], start[2])
         cut = _CUT_START.match(unfinished)
         if cut and (self.results.last_test or " (" in unfinished):
@@ -149,11 +179,6 @@ class Unittest(Format):
         suite = self.results.suite or (module if module not in ("", "main", "__main__") else None)
         return Test(suite, name, f"{owner}.{name}{subtest}")
 
-    @staticmethod
-    def _is_start(start: re.Match[str]) -> bool:
-        """`word (word)` is common in any output; a test has a test's name, or a dotted class and the three dots."""
-        return start[1].startswith(("test", *_FIXTURES)) or ("." in start[2] and " ..." in start[0])
-
     def _start(self, start: re.Match[str]) -> str | None:
         while True:
             self._settle()
@@ -166,7 +191,7 @@ class Unittest(Format):
             self.results.start(self._open)
             # Up to Python 3.10, a test with failed subtests gets no verdict and the next starts on its line.
             following = _START.match(start.string, start.end())
-            if following is None or not self._is_start(following):
+            if following is None or not _is_start(following):
                 return None if not rest or self._verdict(rest) else rest
             start = following
 
@@ -176,12 +201,11 @@ class Unittest(Format):
             return False
         if self._docstring_next and " ... " in line:
             self._docstring_next = False
-            line = line[(line.find if " ... skip" in line else line.rfind)(" ... ") + len(" ... ") :]
+            line = _after_docstring(line)
         if verdict := _VERDICT.match(line):
             self._record(_OUTCOMES[verdict[1]])
             return True
-        glued = _GLUED_VERDICT.search(line, max(0, len(line) - 30))
-        self.likely_outcome = _OUTCOMES[glued[1]] if glued else None
+        self.likely_outcome = _glued_outcome(line)
         return False
 
     def _record(self, outcome: str) -> None:
@@ -190,6 +214,7 @@ class Unittest(Format):
         # Without a runner of suites, only failures are filed under their module: `skim` does not read names.
         filed = self._open if outcome in ("failed", "errors") else self._open._replace(suite=self.results.suite)
         self.results.record(filed, outcome)
+        self.in_plain_run = True
         self._open = self.likely_outcome = None
 
     def _settle(self) -> None:
@@ -229,8 +254,49 @@ class Unittest(Format):
         self._reset()
 
 
+def _is_start(start: re.Match[str]) -> bool:
+    """`word (word)` is common in any output; a test has a test's name, or a dotted class and the three dots."""
+    return start[1].startswith(("test", *_FIXTURES)) or ("." in start[2] and " ..." in start[0])
+
+
 def _plain_outcome(line: str) -> str | None:
     """The outcome of a line that holds a whole test which did not fail."""
     if line.endswith(_PASSED_END):
         return "passed"
     return "skipped" if line.endswith("'") and _SKIPPED in line else None
+
+
+def _after_docstring(line: str) -> str:
+    return line[(line.find if " ... skip" in line else line.rfind)(" ... ") + len(" ... ") :]
+
+
+def _glued_outcome(line: str) -> str | None:
+    glued = _GLUED_VERDICT.search(line, max(0, len(line) - 30))
+    return _OUTCOMES[glued[1]] if glued else None
+
+
+def _count_lines(text: str) -> int:
+    data = text.encode()
+    return len(data) - len(data.replace(b"\n", b""))  # this uses memchr, and takes half the time of `count`
+
+
+@functools.lru_cache(maxsize=512)
+def _judge(sequel: str) -> tuple[str, tuple[str, ...]] | None:
+    """The outcome that follows a test's name, and the lines that other formats would see. None if it is not simple."""
+    first, *later = sequel[:-1].split("\n")
+    if first and (not first.startswith(" ... ") or (first.endswith(" ") and first != " ... ")):
+        return None
+    rest, docstring_next = first[len(" ... ") :], not first
+    lines = [line for line in (rest, *later) if line]
+    outcome, is_over = None, False
+    for line in lines:
+        if is_over or line.startswith(_OWN_STARTS) or ((start := _START.match(line)) and _is_start(start)):
+            return None
+        if docstring_next and " ... " in line:
+            docstring_next, line = False, _after_docstring(line)
+        verdict = _VERDICT.match(line)
+        outcome, is_over = _OUTCOMES[verdict[1]] if verdict else _glued_outcome(line), verdict is not None
+    plain = _plain_outcome(f"){first}")
+    if outcome is None or outcome in BAD_OUTCOMES or (plain and (later or plain != outcome)):
+        return None
+    return outcome, () if is_over and lines == [rest] else tuple(lines)

@@ -28,6 +28,11 @@ _UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) faile
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
 _AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
+_STARTS = (  # of every line that `_runner_line` takes
+    *_NOISE,
+    *("Executing ", "##[", "PRINTING ", "FINISHED ", "Finished ", "Got exit code", "Command took", "Retrying"),
+    *("FAILED CONS", "TIMED OUT", "AssertionError: ", "Selected tests:", "Name: ", "parallel (", "Starting test "),
+)
 
 
 class PyTorch(Format):
@@ -58,9 +63,15 @@ class PyTorch(Format):
         if " was successful, " in line and (successful := _SUCCESSFUL.match(line)):
             self._end_process(successful, text_follows=False)
             return None
-        if line[0] in "SNpREF#PGCTAU" and self._runner_line(line):
+        if line[0] in "SNpREF#PGCTAU" and line.startswith(_STARTS) and self._runner_line(line):
             return None
         return line
+
+    def heeds(self, line: str) -> bool:
+        return line.startswith(_STARTS) or " failed!" in line or " was successful, " in line
+
+    def heeds_anything(self) -> bool:
+        return self._listing is not None
 
     def ending(self, so_far: str | None) -> str | None:
         if self._job_failed:

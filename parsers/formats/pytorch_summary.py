@@ -73,6 +73,9 @@ class PyTorchSummary(Format):
             self._within_summary(line)
         return line
 
+    def heeds(self, line: str) -> bool:
+        return False
+
     def ending(self, so_far: str | None) -> str | None:
         bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in ("failed", "errors"))
         return "succeeded" if so_far == "failed" and bad <= self._allowed and not self._uncounted else so_far

@@ -59,3 +59,6 @@ class Slurm(Format):
             self.results.note(end.reason)
             self.results.abort("timed_out" if "TIME LIMIT" in end.reason else "crashed")
         return None if end.whole_job else line
+
+    def heeds(self, line: str) -> bool:
+        return "error: " in line

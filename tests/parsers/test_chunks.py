@@ -1,11 +1,15 @@
 """However a log is cut, and whether or not runs of lines are skimmed, the parser ends in the same state."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ebwatch.parsers.lines import MAX_LINE
+from benchmarks.logs import KINDS, OUTCOMES, write_log
+from ebwatch.parsers.lines import MAX_LINE, LineAssembler, pieces
 from ebwatch.parsers.log import LogParser
+from ebwatch.parsers.output import OutputParser
 from tests.rig.parsing import SAMPLE_LOGS, counts, parse, records, running
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -33,6 +37,85 @@ LINES = [
     "12:00:01 test_j (m.T) ... ok",
     "== testing...",
 ]
+
+PRINTED = [
+    *(
+        "/a/b.py:1: UserWarning: old",
+        "  warnings.warn(x)",
+        "Is ok ... ok",
+        "Doc ... FAIL",
+        "Doc ... skipped 'a ... ok'",
+    ),
+    *("ok", "ok ", "noiseok", "FAIL", "OK", "Ran 2 tests in 0.1s", "-" * 70, "", "expected failure", "skipped 'x'"),
+    *("test_nn failed!", "Retrying...", "Got exit code -11", "Selected tests:", " test_nn", "Segmentation fault"),
+    *("Running test_nn ... [2021-06-28 11:04:48.747289]", "Running test_x 1/2 ... [2021-06-28 11:04:49.747289]"),
+    *(
+        "== testing...",
+        "  >> running command:",
+        "12:00:01 ok",
+        "[1/2] Building",
+        "make: *** [all] Error 2",
+        "x.c: error: y",
+    ),
+    *("[ RUN      ] A.b", "//a:b PASSED in 1s", "PASS: a", "..s. [ 10%]", "PASSED", "1 passed in 0.1s", "testing '"),
+    *("=== test session starts ===", "collected 90 items", "=== FAILURES ===", "___ T.test_a ___", "E   boom"),
+    *("--- Captured stdout call ---", "FAIL: test_a (m.T)", "ValueError: x", "setUpClass (m.T) ... skipped 'x'"),
+    "slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 2021-06-28T11:04:48 DUE TO TIME LIMIT ***",
+]
+# The parts of a test's line. The first choice of each is the usual one.
+UNITTEST = [
+    ["", "  ", " ", "12:00:01 ", "[1,0]<stdout>:"],
+    ["test_a", "test_b", "test_ok", "test_FAIL", "test_é", "test a", "check"],
+    [" (m.T)", " (__main__.T.test_a)", " (m.T) (i=1)", " (m.<locals>.T)", " (test_nn.T)", ""],
+    [" ... ", "\nDoc ... ", " ...", "... ", " ... test_b (m.T) ... "],
+    [
+        *("ok", "skipped 'a'", "expected failure", "FAIL", "ERROR", "unexpected success", 'skipped "it\'s"', ""),
+        *("ok (0.002s)", "skip: why (0.1s)", "skipped 'a) ... ok'", "skipped 'a) ... ok", "x) ... skipped 'a'", "okok"),
+        *(f"{line}\nok" for line in PRINTED),
+        *(f"a warning\n{line}\nok" for line in PRINTED),
+    ],
+    ["", " ", "  ", " FAIL", "\r"],
+]
+PYTEST = [
+    ["", " ", "12:00:01 ", "[gw0] [ 10%] PASSED "],
+    ["test_x.py::", "a/test_y.py::", "test/test_nn.py::", "//a.py::", "test_x.py:"],
+    ["T::test_a", "test_PASSED", "test_b[1-a]", "test_b[a] FAILED [b]", "test_b[a[0] b]", "test_é", "[a]", ""],
+    [
+        " PASSED",
+        " SKIPPED",
+        " XFAIL",
+        " XPASS",
+        " FAILED",
+        " ERROR",
+        " RERUN",
+        " SUBPASS",
+        " PASSEDx",
+        " <- a.py PASSED",
+        "",
+    ],
+    [
+        " [ 10%]",
+        "",
+        " [0.01s] (FAILED)  [ 10%]",
+        " (a) ... ok",
+        " FAILED",
+        " (a) ... skipped 'b'",
+        " (test_nn failed!)",
+    ],
+    ["", " ", "\r"],
+]
+
+
+def tricky_log(rng):
+    shapes, oddness = rng.choice([[UNITTEST], [PYTEST], [UNITTEST, PYTEST]]), rng.choice([0.02, 0.1, 0.3])
+    lines = [records('cmd "make check" exited with exit code 1 and output:').decode().strip()] * (rng.random() < 0.2)
+    for _ in range(rng.randrange(1, 8)):
+        shape = rng.choice(shapes)
+        lines += rng.choices(PRINTED, k=rng.randrange(4))
+        for _ in range(rng.randrange(20)):
+            odds = (min(0.6, 5 * oddness) if len(part) > 10 else oddness for part in shape)
+            lines.append("".join(rng.choice(part) if rng.random() < odd else part[0] for part, odd in zip(shape, odds)))
+    return "\n".join([*lines, ""]).encode()
 
 
 def state(parser):
@@ -64,6 +147,50 @@ def test_any_cuts_of_a_real_log_give_the_same_state(path, cuts):
 def test_skimming_in_any_chunks_equals_reading_line_by_line(runs, cuts):
     data = "".join(f"{line}\n" * times for line, times in runs).encode()
     assert state(parse_in_pieces(data, cuts)) == state(parse(data, finish=False, skim=False))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skimming_tricky_lines_equals_reading_line_by_line(seed):
+    rng = random.Random(seed)
+    for _ in range(250):
+        data = tricky_log(rng)
+        skimmed = parse_in_pieces(data, [rng.randrange(1 << 20) for _ in range(rng.choice([0, 3, 30]))])
+        plain = parse(data, finish=False, skim=False)
+        assert plain.fault is None
+        assert state(skimmed) == state(plain), data
+        skimmed.finish()
+        plain.finish()
+        assert state(skimmed) == state(plain), data
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("ninja", "compiler")])
+def test_a_large_log_is_counted_exactly_and_few_of_its_lines_are_read(kind, tmp_path, monkeypatch):
+    truth, read, real = write_log(kind, tmp_path / "log", 1), [], OutputParser.line
+    monkeypatch.setattr(OutputParser, "line", lambda parser, line: read.append(line) or real(parser, line))
+    tests = parse((tmp_path / "log").read_bytes(), finish=False).findings().tests
+    assert [getattr(tests, outcome) for outcome in OUTCOMES] == [truth[outcome] for outcome in OUTCOMES]
+    assert len(read) < truth["lines"] / 20
+
+
+def test_findings_keep_the_objects_that_have_not_changed():
+    parser = parse(f"{LINES[14]}\n{LINES[6]}\n{LINES[14].replace('_nn', '_x')}\n{LINES[0]}\n", finish=False)
+    before = parser.findings()
+    parser.feed(f"{LINES[0]}\n".encode())
+    after = parser.findings()
+    assert after.failures is before.failures
+    assert after.suites[0] is before.suites[0]
+    assert after.suites[1].tests.passed == 2
+    parser.feed(b"noise\n")
+    assert parser.findings().suites is after.suites
+
+
+@pytest.mark.parametrize("length", [MAX_LINE - 1, MAX_LINE + 1, 3 * MAX_LINE])
+@pytest.mark.parametrize("before", [1, 1500, 9000])
+def test_a_long_line_is_clipped_alike_in_large_and_small_chunks(before, length):
+    data = f"{LINES[0]}\n".encode() * before + b"".join(b"%7d," % n for n in range(length))[:length] + b"\n"
+    whole, small = LineAssembler(), LineAssembler()
+    expected = "".join(small.feed(data[at : at + 999]) for at in range(0, len(data), 999))
+    assert "".join(map(whole.feed, pieces(data))) == expected
 
 
 @pytest.mark.parametrize("odd", ["test_x (m.T)... skipped 'x'", "testing '"])

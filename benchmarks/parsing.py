@@ -1,0 +1,73 @@
+"""CPU time of the parser on large logs, with their counts checked: `python -m benchmarks.parsing [KIND...]`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.logs import KINDS, OUTCOMES, write_log
+from ebwatch.parsers.log import LogParser
+
+_CHUNK = 1 << 20
+# Seconds for 200 MB: what is left of lnav's time after the dashboard has started.
+_BUDGETS = dict.fromkeys(("unittest", "unittest-passes", "unittest-3.11", "easybuild"), 0.6)
+_MOST_GROWTH = 1.5  # of the time for each byte, at ten times the size
+
+
+def parse(path: Path, truth: dict[str, int]) -> tuple[float, bool]:
+    """The seconds spent in the parser, without reading the file, and whether its counts are the true ones."""
+    parser, seconds = LogParser(), 0.0
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            began = time.process_time()
+            parser.feed(chunk)
+            seconds += time.process_time() - began
+    found = parser.findings()
+    exact = all(getattr(found.tests, outcome) == truth[outcome] for outcome in OUTCOMES) and not parser.fault
+    if truth["targets"]:
+        exact = exact and found.progress is not None and found.progress.done == truth["targets"]
+    return seconds, exact
+
+
+def measure(kind: str, megabytes: float) -> tuple[float, float, bool]:
+    """Megabytes written, the best seconds of up to three runs, and exactness."""
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "log")
+        truth = write_log(kind, path, megabytes)
+        runs = [parse(path, truth)]
+        while len(runs) < 3 and runs[0][0] < 1:
+            runs.append(parse(path, truth))
+        return path.stat().st_size / 1e6, min(seconds for seconds, _ in runs), all(exact for _, exact in runs)
+
+
+def main() -> int:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("kinds", nargs="*", metavar="KIND", help=", ".join(KINDS))
+    options.add_argument("--megabytes", type=float, default=200, help="the larger size")
+    given = options.parse_args()
+    if unknown := set(given.kinds) - set(KINDS):
+        options.error(f"no such kind: {', '.join(sorted(unknown))}")
+    large = given.megabytes
+    print(f"| Log | CPU, {large / 10:g} MB | MB/s | CPU, {large:g} MB | MB/s | Time a byte, large ÷ small | Result |")
+    print("|---|---|---|---|---|---|---|")
+    missed = False
+    for kind in given.kinds or KINDS:
+        results = [measure(kind, size) for size in (large / 10, large)]
+        slow, fast = (size / seconds for size, seconds, _ in results)
+        checks = {
+            "wrong counts": not all(exact for _, _, exact in results),
+            "not linear": slow / fast > _MOST_GROWTH,
+            "too slow": 200 / fast > _BUDGETS.get(kind, float("inf")),
+        }
+        misses = ", ".join(name for name, failed in checks.items() if failed)
+        missed = missed or bool(misses)
+        cells = " | ".join(f"{seconds:.2f} s | {size / seconds:.0f}" for size, seconds, _ in results)
+        print(f"| {kind} | {cells} | {slow / fast:.2f} | {misses or 'ok'} |", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,98 @@
+"""Frozen suites and failures of a ledger, made anew only where the ledger has changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ebwatch.model import Suite
+from ebwatch.parsers.failures import Explained, explain
+from ebwatch.parsers.findings import make_tests
+from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally
+from ebwatch.parsers.rules import Rules
+from ebwatch.text import safe
+
+
+class Digest:
+    def __init__(self, results: Results, rules: Rules) -> None:
+        self._results, self._rules = results, rules
+        self.counts: Counter[str] = Counter()
+        self.failures: tuple[Explained, ...] = ()
+        self._counted: dict[str | None, tuple[int, Counter[str]]] = {}  # each suite's place, and its part of `counts`
+        self._open: set[str | None] = set()
+        self._failures_version: object = None
+        self._explained: dict[FailedTest, tuple[object, Explained]] = {}
+        self._with_failures: set[str | None] = set()
+        self._active: set[str | None] = set()
+        self._stale: set[str | None] = set()
+        self._tallied: dict[str, Suite] = {}
+        self._untallied: dict[str, Suite] = {}  # known only by a failure
+        self._suites: tuple[Suite, ...] = ()
+
+    @property
+    def open_suites(self) -> list[str | None]:
+        return sorted(self._open, key=lambda name: self._counted[name][0])
+
+    def update(self) -> None:
+        results = self._results
+        for name in results.touched:
+            tally = results.suites[name]
+            place, counted = self._counted.get(name) or (len(self._counted), Counter())
+            self.counts.subtract(counted)
+            self.counts.update(tally.counts)
+            self._counted[name] = (place, tally.counts.copy())
+            (self._open.add if tally.running else self._open.discard)(name)
+            if name is not None and name not in self._tallied:
+                self._tallied[name] = self._untallied.pop(name, None) or self._suite(name, tally)
+                self._suites = ()
+        self._stale.update(results.touched)
+        results.touched.clear()
+        if (version := results.failures_version) != self._failures_version:
+            self._explain()
+            self._failures_version = version
+
+    def suites(self, active: set[str | None]) -> tuple[Suite, ...]:
+        """As of the last `update`."""
+        stale = self._stale | (active ^ self._active)
+        self._stale, self._active = set(), active
+        for name in filter(None, stale):
+            listed = self._tallied if name in self._tallied else self._untallied
+            suite = None
+            if name in self._tallied or name in self._with_failures:
+                suite = self._suite(name, self._results.suites.get(name) or SuiteTally())
+            if suite != listed.get(name):
+                self._suites = ()
+                if suite is None:
+                    del listed[name]
+                else:
+                    listed[name] = suite
+        if not self._suites:
+            self._suites = (*self._tallied.values(), *map(self._untallied.__getitem__, sorted(self._untallied)))
+        return self._suites
+
+    def _suite(self, name: str, tally: SuiteTally) -> Suite:
+        has_failures = name in self._with_failures or any(tally.counts[bad] > 0 for bad in BAD_OUTCOMES)
+        failed = tally.failed if tally.ran else has_failures  # a runner of suites has the last word: it may retry
+        state = "failed" if failed else "running" if name in self._active else "passed"
+        return Suite(safe(name, 300), state, make_tests(tally.counts), tally.signal, tally.seconds)
+
+    def _explain(self) -> None:
+        explained = {}
+        for failed in self._results.failures.values():
+            if failed.outcome is not None:
+                printed, traceback = failed.printed, failed.traceback
+                version = (
+                    failed.test,
+                    failed.outcome,
+                    failed.signal,
+                    printed,
+                    printed.length,
+                    traceback,
+                    traceback.length,
+                )
+                known = self._explained.get(failed)
+                explained[failed] = known if known and known[0] == version else (version, explain(failed, self._rules))
+        self._explained = explained
+        self.failures = tuple([one for _, one in explained.values()])
+        with_failures = {failed.test.suite for failed in explained}
+        self._stale |= with_failures ^ self._with_failures
+        self._with_failures = with_failures
