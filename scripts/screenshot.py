@@ -49,6 +49,7 @@ class AnonymousService(Service):
 def self_contained(svg):
     """With the reader's own fonts, and without the ids and comments that differ from run to run."""
     svg = re.sub(r"\s*@font-face \{.*?\}|<!--.*?-->", "", svg, flags=re.DOTALL)
+    svg = svg.replace("font-size: 20px", "font-size: 20.26px")  # these fonts are a little narrower than Fira Code
     svg = svg.replace("Fira Code", "DejaVu Sans Mono, Menlo, Consolas").replace("<text ", '<text xml:space="preserve" ')
     return re.sub(r"[ ]+$", "", re.sub(r"terminal-\d+", "terminal", svg), flags=re.MULTILINE)
 

@@ -40,6 +40,8 @@ def load_theme(name_or_path: str | os.PathLike[str]) -> ThemeSpec:
         raise UsageError(f"unknown theme {given!r}; use {', '.join(names)} or the path of a YAML file")
     try:
         return _build(path.stem, read_mapping(str(path), "theme"))
+    except UsageError as problem:
+        raise UsageError(printable(str(problem))) from None
     except _BadTheme as problem:
         raise UsageError(printable(f"theme {given}: {problem}")) from None
 

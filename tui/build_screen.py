@@ -95,6 +95,7 @@ class BuildScreen(Screen[None]):
         self._update: Update | None = None
         self._builds: tuple[Build, ...] = ()
         self._picked_id: str | None = None
+        self._studied_id: str | None = None
         self._view = self._came_from = _HOME
         self._examined: Process | None = None  # chosen in the tree, for the stacks
         self._message: str | None = None
@@ -156,9 +157,9 @@ class BuildScreen(Screen[None]):
                 self._came_from, self._examined = _HOME, None
             elif self._view in _TAB_ORDER:
                 self._came_from = self._view
-            if name not in (_HOME, "overview", "help") and (build := self._build()):
-                # Another build may become the worst, and must not take the place of the one being studied.
-                self._picked_id = build.id
+            # Another build may become the worst, and must not take the place of the one being studied.
+            build = self._build()
+            self._studied_id = build.id if build and name not in (_HOME, "overview") else None
             self._view = name
             self._draw()
 
@@ -277,7 +278,8 @@ class BuildScreen(Screen[None]):
         self.app.push_screen(DurationPrompt(self._palette, title, question, suggestion), answered)
 
     def _choice(self) -> Choice:
-        index = next((index for index, build in enumerate(self._builds) if build.id == self._picked_id), 0)
+        wanted = self._studied_id or self._picked_id
+        index = next((index for index, build in enumerate(self._builds) if build.id == wanted), 0)
         return Choice(self._builds, index)
 
     def _build(self) -> Build | None:

@@ -62,10 +62,11 @@ def plot(series: Series, history: History, width: int, height: int) -> list[Line
     floor = series.least_scale / 100
     levels = [math.ceil(value / scale * (8 * height - 1)) if value > floor else 0 for value in columns]
     split = width - min(width, int(width * history.stalled_for / (count * history.trend.step)))
+    stall_style = series.style if series.name == "memory" else "bad"
     rows = []
     for base in range(8 * (height - 1), -1, -8):
         text = "".join(_EIGHTHS[max(0, min(8, level - base))] if level or base else "_" for level in levels)
-        rows.append([Span(text[:split], series.style), Span(text[split:], "bad")])
+        rows.append([Span(text[:split], series.style), Span(text[split:], stall_style)])
     return rows
 
 

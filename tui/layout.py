@@ -30,8 +30,9 @@ _USUAL: _Claims = (
     ("header", 2), ("error", 4), ("builds", 3), ("progress", 3), ("log", 3), ("step_line", 1), ("trend_line", 1),
     ("trends", 3), ("steps", 3), ("header", 3), ("notices", 1), ("processes", 3), ("limits", 1), ("sources", 0),
     ("alerts", 1), ("progress", 4), ("log", 4), ("header", 4), ("limits", 2), ("processes", 5), ("error", 8),
-    ("notices", 3), ("limits", _ALL), ("sources", 2), ("builds", 6), ("progress", 8), ("trends", 6), ("log", 8),
-    ("steps", 9), ("processes", 9), ("sources", 4), ("alerts", 4), ("notices", 6), ("log", 12), ("processes", 24),
+    ("notices", 3), ("limits", _ALL), ("sources", 2), ("builds", 6), ("progress", 8), ("log", 8), ("steps", 9),
+    ("processes", 9), ("sources", 4), ("alerts", 4), ("notices", 6), ("log", 12), ("trends", 6), ("processes", 24),
+    ("log", 20), ("trends", 9),
 )
 # fmt: on
 
@@ -70,7 +71,7 @@ def bands(width: int, missing: Container[str]) -> list[Band]:
     if width < _VERY_WIDE:
         middle = stacked("step_line") + beside("progress", trends=_LIMITS_WIDTH)
     else:
-        middle = beside("progress", steps=_STEPS_WIDTH, trends=_LIMITS_WIDTH)
+        middle = beside("progress", steps=_STEPS_WIDTH, trends=width // 3)
     bottom = beside("log", limits=_LIMITS_WIDTH) + beside("alerts", sources=_LIMITS_WIDTH)
     return top + middle + stacked("processes") + bottom
 

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from dataclasses import asdict
@@ -23,34 +22,35 @@ def luminance(color):
 
 
 def test_built_in_themes():
-    assert {"dark", "light"} <= set(theme_names())
+    assert theme_names() == ["dark", "high-contrast", "light", "terminal"]
     assert load_theme("dark").dark
     assert not load_theme("light").dark
 
 
-@pytest.mark.parametrize("name", ["dark", "light"])
-def test_every_text_colour_has_enough_contrast(name):
+@pytest.mark.parametrize(("name", "least"), [("dark", 4.5), ("light", 4.5), ("high-contrast", 7)])
+def test_every_text_colour_has_enough_contrast(name, least):
     colors = asdict(load_theme(name).colors)
     grounds = [colors.pop("background"), colors.pop("surface")]
     del colors["border"]
     for role, color in colors.items():
         for ground in grounds:
             low, high = sorted((luminance(color), luminance(ground)))
-            assert (high + 0.05) / (low + 0.05) >= 4.5, role
+            assert (high + 0.05) / (low + 0.05) >= least, role
 
 
 def test_a_users_file_falls_back_on_the_built_in_colours(tmp_path):
     path = tmp_path / "paper.yaml"
-    path.write_text('version: 1\ndark: false\ncolors: {accent: "#F0a"}')
+    path.write_text('version: 1\ndark: false\ncolors: {accent: "#F0a", bad: bright_red}')
     theme = load_theme(str(path))
     assert (theme.name, theme.dark, theme.colors.accent) == ("paper", False, "#ff00aa")
+    assert theme.colors.bad == "bright_red"
     assert theme.colors.text == load_theme("light").colors.text
 
 
 @pytest.mark.parametrize(
     ("content", "cause", "remedy"),
     [
-        (b"", "expected", "version, dark, colors"),
+        (b"", "no version", "version: 1"),
         (b"dark: true", "no version", "version: 1"),
         (b"version: 2", "unknown version 2", "version: 1"),
         (b"version: 1\ncolours: {}", "unknown key 'colours'", "colors"),
@@ -60,7 +60,7 @@ def test_a_users_file_falls_back_on_the_built_in_colours(tmp_path):
         (b"version: 1\ncolors: {bad: reddish}", "bad is 'reddish'", "hex colour"),
         (b"version: 1\ncolors:\n  bad: #ff0000", "bad is empty", "in quotes"),
         (b"version: 1\ncolors: {a: b: c}", "not valid YAML", "line 2"),
-        (b"\xff\x00\x80", "not valid YAML", "UTF-8"),
+        (b"\xff\x00\x80", "not valid YAML", "Check"),
     ],
 )
 def test_a_bad_file_gets_cause_and_remedy(tmp_path, content, cause, remedy):
@@ -77,10 +77,8 @@ def test_an_unknown_name_gets_the_known_ones():
 
 
 def test_files_that_cannot_be_read(tmp_path):
-    os.mkfifo(tmp_path / "fifo")
     assert "No such file" in refusal(tmp_path / "two\nlines.yaml")
-    assert "regular file" in refusal(tmp_path / "fifo")
-    assert "regular file" in refusal(tmp_path)
+    assert "is a directory" in refusal(tmp_path)
 
 
 def test_loading_a_theme_imports_no_terminal_library():

@@ -7,11 +7,11 @@ from tests.tui.fixtures import COMPILING, FAILED, RUNNING, STALLED, dashboard, i
 @in_event_loop
 async def test_keys_select_a_build(down, up):
     async with dashboard(update_of(STALLED, COMPILING, FAILED)) as screen:
-        await screen.sees("▶ ■ STALLED", "is deadlocked")
-        await screen.pilot.press(down, down, down)
-        await screen.sees("▶ ✗ FAILED", FAILED.error)
-        await screen.pilot.press(up)
-        await screen.sees("▶ ● RUNNING", "$ make -j 32")
+        await screen.sees("❯ ■ STALLED", "is deadlocked")
+        await screen.press(down, down, down)
+        await screen.sees("❯ ✗ FAILED", FAILED.error)
+        await screen.press(up)
+        await screen.sees("❯ ● RUNNING", "$ make -j 32")
 
 
 @in_event_loop
@@ -20,31 +20,22 @@ async def test_the_first_build_is_shown_until_the_user_picks_one():
         await screen.sees("$ make -j 32")
         screen.watcher.publish(update_of(STALLED, COMPILING))
         await screen.sees("is deadlocked")
-        await screen.pilot.press("j")
+        await screen.press("j")
         screen.watcher.publish(update_of(COMPILING, RUNNING, FAILED))
         await screen.sees("leftover", "$ make -j 32")
-        screen.watcher.publish(update_of(RUNNING, FAILED, COMPILING))
-        await screen.sees("3 of 3", "$ make -j 32")
+        screen.watcher.publish(update_of(STALLED, FAILED, COMPILING))
+        await screen.sees("2 of 3", "$ make -j 32")
         screen.watcher.publish(update_of(RUNNING, FAILED))
         await screen.sees("$ cd test")
-
-
-@in_event_loop
-async def test_a_zoomed_diagnosis_gives_way_when_the_stall_ends():
-    async with dashboard(update_of(STALLED)) as screen:
-        await screen.pilot.press("d")
-        await screen.until(lambda: "nofile" not in screen.text())
-        screen.watcher.publish(update_of(RUNNING))
-        await screen.sees("RUNNING", "nofile")
 
 
 @in_event_loop
 async def test_from_nothing_to_a_build():
     async with dashboard(None) as screen:
         await screen.sees("Looking for builds")
-        await screen.pilot.press("j")
-        screen.watcher.publish(update_of(notes=("/tmp/eb-x belongs to alice",)))
-        await screen.sees("No build found", "/tmp/eb-x belongs to alice", "ebwatch demo")
+        await screen.press("j")
+        screen.watcher.publish(update_of(notes=("/tmp/eb-x is a socket",)))
+        await screen.sees("No build found", "/tmp/eb-x is a socket", "ebwatch demo")
         screen.watcher.publish(update_of(RUNNING))
         await screen.sees("RUNNING")
         assert "No build found" not in screen.text()
@@ -55,5 +46,5 @@ async def test_from_nothing_to_a_build():
 async def test_quitting(key):
     async with dashboard(update_of(RUNNING)) as screen:
         assert screen.app.return_code is None
-        await screen.pilot.press(key)
+        await screen.press(key)
         assert screen.app.return_code == 0

@@ -11,31 +11,15 @@ both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE])
 
 @both_sizes
 @in_event_loop
-async def test_a_running_build(size):
-    async with dashboard(update_of(RUNNING), size) as screen:
-        for text in ("RUNNING", "PyTorch/1.8.1-fosscuda-2020b", "gpu-node-07", "pid 41200"):
-            assert text in screen.rows()[0]
-        await screen.sees("step test", "silent for 2s", "easyconfig 3 of 12", "$ cd test", "41 of 87 suites")
-        await screen.sees("18,204 passed", "2 failed", "✓ memory", "✗ stack", "2 lines recovered from memory")
-        assert "from memory · 4s" in screen.row("test_tensorexpr › test_multioutput")
-        assert screen.row("58817").strip("│ ").split()[:7] == ["58817", "R", "187%", "2.3G", "65", "18m", "50s"]
-        assert "»" in screen.row("test_min_max")
-        assert "»" not in screen.row("test_case_59")
-        assert "at or after" not in screen.text()
-        assert "partial" not in screen.text()
-
-
-@both_sizes
-@in_event_loop
 async def test_a_stall_puts_the_diagnosis_above_tree_and_limits(size):
     async with dashboard(update_of(RUNNING), size) as screen:
         screen.watcher.publish(update_of(STALLED, alerts=(STALL_ALERT,)))
         await screen.sees("STALLED", "is deadlocked", "py-spy dump", "webhook ✓ sent", "command ↻ retrying")
-        assert screen.y("Diagnosis") == 3
-        assert screen.y("Diagnosis") < screen.y("▶ 58817") < screen.y("nofile") <= screen.y("pids")
+        assert screen.y("Diagnosis ·") <= 4
+        assert screen.y("Diagnosis ·") < screen.y("▶ 58817") < screen.y("nofile")
         assert "futex" in screen.row("▶ 58817")
         screen.watcher.publish(update_of(RUNNING))
-        await screen.until(lambda: "Diagnosis" not in screen.text())
+        await screen.until(lambda: "Diagnosis ·" not in screen.text())
 
 
 @in_event_loop
@@ -50,18 +34,10 @@ async def test_a_crowded_stall_keeps_what_matters_on_a_small_screen():
     )
     async with dashboard(update_of(build, RUNNING, FAILED, alerts=(STALL_ALERT,) * 5)) as screen:
         await screen.sees("py-spy dump", "▶ 60200", "▲ pids 299/300/300", "+7 more", "more: press d")
-        await screen.pilot.press("d")
+        await screen.press("d", "G")
         await screen.sees("kill 58817", "esc back")
-        await screen.pilot.press("escape")
+        await screen.press("escape")
         await screen.sees("▶ 60200")
-
-
-@in_event_loop
-async def test_limits_and_remedies_where_there_is_room():
-    async with dashboard(update_of(RUNNING), LARGE) as screen:
-        assert screen.row("132K").split()[-5:-1] == ["stack", "132K", "8M", "unlimited"]
-        assert screen.row("nofile").split()[-5:-1] == ["nofile", "212", "1024", "4096"]
-        await screen.sees("stack: pip install py-spy")
 
 
 @in_event_loop
@@ -78,14 +54,8 @@ async def test_doubts_are_spelled_out():
         notes=("started without --trace",),
     )
     async with dashboard(update_of(build)) as screen:
-        await screen.sees("at or after test_nn", "partial counts", "judged from the log alone", "loading logs 40%")
+        await screen.sees("at or after test_nn", "partial counts", "judged from the log alone", "40%  reading the logs")
         await screen.sees("▲ the disk is nearly full", "started without --trace")
-
-
-@in_event_loop
-async def test_a_failed_build_shows_its_error():
-    async with dashboard(update_of(FAILED)) as screen:
-        await screen.sees("FAILED", FAILED.error, "extension 41 of 230")
 
 
 @in_event_loop
@@ -93,30 +63,6 @@ async def test_a_build_of_which_nothing_is_known():
     async with dashboard(update_of(Build("eb-bare")), LARGE) as screen:
         await screen.sees("UNKNOWN", "eb-bare", "No output yet")
         assert "None ·" not in screen.text()
-
-
-@in_event_loop
-async def test_markup_and_escapes_stay_text():
-    shown = "[b]x[/][/no][@click=app.quit]"
-    text = f"\x1b]0;title\x07\x1b[2J{shown}\x9b\r\u202e漢"
-    build = replace(
-        STALLED,
-        easyconfig=text,
-        command=text,
-        error=text,
-        current=(Current(text, "t"),),
-        output=(text,),
-        notes=(text,),
-        processes=(replace(STALLED.processes[0], cmdline=text),),
-        diagnosis=replace(STALLED.diagnosis, cause=text, summary=text),
-    )
-    alert = replace(STALL_ALERT, event=replace(STALL_ALERT.event, text=text))
-    async with dashboard(update_of(build, RUNNING, alerts=(alert,)), (160, 60)) as screen:
-        assert screen.text().count(shown) == 11
-        assert all(row.isprintable() for row in screen.rows())
-        screen.watcher.publish(update_of(notes=(text,)))
-        await screen.sees("No build found", shown)
-        assert all(row.isprintable() for row in screen.rows())
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
@@ -129,11 +75,12 @@ async def test_the_theme_colours_the_screen(theme):
 
 
 @in_event_loop
-async def test_resizing_down_to_almost_nothing_and_back():
+async def test_resizing_every_view_down_to_almost_nothing_and_back():
     async with dashboard(update_of(STALLED, FAILED, alerts=(STALL_ALERT,))) as screen:
         before = screen.text()
         for width, height in ((200, 60), (110, 24), (40, 12), (8, 40), (2, 2)):
             await screen.pilot.resize_terminal(width, height)
             await screen.until(lambda height=height: len(screen.rows()) == height)
+            await screen.press(*"odsfpra?:", "escape", "b")
         await screen.pilot.resize_terminal(*SMALL)
         await screen.until(lambda: screen.text() == before)

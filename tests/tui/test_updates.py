@@ -4,7 +4,8 @@ from dataclasses import replace
 from ebwatch.tui.build_screen import BuildScreen
 from ebwatch.tui.mailbox import Mailbox
 from ebwatch.tui.widgets.canvas import Canvas
-from tests.tui.fixtures import LARGE, RUNNING, dashboard, in_event_loop, update_of
+from ebwatch.tui.widgets.panel import Panel
+from tests.tui.fixtures import LARGE, RUNNING, STALLED, dashboard, in_event_loop, update_of
 
 
 def test_the_mailbox_wakes_once_for_each_burst():
@@ -51,9 +52,32 @@ async def test_only_lines_that_differ_are_repainted(monkeypatch):
 
 
 @in_event_loop
+async def test_a_panel_whose_input_is_the_same_is_not_computed(monkeypatch):
+    async with dashboard(update_of(RUNNING), LARGE) as screen:
+        drawn, draw = set(), Panel.draw
+        monkeypatch.setattr(Panel, "draw", lambda self, *args: drawn.add(type(self).__name__) or draw(self, *args))
+        screen.watcher.publish(update_of(replace(RUNNING, output=(*RUNNING.output, "one more"), silent_for=0.0)))
+        await screen.sees("one more")
+        assert drawn == {"LogTail"}
+
+
+@in_event_loop
+async def test_the_bell_rings_for_a_new_stall_unless_snoozed(monkeypatch):
+    async with dashboard(update_of(RUNNING)) as screen:
+        rings = []
+        monkeypatch.setattr(screen.app, "bell", lambda: rings.append(True))
+        screen.watcher.publish(update_of(STALLED, snoozed_for=600))
+        await screen.sees("STALLED", "snoozed 10m")
+        assert not rings
+        screen.watcher.publish(update_of(STALLED, replace(STALLED, id="another")))
+        await screen.sees("2 stalled")
+        assert len(rings) == 1
+
+
+@in_event_loop
 async def test_panels_keep_still_when_processes_and_tests_end():
     async with dashboard(update_of(RUNNING), LARGE) as screen:
-        before = screen.y("Limits")
+        before = screen.y("─ Limits")
         screen.watcher.publish(update_of(replace(RUNNING, processes=RUNNING.processes[:2], current=())))
         await screen.sees("2 processes")
-        assert screen.y("Limits") == before
+        assert screen.y("─ Limits") == before

@@ -56,12 +56,12 @@ class BuildTable:
         widths = {
             "STATE": 13,
             "BUILD": max(5, min(width * 3 // 10, max(len(build.title) for build in builds))),
-            "HOST": max(4, min(width // 7, max(len(build.host or "") for build in builds))),
+            "HOST": max(4, min(width // 5, max(len(build.host or "") for build in builds))),
             "STEP": 11 if width >= 100 else 0,
             "PROGRESS": 15 if width >= 110 else 0,
-            "FAILED": 6 if width >= 140 else 0,
+            "FAILED": 10 if width >= 140 else 0,
             "ELAPSED": 7 if width >= 140 else 0,
-            "LEFT": 7 if width >= 140 else 0,
+            "LEFT": 12 if width >= 140 else 0,
         }
         self._widths = {title: room for title, room in widths.items() if room}
         self._widths["NOW"] = max(0, width - sum(room + 2 for room in self._widths.values()))
@@ -79,9 +79,9 @@ class BuildTable:
                 "HOST": [Span(build.host or "", "muted")],
                 "STEP": [Span(build.step or "")],
                 "PROGRESS": [] if share is None else [*bar(share, 10), Span(f"{int(share * 100):4}%")],
-                "FAILED": [Span(f"{build.tests.bad:,}" if build.tests.bad else "", "bad")],
+                "FAILED": [Span(f"{build.tests.bad:,} failed" if build.tests.bad else "", "bad")],
                 "ELAPSED": [Span("" if build.elapsed is None else duration(build.elapsed))],
-                "LEFT": [Span(duration(build.estimate.seconds_left) if build.estimate else "")],
+                "LEFT": [Span(f"{duration(build.estimate.seconds_left)} left" if build.estimate else "")],
                 "NOW": _now(build, with_step="STEP" not in self._widths),
             }
         )

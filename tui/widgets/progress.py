@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ebwatch.model import Allowance, Build, Current, Progress, Tests
+from itertools import islice
+
+from ebwatch.model import Allowance, Build, Current, Progress, Suite, Tests
 from ebwatch.render import phrases
 from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import place, share
@@ -14,7 +16,17 @@ from ebwatch.units import duration, plural
 
 class ProgressPanel(Panel[Build]):
     HEADING = "Progress"
-    READS = ("current", "progress", "extensions", "tests", "failed_suites", "allowance", "estimate", "loading")
+    READS = (
+        "current",
+        "progress",
+        "extensions",
+        "tests",
+        "failed_suites",
+        "allowance",
+        "estimate",
+        "loading",
+        "suites",
+    )
 
     def caption(self, subject: Build, width: int, height: int) -> Line:
         """With no row to spare for the bar, it moves to the rule."""
@@ -37,6 +49,9 @@ class ProgressPanel(Panel[Build]):
         if estimate := subject.estimate:
             words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
             extras.append([Span(words_left, "muted")])
+        if height < TALL:  # they fill rows that a neighbour has asked for, and ask for none
+            finished = (suite for suite in reversed(subject.suites) if suite.state != "running")
+            extras += [_finished(suite, width) for suite in islice(finished, max(0, height - 3))]
         # Rows go first to one test, then to the counts, a bar, and the other tests.
         tests = min(len(subject.current), max(1, height - len(loading) - bool(counts) - bool(bars)))
         spare = height - len(loading) - tests - bool(counts)
@@ -54,6 +69,13 @@ def _bar(progress: Progress, width: int) -> Line:
     done = min(progress.done, progress.total)
     line = [*bar(done / progress.total, width), Span(f" {100 * done // progress.total}%", "bold")]
     return line if progress.unit in ("%", "percent") else [*line, Span("  "), words]
+
+
+def _finished(suite: Suite, width: int) -> Line:
+    mark = Span("✗ ", "bad") if suite.state == "failed" else Span("✓ ", "good")
+    return spread(
+        [mark, Span(suite.name, "muted")], [Span(phrases.timing(suite), "muted")] * bool(suite.seconds), width
+    )
 
 
 def _allowance(allowance: Allowance | None) -> Line:
