@@ -42,7 +42,8 @@ class Digest:
             self._counted[name] = (place, tally.counts.copy())
             (self._open.add if tally.running else self._open.discard)(name)
             if name is not None and name not in self._tallied:
-                self._tallied[name] = self._untallied.pop(name, None) or self._suite(name, tally)
+                self._untallied.pop(name, None)
+                self._tallied[name] = self._suite(name, tally)
                 self._suites = ()
         self._stale.update(results.touched)
         results.touched.clear()

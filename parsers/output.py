@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Optional
+
 from ebwatch.parsers.digest import Digest
 from ebwatch.parsers.failures import CommandError, Explained
 from ebwatch.parsers.faults import Faults
@@ -13,6 +16,7 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.text import safe
 
 _MAX_NOISE = 256
+_Reader = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up across so many classes is slow
 
 
 class OutputParser:
@@ -21,7 +25,7 @@ class OutputParser:
         self._last_findings = Findings()
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
-        self._formats_by_start: dict[str, list[Format]] = {}
+        self._formats_by_start: dict[str, list[_Reader]] = {}
         self._waiting_formats = [one for one in self._formats if "heeds_anything" in vars(type(one))]
         self._noise: set[str] = set()
         self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
@@ -35,10 +39,10 @@ class OutputParser:
     def line(self, line: str) -> Format | None:
         """Take a line that is not empty. Returns the format that would like to `skim` what follows."""
         results = self._results
-        for candidate in self._formats_by_start.get(line[0]) or self._formats_for(line[0]):
+        for candidate, read in self._formats_by_start.get(line[0]) or self._formats_for(line[0]):
             if results.owner is not None and candidate.is_test_framework:
                 continue
-            rest = candidate.line(line)
+            rest = read(line)
             if not rest:
                 return candidate if candidate.in_plain_run else None
             line = rest
@@ -61,8 +65,10 @@ class OutputParser:
             self._noise.add(line)
         return True
 
-    def _formats_for(self, first: str) -> list[Format]:
-        formats = [one for one in self._formats if one.first_characters is None or first in one.first_characters]
+    def _formats_for(self, first: str) -> list[_Reader]:
+        formats = [
+            (one, one.line) for one in self._formats if one.first_characters is None or first in one.first_characters
+        ]
         if first.isascii():
             self._formats_by_start[first] = formats
         return formats

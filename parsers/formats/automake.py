@@ -42,7 +42,7 @@ class Automake(Format):
 
     def line(self, line: str) -> str | None:
         results = self.results
-        if results.owner is not self and results.in_test:
+        if results.owner is not self and ((line[0] in "mg/" and "check-TESTS" not in line) or results.in_test):
             return line
         if line[0] in "mg/":
             if (results.owner is self or "check-TESTS" in line) and (make := _MAKE.match(line)):

@@ -78,14 +78,14 @@ class Unittest(Format):
         self.in_plain_run = False
         if self._process != self.results.processes:
             self._reset()
-        if line.startswith("test") and (outcome := _plain_outcome(line)):
+        first = line[0]
+        if first == "t" and line.startswith("test") and (outcome := _plain_outcome(line)):
             self._plain(line, outcome)
             return None
         if " (" in line and (start := _START.match(line)) and _is_start(start):
             return self._start(start)
         if self._open is not None and self._verdict(line):
             return None
-        first = line[0]
         if first not in "FERON=-":
             return line
         if first in "FE" and (header := _HEADER.match(line)):

@@ -69,3 +69,15 @@ def test_the_scheduler_tells_how_long_a_thread_has_slept(reader, tmp_path, monke
     wait_until_older(tmp_path / "asleep", 2)
     asleep = wait_for(lambda: (age := scheduler.SchedulerClock().asleep_for(reader.pid, reader.pid)) > 1.5 and age)
     assert asleep <= procfs.uptime() - procfs.stat(reader.pid).start_ticks / procfs.TICKS_PER_SECOND
+
+
+def test_a_table_is_made_anew_only_when_processes_come_or_go(monkeypatch):
+    table, names = ProcessTable(), ["self", str(os.getpid())]
+    monkeypatch.setattr(procfs, "entries", lambda _: list(names))
+    table.refresh()
+    known = table.known
+    table.refresh()
+    assert table.known is known
+    names[1] = str(os.getppid())
+    table.refresh()
+    assert list(table.known) == [os.getppid()]
