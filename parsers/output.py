@@ -66,7 +66,7 @@ class OutputParser:
         return True
 
     def _formats_for(self, first: str) -> list[_Reader]:
-        formats = [
+        formats: list[_Reader] = [
             (one, one.line) for one in self._formats if one.first_characters is None or first in one.first_characters
         ]
         if first.isascii():
