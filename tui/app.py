@@ -5,17 +5,21 @@ from __future__ import annotations
 import asyncio
 import time
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from rich.console import RenderableType
+from textual._compositor import ChopsUpdate
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.message import Message
+from textual.screen import Screen
 
 from ebwatch.interface import Watcher
 from ebwatch.themes import ThemeSpec, load_theme, theme_names
 from ebwatch.tui.build_screen import BuildScreen
 from ebwatch.tui.commands import ACTIONS, VIEWS, Command
 from ebwatch.tui.mailbox import Mailbox
+from ebwatch.tui.narrow_update import NarrowUpdate
 from ebwatch.tui.palette import Palette, textual_theme
 
 # A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
@@ -51,7 +55,9 @@ class Dashboard(App[str]):
         self._stalled: set[str] = set()
         self._closing_early = False
         self._event_loop: asyncio.AbstractEventLoop | None = None
-        self._tell_textual(theme)
+        # Assigning `theme` would parse the style sheets and paint the screen a second time.
+        self.set_reactive(App.theme, self._registered(theme))
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> BuildScreen:
         self._build_screen = BuildScreen(self._palette, self._watcher)
@@ -100,14 +106,17 @@ class Dashboard(App[str]):
             return
         theme = self._given_theme if name == self._given_theme.name else load_theme(name)
         self._palette.use(theme)
-        self._tell_textual(theme)
+        self.theme = self._registered(theme)
         for widget in self._build_screen.children:
             widget.refresh()
 
-    def _tell_textual(self, theme: ThemeSpec) -> None:
+    def _registered(self, theme: ThemeSpec) -> str:
         colors = textual_theme(theme)
         self.register_theme(colors)
-        self.theme = colors.name
+        return colors.name
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        super()._display(screen, NarrowUpdate(renderable) if isinstance(renderable, ChopsUpdate) else renderable)
 
     def _quit_with(self, key: str | None) -> None:
         self._asking = False

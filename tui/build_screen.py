@@ -13,7 +13,7 @@ from textual.screen import Screen
 from ebwatch.interface import Action, Trend, Update, Watcher
 from ebwatch.model import Build, Process, Snapshot
 from ebwatch.tui import interventions
-from ebwatch.tui.charts import History, series_of
+from ebwatch.tui.charts import History, series_count
 from ebwatch.tui.commands import ACTIONS, VIEWS
 from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
 from ebwatch.tui.palette import Palette
@@ -342,7 +342,8 @@ class BuildScreen(Screen[None]):
         if build:
             choice, remarks = self._choice(), Remarks(build.warnings, build.notes + update.snapshot.notes)
             silence = (build.silent_for or 0) if build.state == "stalled" else 0
-            history = History(update.trends.get(build.id, Trend()), silence)
+            expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
+            history = History(update.trends.get(build.id, Trend()), silence, expected)
             counts = {"o": len(self._builds), "s": len(build.suites), "f": len(build.failure_groups)}
             counts.update(p=len(build.processes), a=len(update.alerts))
             subjects.update(
@@ -384,7 +385,7 @@ class BuildScreen(Screen[None]):
             self._phase, self._most_rows = phase, {}
         history = cast(History, subjects["trends"])
         present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
-        missing = {name for name, there in {**present, "trends": series_of(history.trend)}.items() if not there}
+        missing = {name for name, there in {**present, "trends": series_count(history)}.items() if not there}
         rows = bands(free.width, missing)
         needs = {name: self._stage.need(name, subjects[name], room) for band in rows for name, _, room in band}
         for name in _RESTLESS:

@@ -28,6 +28,7 @@ def gauge(share: float, width: int) -> Line:
 class History(NamedTuple):
     trend: Trend
     stalled_for: float = 0.0
+    expected: int = 0  # series to keep room for, so that the screen does not jump when their first values come
 
 
 class Series(NamedTuple):
@@ -47,6 +48,10 @@ def series_of(trend: Trend) -> list[Series]:
     if trend.memory:
         found.append(Series("memory", trend.memory, short_size(trend.memory[-1]), "recovered", 1))
     return found
+
+
+def series_count(history: History) -> int:
+    return max(history.expected, len(series_of(history.trend)))
 
 
 def plot(series: Series, history: History, width: int, height: int) -> list[Line]:

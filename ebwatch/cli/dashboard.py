@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -78,8 +79,11 @@ def show_dashboard(
     complaints: deque[str] = deque(maxlen=20)
     service.complain = complaints.append
     service.start()  # it reads while Textual is imported
+    gc.disable()  # what an import makes is there to stay, so searching it for garbage only delays the first frame
     from ebwatch.tui.app import Dashboard
 
+    gc.freeze()
+    gc.enable()
     app = Dashboard(service, theme, owns_build=until is not None)
     hung_up = threading.Lock()
 

@@ -33,6 +33,15 @@ def test_without_colour_and_unicode_through_a_resize(terminal, ebwatch, log):
     screen.wait()
 
 
+def test_partial_repaints_add_up_to_the_whole_screen(terminal, ebwatch, log):
+    screen = terminal.start(ebwatch.argv(log), size=(80, 24))
+    lines = ["ok", *(f"{'漢' * (number % 5)}line {'x' * (number * 7 % 40)} {number}" for number in range(30))]
+    for end in (18, 25, 26, 31):
+        with log.open("a", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines[:end])
+        screen.wait_for_text("".join(f" {line}\n" for line in lines[end - 8 : end]), timeout=20)
+
+
 def test_sixteen_colours_and_no_locale(terminal, ebwatch, log):
     screen = terminal.start(ebwatch.argv(log, prefix=[*NO_LOCALE, "TERM=screen"]))
     screen.wait_for_text("café 漢字 end")

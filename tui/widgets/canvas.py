@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from os.path import commonprefix
 from typing import ClassVar, Generic, TypeVar
 
 from rich.segment import Segment
@@ -67,8 +68,19 @@ class Canvas(Widget, Generic[Subject]):
 
 
 def _difference(old: Line, new: Line, y: int) -> Region:
-    """The part of a row between the spans that stay the same at its two ends. Only that goes down the line."""
-    shortest = min(len(old), len(new)) - 1
-    start = next((index for index in range(shortest) if old[index] != new[index]), shortest)
-    end = next((index for index in range(shortest - start) if old[-1 - index] != new[-1 - index]), shortest - start)
-    return Region(width_of(new[:start]), y, width_of(new[start : len(new) - end]), 1)
+    """The part of a row between what stays the same at its two ends. Only that goes down the line."""
+    width = width_of(new)
+    start = _same_cells(old, new, 1)
+    return Region(start, y, max(0, width - start - _same_cells(old, new, -1)), 1)
+
+
+def _same_cells(old: Line, new: Line, direction: int) -> int:
+    """From the left, or with a `direction` of -1 from the right."""
+    cells = 0
+    for before, after in zip(old[::direction], new[::direction]):
+        if before != after:
+            if before.style == after.style and before.text.isascii() and after.text.isascii():
+                cells += len(commonprefix([before.text[::direction], after.text[::direction]]))
+            break
+        cells += width_of([after])
+    return cells

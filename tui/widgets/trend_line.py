@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.charts import History, plot, series_of
+from ebwatch.tui.charts import History, plot, series_count, series_of
 from ebwatch.tui.lines import Line, Span
 from ebwatch.tui.widgets.canvas import Canvas
 
 
 class TrendLine(Canvas[History]):
     def rows_wanted(self, subject: History, width: int) -> int:
-        return int(bool(series_of(subject.trend)))
+        return min(1, series_count(subject))
 
     def draw(self, subject: History, width: int, height: int) -> list[Line]:
         found = series_of(subject.trend)

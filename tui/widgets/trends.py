@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.charts import History, labelled_plots, series_of
+from ebwatch.tui.charts import History, labelled_plots, series_count, series_of
 from ebwatch.tui.lines import Line, Span
 from ebwatch.tui.widgets.panel import Panel
 from ebwatch.units import duration
@@ -15,10 +15,11 @@ class TrendsPanel(Panel[History]):
 
     def caption(self, subject: History, width: int, height: int) -> Line:
         count = max((len(series.values) for series in series_of(subject.trend)), default=0)
-        return [Span(f"last {duration(count * subject.trend.step)}", "muted")]
+        return [Span(f"last {duration(count * subject.trend.step)}", "muted")] if count else []
 
     def rows_wanted(self, subject: History, width: int) -> int:
-        return _TALLEST_PLOT * len(series_of(subject.trend))
+        return _TALLEST_PLOT * series_count(subject)
 
     def body(self, subject: History, width: int, height: int) -> list[Line]:
-        return labelled_plots(subject, width, max(1, height // max(1, len(series_of(subject.trend)))))[:height]
+        rows = labelled_plots(subject, width, max(1, height // max(1, series_count(subject))))
+        return rows[:height] or [[Span("Measuring…", "muted")]]
