@@ -21,6 +21,7 @@ from ebwatch.tui.commands import ACTIONS, VIEWS, Command
 from ebwatch.tui.mailbox import Mailbox
 from ebwatch.tui.narrow_update import NarrowUpdate
 from ebwatch.tui.palette import Palette, textual_theme
+from ebwatch.tui.widgets.canvas import Canvas
 
 # A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
 _FRAME_SECONDS = 0.4
@@ -107,8 +108,8 @@ class Dashboard(App[str]):
         theme = self._given_theme if name == self._given_theme.name else load_theme(name)
         self._palette.use(theme)
         self.theme = self._registered(theme)
-        for widget in self._build_screen.children:
-            widget.refresh()
+        for canvas in self._build_screen.query(Canvas):
+            canvas.repaint()
 
     def _registered(self, theme: ThemeSpec) -> str:
         colors = textual_theme(theme)

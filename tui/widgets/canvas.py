@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
 from typing import ClassVar, Generic, TypeVar
 
 from rich.segment import Segment
+from textual.color import TRANSPARENT
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -30,7 +30,9 @@ class Canvas(Widget, Generic[Subject]):
         self.auto_links = False
         self._palette = palette
         self._place: Region | None = None
+        self._drawn: list[Line] = []
         self._lines: list[Line] = []
+        self._strips: dict[int, Strip] = {}
 
     def draw(self, subject: Subject, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -45,26 +47,47 @@ class Canvas(Widget, Generic[Subject]):
 
     def show(self, subject: Subject, place: Region) -> None:
         drawn = self.draw(subject, place.width, place.height)
-        lines = [fit(drawn[y] if y < len(drawn) else [], place.width) for y in range(place.height)]
-        before, self._lines = self._lines, lines
+        drawn = drawn[: place.height] + [[]] * (place.height - len(drawn))
+        before, self._drawn = self._drawn, drawn
         if place != self._place:
             self._place = place
+            self._lines = [fit(line, place.width) for line in drawn]
             self.styles.offset = place.offset
             self.styles.width, self.styles.height = place.size
             self.display = True
-            self.refresh()
-        elif changed := [_difference(before[y], line, y) for y, line in enumerate(lines) if line != before[y]]:
+            self.repaint()
+            return
+        changed = []
+        for y, line in enumerate(drawn):
+            if line != before[y] and (fitted := fit(line, place.width)) != self._lines[y]:
+                changed.append(_difference(self._lines[y], fitted, y))
+                self._lines[y] = fitted
+                self._strips.pop(y, None)
+        if changed:
             self.refresh(*changed)
+
+    def repaint(self) -> None:
+        self._strips.clear()
+        self.refresh()
 
     def hide(self) -> None:
         if self._place is not None:
             self._place = None
             self.display = False
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual's own works out borders, padding and tints for each widget in each frame. A canvas has none."""
+        for y in crop.line_range:
+            if y not in self._strips:
+                self._strips[y] = self.render_line(y)
+        return [self._strips[y].crop_extend(crop.x, crop.right, self._palette.style("text")) for y in crop.line_range]
+
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []
         strip = Strip([Segment(text, self._palette.style(style)) for text, style in line]).simplify()
-        return strip.adjust_cell_length(self.size.width, self._palette.style("text"))
+        for line_filter in self.get_line_filters():  # such as that for NO_COLOR
+            strip = strip.apply_filter(line_filter, TRANSPARENT)
+        return strip
 
 
 def _difference(old: Line, new: Line, y: int) -> Region:
@@ -80,7 +103,9 @@ def _same_cells(old: Line, new: Line, direction: int) -> int:
     for before, after in zip(old[::direction], new[::direction]):
         if before != after:
             if before.style == after.style and before.text.isascii() and after.text.isascii():
-                cells += len(commonprefix([before.text[::direction], after.text[::direction]]))
+                shortest = min(len(before.text), len(after.text))
+                pairs = enumerate(zip(before.text[::direction], after.text[::direction]))
+                cells += next((index for index, (one, other) in pairs if one != other), shortest)
             break
         cells += width_of([after])
     return cells

@@ -14,10 +14,11 @@ _LINK = Span(" ─ ", "border")
 class StepLine(Canvas[Build]):
     READS = ("steps", "step", "state", "gone")
 
+    def rows_wanted(self, subject: Build, width: int) -> int:
+        return min(1, len(subject.steps))
+
     def draw(self, subject: Build, width: int, height: int) -> list[Line]:
         steps = subject.steps
-        if not steps:
-            return []
         shown = {index: _stop(subject, step) for index, step in enumerate(steps)}
         # The briefest steps give way first, and the present one never.
         spare = sorted(shown, key=lambda index: (steps[index].name == subject.step, steps[index].seconds or 0))
