@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 
+from ebwatch.alerts.reminders import Reminders
 from ebwatch.model import ENDED, SCHEMA, Build, Event, Snapshot
 from ebwatch.render.phrases import sentence
 
@@ -14,14 +15,23 @@ def make_event(name: str, build: Build, wall_time: float, detail: str | None = N
     return Event(SCHEMA, time, name, sentence(name, build, detail), build)
 
 
-def events_between(previous: Snapshot, snapshot: Snapshot, wall_time: float) -> list[Event]:
-    before = {build.id: build for build in previous.builds if is_announced(build)}
-    return [
-        make_event(name, build, wall_time, detail)
-        for build in snapshot.builds
-        if is_announced(build)
-        for name, detail in _changes(before.get(build.id), build)
-    ]
+class Announcer:
+    """Compares each build with how it was when last announced: between two easyconfigs, it has no name to announce."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Build] = {}
+        self._reminders = Reminders()
+
+    def events(self, snapshot: Snapshot, wall_time: float) -> list[Event]:
+        earlier = self._known
+        self._known = {build.id: earlier[build.id] for build in snapshot.builds if build.id in earlier}
+        events = []
+        for build in filter(is_announced, snapshot.builds):
+            events += [
+                make_event(name, build, wall_time, text) for name, text in _changes(earlier.get(build.id), build)
+            ]
+            self._known[build.id] = build
+        return events + [make_event("reminder", build, wall_time) for build in self._reminders.due(snapshot)]
 
 
 def is_announced(build: Build) -> bool:

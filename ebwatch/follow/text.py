@@ -9,7 +9,7 @@ from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.rules import Rules
 from ebwatch.stall.novelty import LINES_COMPARED, Novelty
 
-CHUNK = 1 << 20
+CHUNK = 1 << 17  # even of the shortest lines, on a loaded node, it is parsed before a read counts as blocked
 
 
 class Text:

@@ -11,8 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
-from ebwatch.alerts.events import events_between, make_event
-from ebwatch.alerts.reminders import Reminders
+from ebwatch.alerts.events import Announcer, make_event
 from ebwatch.errand import Errand
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import Event, Snapshot
@@ -41,7 +40,7 @@ class Service:
         self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
         self._listeners: list[Callable[[Update], None]] = []
         self._actions: deque[Action] = deque(maxlen=10)
-        self._reminders = Reminders()
+        self._announcer = Announcer()
         self._desk = Desk(monitor.read_log)
         self._untold: set[str] = set()
         self._recorder = Trends()
@@ -114,9 +113,7 @@ class Service:
         if self._wakeups is not None and self._wakeups.problem:
             snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))
         wall = self.monitor.clock.wall()
-        events = events_between(self.snapshot or Snapshot(), snapshot, wall)
-        events += [make_event("reminder", build, wall) for build in self._reminders.due(snapshot)]
-        for event in (*events, *self._after_snooze(snapshot, wall)):
+        for event in (*self._announcer.events(snapshot, wall), *self._after_snooze(snapshot, wall)):
             self.on_event(event)
             if self._desk.silences(event):
                 self.dispatcher.hold(event, "snoozed")

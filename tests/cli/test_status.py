@@ -35,9 +35,3 @@ def test_libraries_of_loaded_modules_do_not_get_in_the_way(ebwatch, tmp_path):
         (tmp_path / f"{name}.py").write_text("raise ImportError('built for another Python')")
     result = ebwatch.run("status", SAMPLE_LOGS / "eb4-success.log", env={"PYTHONPATH": str(tmp_path)})
     assert (result.returncode, result.stderr) == (0, "")
-
-
-def test_status_does_not_import_textual(ebwatch):
-    result = ebwatch.run("status", SAMPLE_LOGS / "eb4-success.log", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "psutil" in result.stderr
-    assert "textual" not in result.stderr

@@ -2,7 +2,7 @@
 
 import time
 
-from ebwatch.alerts.events import events_between
+from ebwatch.alerts.events import Announcer
 from ebwatch.clock import Clock
 from ebwatch.config import Config
 from ebwatch.follow.discover import Finder
@@ -30,6 +30,7 @@ class Watching:
         self.monitor = Monitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
         self.snapshot = Snapshot()
         self.events = []
+        self._announcer = Announcer()
         self.poll()
 
     @property
@@ -41,8 +42,8 @@ class Watching:
         return [event.event for event in self.events]
 
     def poll(self):
-        previous, self.snapshot = self.snapshot, self.monitor.poll(sample_now=True)
-        self.events += events_between(previous, self.snapshot, self.clock.wall())
+        self.snapshot = self.monitor.poll(sample_now=True)
+        self.events += self._announcer.events(self.snapshot, self.clock.wall())
         return self.snapshot
 
     def pass_time(self, seconds):
