@@ -84,8 +84,12 @@ class BuildScreen(Screen[None]):
         Binding("tab", "cycle(1)", "Next view", id="next-view"),
         Binding("shift+tab", "cycle(-1)", "Previous view", id="previous-view"),
         Binding("escape", "back", "Back", id="back"),
-        Binding("ctrl+p,colon", "app.commands", "Command palette", id="commands"),
-        *(Binding(one.key, one.action, one.title, tooltip=one.help, id=one.title) for one in (*VIEWS, *ACTIONS)),
+        # Priority runs them before the next key is routed, so what is typed ahead reaches the dialog that they open.
+        Binding("ctrl+p,colon", "app.commands", "Command palette", id="commands", priority=True),
+        *(
+            Binding(one.key, one.action, one.title, tooltip=one.help, id=one.title, priority=True)
+            for one in (*VIEWS, *ACTIONS)
+        ),
     ]
 
     def __init__(self, palette: Palette, watcher: Watcher) -> None:

@@ -42,6 +42,13 @@ def test_partial_repaints_add_up_to_the_whole_screen(terminal, ebwatch, log):
         screen.wait_for_text("".join(f" {line}\n" for line in lines[end - 8 : end]), timeout=20)
 
 
+def test_keys_typed_ahead_reach_the_dialog(terminal, ebwatch, log):
+    screen = terminal.start(ebwatch.argv(log))
+    screen.wait_for_text("test_two")
+    screen.keys("t", "7", "m", "Enter")
+    screen.wait_for_text("(limit 7m)", timeout=10)
+
+
 def test_sixteen_colours_and_no_locale(terminal, ebwatch, log):
     screen = terminal.start(ebwatch.argv(log, prefix=[*NO_LOCALE, "TERM=screen"]))
     screen.wait_for_text("café 漢字 end")
