@@ -11,7 +11,7 @@ EASYBUILD_PYTHON ?= $(BIN)/python
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint tools sample-logs screenshot
+.PHONY: help demo test lint tools sample-logs screenshot benchmark
 
 help:
 	@echo "make demo         watch a small build that hangs"
@@ -20,6 +20,7 @@ help:
 	@echo "make tools        install the EasyBuild versions that the tests run"
 	@echo "make sample-logs  record sample_logs/ again"
 	@echo "make screenshot   take docs/stall.svg again"
+	@echo "make benchmark    measure the dashboard beside lnav, toolong and htop"
 
 demo: $(VENV)/.has-ebwatch
 	$(BIN)/ebwatch demo
@@ -39,6 +40,10 @@ tools: | $(VENV)/.has-pip
 sample-logs: $(VENV)/.has-test tools
 	$(BIN)/python -m scripts.record_sample_logs
 
+benchmark: $(VENV)/.has-benchmark tools
+	scripts/setup-peers.sh $(BIN)/python
+	$(BIN)/python -m benchmarks.peers $(BENCHMARK_ARGS)
+
 screenshot: $(VENV)/.has-ebwatch
 	$(BIN)/python -m scripts.screenshot
 
@@ -53,6 +58,6 @@ $(VENV)/.has-ebwatch: pyproject.toml | $(VENV)/.has-pip
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(VENV)/.has-pip
+$(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-benchmark: $(VENV)/.has-%: pyproject.toml | $(VENV)/.has-pip
 	$(INSTALL) --editable '.[$*]'
 	@touch $@

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
+from typing import Any
 
-from ebwatch.model import Suite
+from ebwatch.model import Suite, Tests
 from ebwatch.parsers.failures import Explained, explain
 from ebwatch.parsers.findings import make_tests
 from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally
 from ebwatch.parsers.rules import Rules
 from ebwatch.text import safe
+
+_OUTCOMES = tuple(name for name in vars(Tests()) if name != "partial")
+_OWN = ("_results", "_rules", "_explained", "_failures_version")  # of a copy, whose failures are other objects
 
 
 class Digest:
@@ -17,7 +22,9 @@ class Digest:
         self._results, self._rules = results, rules
         self.counts: Counter[str] = Counter()
         self.failures: tuple[Explained, ...] = ()
-        self._counted: dict[str | None, tuple[int, Counter[str]]] = {}  # each suite's place, and its part of `counts`
+        self._counted: dict[
+            str | None, tuple[int, tuple[int, ...]]
+        ] = {}  # each suite's place, and its part of `counts`
         self._open: set[str | None] = set()
         self._failures_version: object = None
         self._explained: dict[FailedTest, tuple[object, Explained]] = {}
@@ -28,6 +35,12 @@ class Digest:
         self._untallied: dict[str, Suite] = {}  # known only by a failure
         self._suites: tuple[Suite, ...] = ()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Digest:
+        """What its collections hold is replaced and never changed, so a copy can share it."""
+        twin = Digest(copy.deepcopy(self._results, memo), self._rules)
+        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items() if name not in _OWN})
+        return twin
+
     @property
     def open_suites(self) -> list[str | None]:
         return sorted(self._open, key=lambda name: self._counted[name][0])
@@ -36,10 +49,10 @@ class Digest:
         results = self._results
         for name in results.touched:
             tally = results.suites[name]
-            place, counted = self._counted.get(name) or (len(self._counted), Counter())
-            self.counts.subtract(counted)
+            place, counted = self._counted.get(name) or (len(self._counted), ())
+            self.counts.subtract(dict(zip(_OUTCOMES, counted)))
             self.counts.update(tally.counts)
-            self._counted[name] = (place, tally.counts.copy())
+            self._counted[name] = (place, tuple(tally.counts[outcome] for outcome in _OUTCOMES))
             (self._open.add if tally.running else self._open.discard)(name)
             if name is not None and name not in self._tallied:
                 self._untallied.pop(name, None)

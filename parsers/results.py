@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ebwatch.model import Progress
@@ -69,6 +69,10 @@ class SuiteTally:
     failed: bool = False
     signal: str | None = None
     seconds: float | None = None
+
+    def __deepcopy__(self, memo: dict[int, object]) -> SuiteTally:
+        """The generic way holds on to several objects for each, and there can be thousands."""
+        return replace(self, counts=self.counts.copy())
 
 
 class Results:

@@ -9,7 +9,9 @@ from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.rules import Rules
 from ebwatch.stall.novelty import LINES_COMPARED, Novelty
 
-CHUNK = 1 << 17  # even of the shortest lines, on a loaded node, it is parsed before a read counts as blocked
+CHUNK = 1 << 16
+_LARGEST_CHUNK = 1 << 20
+_QUICK_SECONDS = 0.02
 
 
 class Text:
@@ -17,6 +19,7 @@ class Text:
         self._rules, self._suite = rules, suite
         self._novelty = Novelty()
         self._marks = 0
+        self._chunk = CHUNK
         self.restart()
 
     def restart(self) -> None:
@@ -42,10 +45,13 @@ class Text:
     def pump(self, tail: Tail, deadline: float) -> None:
         """Parse what is new in the file, or as much as there is time for."""
         while True:
-            data = tail.read(CHUNK)
+            began = time.monotonic()
+            data = tail.read(self._chunk)
             if tail.restarts != self._restarts:
                 self.restart()
                 self._restarts = tail.restarts
             self.parser.feed(data)
+            # Large reads are cheaper, but one of very short lines would take so long as to count as blocked.
+            self._chunk = min(2 * self._chunk, _LARGEST_CHUNK) if time.monotonic() - began < _QUICK_SECONDS else CHUNK
             if not data or tail.at_end or time.monotonic() >= deadline:
                 return

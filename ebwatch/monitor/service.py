@@ -45,7 +45,7 @@ class Service:
         self._untold: set[str] = set()
         self._recorder = Trends()
         self._trends: dict[str, Trend] = {}
-        self._subscribed = threading.Event()
+        self._subscribed, self._looked = threading.Event(), threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._wakeups: Wakeups | None = None
@@ -67,6 +67,10 @@ class Service:
 
     def start(self) -> None:
         self._thread.start()
+
+    def first_look(self, patience: float) -> Snapshot:
+        self._looked.wait(patience)
+        return self.snapshot or Snapshot()
 
     def wake(self) -> None:
         self._wake.set()
@@ -122,6 +126,7 @@ class Service:
                 self.dispatcher.send(event)
         self._trends = self._recorder.observe(snapshot, self.monitor.clock.monotonic())
         self.snapshot = snapshot
+        self._looked.set()
         self._publish()
         return self.monitor.behind
 

@@ -1,0 +1,81 @@
+"""The terminal as the dashboard draws on it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+
+from ebwatch.model import Build
+from ebwatch.render.phrases import position
+
+_ENTER, _LEAVE = "\x1b[?1049h", "\x1b[?1049l"
+
+
+def _has_unicode() -> bool:
+    """With no locale at all, as in many containers and jobs, the terminal most likely has it."""
+    try:
+        # Python has changed LC_CTYPE if it found the C locale. This is the environment from before that.
+        with open("/proc/self/environ", "rb") as file:
+            given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0"))
+    except OSError:
+        given = dict(os.environ)
+    locale = given.get("LC_ALL") or given.get("LC_CTYPE") or given.get("LANG")
+    return not locale or "utf8" in locale.lower().replace("-", "")
+
+
+class Screen:
+    """Stands in for the stream that Textual draws on. Textual would hang for ever after one failed write."""
+
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+        self.is_alternate = False
+        self._unicode = _has_unicode()
+
+    def write(self, text: str) -> None:
+        if text == _ENTER and self.is_alternate:  # a second time would clear it
+            return
+        self.is_alternate = text == _ENTER or (self.is_alternate and text != _LEAVE)
+        self._waiting.append(text)
+
+    def show_end_of_log(self, build: Build) -> None:
+        """As plain text, which need not wait for Textual to be imported."""
+        columns, rows = shutil.get_terminal_size()
+        heading = [f"Reading {build.title}", *map(position, build.current[:1]), ""]
+        lines = [*heading, *build.output[-max(1, rows - len(heading)) :]]
+        self.write(_ENTER)
+        self.write("\x1b[2J" + "".join(f"\x1b[{row};2H{line[: columns - 2]}" for row, line in enumerate(lines, 1)))
+        self.flush()
+
+    def flush(self) -> None:
+        text, self._waiting = "".join(self._waiting), []
+        if not self._unicode:
+            from ebwatch.tui.plain import to_ascii
+
+            text = to_ascii(text)
+        data = memoryview(text.encode("utf-8", "replace"))
+        with contextlib.suppress(OSError):
+            while data:
+                data = data[os.write(self.fileno(), data) :]
+
+    def fileno(self) -> int:
+        return 1
+
+    def isatty(self) -> bool:
+        return True
+
+
+@contextlib.contextmanager
+def drawing_on_stdout() -> Iterator[Screen]:
+    """Textual draws on stderr, which may be redirected to a file."""
+    original, screen = sys.__stderr__, Screen()
+    sys.__stderr__ = screen  # type: ignore[misc,assignment]
+    try:
+        yield screen
+    finally:
+        sys.__stderr__ = original  # type: ignore[misc]
+        if screen.is_alternate:
+            screen.write(_LEAVE)
+            screen.flush()
