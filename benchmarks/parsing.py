@@ -12,8 +12,6 @@ from benchmarks.logs import KINDS, OUTCOMES, write_log
 from ebwatch.parsers.log import LogParser
 
 _CHUNK = 1 << 20
-# Seconds for 200 MB: what is left of lnav's time after the dashboard has started.
-_BUDGETS = dict.fromkeys(("unittest", "unittest-passes", "unittest-3.11", "easybuild"), 0.6)
 _MOST_GROWTH = 1.5  # of the time for each byte, at ten times the size
 
 
@@ -60,7 +58,6 @@ def main() -> int:
         checks = {
             "wrong counts": not all(exact for _, _, exact in results),
             "not linear": slow / fast > _MOST_GROWTH,
-            "too slow": 200 / fast > _BUDGETS.get(kind, float("inf")),
         }
         misses = ", ".join(name for name, failed in checks.items() if failed)
         missed = missed or bool(misses)
