@@ -10,6 +10,7 @@ from tests.rig.command import Ebwatch
 from tests.rig.easybuild import EasyBuild
 from tests.rig.processes import OWNER_VARIABLE, kill_owned
 from tests.rig.slurm import Slurm
+from tests.rig.sshd import Sshd
 from tests.rig.terminal import Terminals
 from tests.rig.webhook import Webhook
 
@@ -71,6 +72,18 @@ def slurm(process_owner, monkeypatch):
         yield cluster
     finally:
         cluster.close()
+
+
+@pytest.fixture
+def sshd(tmp_path_factory, process_owner, monkeypatch):
+    """A private sshd, which every `ssh` that the test starts from here on reaches as any host named `node*`."""
+    server = Sshd(tmp_path_factory.mktemp("sshd"))
+    try:
+        server.start()
+        monkeypatch.setenv("PATH", str(server.bin), prepend=os.pathsep)
+        yield server
+    finally:
+        server.close()
 
 
 @pytest.fixture(scope="session")
