@@ -33,11 +33,11 @@ def from_plain(kind: type[T], plain: Any) -> T:
     try:
         return typing.cast(T, _decode(kind, plain))
     except (TypeError, AttributeError) as error:
-        raise ValueError(f"not a {kind.__name__}: {error}") from error
+        raise ValueError(f"not a {getattr(kind, '__name__', kind)}: {error}") from error
 
 
 @functools.cache
-def _field_types(kind: type) -> dict[str, Any]:
+def field_types(kind: type) -> dict[str, Any]:
     return typing.get_type_hints(kind)
 
 
@@ -47,7 +47,7 @@ def _decode(kind: Any, plain: Any) -> Any:
             raise TypeError(f"found {type(plain).__name__} where {kind.__name__} belongs")
         return plain
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        types = _field_types(kind)
+        types = field_types(kind)
         return kind(**{name: _decode(types[name], item) for name, item in plain.items() if name in types})
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is tuple:

@@ -36,6 +36,10 @@ class Config:
     keep_evidence: bool = True
     rules: tuple[Rule, ...] = ()
     thresholds: tuple[Override, ...] = ()
+    metrics_file: str | None = None
+    remote_command: str | None = None
+    squeue_every: float = 60
+    asks_slurm: bool = True  # no setting: an agent leaves that to the end that started it
 
     def thresholds_for(self, easyconfig: str | None, step: str | None) -> Thresholds:
         return overridden(Thresholds(self.stall_after, self.busy_stall_after), self.thresholds, easyconfig, step)
@@ -102,6 +106,9 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "keep_evidence": _switch,
     "rules": _rules,
     "thresholds": parse_overrides,
+    "metrics_file": _path,
+    "remote_command": _command,
+    "squeue_every": _duration,
 }
 _ALIASES = {"webhook": "webhooks"}
 _SILENT_COMMANDS = ("status", "report")
@@ -141,6 +148,25 @@ def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Con
     if "busy_stall_after" not in given:  # a busy build is never given less time than an idle one, unless asked
         config = replace(config, busy_stall_after=max(config.busy_stall_after, config.stall_after))
     return config
+
+
+def carried_settings(config: Config) -> dict[str, Any]:
+    """What another node needs to judge builds as this one would, as a config file would say it. It holds no secret."""
+
+    def spelled(entry: Mapping[str, Any]) -> dict[str, Any]:
+        given = {key: value for key, value in entry.items() if value is not None}
+        return {key: f"{value:.3f}s" if key.endswith("_after") else value for key, value in given.items()}
+
+    plain = ("stall_after", "busy_stall_after", "kill_stalled_after", "read_memory", "keep_evidence")
+    return {
+        **spelled({key: getattr(config, key) for key in plain}),
+        "thresholds": [spelled(one._asdict()) for one in config.thresholds if one.stall_after or one.busy_stall_after],
+        "rules": [spelled({**vars(one), "pattern": one.pattern and one.pattern.pattern}) for one in config.rules],
+    }
+
+
+def carried_config(settings: Mapping[str, Any]) -> Config:
+    return Config(**{key: _parse(_SETTINGS[key], value, key) for key, value in settings.items() if key in _SETTINGS})
 
 
 def _parse(parser: Callable[[Any], Any], value: Any, where: str) -> Any:

@@ -12,7 +12,7 @@ import zlib
 from dataclasses import replace
 from datetime import datetime
 
-from ebwatch.codec import from_plain, to_json
+from ebwatch.codec import from_plain, to_plain
 from ebwatch.errors import UsageError
 from ebwatch.model import Build
 from ebwatch.storage import state_directory, write_atomically
@@ -37,7 +37,7 @@ def save(build: Build, recovered: bytes, wall_time: float) -> str:
         write_atomically(os.path.join(directory, OUTPUT), map(_harmless, io.BytesIO(recovered)))
     saved = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
     document = {"format": FORMAT_VERSION, "saved": saved, "build": replace(build, evidence=directory)}
-    write_atomically(os.path.join(directory, SNAPSHOT), to_json(document, indent=1))
+    write_atomically(os.path.join(directory, SNAPSHOT), json.JSONEncoder(indent=1).iterencode(to_plain(document)))
     _prune(root, keep=directory)
     return directory
 

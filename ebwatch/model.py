@@ -257,6 +257,11 @@ class Snapshot:
     schema: int = SCHEMA
     builds: tuple[Build, ...] = ()
     notes: tuple[str, ...] = ()
+    awaited: int = 0  # nodes that have not yet given their first answer
+
+    @property
+    def is_loading(self) -> bool:
+        return bool(self.awaited) or any(build.loading is not None for build in self.builds)
 
     def find(self, build_id: Optional[str]) -> Optional[Build]:
         return next((build for build in self.builds if build.id == build_id), None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from ebwatch.alerts.reminders import Reminders
@@ -30,7 +31,9 @@ class Announcer:
             events += [
                 make_event(name, build, wall_time, text) for name, text in _changes(earlier.get(build.id), build)
             ]
-            self._known[build.id] = build
+            # While its state cannot be told, what was last announced stands.
+            untold = build.state in ("unreachable", "unknown") and not build.gone and build.id in earlier
+            self._known[build.id] = replace(build, state=earlier[build.id].state) if untold else build
         return events + [make_event("reminder", build, wall_time) for build in self._reminders.due(snapshot)]
 
 
@@ -43,7 +46,7 @@ def is_announced(build: Build) -> bool:
 
 def _changes(before: Build | None, build: Build) -> Iterator[tuple[str, str | None]]:
     was = before.state if before else None
-    if before is None:
+    if before is None and build.state != "unreachable":
         yield "started", None
     if was == "stalled" and build.state in ("running", "quiet", "succeeded"):
         yield "recovered", None

@@ -18,6 +18,7 @@ COMMANDS = {
     "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
     "doctor": "Say what can and cannot be seen on this node, and the remedy.",
     "demo": "Watch a small real build that hangs. It needs no EasyBuild.",
+    "agent": "The far end of --host and --slurm, which start it themselves.",
     "completion": "Print the script that makes Tab complete ebwatch's commands and options.",
 }
 DEFAULT_COMMAND = "watch"
@@ -30,7 +31,8 @@ _EXAMPLES = {
         "ebwatch",
         "ebwatch /tmp/eb-*/easybuild-run_cmd-*.log --stall-after 30m",
         "ebwatch --headless --webhook https://example.org/hook",
-        "ebwatch status --json",
+        "ebwatch --slurm",
+        "ebwatch status --json --host 'node[01-16]'",
         "ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot",
     ),
     "status": (
@@ -111,12 +113,19 @@ def make_parser(command: str) -> argparse.ArgumentParser:
     if command == "completion":
         add("shell", choices=SHELLS, action=_PrintCompletion, help="the shell to write the script for")
         return parser
+    if command == "agent":
+        return parser
     add("--version", action="version", version=f"ebwatch {__version__}")
     add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
     add("--json", action="store_true", help="print JSON")
     if targeted:
         add("targets", nargs="*", metavar="TARGET", help="a log file, an eb-* directory or a glob")
         add("--pid", type=int, action="append", default=[], help="watch this process; repeats")
+        add("--host", action="append", default=[], metavar="NAME", help="watch NAME or node[01-16] by ssh; repeats")
+        add("--slurm", action="store_true", help="watch the builds in all your Slurm jobs")
+        add("--remote-command", metavar="COMMAND", help="what runs ebwatch on a node (default: the same path as here)")
+    if command != "doctor":
+        add("--metrics-file", metavar="FILE", help="keep Prometheus metrics in FILE, for node_exporter")
     add("--stall-after", metavar="DURATION", help="how long an idle build may make no progress (default: 15m)")
     add("--busy-stall-after", metavar="DURATION", help="the same for one that only burns CPU (default: 2h)")
     add("--no-read-memory", dest="read_memory", action="store_const", const=False, help="never read a process's memory")

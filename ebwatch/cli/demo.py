@@ -33,6 +33,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         on_event=config.on_event if arguments.on_event else None,
         heartbeat=config.heartbeat if arguments.heartbeat else None,
         keep_evidence=False,
+        metrics_file=config.metrics_file if arguments.metrics_file else None,
         thresholds=(),
     )
     if arguments.stall_after is None:

@@ -46,7 +46,7 @@ class Headless:
 
     def _look(self, update: Update) -> None:
         snapshot = update.snapshot
-        if any(build.loading is not None for build in snapshot.builds):
+        if snapshot.is_loading:
             return
         if not self._listed:
             self._listed = True

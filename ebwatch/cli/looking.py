@@ -3,40 +3,45 @@
 from __future__ import annotations
 
 import argparse
-import time
 from dataclasses import replace
 
 from ebwatch import evidence
+from ebwatch.cli.console import complain
+from ebwatch.cli.metrics_file import MetricsFile
 from ebwatch.config import Config
-from ebwatch.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED
+from ebwatch.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED, EXIT_USAGE
 from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.model import Snapshot
 from ebwatch.monitor.local import Monitor
-
-_SAMPLE_SECONDS = 0.4
-_LOOK_SECONDS = 2.5
+from ebwatch.monitor.look import Lookout, take_one_look
 
 
-def make_monitor(arguments: argparse.Namespace, config: Config) -> Monitor:
-    targets = Targets(arguments.targets)
-    if arguments.command != "watch":  # a look never acts, whatever the config file says
+def make_monitor(arguments: argparse.Namespace, config: Config) -> Lookout:
+    once = arguments.command != "watch"
+    if once:  # a look never acts, whatever the config file says
         config = replace(config, kill_stalled_after=None)
+    if arguments.host or arguments.slurm:
+        from ebwatch.remote.cluster import Cluster, remote_targets
+        from ebwatch.remote.hosts import expand_hosts
+        from ebwatch.remote.messages import Order
+
+        order = Order(remote_targets(arguments.targets), tuple(arguments.pid), once=once)
+        return Cluster(expand_hosts(arguments.host), arguments.slurm, order, config)
+    targets = Targets(arguments.targets)
     return Monitor(Finder(targets, arguments.pid), config, saved=[evidence.load(path) for path in targets.evidence])
 
 
-def take_one_look(monitor: Monitor) -> Snapshot:
-    """Read everything, then sample for long enough to tell idle processes from busy ones."""
-    snapshot = monitor.poll()
-    while any(build.loading is not None for build in snapshot.builds):
-        time.sleep(0 if monitor.behind else 0.1)
-        snapshot = monitor.poll()
-    deadline, samples = time.monotonic() + _LOOK_SECONDS, 1
-    while any(build.processes and not build.leftover for build in snapshot.builds) and time.monotonic() < deadline:
-        if samples > 1 and not monitor.undecided:
-            break
-        time.sleep(_SAMPLE_SECONDS)
-        snapshot, samples = monitor.poll(sample_now=True), samples + 1
+def look_once(arguments: argparse.Namespace, config: Config) -> Snapshot:
+    # The file that the config names belongs to a watcher that stays.
+    metrics = MetricsFile(arguments.metrics_file, complain) if arguments.metrics_file else None
+    monitor = make_monitor(arguments, config)
+    try:
+        snapshot = take_one_look(monitor)
+    finally:
+        monitor.close()
+    if metrics is not None:
+        metrics.close(snapshot)
     return snapshot
 
 
@@ -47,4 +52,6 @@ def exit_status(snapshot: Snapshot, count_stalls: bool) -> int:
     }
     if count_stalls and "stalled" in states:
         return EXIT_STALLED
-    return EXIT_FAILED if states & {"failed", "died", "cancelled"} else EXIT_OK
+    if states & {"failed", "died", "cancelled"}:
+        return EXIT_FAILED
+    return EXIT_USAGE if count_stalls and "unreachable" in states else EXIT_OK

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 
 from ebwatch.cli.arguments import parse_arguments
 from ebwatch.cli.console import complain
-from ebwatch.config import load_config
+from ebwatch.config import Config, load_config
 from ebwatch.errors import EXIT_USAGE, UsageError
 
 
 def main(argv: Sequence[str]) -> int:
     try:
         arguments = parse_arguments(argv)
-        config = load_config(vars(arguments), os.environ)
+        # An agent gets its settings from the end that started it.
+        config = Config() if arguments.command == "agent" else load_config(vars(arguments), os.environ)
         # Only the chosen command is imported: `status` must not pay for Textual.
         status: int = importlib.import_module(f"ebwatch.cli.{arguments.command}").main(arguments, config)
     except UsageError as error:

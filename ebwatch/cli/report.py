@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ebwatch.cli.console import complain, say
-from ebwatch.cli.looking import exit_status, make_monitor, take_one_look
+from ebwatch.cli.looking import exit_status, look_once
 from ebwatch.codec import to_json
 from ebwatch.config import Config
 from ebwatch.errors import UsageError
@@ -13,7 +13,7 @@ from ebwatch.render.report import report
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
-    snapshot = take_one_look(make_monitor(arguments, config))
+    snapshot = look_once(arguments, config)
     for note in snapshot.notes:
         complain(note)
     if not snapshot.builds:

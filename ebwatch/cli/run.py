@@ -14,15 +14,15 @@ from typing import IO
 from ebwatch.cli.console import complain, say
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
+from ebwatch.cli.metrics_file import MetricsFile
 from ebwatch.cli.printer import Printer
-from ebwatch.cli.watch import wants_dashboard
+from ebwatch.cli.watch import make_service, wants_dashboard
 from ebwatch.config import Config
 from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
 from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.model import Event
 from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.service import Service
 from ebwatch.render.status import headline
 from ebwatch.text import printable
 from ebwatch.themes import load_theme
@@ -35,6 +35,8 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     if not arguments.build_command:
         raise UsageError("`run` needs a command, as in `ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb`")
     theme = load_theme(config.theme)
+    if config.metrics_file is not None:  # a wrong path is refused before there is a build to leave behind
+        MetricsFile(config.metrics_file, complain)
     with contextlib.ExitStack() as stack:
         console = None
         if wants_dashboard(arguments):
@@ -46,7 +48,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     events_wanted = arguments.headless or arguments.json
     errors = Printer(complain)
     lines = Printer(say) if events_wanted else errors
-    service = Service(Monitor(Finder(Targets([]), [build.pid]), config), errors)
+    service = make_service(Monitor(Finder(Targets([]), [build.pid]), config), errors)
     stalled = threading.Event()
 
     def announce(event: Event) -> None:

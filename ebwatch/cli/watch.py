@@ -5,14 +5,16 @@ from __future__ import annotations
 import argparse
 import signal
 import threading
+from typing import Callable
 
 from ebwatch.cli.console import complain, is_terminal
 from ebwatch.cli.headless import Headless
 from ebwatch.cli.looking import exit_status, make_monitor
+from ebwatch.cli.metrics_file import MetricsFile
 from ebwatch.config import Config
 from ebwatch.interface import Update
 from ebwatch.model import Snapshot
-from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.look import Lookout
 from ebwatch.monitor.service import Service
 from ebwatch.themes import load_theme
 
@@ -25,9 +27,17 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     return watch(make_monitor(arguments, config), arguments)
 
 
-def watch(monitor: Monitor, arguments: argparse.Namespace) -> int:
-    theme = load_theme(monitor.config.theme)
+def make_service(monitor: Lookout, complain: Callable[[str], None]) -> Service:
     service = Service(monitor, complain)
+    if monitor.config.metrics_file is not None:
+        metrics = MetricsFile(monitor.config.metrics_file, lambda line: service.complain(line))
+        service.on_snapshot, service.on_stop = metrics.update, metrics.close
+    return service
+
+
+def watch(monitor: Lookout, arguments: argparse.Namespace) -> int:
+    theme = load_theme(monitor.config.theme)
+    service = make_service(monitor, complain)
     if wants_dashboard(arguments):
         from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
 

@@ -15,6 +15,7 @@ from ebwatch.follow.targets import Targets
 from ebwatch.system import closer, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
+from ebwatch.system.slurm import job_of
 
 MAX_DIRECTORIES = 200  # without a process; the newest are listed
 _PATIENCE = 3.0
@@ -27,7 +28,9 @@ class Discovery(NamedTuple):
 
 
 class Finder:
-    def __init__(self, targets: Targets, pids: Sequence[int] = ()) -> None:
+    def __init__(self, targets: Targets, pids: Sequence[int] = (), job: str | None = None) -> None:
+        """With `job`, only the builds of that Slurm job are found: a node can run several."""
+        self._job = job
         self._targets = targets
         self.table = ProcessTable()
         self._roots = [_require_process(pid) for pid in pids]
@@ -62,6 +65,9 @@ class Finder:
         self._claim(
             [p for p in paths if p not in self._by_path or (thorough and self._by_path[p].id in unclaimed)], ebs
         )
+        if self._job is not None:
+            paths = [path for path in paths if self._is_in_job(self._by_path[path].root)]
+            orphaned = []
         old = [path for path in orphaned if self._by_path[path].root is None]
         if len(old) > MAX_DIRECTORIES:
             notes.append(f"Only the newest {MAX_DIRECTORIES} of {len(old):,} old build directories are listed.")
@@ -78,7 +84,7 @@ class Finder:
         self._searched = known
         for stat in known.values():
             identity = (stat.pid, stat.start_ticks)
-            if (*identity, stat.name) in self._not_eb or not (identity in self._ebs or is_eb(stat)):
+            if (*identity, stat.name) in self._not_eb or not (identity in self._ebs or self._is_wanted_eb(stat)):
                 not_eb.add((*identity, stat.name))
                 continue
             parent = procfs.stat(stat.ppid)
@@ -87,6 +93,12 @@ class Finder:
         self._ebs, self._not_eb = ebs, not_eb
         self._locating = {pid: errand for pid, errand in self._locating.items() if errand.under_way}
         return [place for place in ebs.values() if place is not None]
+
+    def _is_wanted_eb(self, stat: Stat) -> bool:
+        return is_eb(stat) and (self._job is None or self._is_in_job(stat))
+
+    def _is_in_job(self, stat: Stat | None) -> bool:
+        return stat is not None and job_of(processes.environment(stat.pid)) == self._job
 
     def _locate(self, eb: Stat) -> Place | None:
         def locate() -> Place | None:

@@ -19,15 +19,14 @@ from ebwatch.monitor.fate import Fate
 from ebwatch.monitor.forecast import Forecast
 from ebwatch.monitor.lanes import Lane, Lanes
 from ebwatch.monitor.positions import Positions
-from ebwatch.monitor.resources import JOB_WARNING
 from ebwatch.monitor.vitals import Vitals
 from ebwatch.outlook.rerun import with_reruns
 from ebwatch.parsers.failures import Explained, group
 from ebwatch.parsers.rules import load_rules
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.stall.verdict import Thresholds
+from ebwatch.stall.warnings import JOB_WARNING, WARN_BEFORE
 from ebwatch.system.processes import ProcessTable
-from ebwatch.system.slurm import WARN_BEFORE
 from ebwatch.text import safe
 from ebwatch.units import duration
 

@@ -27,7 +27,7 @@ class Examiner:
         self, place: Place, vitals: Vitals, config: Config, clock: Clock, recovered: Callable[[], bytes]
     ) -> None:
         self._clock = clock
-        self._resources = Resources(place, vitals, clock.monotonic(), clock.wall())
+        self._resources = Resources(place, vitals, clock.monotonic(), clock.wall(), config.asks_slurm)
         self._scenes = SceneBuilder(place, vitals, self._resources)
         self.inquest = Inquest(vitals, config, clock, recovered)
 

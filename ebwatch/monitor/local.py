@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Callable
 
 from ebwatch.clock import Clock
 from ebwatch.config import Config
@@ -31,6 +32,7 @@ class Monitor:
         self.watches: dict[str, BuildWatch] = {}
         self.clock = clock or Clock()
         self.interval = _interval(config)
+        self.wake: Callable[[], None] = lambda: None
         self._finder = finder
         self._host = os.uname().nodename
         self._table = finder.table
@@ -43,36 +45,33 @@ class Monitor:
 
     @property
     def undecided(self) -> bool:
-        """Whether looking a little longer may change what the last snapshot said."""
         return any(watch.undecided for watch in self.watches.values())
 
     @property
     def names_a_build(self) -> bool:
-        """Whether a target matched one as written: a pattern for command logs also brings in 5.x's directories."""
         return bool(self._saved) or any(watch.place.named for watch in list(self.watches.values()))
 
     @property
     def behind(self) -> bool:
-        """Whether there is more to read right now."""
         return any(watch.behind for watch in self.watches.values())
 
     @property
     def files(self) -> list[str]:
-        """Where a change is worth a poll."""
         return [path for watch in list(self.watches.values()) if not watch.build.ended for path in watch.reading.files]
 
     def act(self, action: Action) -> None:
-        if action.build in self.watches:
+        if action.kind == "threshold":
+            self.config = self.config.with_stall_after(action.seconds)
+            self.interval = _interval(self.config)
+            for watch in self.watches.values():
+                watch.config = self.config
+        elif action.build in self.watches:
             self.watches[action.build].act(action)
 
-    def set_stall_after(self, seconds: float) -> None:
-        self.config = self.config.with_stall_after(seconds)
-        self.interval = _interval(self.config)
-        for watch in self.watches.values():
-            watch.config = self.config
+    def close(self) -> None:
+        """Nothing is held open between polls."""
 
     def read_log(self, request: LogRequest) -> LogPage:
-        """From any thread. May block."""
         watch = self.watches.get(request.build)
         return read_page(watch.reading.logs if watch else (), request)
 

@@ -16,18 +16,16 @@ from ebwatch.stall import warnings
 from ebwatch.system import cgroup, mounts, processes, procfs
 from ebwatch.system.limits import read_limits
 from ebwatch.system.processes import ProcessTable
-from ebwatch.system.slurm import WARN_BEFORE, JobClock
-from ebwatch.units import duration
+from ebwatch.system.slurm import JobClock
 
-JOB_WARNING = "job-end"
 _MAX_CHECKED = 100  # processes
 _JOB_SETUP_TICKS = 600 * procfs.TICKS_PER_SECOND
 
 
 class Resources:
-    def __init__(self, place: Place, vitals: Vitals, now: float, wall: float) -> None:
+    def __init__(self, place: Place, vitals: Vitals, now: float, wall: float, asks_slurm: bool) -> None:
         self._place, self._vitals = place, vitals
-        self._job_clock = JobClock(processes.environment(vitals.root.pid), now, wall)
+        self._job_clock = JobClock(processes.environment(vitals.root.pid) if asks_slurm else {}, now, wall)
         self._mounts = [mount for mount in mounts.mounts("self") if mount.kind.startswith("cgroup")]
         self._disk_errand: Errand[tuple[Disk, ...]] = Errand()
         self._cgroups: dict[str, Cgroup] = {}
@@ -43,11 +41,10 @@ class Resources:
         if now >= self._next_check:
             self._next_check = now + every
             self._warnings = tuple(self._check(package, table, now))
-        job, found = self._job_clock.job(now), self._warnings
-        if job is not None and job.time_left is not None and job.time_left < WARN_BEFORE:
-            text = f"Slurm job {job.id} ends in {duration(job.time_left)}. Have its time limit extended."
-            found = (*found, Notice(JOB_WARNING, text))
-        return replace(build, job=job, warnings=(*build.warnings, *found))
+        job = self._job_clock.job(now)
+        return replace(
+            build, job=job, warnings=(*build.warnings, *self._warnings, *filter(None, [warnings.job_warning(job)]))
+        )
 
     def cgroup_of(self, pid: int) -> Cgroup:
         return self._cgroups.get(cgroup.membership(pid), Cgroup())

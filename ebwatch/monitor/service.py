@@ -16,7 +16,7 @@ from ebwatch.errand import Errand
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.desk import Desk
-from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.look import Lookout
 from ebwatch.monitor.trends import Trends
 from ebwatch.text import safe
 from ebwatch.units import duration
@@ -31,11 +31,14 @@ _FRONT_END_SECONDS = 1.0
 
 
 class Service:
-    def __init__(self, monitor: Monitor, complain: Callable[[str], None]) -> None:
+    def __init__(self, monitor: Lookout, complain: Callable[[str], None]) -> None:
         self.monitor = monitor
         self.snapshot: Snapshot | None = None
         self.on_event: Callable[[Event], None] = lambda event: None
+        self.on_snapshot: Callable[[Snapshot], None] = lambda snapshot: None
+        self.on_stop: Callable[[Snapshot], None] = lambda snapshot: None
         self.complain = complain
+        monitor.wake = self.wake
         self._wake = threading.Event()
         self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
         self._listeners: list[Callable[[Update], None]] = []
@@ -81,6 +84,8 @@ class Service:
         self._stopping = True
         self.wake()
         self._thread.join(LAST_ALERT_SECONDS / 4)
+        self.monitor.close()
+        self.on_stop(self.snapshot or Snapshot())
         self.dispatcher.close(deadline - time.monotonic())
 
     def _run(self) -> None:
@@ -115,7 +120,7 @@ class Service:
             self._carry_out(self._actions.popleft())
         snapshot = self.monitor.poll(sample_now)
         if self._wakeups is not None and self._wakeups.problem:
-            snapshot = Snapshot(builds=snapshot.builds, notes=(*snapshot.notes, self._wakeups.problem))
+            snapshot = replace(snapshot, notes=(*snapshot.notes, self._wakeups.problem))
         wall = self.monitor.clock.wall()
         for event in (*self._announcer.events(snapshot, wall), *self._after_snooze(snapshot, wall)):
             self.on_event(event)
@@ -126,6 +131,7 @@ class Service:
                 self.dispatcher.send(event)
         self._trends = self._recorder.observe(snapshot, self.monitor.clock.monotonic())
         self.snapshot = snapshot
+        self.on_snapshot(snapshot)
         self._looked.set()
         self._publish()
         return self.monitor.behind
@@ -146,7 +152,7 @@ class Service:
             build = self.snapshot.find(action.build) if self.snapshot else None
             self._desk.save(build.title if build else action.build, action.text)
         elif action.kind == "threshold" and action.seconds > 0:
-            self.monitor.set_stall_after(action.seconds)
+            self.monitor.act(action)
             self._desk.tell(f"An idle build now counts as stalled after {duration(action.seconds)}.")
         else:
             self.monitor.act(action)
@@ -170,6 +176,8 @@ class Service:
 
     def _arm_wakeups(self) -> None:
         if self._wakeups is None:
+            if not self.monitor.files:
+                return
             from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
 
             self._wakeups = Wakeups(self.wake)

@@ -30,7 +30,16 @@ def headline(build: Build) -> str:
     facts = [f"pid {build.pid}" if build.pid else "", f"{build.step} step" if build.step else ""]
     if build.silent_for is not None and build.state in ("quiet", "stalled"):
         facts.append(f"no progress for {duration(build.silent_for)}")
-    facts += ["judged from the log alone" * (build.log_only and not build.ended), "ended earlier" * build.leftover]
+    if build.silent_for is not None and build.state == "unreachable":
+        facts.append(f"last heard of {duration(build.silent_for)} ago")
+    if build.job is not None and build.state == "pending" and build.job.reason:
+        facts.append(f"waiting for {build.job.reason}")
+    if build.job is not None and build.job.time_left is not None and not build.ended:
+        facts.append(f"{duration(build.job.time_left)} of the job left")
+    facts += [
+        "judged from the log alone" * (build.log_only and not build.ended),
+        "ended earlier" * (build.leftover and build.state != "unreachable"),
+    ]
     return f"{build.state.upper()}  {phrases.subject(build)}  {', '.join(filter(None, facts))}".rstrip()
 
 

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ebwatch.model import Limit, Notice
+from ebwatch.model import Job, Limit, Notice
 from ebwatch.samples import Cgroup, Disk
 from ebwatch.text import safe
-from ebwatch.units import size
+from ebwatch.units import duration, size
 
 NEARLY = 0.9
+WARN_BEFORE = 30 * 60  # the end of the job
+JOB_WARNING = "job-end"
 # A share alone would warn on every large shared file system, and an amount alone on every small tmpfs.
 _LOW_BYTES, _LOW_INODES, _LOW_SHARE = 5 << 30, 100_000, 0.05
 _LIMITS = {"nofile": ("open files", "ulimit -n"), "nproc": ("threads", "ulimit -u"), "pids": ("tasks", "pids.max")}
+
+
+def job_warning(job: Job | None) -> Notice | None:
+    if job is None or job.time_left is None or job.time_left >= WARN_BEFORE:
+        return None
+    return Notice(JOB_WARNING, f"Slurm job {job.id} ends in {duration(job.time_left)}. Have its time limit extended.")
 
 
 def memory_warnings(cgroup: Cgroup, new_oom_kills: int) -> Iterator[Notice]:

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 from ebwatch.errand import Errand
 from ebwatch.model import Job
+from ebwatch.stall.warnings import WARN_BEFORE
 
-WARN_BEFORE = 30 * 60
 _ASK_EVERY = 10 * 60  # Slurm's documentation warns against calling squeue in a loop
 _TIME_LEFT = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
 
@@ -28,10 +28,14 @@ def _ask(job_id: str) -> str:
         return ""
 
 
+def job_of(environment: Mapping[str, str]) -> str | None:
+    job_id = environment.get("SLURM_JOB_ID") or environment.get("SLURM_JOBID") or ""
+    return job_id if re.fullmatch(r"[0-9]{1,20}", job_id) else None
+
+
 class JobClock:
     def __init__(self, environment: Mapping[str, str], now: float, wall: float) -> None:
-        job_id = environment.get("SLURM_JOB_ID") or environment.get("SLURM_JOBID") or ""
-        self._id = job_id if re.fullmatch(r"[0-9]{1,20}", job_id) else None
+        self._id = job_of(environment)
         end = environment.get("SLURM_JOB_END_TIME", "")
         self._ends_at = now + int(end) - wall if re.fullmatch(r"[0-9]{1,12}", end) else None
         self._next_question = now

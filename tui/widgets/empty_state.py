@@ -24,7 +24,7 @@ class EmptyState(Canvas[Optional[Snapshot]]):
     def draw(self, subject: Snapshot | None, width: int, height: int) -> list[Line]:
         text_width = min(_TEXT_WIDTH, width - 2)
         rows: list[Line] = [[Span("ebwatch", "accent bold")], []]
-        if subject is None:
+        if subject is None or subject.awaited:
             rows.append([Span("Looking for builds…", "muted")])
         else:
             denied = any(sign in note for note in subject.notes for sign in _SIGNS_OF_DENIAL)

@@ -1,0 +1,160 @@
+"""The builds of many nodes as one snapshot."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import resource
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Callable
+
+from ebwatch.clock import Clock
+from ebwatch.config import Config, carried_settings
+from ebwatch.errand import Errand
+from ebwatch.errors import UsageError
+from ebwatch.interface import Action, LogPage, LogRequest
+from ebwatch.model import Snapshot
+from ebwatch.remote import queue, transport
+from ebwatch.remote.job import SlurmJob
+from ebwatch.remote.link import Link
+from ebwatch.remote.messages import Order
+from ebwatch.remote.node import Node
+from ebwatch.remote.queue import ENDINGS, Listed
+
+_LOGINS_PER_SECOND = 20  # a jump host's sshd drops logins that come all at once
+_PAUSED_SECONDS = 5.0
+_CLOSING_SECONDS = 1.5
+_KEPT_JOBS = 200  # that have ended
+
+
+class Cluster:
+    undecided = behind = False
+
+    def __init__(self, hosts: Sequence[str], slurm: bool, order: Order, config: Config) -> None:
+        """With `slurm`, raises UsageError if Slurm does not answer."""
+        self.config, self.clock, self.interval = config, Clock(), 0.5
+        self.wake: Callable[[], None] = lambda: None
+        self.files: list[str] = []
+        self._order = order
+        self._hosts = [Node(host, host, functools.partial(self._log_in, host)) for host in hosts]
+        self._jobs: dict[str, SlurmJob] = {}
+        self._logins = float(_LOGINS_PER_SECOND // 2)
+        self._polled_at = self._listed_at = time.monotonic()
+        self._queue_errand: Errand[list[Listed]] | None = Errand() if slurm else None
+        self._queue_note: str | None = None
+        self._closed = False
+        with contextlib.suppress(ValueError, OSError):  # each node takes three descriptors
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        if slurm:
+            self._take_listing(queue.list_jobs(), time.monotonic())
+
+    @property
+    def names_a_build(self) -> bool:
+        return any(node.names_a_build for node in self._nodes())
+
+    def poll(self, sample_now: bool = False) -> Snapshot:
+        now = time.monotonic()
+        elapsed, self._polled_at = now - self._polled_at, now
+        self._logins = min(_LOGINS_PER_SECOND // 2, self._logins + elapsed * _LOGINS_PER_SECOND)
+        self._list_jobs_if_due(now)
+        for node in self._hosts:
+            node.tend(now, paused=elapsed > _PAUSED_SECONDS)
+        builds = []
+        for job in list(self._jobs.values()):
+            job.tend(now, paused=elapsed > _PAUSED_SECONDS)
+            builds += job.builds(now)
+        # A job's build is also seen by ssh to its node, where Slurm's word is missing.
+        in_jobs = {(build.host, build.pid) for build in builds if build.pid}
+        builds += [one for node in self._hosts for one in node.builds(now) if (one.host, one.pid) not in in_jobs]
+        waiting = sum(not node.answered for node in self._hosts) + sum(not job.answered for job in self._jobs.values())
+        notes = [self._queue_note, *(note for node in self._nodes() for note in node.notes)]
+        return Snapshot(
+            builds=tuple(sorted(builds, key=lambda build: build.urgency)),
+            notes=tuple(filter(None, notes))[:20],
+            awaited=waiting,
+        )
+
+    def act(self, action: Action) -> None:
+        if action.kind == "threshold":
+            self.config = self.config.with_stall_after(action.seconds)
+        for node in self._nodes():
+            if node.link is not None and (action.kind == "threshold" or action.build.startswith(f"{node.name}:")):
+                node.link.act(replace(action, build=action.build.removeprefix(f"{node.name}:")))
+
+    def read_log(self, request: LogRequest) -> LogPage:
+        for node in self._nodes():
+            if (link := node.link) is not None and request.build.startswith(f"{node.name}:"):
+                page = link.read_log(replace(request, build=request.build.removeprefix(f"{node.name}:")))
+                return page or LogPage(problem=f"{node.host} does not answer.")
+        return LogPage(problem="There is no connection to its node.")
+
+    def close(self) -> None:
+        self._closed = True
+        links = [node.link for node in self._nodes() if node.link is not None]
+        for link in links:
+            link.hang_up()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while time.monotonic() < deadline and not all(link.over for link in links):
+            time.sleep(0.02)
+        for link in links:
+            link.cut()
+
+    def _nodes(self) -> list[Node]:
+        return [*self._hosts, *filter(None, (job.node for job in list(self._jobs.values())))]
+
+    def _log_in(self, host: str) -> Link | None:
+        return self._link(transport.by_ssh(host, self.config.remote_command), self._order)
+
+    def _enter(self, job: Listed, linger: float) -> Link | None:
+        route = transport.by_srun(job.id, job.node, self.config.remote_command)
+        return self._link(route, replace(self._order, job=job.id, linger=linger))
+
+    def _link(self, route: transport.Route, order: Order) -> Link | None:
+        if self._logins < 1 or self._closed:
+            return None
+        self._logins -= 1
+        order = replace(order, settings=json.dumps(carried_settings(self.config)))
+        return Link(route.argv, route.environment, order, lambda: self.wake())
+
+    def _list_jobs_if_due(self, now: float) -> None:
+        errand = self._queue_errand
+        if (
+            errand is None
+            or self._order.once
+            or not (errand.under_way or now - self._listed_at >= self.config.squeue_every)
+        ):
+            return
+        self._listed_at = self._listed_at if errand.under_way else now
+        try:
+            if (listing := errand.run(queue.list_jobs, 0.5)) is not None:
+                self._queue_note = None
+                self._take_listing(listing, now)
+        except UsageError as error:
+            self._queue_note = f"The list of jobs is out of date: {error}."
+
+    def _take_listing(self, listing: Sequence[Listed], now: float) -> None:
+        by_id = {listed.id: listed for listed in listing}
+        for job_id, job in list(self._jobs.items()):
+            listed = by_id.get(job_id)
+            is_requeued = job.is_over and listed is not None and listed.state in ("PENDING", "RUNNING")
+            if is_requeued or (job.is_over and not job.builds(now)):
+                del self._jobs[job_id]
+            else:
+                job.update(listed, now)
+        for job_id in [job_id for job_id, job in self._jobs.items() if job.is_over][:-_KEPT_JOBS]:
+            del self._jobs[job_id]
+        for listed in listing:
+            if listed.id not in self._jobs and listed.state not in (*ENDINGS, "COMPLETING"):
+                self._jobs[listed.id] = SlurmJob(listed, now, self._enter, self._order.once)
+
+
+def remote_targets(words: Sequence[str]) -> tuple[str, ...]:
+    """The agent starts in another directory."""
+    if "-" in words:
+        raise UsageError("`-` is this node's standard input. Leave out --host and --slurm, or name a file")
+    return tuple(word if word.startswith("~") else os.path.abspath(word) for word in words)

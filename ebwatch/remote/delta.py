@@ -1,0 +1,46 @@
+"""What changed between two values of the model, as JSON, so that an idle node has next to nothing to send.
+
+`[VALUE]` is a new value. An object holds the changes of some fields or, with the length under `#`, of some items.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from typing import Any
+
+from ebwatch.codec import field_types, from_plain, to_plain
+
+
+def difference(old: Any, new: Any) -> Any:
+    if dataclasses.is_dataclass(new) and type(old) is type(new):
+        before = vars(old)
+        return {name: difference(before[name], item) for name, item in vars(new).items() if item != before[name]}
+    if isinstance(new, tuple) and isinstance(old, tuple) and old:
+        known = len(old)
+        changed = ((at, item) for at, item in enumerate(new) if at >= known or item != old[at])
+        return {"#": len(new), **{str(at): difference(old[at] if at < known else None, item) for at, item in changed}}
+    return [to_plain(new)]
+
+
+def patched(kind: Any, old: Any, delta: Any) -> Any:
+    """Fields of another version are passed over. Raises ValueError if `delta` does not fit."""
+    try:
+        return _patched(kind, old, delta)
+    except (TypeError, AttributeError, LookupError) as error:
+        raise ValueError(f"it does not fit what came before: {error}") from error
+
+
+def _patched(kind: Any, old: Any, delta: Any) -> Any:
+    if isinstance(delta, list):
+        return from_plain(kind, delta[0])
+    if isinstance(old, tuple):
+        item_kind, items = typing.get_args(kind)[0], list(old[: delta["#"]])
+        for at, change in ((int(key), change) for key, change in delta.items() if key != "#"):
+            items[at : at + 1] = [_patched(item_kind, items[at] if at < len(items) else None, change)]
+        return tuple(items)
+    kinds = field_types(old.__class__)
+    changes = {
+        name: _patched(kinds[name], getattr(old, name), change) for name, change in delta.items() if name in kinds
+    }
+    return dataclasses.replace(old, **changes)
