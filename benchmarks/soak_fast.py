@@ -16,6 +16,7 @@ from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
+from ebwatch.system.allocator import use_one_arena
 from tests.rig import wait_for
 from tests.rig.webhook import Response, Webhook
 
@@ -105,6 +106,7 @@ def count_deliveries(webhook):
 
 def run(root, step):
     """Return what was wrong."""
+    use_one_arena()  # as the command does
     log, webhook, events, complaints = root / "pytorch.log", Webhook(), Counter(), []
     delivered = count_deliveries(webhook)
     week = Week(log, step)

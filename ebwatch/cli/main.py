@@ -11,9 +11,11 @@ from ebwatch.cli.arguments import parse_arguments
 from ebwatch.cli.console import complain
 from ebwatch.config import Config, load_config
 from ebwatch.errors import EXIT_USAGE, UsageError
+from ebwatch.system.allocator import use_one_arena
 
 
 def main(argv: Sequence[str]) -> int:
+    use_one_arena()
     try:
         arguments = parse_arguments(argv)
         # An agent gets its settings from the end that started it.

@@ -98,7 +98,10 @@ class Finder:
         return is_eb(stat) and (self._job is None or self._is_in_job(stat))
 
     def _is_in_job(self, stat: Stat | None) -> bool:
-        return stat is not None and job_of(processes.environment(stat.pid)) == self._job
+        """A container may have cleaned the environment, which its parents still have."""
+        while stat is not None and (job := job_of(processes.environment(stat.pid))) is None:
+            stat = procfs.stat(stat.ppid)
+        return stat is not None and job == self._job
 
     def _locate(self, eb: Stat) -> Place | None:
         def locate() -> Place | None:

@@ -18,7 +18,8 @@ _YOUNG_SECONDS = 120.0  # in which a job may still be loading its modules
 _LINGER_YOUNG, _LINGER = 20.0, 3.0
 _FIRST_VISIT, _RAREST_VISIT = 15.0, 1800.0  # between looks into a job that has no build
 _VERDICT_SECONDS = 45.0  # Slurm gives a job's processes 30 s to end
-_ASK_AFTER = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 12.0)
+_WORDS = {**ENDINGS, "REQUEUED": "was requeued, as after a node failure or preemption", "": "has ended"}
+_ASK_AFTER = (0.0, 1.0, 3.0, 7.0, 15.0, 31.0, 43.0)
 
 
 class SlurmJob:
@@ -27,7 +28,9 @@ class SlurmJob:
         self.node: Node | None = None
         self._enter, self._once = enter, once
         self._visits = 0
-        self._doubt_since: float | None = None  # its agent has gone, or its build was cut off
+        self._doubtful: set[str] = set()  # builds that were cut off or lost from sight, maybe by Slurm
+        self._settled: set[str] = set()  # builds that the job has outlived
+        self._doubt_since = now
         self._questions: list[float] = []
         self._errand: Errand[list[str | None]] = Errand()
         self._script_errand: Errand[bool] = Errand()
@@ -68,13 +71,14 @@ class SlurmJob:
         if had_link and node.link is None and node.is_resting and not self._once:
             self._visits = 0 if any(not build.ended for build in builds) else self._visits + 1
             node.connect_at = now + min(_RAREST_VISIT, _FIRST_VISIT * 2 ** min(self._visits - 1, 10))
-        cut_off = any(build.state in ("cancelled", "died", "failed") or build.gone for build in builds)
-        lost = node.link is None and any(not build.ended for build in builds)
-        if not (cut_off or lost) or self._once:
-            self._doubt_since = None
-        elif self._doubt_since is None:
-            self._doubt_since, self._questions = now, [now + sum(_ASK_AFTER[:n]) for n in range(1, len(_ASK_AFTER) + 1)]
-        self._ask_why(now, lost)
+        lost = {build.id for build in builds if node.link is None and not build.ended}
+        cut_off = {build.id for build in builds if build.ended and build.state != "succeeded"} - self._settled
+        earlier, self._doubtful = self._doubtful, set() if self._once else lost | cut_off
+        if self._doubtful - earlier:
+            self._doubt_since, self._questions = now, [now + delay for delay in _ASK_AFTER]
+        self._ask_why(now, bool(lost))
+        if not self._questions and self._ending is None:
+            self._settled |= cut_off
 
     def builds(self, now: float) -> list[Build]:
         listed, node = self.listed, self.node
@@ -115,13 +119,13 @@ class SlurmJob:
         answer = self._errand.run(lambda: [queue.state_of(self.listed.id)], 0.5)
         if answer is not None:
             del self._questions[:1]
-            if answer[0] in ENDINGS:
-                self._ending, self._questions = answer[0], []
+            if answer[0] in (*ENDINGS, "PENDING"):
+                self._ending, self._questions = "REQUEUED" if answer[0] == "PENDING" else answer[0], []
             elif answer[0] in ("RUNNING", None) and not lost and len(self._questions) < len(_ASK_AFTER) - 2:
                 self._questions = []  # the job outlives its build
 
     def _in_running_job(self, build: Build, now: float) -> Build:
-        is_asking = self._doubt_since is not None and now - self._doubt_since < _VERDICT_SECONDS
+        is_asking = build.id in self._doubtful and now - self._doubt_since < _VERDICT_SECONDS
         if is_asking and (self._questions or self._ending) and build.state != "succeeded":
             notes = (*build.notes, "It has stopped, and ebwatch is asking Slurm why.")
             warnings = tuple(one for one in build.warnings if one.key not in ("gone", "unreachable"))
@@ -132,10 +136,10 @@ class SlurmJob:
 
     def _concluded(self, build: Build) -> Build:
         ending = self._ending or ""
-        why = f"Slurm job {self.listed.id} {ENDINGS.get(ending, 'was requeued' if ending else 'has ended')}"
+        why = f"Slurm job {self.listed.id} {_WORDS[ending]}"
         by_slurm = ending not in ("", "COMPLETED", "FAILED")
         has_verdict = build.ended and not build.gone
-        if build.state == "succeeded" or (has_verdict and not by_slurm):
+        if build.state == "succeeded" or build.id in self._settled or (has_verdict and not by_slurm):
             return build
         if ending in ("", "COMPLETED"):
             return ended_unseen(build, f"{why}.")

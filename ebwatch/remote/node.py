@@ -34,6 +34,8 @@ class Node:
         self._connect = connect
         self._builds: dict[str, Build] = {}
         self._seen: object = None
+        self._absorbed_from: Link | None = None
+        self._stalls: dict[str, tuple[Build, float]] = {}  # as an earlier agent last told of them, and when
         self._linked_at = self._heard_at = time.monotonic()
 
     def tend(self, now: float, paused: bool) -> None:
@@ -75,22 +77,42 @@ class Node:
         snapshot = link.snapshot
         if snapshot is None or snapshot is self._seen:
             return
-        self._seen, self._heard_at = snapshot, link.heard_at
-        if snapshot.is_loading and self._builds:  # what is known says more than a log that is half read
-            return
+        self._seen = snapshot
+        if snapshot.is_loading and self._builds and link is not self._absorbed_from:
+            return  # what is known says more than a log that is half read
+        heard_before, self._heard_at = self._heard_at, link.heard_at
         self.problem, self.answered, self.is_resting, self.names_a_build = None, True, False, link.names_a_build
         other_version = [f"ebwatch is {link.version} there and {__version__} here."] * (link.version != __version__)
         self.notes = tuple(f"{self.host}: {note}" for note in (*snapshot.notes, *other_version))
         earlier, self._builds = self._builds, {}
+        is_new_agent, self._absorbed_from = link is not self._absorbed_from, link
+        if is_new_agent:
+            self._stalls = {key: (one, heard_before) for key, one in earlier.items() if one.state == "stalled"}
         for build in snapshot.builds:
             key = f"{self.name}:{build.id}"
             known = earlier.pop(key, None)
             leftover = build.leftover and (known is None or known.leftover)
-            self._builds[key] = replace(build, id=key, host=build.host or self.host, leftover=leftover)
+            self._builds[key] = self._still_stalled(
+                replace(build, id=key, host=build.host or self.host, leftover=leftover)
+            )
         # A new agent knows nothing of the builds that ended before it came.
-        for key, build in [item for item in earlier.items() if item[1].easyconfig][:_KEPT_ENDED]:
-            if not build.leftover:
+        for key, build in list(earlier.items())[:_KEPT_ENDED]:
+            if not build.leftover and (build.ended or is_new_agent):
                 self._builds[key] = build if build.ended else ended_unseen(build, "It ended while it was out of reach.")
+
+    def _still_stalled(self, build: Build) -> Build:
+        """A new agent needs time to see a stall for itself, and until then there is no recovery without progress."""
+        known, since = self._stalls.get(build.id, (None, 0.0))
+        if (
+            known is None
+            or build.state not in ("running", "quiet")
+            or build.activity == "working"
+            or _place(build) != _place(known)
+        ):
+            self._stalls.pop(build.id, None)
+            return build
+        silent_for = (known.silent_for or 0) + self._heard_at - since
+        return replace(build, state="stalled", diagnosis=known.diagnosis, current=known.current, silent_for=silent_for)
 
     def _unreachable(self, build: Build, age: float | None) -> Build:
         # One dropped connection that comes straight back is not worth an alert.
@@ -106,6 +128,10 @@ class Node:
             loading=None,
             warnings=(*build.warnings, *notices),
         )
+
+
+def _place(build: Build) -> object:
+    return build.easyconfig, build.step, build.command, build.tests.total, build.progress, build.output[-1:]
 
 
 def ended_unseen(build: Build, why: str) -> Build:

@@ -2,6 +2,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -119,6 +120,31 @@ def test_slurms_reason_is_reported(slurm, ebwatch, easybuild, command, reason):
     assert watcher.wait(100) == 1
     assert [event["event"] for event in watcher.events] == ["started", "died"]
     assert reason in watcher.events[-1]["text"]
+
+
+def test_running_out_of_memory_is_reported_in_slurms_words(slurm, ebwatch, easybuild, tmp_path):
+    """This Slurm has no cgroups, so its word for the ending is changed on the way."""
+    wrapper = tmp_path / "oom" / "scontrol"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\n{shutil.which("scontrol")} "$@" | sed s/=FAILED/=OUT_OF_MEMORY/\n')
+    wrapper.chmod(0o755)
+    build = easybuild.prepare(test=ASLEEP)
+    submit(slurm, build)
+    build.wait_for_file("began")
+    watcher = ebwatch.start("--slurm", "--json", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+    os.kill(watcher.wait_for_event("started")["build"]["pid"], signal.SIGKILL)
+    assert "ran out of memory" in watcher.wait_for_event("died")["text"]
+
+
+def test_a_job_that_outlives_its_build_is_left_again(slurm, ebwatch, easybuild):
+    build = easybuild.prepare(test=ASLEEP)
+    job = slurm.submit(f"--wrap={shlex.join(build.argv)}; sleep 600", env=build.env, cwd=build.cwd)
+    build.wait_for_file("began")
+    watcher = ebwatch.start("--slurm", "--json", "--forever")
+    os.kill(watcher.wait_for_event("started")["build"]["pid"], signal.SIGKILL)
+    assert "without a verdict" in watcher.wait_for_event("died")["text"]
+    wait_for(lambda: "ebwatch" not in steps(slurm))
+    assert slurm.state(job) == "RUNNING"
 
 
 def test_without_slurm_the_error_says_so(ebwatch):

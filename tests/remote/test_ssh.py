@@ -84,6 +84,17 @@ def test_a_lost_node_is_unreachable_and_its_stall_is_not_told_twice(sshd, ebwatc
     assert names(watcher)[-1] == "succeeded"
 
 
+def test_a_new_connection_is_no_recovery(sshd, ebwatch, hung):
+    watcher = ebwatch.start("--host", "node01", "--pid", hung.pid, "--json", "--stall-after", "3s")
+    watcher.wait_for_event("stalled")
+    (first,) = agents(sshd)
+    first.kill()
+    wait_for(lambda: [one for one in agents(sshd) if one != first])
+    reminders = sum(event["event"] == "reminder" for event in watcher.events)
+    assert watcher.wait_for_event("reminder", reminders + 1)["build"]["diagnosis"]["cause"] == "deadlock"
+    assert names(watcher) == ["started", "stalled"]
+
+
 def test_a_node_that_falls_silent(sshd, ebwatch, log):
     watcher = ebwatch.start("--host", "node01", log, "--json")
     watcher.wait_for_event("started")

@@ -19,6 +19,7 @@ PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "scancel", "sinfo", "sque
 CPUS = 2
 
 # config_overrides lets the node have its CPUs on any machine. CR_CPU leaves memory out, so that jobs share the node.
+# FirstJobId keeps apart the jobs of several such Slurms on one machine.
 _CONFIG = """\
 ClusterName=rig
 SlurmctldHost={host}(127.0.0.1)
@@ -26,6 +27,7 @@ SlurmctldPort={controller_port}
 SlurmdPort={node_port}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
+FirstJobId={controller_port}00
 AuthType=auth/munge
 AuthInfo=socket={root}/munge.socket
 StateSaveLocation={root}/state
