@@ -26,6 +26,7 @@ from ebwatch.remote.delta import difference
 from ebwatch.remote.messages import HEARTBEAT_SECONDS, PROTOCOL, Order, Request
 
 _CALM_SECONDS = 2.0  # between snapshots in which only clocks and gauges have moved
+_TICKING_AGES = 20  # processes of a build whose age, in their first minute, is kept right to the second
 
 
 class Agent:
@@ -86,7 +87,8 @@ class Agent:
         sent = self._sent
         has_news = sent is None or list(map(_gist, sent.builds)) != list(map(_gist, snapshot.builds))
         if urgent or has_news or time.monotonic() - self._sent_at >= _CALM_SECONDS:
-            self._sent, self._sent_at = replace(snapshot, builds=tuple(map(_coarse, snapshot.builds))), time.monotonic()
+            builds = tuple(_coarse(build, sent.find(build.id) if sent else None) for build in snapshot.builds)
+            self._sent, self._sent_at = replace(snapshot, builds=builds), time.monotonic()
             self._send(snapshot=difference(sent, self._sent), named=monitor.names_a_build)
 
     def _listen(self, desk: Desk) -> None:
@@ -123,7 +125,11 @@ def _gist(build: Build) -> object:
     return build.id, build.state, build.step, build.output[-1:], len(build.warnings), build.loading is None
 
 
-def _coarse(build: Build) -> Build:
+def _coarse(build: Build, sent: Build | None) -> Build:
     """The age of every process would otherwise be news every time."""
-    processes = tuple(replace(one, age=one.age // 60 * 60 or int(one.age)) for one in build.processes)
+    held = {(one.pid, one.start_ticks): one.age for one in sent.processes[_TICKING_AGES:]} if sent else {}
+    processes = tuple(
+        replace(one, age=one.age // 60 * 60 or held.get((one.pid, one.start_ticks), int(one.age)))
+        for one in build.processes
+    )
     return replace(build, processes=processes)
