@@ -201,7 +201,7 @@ class BuildScreen(Screen[None]):
 
     def action_stacks(self) -> None:
         build = self._build()
-        if build is None or build.ended or not build.processes:
+        if build is None or not _has_live_processes(build):
             self.say("No process of this build can be seen, so there are no stacks to take.")
             return
         process = self._examined = self._process(build)
@@ -344,7 +344,9 @@ class BuildScreen(Screen[None]):
             help=None,
         )
         if build:
-            choice, remarks = self._choice(), Remarks(build.warnings, build.notes + update.snapshot.notes)
+            # The error already says why a node is unreachable.
+            warnings = tuple(one for one in build.warnings if not (one.key == "unreachable" and build.error))
+            choice, remarks = self._choice(), Remarks(warnings, build.notes + update.snapshot.notes)
             silence = (build.silent_for or 0) if build.state == "stalled" else 0
             expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
             history = History(update.trends.get(build.id, Trend()), silence, expected)
@@ -375,7 +377,7 @@ class BuildScreen(Screen[None]):
             hints += [Hint("tab", "views"), Hint("l", "log")]
             hints += [Hint("↑↓", "builds")] if len(self._builds) > 1 else []
             hints += [Hint("d", "diagnosis")] if build.diagnosis or build.error else []
-            hints += [Hint("y", "stacks")] if build.processes and not build.ended else []
+            hints += [Hint("y", "stacks")] if _has_live_processes(build) else []
             hints += [Hint("x", "end process"), Hint("g", "gdb")] if interventions.culprit(build) else []
             hints += [Hint("f", "failures")] if build.failure_groups else []
             hints += [Hint("c", "copy report")]
@@ -397,3 +399,7 @@ class BuildScreen(Screen[None]):
             needs[name] = needs[name]._replace(rows=self._most_rows[name])
         places = arrange(rows, needs, free.height, build.diagnosis is not None)
         return {name: place.translate(free.offset) for name, place in places.items()}
+
+
+def _has_live_processes(build: Build) -> bool:
+    return bool(build.processes) and not build.ended and build.state != "unreachable"

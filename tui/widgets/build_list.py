@@ -58,7 +58,7 @@ class BuildTable:
             "BUILD": max(5, min(width * 3 // 10, max(len(build.title) for build in builds))),
             "HOST": max(4, min(width // 5, max(len(build.host or "") for build in builds))),
             "STEP": 11 if width >= 100 else 0,
-            "PROGRESS": 15 if width >= 110 else 0,
+            "PROGRESS": 15 if width >= 140 else 10 if width >= 110 else 0,
             "FAILED": 10 if width >= 140 else 0,
             "ELAPSED": 7 if width >= 140 else 0,
             "LEFT": 12 if width >= 140 else 0,
@@ -72,13 +72,14 @@ class BuildTable:
     def row(self, build: Build) -> Line:
         progress = build.progress or build.extensions
         share = min(1, progress.done / progress.total) if progress and progress.total else None
+        bar_width = self._widths.get("PROGRESS", 15) - 5
         return self._line(
             {
                 "STATE": [state_label(build.state)],
                 "BUILD": [Span(build.title, "muted" if build.leftover else "text")],
                 "HOST": [Span(build.host or "", "muted")],
                 "STEP": [Span(build.step or "")],
-                "PROGRESS": [] if share is None else [*bar(share, 10), Span(f"{int(share * 100):4}%")],
+                "PROGRESS": [] if share is None else [*bar(share, bar_width), Span(f"{int(share * 100):4}%")],
                 "FAILED": [Span(f"{build.tests.bad:,} failed" if build.tests.bad else "", "bad")],
                 "ELAPSED": [Span("" if build.elapsed is None else duration(build.elapsed))],
                 "LEFT": [Span(f"{duration(build.estimate.seconds_left)} left" if build.estimate else "")],
@@ -95,7 +96,8 @@ def _now(build: Build, with_step: bool) -> Line:
     if build.state == "pending":
         return [Span(f"queued: {build.job.reason}" if build.job and build.job.reason else "queued", "muted")]
     if build.state == "unreachable":
-        return [Span("no answer" if build.silent_for is None else f"last heard {silence} ago", "warning")]
+        heard = None if build.silent_for is None else f"last heard {silence} ago"
+        return [Span(heard or build.error or "no answer", "warning")]
     texts = (
         "leftover" if build.leftover else None,
         f"silent {silence}" if build.state in ("quiet", "stalled") else None,

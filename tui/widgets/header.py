@@ -31,6 +31,8 @@ def _facts(build: Build) -> list[Line]:
         facts.append(_fact("step", build.step, "accent bold"))
     if build.state == "unreachable" and build.silent_for is not None:
         facts.append(_fact("last heard", f"{duration(build.silent_for)} ago", "warning bold"))
+        if build.processes or build.output:
+            facts[-1].append(Span(" (shown as it was then)", "warning"))
     elif build.silent_for is not None and not build.ended:
         style = state_label(build.state).style if build.state in ("quiet", "stalled") else "text"
         facts.append(_fact("silent for", duration(build.silent_for), style))
@@ -48,7 +50,8 @@ def _facts(build: Build) -> list[Line]:
     if build.elapsed is not None:
         facts.append(_fact("elapsed", duration(build.elapsed)))
     if build.job:
-        left = "" if build.job.time_left is None else f", {duration(build.job.time_left)} left"
+        wording = ", time limit {}" if build.state == "pending" else ", {} left"
+        left = "" if build.job.time_left is None else wording.format(duration(build.job.time_left))
         facts.append(_fact("job", build.job.id + left))
     if build.leftover:
         facts.append([Span("ended before ebwatch started", "muted")])
