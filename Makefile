@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?=
 # More than the cores of a small machine: most end-to-end tests wait rather than compute.
-WORKERS ?= 4
+WORKERS ?= 5
 # The Python that EasyBuild runs on in the tests that ask for no particular one.
 EASYBUILD_PYTHON ?= $(BIN)/python
 

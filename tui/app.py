@@ -17,6 +17,7 @@ from textual.screen import Screen
 from ebwatch.interface import Watcher
 from ebwatch.themes import ThemeSpec, load_theme, theme_names
 from ebwatch.tui.build_screen import BuildScreen
+from ebwatch.tui.caches import FORGET_SECONDS, forget_texts
 from ebwatch.tui.commands import ACTIONS, VIEWS, Command
 from ebwatch.tui.mailbox import Mailbox
 from ebwatch.tui.narrow_update import NarrowUpdate
@@ -66,6 +67,7 @@ class Dashboard(App[str]):
 
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
+        self.set_interval(FORGET_SECONDS, forget_texts)
         if self._closing_early:
             self.exit()
         self._watcher.subscribe(self._mailbox.put)

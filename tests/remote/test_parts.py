@@ -44,6 +44,14 @@ def test_only_the_change_is_sent_and_unknown_fields_are_passed_over():
     assert patched(Build, old, {"of_a_later_version": [1]}) == old
 
 
+def test_output_that_scrolls_sends_only_its_new_lines():
+    lines = tuple(f"line {number}" for number in range(103))
+    old, new = Build("b", output=lines[:100]), Build("b", output=lines[3:])
+    delta = difference(old, new)
+    assert json.dumps(delta).count("line") == 3
+    assert patched(Build, old, delta) == new
+
+
 @pytest.mark.parametrize("delta", [{"output": {"0": ["x"]}}, {"state": [1]}, {"diagnosis": {"pid": [1]}}, [], 7])
 def test_a_change_that_does_not_fit_is_refused(delta):
     with pytest.raises(ValueError):

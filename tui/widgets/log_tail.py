@@ -11,7 +11,7 @@ _RECOVERED_MARK = Span("» ", "recovered bold")
 _NO_OUTPUT = {
     "ended": "No output was seen.",
     "pending": "The job waits in the queue. Its build will appear here when it starts.",
-    "unreachable": "The host does not answer. ebwatch keeps trying.",
+    "unreachable": "There is no connection to its node. ebwatch keeps trying.",
 }
 
 
