@@ -26,7 +26,7 @@ def read_mapping(path: str, what: str) -> dict[Any, Any]:
     text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
     try:
         document = yaml.safe_load(text.replace("\xa0", " ").expandtabs(2))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # a value that does not fit its tag raises all sorts
         # The library's own message quotes the line, which may hold a webhook's URL.
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""

@@ -111,7 +111,7 @@ def parse_rule(entry: Any) -> Rule:
         raise ValueError(f"`applies_to` of rule {entry['cause']!r} must be tests, commands or both")
     try:
         pattern = re.compile(entry["pattern"]) if "pattern" in entry else None
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"`pattern` of rule {entry['cause']!r} is no regular expression: {error}") from error
     rule = Rule(entry["cause"], tuple(contains), pattern, applies_to, entry.get("advice"), entry.get("example"), fatal)
     if rule.example is not None and not rule.matches(rule.example.strip()):

@@ -61,12 +61,12 @@ _EXAMPLES = {
     "completion": (
         'eval "$(ebwatch completion bash)"  # in ~/.bashrc',
         'eval "$(ebwatch completion zsh)"   # in ~/.zshrc, after compinit',
-        "ebwatch completion fish > ~/.config/fish/completions/ebwatch.fish",
+        "ebwatch completion fish | source   # in ~/.config/fish/config.fish",
     ),
 }
 _EXIT_STATUS = {
-    "watch": "0 well, 1 failed or died, 2 wrong use, 3 stalled",
-    "status": "0 well, 1 failed or died, 2 wrong use, 3 stalled",
+    "watch": "0 well, 1 failed, died or cancelled, 2 wrong use,\n  3 stalled (with --exit-on-stall)",
+    "status": "0 well, 1 failed, died or cancelled,\n  2 wrong use or an unreachable node, 3 stalled",
     "run": "that of the build",
 }
 
@@ -142,8 +142,17 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
         add("--exit-on-stall", action="store_true", help="exit with status 3 at the first stall")
         add("--kill-stalled-after", metavar="DURATION", help="end an idle stuck test process with a known cause")
+    if command in ("watch", "demo"):
         add("--forever", action="store_true", help="with --headless, stay when all builds have ended")
     return parser
+
+
+def _split_off_build(words: list[str]) -> tuple[list[str], list[str]]:
+    """The options of `run`, and the command that it starts. With no options, `--` may be left out."""
+    if "--" in words:
+        at = words.index("--")
+        return words[:at], words[at + 1 :]
+    return (words, []) if words and words[0].startswith("-") else ([], words)
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -151,8 +160,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     command = words.pop(0) if words and words[0] in COMMANDS else DEFAULT_COMMAND
     build_command: list[str] = []
     if command == "run":
-        split = words.index("--") if "--" in words else 0 if words and not words[0].startswith("-") else len(words)
-        words, build_command = words[:split], words[split + ("--" in words) :]
+        words, build_command = _split_off_build(words)
     arguments = make_parser(command).parse_intermixed_args(words)
     if any(re.match(r"(?!file:)[\w+]+://", target) for target in getattr(arguments, "targets", ())):
         raise UsageError(

@@ -26,7 +26,7 @@ class Override(NamedTuple):
 
 
 def overridden(base: Thresholds, overrides: Sequence[Override], easyconfig: str | None, step: str | None) -> Thresholds:
-    """For each threshold, an entry that names both package and step beats one that names either; then the first."""
+    """For each threshold, package and step together beat a package, which beats a step; then the first entry wins."""
     applying = [one for one in overrides if one.applies(easyconfig or "", step or "")]
     applying.sort(key=lambda one: (one.package == "*", one.step == "*"))
     idle = next((one.stall_after for one in applying if one.stall_after), None)

@@ -111,6 +111,8 @@ def uptime() -> float:
 
 def exists_unseen(pid: int) -> bool:
     """Whether a process is there although /proc does not show it, as under `hidepid`."""
+    if not 0 < pid < 1 << 31:  # 0 would mean ebwatch itself
+        return False
     try:
         os.getpgid(pid)
     except OSError as error:

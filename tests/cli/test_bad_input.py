@@ -96,3 +96,25 @@ def test_escapes_in_a_command_line_stay_text(ebwatch, tmp_path, command):
 def test_escapes_in_a_refused_path_stay_text(ebwatch, tmp_path):
     os.mkfifo(tmp_path / ESCAPES)
     assert_inert(ebwatch.run("status", tmp_path / ESCAPES))
+
+
+@pytest.mark.parametrize("pid", ["0", "99999999999999"])
+def test_a_pid_that_cannot_exist(ebwatch, pid):
+    assert_refused(ebwatch.run("status", "--pid", pid), "there is no process")
+
+
+def test_run_does_not_stay_for_ever(ebwatch):
+    assert_refused(ebwatch.run("run", "--forever", "--", "true"), "--forever")
+
+
+@pytest.mark.parametrize(
+    "text", ["read_memory: !!bool maybe", "rules: [{cause: a, contains: b, pattern: 'b{99999999999}'}]"]
+)
+def test_a_config_that_trips_a_library(ebwatch, tmp_path, text):
+    (tmp_path / "config.yaml").write_text(text)
+    assert_refused(ebwatch.run("status", "--config", tmp_path / "config.yaml"), "config.yaml")
+
+
+def test_help_tells_every_exit_status(ebwatch):
+    text = ebwatch.run("status", "--help").stdout
+    assert "cancelled" in text and "unreachable" in text
