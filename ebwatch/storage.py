@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from collections.abc import Iterable
 
 
@@ -33,3 +34,15 @@ def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600) ->
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+
+
+def prune(directory: str, most: int, seconds: float = float("inf")) -> None:
+    """Keep the newest `most` files, and none older than `seconds`. Raises OSError."""
+    files = []
+    for name in os.listdir(directory):
+        with contextlib.suppress(OSError):  # another watcher may be pruning too
+            files.append((os.stat(os.path.join(directory, name)).st_mtime, name))
+    for rank, (changed, name) in enumerate(sorted(files, reverse=True)):
+        if rank >= most or changed < time.time() - seconds:
+            with contextlib.suppress(OSError):
+                os.unlink(os.path.join(directory, name))

@@ -9,15 +9,15 @@ import queue
 import threading
 from typing import Callable
 
-from ebwatch.alerts.shelf import prune
 from ebwatch.interface import Delivery
 from ebwatch.model import Event
-from ebwatch.storage import state_directory, state_path
+from ebwatch.storage import prune, state_directory, state_path
 from ebwatch.text import safe
 
 FORMAT_VERSION = 1
 MOST_BYTES = 1 << 20
 _MOST_FILES = 64
+_KEPT_SECONDS = 30 * 86400
 _PLACE = ("alerts", "journal")
 
 
@@ -70,4 +70,4 @@ def _append(line: bytes) -> None:
         is_new = file.tell() == 0
         file.write(line)
     if is_new:
-        prune(os.path.dirname(path), _MOST_FILES)
+        prune(os.path.dirname(path), _MOST_FILES, _KEPT_SECONDS)

@@ -15,15 +15,15 @@ from typing import Callable
 
 from ebwatch.alerts.attempt import TICK, Deadline, Runner, within
 from ebwatch.alerts.repeats import Told, digest
-from ebwatch.alerts.shelf import prune
 from ebwatch.codec import from_plain, to_json
 from ebwatch.model import Build
-from ebwatch.storage import state_directory, state_path, write_atomically
+from ebwatch.storage import prune, state_directory, state_path, write_atomically
 
 FORMAT_VERSION = 1
 DISK_SECONDS = 1.0
 MOST_RECORDS = 500
 _STALE_LOCK_SECONDS = 60.0
+_KEPT_SECONDS = 30 * 86400
 _PLACE = ("alerts", "delivered")
 
 
@@ -96,4 +96,4 @@ def _write(path: str, told: Told) -> None:
         os.unlink(path)  # an outdated record could hold back news
         raise
     if told.serial == 1:
-        prune(os.path.dirname(path), MOST_RECORDS)
+        prune(os.path.dirname(path), MOST_RECORDS, _KEPT_SECONDS)

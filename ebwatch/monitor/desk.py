@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 import time
@@ -10,10 +11,11 @@ from typing import Callable
 from ebwatch.errand import Errand
 from ebwatch.interface import LogPage, LogRequest
 from ebwatch.model import Event
-from ebwatch.storage import state_directory, write_atomically
+from ebwatch.storage import prune, state_directory, write_atomically
 from ebwatch.text import safe
 from ebwatch.units import duration
 
+MOST_SAVED = 100
 _OUTCOME_SECONDS = 10.0
 _SNOOZED_EVENTS = ("stalled", "reminder", "recovered", "warning")
 
@@ -53,6 +55,7 @@ class Desk:
             suffix = "md" if text.startswith("#") else "txt"
             path = f"{state_directory('saved')}/{name}-{time.strftime('%Y%m%d-%H%M%S')}.{suffix}"
             write_atomically(path, f"{text}\n")
+            prune(os.path.dirname(path), MOST_SAVED)
             return path
 
         try:

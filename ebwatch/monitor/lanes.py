@@ -124,7 +124,9 @@ class Lanes:
         if vitals is None:
             return by_files or 0.0
         if not self._place.is_eb:
-            return vitals.asleep_for(vitals.processes) if by_files is None else min(by_files, vitals.processes[0].age)
+            if by_files is None:
+                return vitals.asleep_for(vitals.processes)
+            return min(by_files, vitals.processes[0].age) if vitals.processes else 0.0
         if not vitals.below_root or any(command.streamed for command in reading.commands):
             return by_files or 0.0
         return min(by_files or 0.0, max(vitals.pulse.silent_for() or 0.0, vitals.asleep_for(vitals.below_root)))

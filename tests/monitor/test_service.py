@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 from pathlib import Path
@@ -9,9 +10,11 @@ from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.interface import Action
 from ebwatch.model import Build, Process, Snapshot
+from ebwatch.monitor.desk import MOST_SAVED, Desk
 from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
 from ebwatch.monitor.trends import Trends
+from ebwatch.storage import state_directory
 from tests.rig import wait_for
 from tests.rig.watching import Watching
 
@@ -69,3 +72,29 @@ def test_a_log_that_gets_a_writer_is_not_read_again(tmp_path, process_owner):
     watching.pass_time(11)
     assert (watching.build.pid, watching.build.tests.passed) == (writer.pid, 1)
     assert watching.monitor.watches[str(log)].follower is follower
+
+
+def test_only_the_newest_saved_files_stay():
+    saved = Path(state_directory("saved"))
+    for number in range(MOST_SAVED):
+        (saved / f"{number}.txt").touch()
+        os.utime(saved / f"{number}.txt", (number, number))
+    Desk(print).save("new", "text")
+    names = os.listdir(saved)
+    assert (len(names), "0.txt" in names, "1.txt" in names) == (MOST_SAVED, False, True)
+
+
+def test_a_writer_that_ends_before_its_first_sample(tmp_path, process_owner):
+    log = tmp_path / "a.log"
+    log.write_text("test_a (m.T) ... ok\nRan 1 test in 0.1s\nOK\n")
+    with log.open("a") as output:
+        writer = subprocess.Popen(["sleep", "60"], stdout=output)
+    finder = Finder(Targets([str(log)]))
+    found = finder.find(thorough=True)
+    assert found.places[0].root.pid == writer.pid
+    writer.kill()
+    writer.wait()
+    finder.find = lambda *arguments: found
+    monitor = Monitor(finder, load_config({}, {}))
+    (build,) = wait_for(lambda: [one for one in monitor.poll().builds if one.loading is None])
+    assert (build.state, build.notes) == ("succeeded", ())
