@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import io
 import json
+import math
 import os
 import re
 import shutil
 import zlib
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from ebwatch.codec import from_plain, to_plain
 from ebwatch.errors import UsageError
@@ -69,13 +71,28 @@ def load(path: str) -> Build:
     file_path = os.path.join(path, SNAPSHOT) if os.path.isdir(path) else path
     try:
         with open(file_path, encoding="utf-8-sig") as file:
-            document = json.load(file)
+            document = json.load(file, parse_float=_finite, parse_constant=_finite)
         if document["format"] > FORMAT_VERSION:
             raise UsageError(f"{file_path} was saved by a newer ebwatch. Upgrade ebwatch to open it")
-        build = from_plain(Build, document["build"])
+        build = from_plain(Build, _printable_throughout(document["build"]))
         note = printable(f"This is evidence saved at {document['saved']}, not the build's state now.")
     except OSError as error:
         raise UsageError(f"cannot read {file_path}: {error.strerror}. Open it as the user who saved it") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UsageError(f"{file_path} is damaged, or is not ebwatch's. Try {OUTPUT} beside it instead") from error
     return replace(build, leftover=True, notes=(note, *build.notes))
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is no finite number")
+    return number
+
+
+def _printable_throughout(plain: Any) -> Any:
+    """Evidence is passed around, so its text is outside text."""
+    if isinstance(plain, dict):
+        return {printable(key): _printable_throughout(item) for key, item in plain.items()}
+    if isinstance(plain, list):
+        return [_printable_throughout(item) for item in plain]
+    return printable(plain) if isinstance(plain, str) else plain

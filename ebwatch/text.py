@@ -16,6 +16,7 @@ _SECRETS = [
     for pattern in (
         r"(://)[^\s/@]{1,500}(?=@)",
         rf"({_SECRET_NAME}(?:_[a-z]{{1,12}})?=){_SECRET_VALUE}",
+        rf"""({_SECRET_NAME}(?:_[a-z]{{1,12}})?['"]: *['"])[^'"]{{1,2000}}""",  # a printed dict, or JSON
         rf"(--[\w-]{{0,40}}{_SECRET_NAME} +)(?!-){_SECRET_VALUE}",
         r"""([?&](?:key|sig|signature|auth)=)[^\s&'"]+""",
         r"""((?:authorization|private-token|x-api-key): *(?:bearer |basic |token )?)[^\s'"]+""",

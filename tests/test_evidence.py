@@ -40,3 +40,15 @@ def test_secrets_in_the_output_are_masked():
     directory = evidence.save(Build("eb-1"), b"git clone https://me:hunter2@example.org/x\nAPI_TOKEN=hunter2\n", 0)
     with open(os.path.join(directory, evidence.OUTPUT)) as file:
         assert file.read() == "git clone https://***@example.org/x\nAPI_TOKEN=***\n"
+
+
+def test_edited_evidence_cannot_act_on_the_terminal(tmp_path):
+    (tmp_path / "snapshot.json").write_text(FIRST_FORMAT.replace("end it", r"\u001b]0;title\u0007end it"))
+    assert evidence.load(str(tmp_path)).diagnosis.advice == ("end it",)
+
+
+@pytest.mark.parametrize("number", ["NaN", "1e999"])
+def test_a_time_that_is_no_number(tmp_path, number):
+    (tmp_path / "snapshot.json").write_text(FIRST_FORMAT.replace('"state"', f'"silent_for": {number}, "state"'))
+    with pytest.raises(UsageError, match="damaged"):
+        evidence.load(str(tmp_path))

@@ -8,7 +8,7 @@ from ebwatch.model import Diagnosis
 from ebwatch.samples import Scene
 from ebwatch.stall.causes import blocked, leftovers, resources, threads
 from ebwatch.stall.causes.cast import Cast
-from ebwatch.text import safe
+from ebwatch.text import mask_secrets, safe
 
 _FIRST = (leftovers.orphan, blocked.terminal_input, blocked.stopped, blocked.disk_wait, blocked.repeated_question)
 # While something burns CPU, whatever waits is most likely waiting for that.
@@ -33,7 +33,8 @@ LOG_ALONE = Diagnosis(
 
 
 def diagnose(scene: Scene) -> Diagnosis:
-    cast = Cast(scene)
+    # The causes quote parts of lines, and a part no longer has the shape of a secret.
+    cast = Cast(replace(scene, last_lines=tuple(map(mask_secrets, scene.last_lines))))
     found = resources.eb_lock(cast)
     if found is None:
         wait = _wait(cast)

@@ -1,5 +1,7 @@
 """Scenes that this kernel cannot stage: other versions' function names, a dead NFS server, a denied system call."""
 
+from dataclasses import replace
+
 import pytest
 
 from ebwatch.model import Frame, Limit
@@ -77,3 +79,12 @@ def test_identical_stacks_are_grouped_and_the_tests_own_frame_is_found():
     wrapper = Frame("test_wrapper", "/lib/site-packages/torch/common.py", 9)
     stacks = group_stacks({7: [(wait,), (wait, own, wrapper)], 8: [(wait,), (wait,)]})
     assert [(stack.pids, stack.threads, stack.test_frame) for stack in stacks] == [((7,), 1, own), ((7, 8), 3, None)]
+
+
+def test_a_quote_that_is_cut_within_a_secret_hides_it():
+    url = f"https://me:{'SECRET' * 30}@example.org"
+    fetch = replace(process(3, 2, b"do_wait"), argv=("curl", url))
+    found = diagnosis_of(
+        process(2, 1, b"do_wait"), fetch, activity="polling", awake=(2,), last_lines=(f"retrying {url}",) * 3
+    )
+    assert found.cause == "polling" and "SECRET" not in repr(found)

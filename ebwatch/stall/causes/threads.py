@@ -6,7 +6,7 @@ from ebwatch.model import Diagnosis
 from ebwatch.samples import ProcessSample
 from ebwatch.stall.causes.cast import Cast, doing
 from ebwatch.stall.novelty import shape
-from ebwatch.text import shorten
+from ebwatch.text import safe, shorten
 from ebwatch.units import duration, plural
 
 _OVERSUBSCRIBED = 4  # runnable threads for each CPU
@@ -94,9 +94,9 @@ def polling(cast: Cast) -> Diagnosis | None:
     # `sleep` itself, or whatever else the loop starts anew each time, is not the loop.
     lasting = [one for one in waking if one.age >= 0.9 * cast.scene.silent_for]
     process = (lasting or sorted(waking, key=lambda one: -one.age))[0]
-    evidence = [
-        f"It now runs `{shorten(' '.join(one.argv), 80)}`." for one in cast.children(process) if one.state != "Z"
-    ][:1]
+    evidence = [f"It now runs `{safe(' '.join(one.argv), 80)}`." for one in cast.children(process) if one.state != "Z"][
+        :1
+    ]
     lines = [line for line in cast.scene.last_lines[-6:] if line.strip()]
     if len(lines) > 2 and shape(lines[-1]) in map(shape, lines[:-1]):
         evidence.insert(0, f'This line repeats: "{shorten(lines[-1].strip(), 160)}".')
