@@ -76,27 +76,27 @@ class CommandError:
         self._wanted = 0  # lines that may yet complete the text
         self._number = 0
         self._heading = ("", 0)  # the last line that ended in a colon, and its number
-        self._fatal: tuple[int, int] | None = None  # the last fatal line's number, and the progress until then
+        self._fatal: Match | None = None  # the last fatal line
+        self._fatal_number = self._fatal_advances = 0
 
     def line(self, line: str, advances: int) -> None:
         self._number += 1
         if self._wanted:
             self._complete(line)
         if self._fatal is not None and line[0] == " ":  # a stack dump of any length
-            self._fatal = (self._fatal[0] + 1, self._fatal[1])
+            self._fatal_number += 1
         if (found := self._rules.match_command(line)) is not None:
             if found.rule.fatal:
-                self._fatal = (self._number, advances)
+                self._fatal, self._fatal_number, self._fatal_advances = found, self._number, advances
             if self._best is None or found.rank < self._best.rank:
                 self._take(found)
         elif line[-1] == ":":
             self._heading = (line, self._number)
 
-    def was_last_word(self, advances: int) -> bool:
-        """Whether a program said that it died, and next to nothing has happened since."""
-        if self._fatal is None:
-            return False
-        return self._fatal[1] == advances and self._number - self._fatal[0] <= _EPILOGUE_LINES
+    def last_word(self, advances: int) -> Match | None:
+        """The line in which a program said that it died, if next to nothing has happened since."""
+        is_last = self._fatal_advances == advances and self._number - self._fatal_number <= _EPILOGUE_LINES
+        return self._fatal if is_last else None
 
     def _take(self, found: Match) -> None:
         self._best, self.text = found, found.line

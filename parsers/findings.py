@@ -9,7 +9,7 @@ from itertools import chain
 
 from ebwatch.model import Progress, Suite, Tests
 from ebwatch.parsers.failures import Explained
-from ebwatch.parsers.results import MAX_FAILURES, Test
+from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Test
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Findings:
     advances: int = 0
     report_files: Mapping[str, bool] = field(default_factory=dict)
     fault: str | None = None  # the note of a parser bug, which outlives the parser
+    suites_left_out: bool = False
+
+    @property
+    def omission(self) -> str | None:
+        if not self.suites_left_out:
+            return None
+        return f"There are over {MAX_SUITES:,} suites. All tests are counted, but some failed suites may not be named."
 
     @property
     def failed_suites(self) -> tuple[str, ...]:
@@ -81,4 +88,5 @@ def merge(parts: Sequence[Findings]) -> Findings:
         advances=sum(part.advances for part in parts),
         report_files=report_files,
         fault=next((part.fault for part in parts if part.fault), None),
+        suites_left_out=any(part.suites_left_out for part in parts),
     )

@@ -20,6 +20,7 @@ CUT_SHORT = "is cut short"
 
 _KEPT = 16 * 1024  # of a traceback's start, and as much of its end
 _MAX_TAG = 16 << 20  # expat scans an unfinished tag anew with each chunk
+_OTHER_SUITES = "other suites"
 _MAX_NAME = 1000
 _MAX_DEPTH = 1000
 _BATCH_CASES, _BATCH_BYTES = 50_000, 32 << 20
@@ -171,7 +172,7 @@ class Attempts:
     def add(self, suite: str, cases: Iterable[Case], variant: str = "") -> None:
         """The same test counts again under another `variant`, such as a distributed backend."""
         module = suite.replace("/", ".")
-        listed = suite if suite in self._counts or len(self._counts) < MAX_SUITES else "other suites"
+        listed = suite if suite in self._counts or len(self._counts) < MAX_SUITES else _OTHER_SUITES
         for case in cases:
             counts = self._counts.get(listed) or self._counts.setdefault(listed, Counter())
             owner = f"{case.owner}.".removeprefix(f"test.{module}.").removeprefix(f"{module}.").lstrip(".")
@@ -183,7 +184,8 @@ class Attempts:
             counts["flaky"] += (stumbled and outcome == "passed") - (had_stumbled and earlier == "passed")
             if earlier is not None or len(self._outcomes) < MAX_MERGED:
                 self._outcomes[key] = outcome
-                self._stumbled.update([key] * stumbled)
+                if stumbled:
+                    self._stumbled.add(key)
             if outcome != earlier:
                 counts[outcome] += 1
                 if earlier is not None:
@@ -204,6 +206,7 @@ class Attempts:
             suites=tuple(suites),
             failures=failures,
             error=safe(f"{first.suite} {first.test}: {first.message}") if first else None,
+            suites_left_out=_OTHER_SUITES in self._counts,
         )
 
 

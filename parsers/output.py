@@ -16,6 +16,7 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.text import safe
 
 _MAX_NOISE = 256
+_CRASHES = ("crash", "gpu-fault")
 _Reader = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up across so many classes is slow
 
 
@@ -85,8 +86,11 @@ class OutputParser:
         if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
             results.ending = "failed"
-        elif exit_code is None and results.ending is None and self._error.was_last_word(results.advances):
-            results.ending = "failed"
+        elif exit_code is None and (last_word := self._error.last_word(results.advances)):
+            if last_word.rule.cause in _CRASHES and not results.running:
+                results.final_crash = last_word.line
+            if results.ending is None or (results.ending == "succeeded" and results.final_crash):
+                results.ending = "failed"
         for one in self._formats:
             one.finish()
         if exit_code is not None:
@@ -97,7 +101,7 @@ class OutputParser:
     def _test_has_died(self) -> bool:
         """A test can survive most errors that it prints, and then hang. It cannot survive these."""
         found = map(self._rules.match_test, self._results.printed.lines()[-3:])
-        return any(one and one.rule.fatal and one.rule.cause in ("crash", "gpu-fault") for one in found)
+        return any(one and one.rule.fatal and one.rule.cause in _CRASHES for one in found)
 
     def findings(self, unfinished: str = "") -> Findings:
         try:
@@ -133,6 +137,7 @@ class OutputParser:
             ending=job_end.state if job_end else ending,
             advances=results.advances,
             report_files=dict(results.report_files),
+            suites_left_out=results.suites_left_out,
         )
 
     def _explain_failure(self, failures: tuple[Explained, ...]) -> str | None:

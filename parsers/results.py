@@ -92,6 +92,8 @@ class Results:
         self.processes = 0  # rises when a runner of suites ends or starts a process, whose counts begin afresh
         self.interleaved = False  # several processes write to this output at once
         self.partial = False
+        self.suites_left_out = False
+        self.final_crash: str | None = None  # the line of a crash outside any test, if the output ends with that
         self.owner: object | None = None  # a format whose tests print other runners' output, which must not count
         self.printed = Excerpt()  # lines of no format, since the last test or suite began
         self.fatal_signal: str | None = None  # what those lines said of a crash
@@ -123,7 +125,8 @@ class Results:
     def tally(self, suite: str | None) -> SuiteTally:
         """The only way to a tally that is to be changed."""
         if suite not in self.suites:
-            suite = suite if len(self.suites) < MAX_SUITES else None
+            if suite is not None and len(self.suites) >= MAX_SUITES:
+                suite, self.suites_left_out = None, True
             if suite not in self.suites:
                 self.suites[suite] = SuiteTally()
         self.touched[suite] = None
@@ -149,8 +152,8 @@ class Results:
             self.capturing.traceback.add(line)
             return
         self.printed.add(line)
-        if self.running and (fatal := _FATAL.search(line, 0, 300)):
-            self.fatal_signal = _SIGNALS[fatal[1][:3]]
+        if self.running and (signal := signal_named_in(line)):
+            self.fatal_signal = signal
 
     def start(self, test: Test, slot: str | None = None) -> None:
         self.advance()
@@ -227,6 +230,10 @@ class Results:
         for outcome, number in summary.items():
             if number != seen[outcome]:
                 self.count(outcome, number - seen[outcome], suite)
+
+    def count_at_least(self, seen: Counter[str], listed: Counter[str], suite: str | None = None) -> None:
+        """An excerpt may hold the list of failures without the lines before it or the summary after it."""
+        self.reconcile(seen, {outcome: max(number, seen[outcome]) for outcome, number in listed.items()}, suite)
 
     def move(self, failed: FailedTest, suite: str | None) -> None:
         if failed.test in self.failures:

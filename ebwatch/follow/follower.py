@@ -245,7 +245,7 @@ class Follower:
             missing=log.missing,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
-            notes=tuple(safe(fault) for fault in (*faults, *self._reports.notes) if fault),
+            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._reports.notes) if fault),
         )
 
 

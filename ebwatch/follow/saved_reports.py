@@ -50,6 +50,8 @@ class SavedReports:
         findings = self._attempts.findings(self._rules)
         tests = replace(findings.tests, partial=bool(losses))
         notes = [*report_files.describe_losses(losses), *[_NO_CRASHES] * self._from_pytorch]
+        if findings.omission:
+            notes.append(findings.omission)
         if not tests.total and not losses:
             notes.append(f"{self._path} names no test. Give the log, which tells why none ran.")
         verdict = "failed" if tests.bad else "succeeded" if tests.total and not losses else None

@@ -161,8 +161,7 @@ class Pytest(Format):
 
     def finish(self) -> None:
         if self._process == self.results.processes:
-            listed = {outcome: max(number, self._seen[outcome]) for outcome, number in self._listed.items()}
-            self.results.reconcile(self._seen, listed, self._suite)
+            self.results.count_at_least(self._seen, self._listed, self._suite)
             self._reset()
 
     def _test_line(self, line: str) -> str | None:

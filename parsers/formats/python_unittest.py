@@ -150,13 +150,9 @@ class Unittest(Format):
         return None
 
     def finish(self) -> None:
-        if self._process != self.results.processes:
-            return
-        # An excerpt may hold the list of failures without the lines before it or the summary after it.
-        self.results.reconcile(
-            self._seen, {outcome: max(n, self._seen[outcome]) for outcome, n in self._listed.items()}
-        )
-        self._reset()
+        if self._process == self.results.processes:
+            self.results.count_at_least(self._seen, self._listed)
+            self._reset()
 
     def _plain(self, line: str, outcome: str) -> None:
         self._settle()

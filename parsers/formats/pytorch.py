@@ -11,7 +11,7 @@ from itertools import islice
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
-from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Results, Test, signal_named_in
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
 _TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
@@ -85,6 +85,12 @@ class PyTorch(Format):
         return "failed" if any(tally.failed for tally in self.results.suites.values()) else "succeeded"
 
     def finish(self) -> None:
+        crash = self.results.final_crash
+        # Beside other suites, it is not known whose crash it is, and those go on.
+        if crash is not None and len(self._open) == 1 and not self._holds_back:
+            ((label, (suite, _)),) = self._open.items()
+            self._fail_suite(suite, label, signal_named_in(crash), "crashed")
+            self._closing_list = True
         if self.ending(None) is not None:
             for label in list(self._open):
                 self._close(label)
@@ -278,17 +284,22 @@ class PyTorch(Format):
         repeated = tally.failed and label not in self._open and not results.running
         if not tally.ran and not self._parallel:  # an excerpt that lacks the suite's `Running` line
             self._reassign(suite)
-        tally.ran = tally.failed = True
-        tally.signal = found["signal"] or tally.signal
-        results.abort("crashed", found["signal"], suite)
-        if suite not in results.listed_in:
-            failed = results.failure(Test(suite, None, None), "crashed" if found["signal"] else "errors")
-            printed = self._printed.get(suite, results.printed)
-            failed.signal, failed.printed = found["signal"], printed if printed.length else Excerpt()
-            results.forget_printed()
-        self._close(label)
+        self._fail_suite(suite, label, found["signal"], "crashed" if found["signal"] else "errors")
         if found["fatal"] or (repeated and not self._open and not self._first_pass):
             self._closing_list = True
+
+    def _fail_suite(self, suite: str, label: str, signal: str | None, outcome: str) -> None:
+        """`outcome` is the suite's own, should none of its tests be to blame."""
+        results, tally = self.results, self.results.tally(suite)
+        tally.ran = tally.failed = True
+        tally.signal = signal or tally.signal
+        results.abort("crashed", signal, suite)
+        if suite not in results.listed_in:
+            failed = results.failure(Test(suite, None, None), outcome)
+            printed = self._printed.get(suite, results.printed)
+            failed.signal, failed.printed = signal, printed if printed.length else Excerpt()
+            results.forget_printed()
+        self._close(label)
 
 
 def _label(found: re.Match[str]) -> str:

@@ -26,6 +26,7 @@ def test_the_answer_is_right(ebwatch, tmp_path, name):
     path.unlink()
     assert CASES[name].is_right(build, SIZES[name])
     assert len(build["failures"]) <= MAX_FAILURES
+    assert any("suites may not be named" in note for note in build["notes"]) == (name == "suites")
 
 
 @pytest.mark.parametrize("command", ["report", "--headless"])

@@ -1,3 +1,5 @@
+import pytest
+
 from ebwatch.model import Progress
 from tests.rig.parsing import SAMPLE_LOGS, counts, failures, parse, running
 
@@ -47,3 +49,29 @@ def test_parallel_suites_stay_open_until_they_are_reported():
         Running test_c 1/1 {AT}
     """).findings()
     assert running(findings) == [("test_a", None), ("test_c", None)]
+
+
+CRASH = 'Fatal Python error: Segmentation fault\n  File "test_a.py", line 1 in <module>\n'
+
+
+@pytest.mark.parametrize("before", ["", "test_x (m.T) ... ok\n", "test_x (m.T) ... ok\nRan 1 test in 0.1s\nOK\n"])
+def test_a_log_that_ends_with_a_crash_outside_any_test(before):
+    findings = parse(f"Selected tests: test_a, test_b\nRunning test_a {AT}\n{before}{CRASH}").findings()
+    assert (findings.ending, findings.failed_suites, running(findings)) == ("failed", ("test_a",), [])
+    assert (failures(findings), findings.failures[0].failure.signal) == ([("test_a", None, "crash")], "SIGSEGV")
+
+
+def test_a_crash_after_the_summary_is_no_success():
+    assert parse(f"test_x (m.T) ... ok\nRan 1 test in 0.1s\nOK\n{CRASH}").findings().ending == "failed"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f"Running test_a 1/1 {AT}\nRunning test_b 1/1 {AT}\n{CRASH}",
+        f"Running test_a {AT}\n{CRASH}test_x (m.T) ... ok\n",
+        f"Running test_a {AT}\nModuleNotFoundError: No module named 'optional'\n",
+    ],
+)
+def test_what_a_run_may_survive_is_no_ending(log):
+    assert parse(log).findings().ending is None
