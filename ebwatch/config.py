@@ -1,24 +1,22 @@
-"""Settings. A flag beats EBWATCH_*, which beats the config file."""
+"""The settings in force. A flag beats EBWATCH_*, which beats the config file."""
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable
 
-from ebwatch.alerts.channel import Channel, parse_channel, parse_http_url
+from ebwatch.alerts.channel import Channel, parse_channel
 from ebwatch.errors import UsageError
-from ebwatch.parsers.rules import Rule, parse_rule
-from ebwatch.stall.overrides import LIMITS, Override, overridden, parse_overrides
+from ebwatch.parsers.rules import Rule
+from ebwatch.settings import ALIASES, SETTINGS, read_file
+from ebwatch.stall.overrides import LIMITS, Override, overridden
 from ebwatch.stall.verdict import Thresholds
 from ebwatch.storage import xdg_directory
 from ebwatch.text import hide_urls
-from ebwatch.units import parse_duration
-from ebwatch.yaml_file import read_mapping
 
-FORMAT_VERSION = 1
+_SILENT_COMMANDS = ("status", "report")
 
 
 @dataclass(frozen=True)
@@ -55,86 +53,27 @@ class Config:
         return min([self.stall_after, *(one.stall_after for one in self.thresholds if one.stall_after)])
 
 
-def _duration(value: Any) -> float:
-    return parse_duration(str(value))
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value:
-        raise ValueError("it must be text")
-    return value
-
-
-def _switch(value: Any) -> bool:
-    spelled = str(value).lower()
-    if spelled not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(f"{value!r} is neither true nor false")
-    return spelled in ("true", "yes", "on", "1")
-
-
-def _entries(value: Any) -> list[Any]:
-    return value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
-
-
-def _command(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        raise ValueError("it must be a shell command, as one piece of text")
-    return value
-
-
-def _path(value: Any) -> str:
-    return os.path.abspath(os.path.expanduser(_text(value)))
-
-
-def _rules(value: Any) -> tuple[Rule, ...]:
-    if not isinstance(value, list):
-        raise ValueError("it must be a list of rules, each starting with `- cause:`")
-    return tuple(map(parse_rule, value))
-
-
-_SETTINGS: dict[str, Callable[[Any], Any]] = {
-    "stall_after": _duration,
-    "busy_stall_after": _duration,
-    "webhooks": _entries,
-    "on_event": _command,
-    "heartbeat": parse_http_url,
-    "heartbeat_every": _duration,
-    "ca_file": _path,
-    "theme": _text,
-    "read_memory": _switch,
-    "kill_stalled_after": _duration,
-    "keep_evidence": _switch,
-    "rules": _rules,
-    "thresholds": parse_overrides,
-    "metrics_file": _path,
-    "remote_command": _command,
-    "squeue_every": _duration,
-}
-_ALIASES = {"webhook": "webhooks"}
-_SILENT_COMMANDS = ("status", "report")
-
-
 def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Config:
     """`flags` holds the command line's values under the names of the settings, and None for those not given."""
     given: dict[str, Any] = {}
     origins: dict[str, str] = {}
 
     def take(key: str, value: Any, where: str) -> None:
-        name = _ALIASES.get(key, key)
-        given[name], origins[name] = _parse(_SETTINGS[name], value, where), where
+        name = ALIASES.get(key, key)
+        given[name], origins[name] = _parse(SETTINGS[name], value, where), where
 
     named_path = flags.get("config") or environment.get("EBWATCH_CONFIG")
     path = named_path or os.path.join(xdg_directory("XDG_CONFIG_HOME", "~/.config"), "config.yaml")
     if named_path or os.path.lexists(path):
-        for key, value in _read_file(path).items():
+        for key, value in read_file(path).items():
             take(key, value, f"`{key}` in {path}")
     # What is asked for this run beats the file, also where the file names a package.
     asked = [key for key in LIMITS if flags.get(key) or environment.get(f"EBWATCH_{key.upper()}")]
     given["thresholds"] = tuple(one._replace(**dict.fromkeys(asked)) for one in given.get("thresholds", ()))
-    for key in (*_ALIASES, *_SETTINGS):
+    for key in (*ALIASES, *SETTINGS):
         if value := environment.get(f"EBWATCH_{key.upper()}"):
             take(key, value, f"EBWATCH_{key.upper()}")
-    for key in (*_ALIASES, *_SETTINGS):
+    for key in (*ALIASES, *SETTINGS):
         if flags.get(key) is not None:
             take(key, flags[key], f"--{key.replace('_', '-')}")
     # A command that sends nothing needs neither a webhook's variable, nor apprise, nor the CA file.
@@ -166,7 +105,7 @@ def carried_settings(config: Config) -> dict[str, Any]:
 
 
 def carried_config(settings: Mapping[str, Any]) -> Config:
-    return Config(**{key: _parse(_SETTINGS[key], value, key) for key, value in settings.items() if key in _SETTINGS})
+    return Config(**{key: _parse(SETTINGS[key], value, key) for key, value in settings.items() if key in SETTINGS})
 
 
 def _parse(parser: Callable[[Any], Any], value: Any, where: str) -> Any:
@@ -200,15 +139,3 @@ def _check_certificates(path: str) -> None:
     except OSError as error:
         reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise ValueError(f"cannot use {path}: {reason}. Give the path of a PEM file") from None
-
-
-def _read_file(path: str) -> dict[str, Any]:
-    document = {str(key).replace("-", "_"): value for key, value in read_mapping(path, "config file").items()}
-    if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise UsageError(f"{path} is not a version {FORMAT_VERSION} config file. Upgrade ebwatch, or correct `version`")
-    for key in document:
-        if key not in _SETTINGS and key not in _ALIASES:
-            close = difflib.get_close_matches(key, _SETTINGS, 1)
-            remedy = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(_SETTINGS)}"
-            raise UsageError(f"unknown key {hide_urls(key)!r} in {path}. {remedy}")
-    return {key: value for key, value in document.items() if value is not None}

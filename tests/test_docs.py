@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ebwatch import config, model
+from ebwatch import config, model, settings
 from ebwatch.cli.arguments import COMMANDS, make_parser
 from ebwatch.system.abilities import abilities
 from ebwatch.themes import load_theme
@@ -42,7 +42,7 @@ def field_names(kind):
 
 
 def test_every_command_and_setting_has_a_row():
-    assert {*COMMANDS, *config._SETTINGS, *config._ALIASES} - row_names("reference.md") == set()
+    assert {*COMMANDS, *settings.SETTINGS, *settings.ALIASES} - row_names("reference.md") == set()
 
 
 def test_the_reference_names_every_option_and_no_other():
