@@ -6,8 +6,6 @@ from dataclasses import replace
 
 from ebwatch.clock import Clock
 from ebwatch.config import Config
-from ebwatch.errand import Errand
-from ebwatch.follow.discover import blocked_note
 from ebwatch.follow.follower import Follower
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Reading
@@ -19,6 +17,7 @@ from ebwatch.monitor.fate import Fate
 from ebwatch.monitor.forecast import Forecast
 from ebwatch.monitor.lanes import Lane, Lanes
 from ebwatch.monitor.positions import Positions
+from ebwatch.monitor.reader import Reader
 from ebwatch.monitor.vitals import Vitals
 from ebwatch.outlook.rerun import with_reruns
 from ebwatch.parsers.failures import Explained, group
@@ -30,7 +29,6 @@ from ebwatch.system.processes import ProcessTable
 from ebwatch.text import safe
 from ebwatch.units import duration
 
-_BLOCKED_AFTER = 5.0
 _STIRRING_SECONDS, _DYING_SECONDS = 1.0, 10.0
 _MAX_WARNINGS = 30
 
@@ -43,21 +41,22 @@ class BuildWatch:
         self.undecided = True  # a further sample may change the state
         self._clock, self._host = clock, host
         self._rules = load_rules(config.rules)
-        self.follower = Follower(place, self._rules, config.read_memory)
+        self.reader = Reader(Follower(place, self._rules, config.read_memory), clock.monotonic())
         self.vitals = Vitals(place, place.root, config.read_memory) if place.root else None
         self.fate = Fate(place, self.vitals, host)
-        self._examiner = Examiner(place, self.vitals, config, clock, self._recovered) if self.vitals else None
+        self._examiner = Examiner(place, self.vitals, config, clock, self.reader.withheld) if self.vitals else None
         self._positions = Positions()
         self._forecast = Forecast(place)
-        self.reading = Reading(loading=0.0)
-        self._errand: Errand[tuple[bool, Reading]] = Errand()
-        self._asked_at = self._polled_at = clock.monotonic()
+        self._polled_at = clock.monotonic()
         self._suspended_since: float | None = None
         self._groups: tuple[tuple[Explained, ...], tuple[FailureGroup, ...]] = ((), ())
         self._stirred_at: float | None = None
-        self._read_after_exit = False
         self._lanes: Lanes | None = None
         self._warnings: dict[str, Notice] = {}
+
+    @property
+    def reading(self) -> Reading:
+        return self.reader.reading
 
     @property
     def is_final(self) -> bool:
@@ -66,7 +65,7 @@ class BuildWatch:
 
     @property
     def behind(self) -> bool:
-        return self.reading.loading is not None and not self._errand.under_way and not self.build.ended
+        return self.reader.behind and not self.build.ended
 
     def hold(self, seconds: float) -> None:
         for lane in self._lanes.all if self._lanes else ():
@@ -84,17 +83,17 @@ class BuildWatch:
         if reading.findings.failures != self._groups[0]:
             self._groups = (reading.findings.failures, group(reading.findings.failures))
         build = describe.describe(self.place, reading, self._groups[1], self._host if vitals else None, wall)
-        if self._lanes is None and reading.loading is not None and not self._is_blocked(now):
+        if self._lanes is None and reading.loading is not None and not self.reader.is_blocked(now):
             self.build = self._finish(replace(build, loading=reading.loading, current=reading.current), None)
             return
         if self._lanes is None:
             self._lanes = Lanes(self.place, vitals, reading, now, wall)
         thresholds = self.config.thresholds_for(build.easyconfig, build.step)
-        if self._is_suspended():
+        if vitals is not None and vitals.is_suspended():
             self.hold(since_poll)
             build = replace(build, activity="suspended")
         self._lanes.update(reading, now, wall, thresholds, sample and alive)
-        ending = self.fate.ending(reading, now, self._read_after_exit, self._is_blocked(now))
+        ending = self.fate.ending(reading, now, self.reader.read_after_exit, self.reader.is_blocked(now))
         lane = self._lanes.worst(now)
         self.undecided = (
             ending is None
@@ -133,14 +132,11 @@ class BuildWatch:
     def take_over_reading(self, earlier: BuildWatch) -> None:
         """A log that has got a writer need not be read again."""
         if replace(self.place, root=None) == earlier.place:
-            self.follower, self.reading, self._errand = earlier.follower, earlier.reading, earlier._errand
+            self.reader.take_over(earlier.reader)
 
     def _advise(self, build: Build) -> Build:
         found = self._rules.match_command(build.error) if build.error and not build.failures else None
         return replace(build, advice=(found.rule.advice,)) if found and found.rule.advice else build
-
-    def _recovered(self) -> bytes:
-        return b"" if self._errand.under_way else self.follower.withheld()
 
     def _keep_warnings(self, build: Build) -> Build:
         """A warning stays, so that a value that hovers around its mark is announced once."""
@@ -150,37 +146,15 @@ class BuildWatch:
         return replace(build, warnings=tuple(self._warnings.values())[-_MAX_WARNINGS:])
 
     def _read(self, alive: bool, now: float) -> Reading:
-        files = self.vitals.printed_files if self.vitals else set()
-        if not self._errand.under_way:
-            self._asked_at = now
-        result = self._errand.run(lambda: (alive, self.follower.poll(alive, files)), patience=1.0)
-        if result is not None:
-            was_alive, self.reading = result
+        reading = self.reader.read(alive, self.vitals.printed_files if self.vitals else (), now)
+        if self.reader.problem is None:
             self._warnings.pop("blocked", None)
-            self._read_after_exit = not was_alive and self.reading.loading is None
-        elif self._is_blocked(now):
-            self._warn("blocked", safe(blocked_note(self.follower.busy_with or "its logs")))
-            return replace(self.reading, text_is_live=False, parts=())
-        return self.reading
-
-    def _is_blocked(self, now: float) -> bool:
-        return now - self._asked_at >= _BLOCKED_AFTER
+        else:
+            self._warn("blocked", self.reader.problem)
+        return reading
 
     def _warn(self, key: str, text: str) -> None:
         self._warnings.setdefault(key, Notice(key, text))
-
-    def _is_suspended(self) -> bool:
-        """The whole job is stopped or frozen, as by Slurm or Ctrl-Z, and not for reading from the terminal."""
-        vitals = self.vitals
-        if vitals is None or not self.place.is_eb or not vitals.living:
-            return False
-        if not all(
-            one.state == "T" or "frig" in (one.wait or "") or "freez" in (one.wait or "") for one in vitals.living
-        ):
-            return False
-        vitals.look_closer(vitals.living)
-        waited_on = (fd for one in vitals.living for thread in one.threads for fd in one.waited_on(thread))
-        return not any(descriptor.is_terminal for descriptor in waited_on)
 
     def _going(self, build: Build, lane: Lane, thresholds: Thresholds, now: float) -> Build:
         vitals, activity = self.vitals, lane.clock.activity
@@ -205,7 +179,7 @@ class BuildWatch:
             remedy = f" Run ebwatch as {vitals.user} or as root." if vitals else ""
             note = f"None of its output can be seen, so its progress is not judged.{remedy}"
             return replace(build, state="unknown", silent_for=None, notes=(*build.notes, note))
-        if self._is_blocked(now) and not (vitals and self.place.is_eb):  # only eb has a pulse to go by instead
+        if self.reader.is_blocked(now) and not (vitals and self.place.is_eb):  # only eb has a pulse to go by instead
             self.hold(silent_for)
             return replace(build, state="unknown", silent_for=None)
         if build.activity == "suspended":

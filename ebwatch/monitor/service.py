@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import threading
 import time
 from collections import deque
 from dataclasses import replace
-from typing import TYPE_CHECKING, Callable
+from typing import Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import Announcer, make_event
-from ebwatch.errand import Errand
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.desk import Desk
 from ebwatch.monitor.look import Lookout
+from ebwatch.monitor.pacer import Pacer
 from ebwatch.monitor.trends import Trends
 from ebwatch.text import safe
 from ebwatch.units import duration
 
-if TYPE_CHECKING:
-    from ebwatch.follow.wakeups import Wakeups
-
 LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
 _FASTEST_POLL = 0.1
-_FLOODED_POLL = 0.3
 _FRONT_END_SECONDS = 1.0
 
 
@@ -51,9 +46,7 @@ class Service:
         self._subscribed, self._looked = threading.Event(), threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self._wakeups: Wakeups | None = None
-        self._output: list[int] = []
-        self._wakeups_errand: Errand[None] = Errand()
+        self._pacer = Pacer(monitor, self.wake)
 
     def subscribe(self, listener: Callable[[Update], None]) -> None:
         self._listeners.append(listener)
@@ -108,19 +101,16 @@ class Service:
                 self._subscribed.set()
                 time.sleep(_FASTEST_POLL)
             if not loading:
-                with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
-                    self._wakeups_errand.run(self._arm_wakeups, patience=_FASTEST_POLL)
-                flooded = self._wakeups is not None and self._wakeups.flooded
-                interval = _FLOODED_POLL if flooded else self.monitor.interval
-                self._wake.wait(interval - (time.monotonic() - started))
+                self._pacer.arm(self.snapshot or Snapshot(), patience=_FASTEST_POLL)
+                self._wake.wait(self._pacer.interval - (time.monotonic() - started))
                 time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
 
     def _step(self, sample_now: bool) -> bool:
         while self._actions:
             self._carry_out(self._actions.popleft())
         snapshot = self.monitor.poll(sample_now)
-        if self._wakeups is not None and self._wakeups.problem:
-            snapshot = replace(snapshot, notes=(*snapshot.notes, self._wakeups.problem))
+        if problem := self._pacer.problem:
+            snapshot = replace(snapshot, notes=(*snapshot.notes, problem))
         wall = self.monitor.clock.wall()
         for event in (*self._announcer.events(snapshot, wall), *self._after_snooze(snapshot, wall)):
             self.on_event(event)
@@ -173,16 +163,3 @@ class Service:
             update = self._update(self.snapshot)
             for listener in self._listeners:
                 listener(update)
-
-    def _arm_wakeups(self) -> None:
-        if self._wakeups is None:
-            if not self.monitor.files:
-                return
-            from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
-
-            self._wakeups = Wakeups(self.wake)
-        earlier, self._output = (
-            self._output,
-            [one.output_bytes for one in self.snapshot.builds] if self.snapshot else [],
-        )
-        self._wakeups.follow(self.monitor.files, growing=self._output != earlier)

@@ -87,6 +87,15 @@ class Vitals:
         self.look_closer(samples, with_ages=True)
         return min((thread.asleep_for or 0.0 for process in samples for thread in process.threads), default=0.0)
 
+    def is_suspended(self) -> bool:
+        """The whole job is stopped or frozen, as by Slurm or Ctrl-Z, and not for reading from the terminal."""
+        living = self.living if self._place.is_eb else []
+        if not living or not all(map(_is_halted, living)):
+            return False
+        self.look_closer(living)
+        waited_on = (fd for one in living for thread in one.threads for fd in one.waited_on(thread))
+        return not any(descriptor.is_terminal for descriptor in waited_on)
+
     def family(self, heads: set[int]) -> list[ProcessSample]:
         members = set(heads)
         for process in self.processes:  # parents come first
@@ -121,3 +130,9 @@ class Vitals:
 @functools.lru_cache(maxsize=1024)
 def _command_line(argv: tuple[str, ...]) -> str:
     return safe(" ".join(argv), 400)
+
+
+def _is_halted(process: ProcessSample) -> bool:
+    """A frozen cgroup's processes wait in the kernel's "refrigerator" or "freezer"."""
+    wait = process.wait or ""
+    return process.state == "T" or "frig" in wait or "freez" in wait
