@@ -8,22 +8,21 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ebwatch.follow import preview, suite_logs
+from ebwatch.follow import preview
 from ebwatch.follow.commands import CommandStreams
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import OUTPUT_LINES, LogText, Output, Part, Reading
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.stream import CommandStream
-from ebwatch.follow.suite_logs import SuiteLogs
-from ebwatch.follow.suite_reports import SuiteReports
+from ebwatch.follow.suites import Suites
 from ebwatch.follow.tail import Tail
 from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.results import Test
 from ebwatch.parsers.rules import Rules
-from ebwatch.parsers.session import Command, Package, Session
+from ebwatch.parsers.session import Command, Package
 from ebwatch.system import syscalls
 from ebwatch.text import safe
 
@@ -39,12 +38,10 @@ class Follower:
         self._log = SessionLog(place, rules)
         self._package: Package | None = None
         self._commands = CommandStreams(place, rules)
-        self._suites = SuiteLogs(rules)
-        self._reports = SuiteReports(rules)
+        self._suites = Suites(place, rules, self._name_busy)
         self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
-        self._merged: tuple[list[Findings], Findings] = ([], Findings())
         self._preview: tuple[Tail, LogParser | None] | None = None
         self.busy_with = place.log or place.directory  # what to name if a read never returns
 
@@ -55,17 +52,17 @@ class Follower:
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
         log, place = self._log, self._place
-        self.busy_with = log.path or self.busy_with
+        self._name_busy(log.path)
         log.pump(deadline, alive)
         session = log.text.parser.session
         if session.package is not self._package:
             self._package = session.package
             self._commands = CommandStreams(place, self._rules)
             if not log.is_installed:
-                self._suites, self._reports = SuiteLogs(self._rules), SuiteReports(self._rules)
+                self._suites = Suites(place, self._rules, self._name_busy)
         use_memory = self._read_memory and alive and place.root is not None and syscalls.is_permitted(place.root.pid)
         if log.tail is not None and log.loading is None and (place.directory or place.is_eb) and session.seen:
-            self.busy_with = place.directory or self.busy_with
+            self._name_busy(place.directory)
             self._commands.pump(session, log.tail, deadline, alive and place.is_eb, use_memory)
         parser = self._parser_as_it_stands(alive)
         streams = self._commands.open
@@ -75,9 +72,11 @@ class Follower:
             command for command in session.commands if not self._commands.has_finished(command) or command.streamed
         )
         live = all(stream.exact for stream in streams if stream.command in commands)
-        self._pump_suites(deadline, session, findings, open_files, own_tree=alive and place.is_eb)
-        self._pump_reports(deadline, findings, withheld=alive and place.is_eb and not live)
-        reading = self._reading(parser, self._add_suites(findings, live), commands, live)
+        eb_alive = alive and place.is_eb
+        self._suites.pump_logs(deadline, session, findings, open_files, own_tree=eb_alive)
+        self._suites.pump_reports(deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None)
+        cut = log.tail is not None and log.tail.problem is not None
+        reading = self._reading(parser, self._suites.add_to(findings, partial=cut or not live), commands, live)
         return reading if reading.loading is None else self._with_preview(reading)
 
     def _with_preview(self, reading: Reading) -> Reading:
@@ -97,7 +96,7 @@ class Follower:
         for number, stream in enumerate(reversed(running), 1):
             if stream.position:
                 yield stream.as_log("running command" if len(running) == 1 else f"running command {number}")
-        for tail in (self._log.tail, *(log.tail for log in self._suites.live)):
+        for tail in (self._log.tail, *(log.tail for log in self._suites.logs.live)):
             name = safe(os.path.basename(tail.path)) if tail else ""
             if tail is not None and type(tail) is Tail and not tail.missing:
                 yield LogText(name, tail.path)
@@ -119,58 +118,15 @@ class Follower:
             self._finished[1].finish()
         return self._finished[1]
 
-    def _pump_suites(
-        self, deadline: float, session: Session, findings: Findings, open_files: Collection[str], own_tree: bool
-    ) -> None:
-        suites = self._suites
-        if suites.directory is None:
-            printed_to = [path for path in map(os.path.dirname, open_files) if path.endswith(suite_logs.DIRECTORY_NAME)]
-            roots = [session.package.start_directory, *(command.directory for command in session.commands)]
-            if findings.suites and self._place.directory is None and self._place.log:
-                roots.append(os.path.dirname(self._place.log))
-            guesses = [
-                os.path.join(root, below, suite_logs.DIRECTORY_NAME) for root in roots if root for below in ("test", "")
-            ]
-            testing = findings.suites or session.package.step == "test"
-            self.busy_with = next(iter(printed_to + guesses), self.busy_with)
-            reached = map(self._place.reach, printed_to + (guesses if testing else []))
-            suites.directory = next(filter(os.path.isdir, reached), None)
-        self.busy_with = suites.directory or self.busy_with
-        wanted = {name for name, printed in findings.report_files.items() if not printed}
-        wanted.update(map(os.path.basename, open_files))
-        # EasyBuild unpacks a fresh tree for each build, so there every file is this run's.
-        suites.pump(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
-
-    def _pump_reports(self, deadline: float, findings: Findings, withheld: bool) -> None:
-        suites = self._suites
-        known = {*suites.suites, *(suite.name for suite in findings.suites)} if withheld else None
-        # While the log loads, each look would find more processes of the same suites, and read their reports anew.
-        directory = suites.directory if self._log.loading is None else None
-        self._reports.pump(directory, deadline, suites.unseen(findings.report_files), known)
-
-    def _add_suites(self, findings: Findings, live: bool) -> Findings:
-        printed = {name for name, text_follows in findings.report_files.items() if text_follows}
-        parts = [*self._suites.findings(printed), findings]
-        if parts != self._merged[0]:  # there can be a thousand
-            self._merged = (parts, merge(parts))
-        total = self._reports.add_to(self._merged[1])
-        # The runner of suites says which have failed: one that it retries may yet pass.
-        judged = {suite.name: suite.state for suite in findings.suites}
-        running = {log.suite for log in self._suites.live}
-        states = (judged.get(one.name, "running" if one.name in running else one.state) for one in total.suites)
-        suites = tuple(
-            one if one.state == state else replace(one, state=state) for one, state in zip(total.suites, states)
-        )
-        cut = self._log.tail is not None and self._log.tail.problem is not None
-        tests = replace(total.tests, partial=total.tests.partial or cut or not live)
-        return replace(total, suites=suites, tests=tests, progress=findings.progress)
+    def _name_busy(self, path: str | None) -> None:
+        self.busy_with = path or self.busy_with
 
     def _current(self, parser: LogParser, running: list[CommandStream]) -> list[Current]:
         current = []
-        for log in self._suites.live:
+        for log in self._suites.logs.live:
             tests = [test for test in log.findings.running if test.name] or [Test(log.suite, None, None)]
             current.append(_current(tests[-1]._replace(suite=log.suite), "suite-log", exact=True))
-        in_suite_logs = {log.suite for log in self._suites.live}
+        in_suite_logs = {log.suite for log in self._suites.logs.live}
         streamed = any(command.streamed for command in parser.session.commands)
         texts = [(stream.text.parser, "memory" if stream.exact else "log", stream.exact) for stream in running]
         for text, source, exact in texts or [(parser, "log", streamed)]:
@@ -184,6 +140,19 @@ class Follower:
             current += [_current(test, source, exact) for test in tests if test.suite not in in_suite_logs]
         return current
 
+    def _parts(self, running: list[CommandStream]) -> Iterator[Part]:
+        for log in self._suites.logs.live:
+            if log.text is not None:
+                parser = log.text.parser
+                yield Part(
+                    log.name, log.text.marks, parser.size, _output(parser), log.suite, log.name, log.tail.modified
+                )
+        for stream in running:
+            if stream.command.thread:
+                key, output = f"command-{id(stream.command)}", _output(stream.text.parser, stream)
+                thread = stream.memory.tid if stream.memory else stream.command.thread
+                yield Part(key, stream.text.marks, 0, output, thread=thread, text_is_live=stream.exact)
+
     def _reading(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> Reading:
         log, streams = self._log, self._commands.open
         session = parser.session.copy()
@@ -194,35 +163,11 @@ class Follower:
             findings = replace(findings, error=own.error or findings.error, ending=None)
         running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
         shown = next((stream for stream in reversed(running) if stream.position), None)
-        parts = [
-            Part(
-                log.name,
-                log.text.marks,
-                log.text.parser.size,
-                _output(log.text.parser),
-                log.suite,
-                log.name,
-                log.tail.modified,
-            )
-            for log in self._suites.live
-            if log.text is not None
-        ]
-        parts += [
-            Part(
-                f"command-{id(s.command)}",
-                s.text.marks,
-                0,
-                _output(s.text.parser, s),
-                thread=s.memory.tid if s.memory else s.command.thread,
-                text_is_live=s.exact,
-            )
-            for s in running
-            if s.command.thread
-        ]
-        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._suites.live)]
+        parts = list(self._parts(running))
+        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._suites.logs.live)]
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
-        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.live)}
-        behind = self._suites.behind or self._reports.behind or any(stream.behind for stream in streams)
+        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.logs.live)}
+        behind = self._suites.behind or any(stream.behind for stream in streams)
         faults = [findings.fault or self._commands.fault, *(tail.problem for tail in tails if tail)]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
         return Reading(
@@ -234,18 +179,18 @@ class Follower:
             output_bytes=parser.size + sum(one.position for one in streams) + sum(part.size for part in parts),
             logs=tuple(self._logs(running, output)),
             parts=tuple(parts),
-            marks=hash((log.path, log.text.marks, self._suites.marks, *(stream.text.marks for stream in streams))),
+            marks=hash((log.path, log.text.marks, self._suites.logs.marks, *(stream.text.marks for stream in streams))),
             size=parser.size * (not self._place.is_eb) + sum(part.size for part in parts),
             text_is_live=live and log.tail is not None,
             used=frozenset(name for name, in_use in used.items() if in_use),
-            files=tuple(filter(None, (log.watched, self._suites.directory))),
+            files=tuple(filter(None, (log.watched, self._suites.logs.directory))),
             modified=max((tail.modified for tail in tails if tail and tail.modified), default=None),
             log_modified=log.tail.modified if log.tail else None,
             loading=log.loading if log.loading is not None or not behind else 0.5,
             missing=log.missing,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
-            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._reports.notes) if fault),
+            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._suites.reports.notes) if fault),
         )
 
 
