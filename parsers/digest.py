@@ -22,9 +22,8 @@ class Digest:
         self._results, self._rules = results, rules
         self.counts: Counter[str] = Counter()
         self.failures: tuple[Explained, ...] = ()
-        self._counted: dict[
-            str | None, tuple[int, tuple[int, ...]]
-        ] = {}  # each suite's place, and its part of `counts`
+        # Each suite's place, and its part of `counts`.
+        self._counted: dict[str | None, tuple[int, tuple[int, ...]]] = {}
         self._open: set[str | None] = set()
         self._failures_version: object = None
         self._explained: dict[FailedTest, tuple[object, Explained]] = {}

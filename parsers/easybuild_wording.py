@@ -84,8 +84,7 @@ def module_name(easyconfig_file: str) -> str | None:
     """`name/version-toolchain`, from a file that is named by the convention."""
     directory, file = os.path.split(easyconfig_file)
     stem, name = file.removesuffix(".eb"), os.path.basename(directory)
-    if not stem.startswith(
-        f"{name}-"
-    ):  # without the directory to tell, the version is the first part with a digit first
+    # Without the directory to tell, the version is the first part that starts with a digit.
+    if not stem.startswith(f"{name}-"):
         name = re.split(r"-(?=\d)", stem)[0]
     return f"{name}/{stem[len(name) + 1 :]}" if name and name != stem else None

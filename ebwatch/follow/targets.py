@@ -136,9 +136,8 @@ def _add(found: Expansion, given: str, named: bool) -> None:
     path = os.path.abspath(given)
     try:
         mode = os.stat(path).st_mode
-        if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and not os.access(
-            path, os.R_OK | (stat.S_ISDIR(mode) and os.X_OK)
-        ):
+        needed = os.R_OK | os.X_OK if stat.S_ISDIR(mode) else os.R_OK
+        if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and not os.access(path, needed):
             raise PermissionError
     except PermissionError:
         found.refusals.append(_denial(path))

@@ -62,5 +62,7 @@ def _suites_by_command_line(processes: Sequence[ProcessSample]) -> list[Current]
 
 
 def _script(argv: tuple[str, ...]) -> str | None:
+    if not _PYTHON.match(argv[0]):
+        return None
     scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
-    return next(scripts, "").removesuffix(".py") or None if _PYTHON.match(argv[0]) else None
+    return next(scripts, "").removesuffix(".py") or None

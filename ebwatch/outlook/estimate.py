@@ -104,4 +104,8 @@ def _medians(builds: Iterable[Iterable[tuple[K, float]]]) -> dict[K, float]:
     for build in builds:
         for key, seconds in build:
             times.setdefault(key, []).append(seconds)
-    return {key: (sorted(all_)[len(all_) // 2] + sorted(all_)[~(len(all_) // 2)]) / 2 for key, all_ in times.items()}
+    return {key: _median(sorted(seconds)) for key, seconds in times.items()}
+
+
+def _median(ordered: Sequence[float]) -> float:
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2

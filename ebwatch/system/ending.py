@@ -22,7 +22,10 @@ def kill(pid: int, start_ticks: int) -> bool:
             stat = procfs.stat(pid)
             if stat is None or stat.start_ticks != start_ticks:
                 return False
-            process.kill() if pidfd is None else signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+            if pidfd is None:
+                process.kill()
+            else:
+                signal.pidfd_send_signal(pidfd, signal.SIGKILL)
         finally:
             if pidfd is not None:
                 os.close(pidfd)

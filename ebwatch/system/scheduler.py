@@ -13,7 +13,8 @@ _EXEC_START = re.compile(rb"se\.exec_start +: +([\d.]+)")
 
 def _last_run(pid: int, tid: int) -> float | None:
     found = _EXEC_START.search(procfs.read(f"/proc/{pid}/task/{tid}/sched", 512) or b"")
-    return float(found[1]) / 1000 or None if found else None
+    milliseconds = float(found[1]) if found else 0.0
+    return milliseconds / 1000 if milliseconds else None
 
 
 def is_available() -> bool:
