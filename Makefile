@@ -8,6 +8,9 @@ WORKERS ?= 5
 # The Python that EasyBuild runs on in the tests that ask for no particular one.
 EASYBUILD_PYTHON ?= $(BIN)/python
 
+# Without bytecode, each of the tests' hundreds of runs of eb would compile EasyBuild anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 

@@ -42,6 +42,10 @@ class Config:
     def thresholds_for(self, easyconfig: str | None, step: str | None) -> Thresholds:
         return overridden(Thresholds(self.stall_after, self.busy_stall_after), self.thresholds, easyconfig, step)
 
+    def holds_secret(self, text: str) -> bool:
+        """For an environment variable, which is then kept from builds and other nodes: EasyBuild logs them."""
+        return any(url and url in text for url in (self.heartbeat, *(channel.url for channel in self.webhooks)))
+
     def with_stall_after(self, seconds: float) -> Config:
         """For every package and step."""
         others = tuple(one._replace(stall_after=None) for one in self.thresholds)

@@ -43,7 +43,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
             console = stack.enter_context(
                 tempfile.NamedTemporaryFile(prefix="ebwatch-console-", suffix=".log", delete=False)
             )
-        build = _start(arguments.build_command, console)
+        build = _start(arguments.build_command, console, config)
     ended = _forward_signals_until_it_ends(build)
     events_wanted = arguments.headless or arguments.json
     errors = Printer(complain)
@@ -88,12 +88,12 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _start(command: list[str], console: IO[bytes] | None) -> subprocess.Popen[bytes]:
+def _start(command: list[str], console: IO[bytes] | None, config: Config) -> subprocess.Popen[bytes]:
     """In a session of its own, with no pipe to ebwatch: nothing that happens to ebwatch or its terminal reaches it."""
     try:
         return subprocess.Popen(
             command,
-            env=_callers_environment(),
+            env=_callers_environment(config),
             stdin=console and subprocess.DEVNULL,
             stdout=console,
             stderr=console,
@@ -106,11 +106,11 @@ def _start(command: list[str], console: IO[bytes] | None) -> subprocess.Popen[by
         raise UsageError(f"cannot start {command[0]}: {error.strerror}. Is the EasyBuild module loaded?") from error
 
 
-def _callers_environment() -> dict[bytes, bytes]:
+def _callers_environment(config: Config) -> dict[bytes, bytes]:
     """Not `os.environ`, to which Python adds LC_CTYPE in the C locale."""
     with open("/proc/self/environ", "rb") as file:
         entries = (entry.partition(b"=") for entry in file.read().split(b"\0") if entry)
-    return {name: value for name, _, value in entries if name}
+    return {name: value for name, _, value in entries if name and not config.holds_secret(os.fsdecode(value))}
 
 
 def _send(build: subprocess.Popen[bytes], number: int) -> None:

@@ -108,10 +108,10 @@ class Cluster:
         return [*self._hosts, *filter(None, (job.node for job in list(self._jobs.values())))]
 
     def _log_in(self, host: str) -> Link | None:
-        return self._link(transport.by_ssh(host, self.config.remote_command), self._order)
+        return self._link(transport.by_ssh(host, self.config), self._order)
 
     def _enter(self, job: Listed, linger: float) -> Link | None:
-        route = transport.by_srun(job.id, job.node, self.config.remote_command)
+        route = transport.by_srun(job.id, job.node, self.config)
         return self._link(route, replace(self._order, job=job.id, linger=linger))
 
     def _link(self, route: transport.Route, order: Order) -> Link | None:

@@ -116,11 +116,12 @@ class Link:
         except OSError:
             pass
         self.hang_up()
-        try:
-            process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            process.terminate()
-            process.wait()
+        for urge in (process.terminate, process.kill):
+            try:
+                process.wait(_EXIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                urge()
+        process.wait()
         self.collect_complaints()
         process.stdout.close()
         process.stderr.close()

@@ -8,7 +8,7 @@ import subprocess
 from typing import NamedTuple
 
 from ebwatch.errors import UsageError
-from ebwatch.remote.transport import slurm_environment
+from ebwatch.remote.transport import for_slurm
 from ebwatch.system.slurm import parse_time_left
 from ebwatch.text import safe
 
@@ -75,7 +75,7 @@ def _ask_or_nothing(*command: str) -> str:
 def _ask(*command: str) -> str:
     try:
         result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=slurm_environment(), timeout=30
+            command, stdin=subprocess.DEVNULL, capture_output=True, env=for_slurm(os.environ), timeout=30
         )
     except OSError as error:
         raise UsageError(

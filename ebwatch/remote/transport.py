@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from ebwatch.config import Config
 
 _SSH_OPTIONS = (
     "BatchMode=yes",
@@ -24,28 +27,34 @@ def _agent(remote_command: str | None) -> str:
     return f"{remote_command} agent" if remote_command else f"exec {shlex.quote(sys.executable)} -m ebwatch agent"
 
 
-def by_ssh(host: str, remote_command: str | None) -> Route:
+def by_ssh(host: str, config: Config) -> Route:
     options = [word for option in _SSH_OPTIONS for word in ("-o", option)]
-    environment = {name: value for name, value in _environment().items() if name not in ("DISPLAY", "SSH_ASKPASS")}
-    return Route(["ssh", "-T", "-x", *options, "--", host, _agent(remote_command)], environment)
+    environment = {
+        name: value for name, value in _environment(config).items() if name not in ("DISPLAY", "SSH_ASKPASS")
+    }
+    return Route(["ssh", "-T", "-x", *options, "--", host, _agent(config.remote_command)], environment)
 
 
-def by_srun(job_id: str, node: str | None, remote_command: str | None) -> Route:
+def by_srun(job_id: str, node: str | None, config: Config) -> Route:
     """One task beside the batch script, on whatever that already uses."""
     options = ["--overlap", f"--jobid={job_id}", "--nodes=1", "--ntasks=1", "--job-name=ebwatch", "--mpi=none"]
     options += ["--quiet", "--chdir=/", *([f"--nodelist={node}"] if node else [])]
-    return Route(["srun", *options, "/bin/sh", "-c", _agent(remote_command)], slurm_environment())
+    return Route(["srun", *options, "/bin/sh", "-c", _agent(config.remote_command)], for_slurm(_environment(config)))
 
 
-def slurm_environment() -> dict[str, str]:
+def for_slurm(environment: Mapping[str, str]) -> dict[str, str]:
     """Without the variables by which a job that ebwatch runs in, or the user's defaults, would change a command."""
     return {
         name: value
-        for name, value in _environment().items()
+        for name, value in environment.items()
         if name.startswith(("SLURM_CONF", "SLURM_JWT")) or not name.startswith(("SLURM_", "SRUN_", "SQUEUE_"))
     }
 
 
-def _environment() -> dict[str, str]:
+def _environment(config: Config) -> dict[str, str]:
     """Webhooks stay where the user sits."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("EBWATCH_")}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith("EBWATCH_") or config.holds_secret(value))
+    }

@@ -116,3 +116,9 @@ def test_doctor_gives_a_remedy_for_each_source_that_is_missing(ebwatch):
     memory = sources("--no-read-memory")["memory"]
     assert not memory["available"] and "read_memory" in memory["remedy"]
     assert "NOT AVAILABLE" in ebwatch.run("doctor", "--no-read-memory").stdout
+
+
+def test_the_build_does_not_inherit_the_webhook(ebwatch, webhook):
+    printed = ebwatch.run("run", "--", "env", env={"EBWATCH_WEBHOOK": webhook.url, "KEPT": "yes"}).stdout
+    assert "KEPT=yes" in printed
+    assert webhook.url not in printed

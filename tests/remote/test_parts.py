@@ -10,6 +10,7 @@ from ebwatch.errors import UsageError
 from ebwatch.model import Build, Diagnosis, Limit, Process, Snapshot, Suite
 from ebwatch.remote.delta import difference, patched
 from ebwatch.remote.hosts import expand_hosts
+from ebwatch.remote.transport import by_srun
 
 WORDS = st.sampled_from(["a", "b", "#", "0"])
 
@@ -83,3 +84,10 @@ def test_settings_carry_over_without_the_secrets(tmp_path):
     text = json.dumps(carried_settings(config))
     assert "secret" not in text
     assert carried_config(json.loads(text)) == replace(config, webhooks=())
+
+
+def test_no_webhook_travels_in_the_environment(monkeypatch):
+    monkeypatch.setenv("MY_HOOK", "http://h/secret")
+    environment = by_srun("7", None, load_config({"webhook": "http://h/secret"}, {})).environment
+    assert "PATH" in environment
+    assert "MY_HOOK" not in environment

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shlex
 import signal
@@ -27,7 +28,11 @@ def hung(easybuild):
 
 
 def agents(sshd):
-    return [one for one in sshd.sessions() if one.status() != "zombie" and one.cmdline()[-1:] == ["agent"]]
+    found = []
+    for process in sshd.sessions():
+        with contextlib.suppress(psutil.Error):
+            found += [process] * (process.cmdline()[-1:] == ["agent"])
+    return found
 
 
 def names(watcher):
