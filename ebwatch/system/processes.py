@@ -51,7 +51,7 @@ class ProcessTable:
     def readable(self) -> list[int]:
         """Those whose file descriptors this user may list, without ebwatch itself."""
         me = os.geteuid()
-        others = (pid for pid, stat in self.known.items() if stat.rss and pid != os.getpid())
+        others = (pid for pid, stat in self.known.items() if stat.has_memory and pid != os.getpid())
         return [pid for pid in others if me in (0, procfs.owner(pid))]
 
     def user_threads(self, uid: int | None) -> int:

@@ -22,6 +22,7 @@ class Stat(NamedTuple):
     rss: int
     processor: int
     exit_status: int
+    has_memory: bool  # unlike a kernel thread or a zombie; `rss` lags, and can be 0 for a small process
 
     @property
     def alive(self) -> bool:
@@ -89,6 +90,7 @@ def stat(pid: int, tid: int | None = None) -> Stat | None:
         int(fields[21]) * PAGE_SIZE,
         int(fields[36]),
         int(fields[49]),
+        fields[20] != b"0",
     )
 
 
