@@ -10,9 +10,8 @@ tools=$(dirname "$scripts")/.tools
 
 EASYBUILD_4=4.9.4
 EASYBUILD_5=5.4.1
-# The newest Python that each of them runs on.
-NEWEST_FOR_4=3.15
-NEWEST_FOR_5=3.15
+# The newest Python that both run on.
+NEWEST_PYTHON=3.15
 
 install_easybuild() {
     local version=$1 label=$2 python=$3
@@ -36,10 +35,18 @@ install_easybuild() {
     fi
 }
 
+install_both() {
+    local label=$1 python=$2 status=0
+    install_easybuild $EASYBUILD_4 "$label" "$python" &
+    install_easybuild $EASYBUILD_5 "$label" "$python" || status=$?
+    wait $! || status=$?
+    return $status
+}
+
 install_on_conda_python() {
-    local version=$1 label=$2 python_version=$3 python
+    local label=$1 python_version=$2 python
     if python=$("$scripts/conda-python.sh" "$python_version"); then
-        install_easybuild "$version" "$label" "$python"
+        install_both "$label" "$python"
     else
         give_up "Python $python_version"
     fi
@@ -52,16 +59,13 @@ give_up() {
 }
 
 mkdir -p "$tools"
-install_easybuild $EASYBUILD_4 default "$project_python"
-install_easybuild $EASYBUILD_5 default "$project_python"
+install_both default "$project_python"
 
 if ! command -v micromamba >/dev/null; then
     echo "micromamba is not installed: the tests of EasyBuild on other Pythons will be skipped."
     exit 0
 fi
 for python_version in 3.6 3.9 3.11; do
-    install_on_conda_python $EASYBUILD_4 $python_version $python_version
-    install_on_conda_python $EASYBUILD_5 $python_version $python_version
+    install_on_conda_python $python_version $python_version
 done
-install_on_conda_python $EASYBUILD_4 newest $NEWEST_FOR_4
-install_on_conda_python $EASYBUILD_5 newest $NEWEST_FOR_5
+install_on_conda_python newest $NEWEST_PYTHON
