@@ -115,8 +115,8 @@ def run(root, step):
     monitor.wake = service.wake
     service.on_event = lambda event: events.update([event.event])
     began = time.monotonic()
-    # The service rests a tenth of a real second between polls, which would add up to a quarter of an hour.
-    with mock.patch("ebwatch.monitor.service._FASTEST_POLL", 0):
+    # The service rests a tenth of a real second or more between polls, which would add a quarter of an hour.
+    with mock.patch.multiple("ebwatch.monitor.service", _FASTEST_POLL=0, _POLLING_SHARE=float("inf")):
         service.start()
         while not week.over.is_set():
             at = week.clock.elapsed

@@ -22,6 +22,7 @@ from ebwatch.units import duration
 
 LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
 _FASTEST_POLL = 0.1
+_POLLING_SHARE = 0.04  # of one core
 _FRONT_END_SECONDS = 1.0
 
 
@@ -34,7 +35,7 @@ class Service:
         self.on_stop: Callable[[Snapshot], None] = lambda snapshot: None
         self.complain = complain
         monitor.wake = self.wake
-        self._wake = threading.Event()
+        self._wake, self._asked = threading.Event(), threading.Event()
         self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
         self._listeners: list[Callable[[Update], None]] = []
         self._actions: deque[Action] = deque(maxlen=10)
@@ -56,7 +57,7 @@ class Service:
 
     def act(self, action: Action) -> None:
         self._actions.append(action)
-        self.wake()
+        self._hurry()
 
     def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
         self._desk.read_log(request, reply)
@@ -75,17 +76,22 @@ class Service:
         """Take a last look, and wait for the alerts to go out."""
         deadline = time.monotonic() + LAST_ALERT_SECONDS
         self._stopping = True
-        self.wake()
+        self._hurry()
         self._thread.join(LAST_ALERT_SECONDS / 4)
         self.monitor.close()
         self.on_stop(self.snapshot or Snapshot())
         self.dispatcher.close(deadline - time.monotonic())
 
+    def _hurry(self) -> None:
+        self._asked.set()
+        self.wake()
+
     def _run(self) -> None:
         while True:
-            last_look = self._stopping
             self._wake.clear()
-            started = time.monotonic()
+            self._asked.clear()
+            last_look = self._stopping
+            started, used = time.monotonic(), time.process_time()
             try:
                 loading = self._step(last_look)
             except Exception as error:  # a watcher that has silently died is worse than none
@@ -101,9 +107,11 @@ class Service:
                 self._subscribed.set()
                 time.sleep(_FASTEST_POLL)
             if not loading:
+                # With many builds a poll is dear, and one of them has always just changed.
+                rest = min(self.monitor.interval, (time.process_time() - used) / _POLLING_SHARE)
                 self._pacer.arm(self.snapshot or Snapshot(), patience=_FASTEST_POLL)
                 self._wake.wait(self._pacer.interval - (time.monotonic() - started))
-                time.sleep(max(0.0, started + _FASTEST_POLL - time.monotonic()))
+                self._asked.wait(started + max(_FASTEST_POLL, rest) - time.monotonic())
 
     def _step(self, sample_now: bool) -> bool:
         while self._actions:

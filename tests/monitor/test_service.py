@@ -42,6 +42,15 @@ def test_a_stall_during_a_snooze_is_told_after_it(served, webhook):
     assert webhook.wait_for_requests()[0].json["build"]["state"] == "stalled"
 
 
+def test_the_rest_after_a_dear_poll_does_not_hold_up_a_key(served, monkeypatch):
+    service, updates = served
+    monkeypatch.setattr("ebwatch.monitor.service._POLLING_SHARE", 1e-12)
+    service.monitor.interval = 3600
+    for seconds in (60, 0, 60):
+        service.act(Action("snooze", "", seconds=seconds))
+        wait_for(lambda seconds=seconds: (updates[-1].snoozed_for is not None) == bool(seconds))
+
+
 def test_saving_names_a_private_file(served):
     service, updates = served
     service.act(Action("save", "../x", text="## report"))
