@@ -27,6 +27,9 @@ class Findings:
     fault: str | None = None  # the note of a parser bug, which outlives the parser
     suites_left_out: bool = False
 
+    def __deepcopy__(self, memo: dict[int, object]) -> Findings:
+        return self
+
     @property
     def omission(self) -> str | None:
         if not self.suites_left_out:

@@ -38,17 +38,24 @@ class Excerpt:
     _HEAD, _TAIL, _WIDTH = 20, 40, 600
 
     def __init__(self) -> None:
-        self._head: list[str] = []
-        self._tail: deque[str] = deque(maxlen=self._TAIL)
+        self._lines: list[str] = []
         self.length = 0
 
+    def __deepcopy__(self, memo: dict[int, object]) -> Excerpt:
+        """The generic way holds on to several objects for each, and there can be thousands."""
+        twin = Excerpt()
+        twin._lines, twin.length = self._lines.copy(), self.length
+        return twin
+
     def add(self, line: str) -> None:
-        (self._head if self.length < self._HEAD else self._tail).append(line[: self._WIDTH])
+        if self.length >= self._HEAD + self._TAIL:
+            del self._lines[self._HEAD]
+        self._lines.append(line[: self._WIDTH])
         self.length += 1
 
     def lines(self) -> list[str]:
         gap = ["[...]"] if self.length > self._HEAD + self._TAIL else []
-        return [*self._head, *gap, *self._tail]
+        return [*self._lines[: self._HEAD], *gap, *self._lines[self._HEAD :]]
 
 
 @dataclass(eq=False)
@@ -69,10 +76,12 @@ class SuiteTally:
     failed: bool = False
     signal: str | None = None
     seconds: float | None = None
+    shared: bool = False
 
     def __deepcopy__(self, memo: dict[int, object]) -> SuiteTally:
-        """The generic way holds on to several objects for each, and there can be thousands."""
-        return replace(self, counts=self.counts.copy())
+        """There can be thousands, so `Results.tally` copies just those that change afterwards."""
+        self.shared = True
+        return self
 
 
 class Results:
@@ -129,6 +138,8 @@ class Results:
                 suite, self.suites_left_out = None, True
             if suite not in self.suites:
                 self.suites[suite] = SuiteTally()
+        if (tally := self.suites[suite]).shared:
+            self.suites[suite] = replace(tally, counts=tally.counts.copy(), shared=False)
         self.touched[suite] = None
         return self.suites[suite]
 

@@ -1,5 +1,6 @@
 """However a log is cut, and whether or not runs of lines are skimmed, the parser ends in the same state."""
 
+import copy
 import random
 
 import pytest
@@ -161,6 +162,19 @@ def test_skimming_tricky_lines_equals_reading_line_by_line(seed):
         skimmed.finish()
         plain.finish()
         assert state(skimmed) == state(plain), data
+
+
+def test_finishing_a_copy_leaves_the_parser_free_to_go_on():
+    rng = random.Random(0)
+    for _ in range(250):
+        data = tricky_log(rng)
+        cut = rng.randrange(len(data) + 1)
+        parser = parse_in_pieces(data[:cut], [])
+        twin = copy.deepcopy(parser)
+        parser.feed(data[cut:])
+        twin.finish()
+        assert state(twin) == state(parse(data[:cut])), data
+        assert state(parser) == state(parse(data, finish=False)), data
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("ninja", "compiler")])
