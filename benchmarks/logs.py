@@ -45,8 +45,8 @@ def _unittest_block(rng: random.Random, skips: float, warnings: float, rare: flo
     return "".join(lines), counts
 
 
-def _blocks(rng: random.Random, pool: list[Piece], length: int = 1) -> Piece:
-    chosen = rng.choices(pool, k=length * rng.randint(*_BLOCKS_IN_A_SUITE))
+def _blocks(rng: random.Random, pool: list[Piece]) -> Piece:
+    chosen = rng.choices(pool, k=rng.randint(*_BLOCKS_IN_A_SUITE))
     return "".join(text for text, _ in chosen), sum((counts for _, counts in chosen), Counter())
 
 
@@ -61,12 +61,11 @@ def _unittest(
     warnings: float = 0.002,
     rare: float = 0.002,
     modern: bool = False,
-    length: int = 1,
 ) -> Iterator[Piece]:
     pool = [_unittest_block(rng, skips, warnings, rare, modern) for _ in range(_POOL)]
     for number in count():
         suite = f"test_suite_{number}"
-        text, counts = _blocks(rng, pool, length)
+        text, counts = _blocks(rng, pool)
         yield _running(suite, number) + text, counts
         failed = int(rare > 0 and number % 10 == 3)
         name = f"test_broken_{number} (__main__.TestNN)"
@@ -175,11 +174,11 @@ KINDS: dict[str, Callable[[random.Random], Iterator[Piece]]] = {
 }
 
 
-def write_log(kind: str, path: str | PathLike[str], megabytes: float, **options: int) -> dict[str, int]:
+def write_log(kind: str, path: str | PathLike[str], megabytes: float) -> dict[str, int]:
     """Returns the count of each of OUTCOMES, of `targets` and of `lines`. The last suite is left without its end."""
     totals, size = Counter[str](), 0
     with open(path, "wb") as file:
-        for index, (text, counts) in enumerate(KINDS[kind](random.Random(1), **options)):
+        for index, (text, counts) in enumerate(KINDS[kind](random.Random(1))):
             size += file.write(text.encode())
             totals.update(counts, lines=text.count("\n"))
             if size >= megabytes * 1e6 and index % 2 == 0:

@@ -42,8 +42,7 @@ TABLE = (
     Row("parse", "CPU until {small} is fully parsed, counts exact", "parse", "cpu_s", "s", "lnav", 1.0),
     Row("first-frame", "First frame showing a test", "first_frame", "first_s", "s", "toolong", 0.6),
     Row("memory", "Peak memory at {small}", "load", "peak_mb", "MB", "lnav", 0.4),
-    Row("memory-10x", "Peak memory at {large}, as many suites", "load_large", "peak_mb", "MB", "ebwatch", 1.15, "load"),
-    Row("memory-10x", "The same with ten times the suites", "load_wide", "peak_mb", "MB", "ebwatch", None, "load"),
+    Row("memory-10x", "Peak memory at {large}", "load_large", "peak_mb", "MB", "ebwatch", 1.15, "load"),
     Row("memory-10x", "CPU at {large}, against {small}", "load_large", "cpu_s", "s", "ebwatch", None, "load"),
     Row("growth", "CPU at 100 lines/s", "growth", "grow_cpu_pct", "%", "toolong", 0.15),
     Row("growth", "Bytes to the terminal at 100 lines/s", "growth", "grow_bytes_s", "B/s", "toolong", 0.1),
@@ -85,11 +84,8 @@ class Scenes:
     def load(self, program):
         return peers_logs.load(program, self._log, self._scale.starts)
 
-    def load_wide(self, program):
-        return self.load_large(program, suite_length=1)
-
-    def load_large(self, program, suite_length=10):
-        log = peers_logs.Log(self._root / "large.log", 10 * self._scale.megabytes, suite_length)
+    def load_large(self, program):
+        log = peers_logs.Log(self._root / "large.log", 10 * self._scale.megabytes)
         try:
             return peers_logs.load(program, log, starts=1)
         finally:

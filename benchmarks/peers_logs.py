@@ -21,9 +21,9 @@ _PATIENCE = 120
 
 
 class Log:
-    def __init__(self, path, megabytes, suite_length=1):
+    def __init__(self, path, megabytes):
         self.path = path
-        self.counts = write_log("unittest", path, megabytes, length=suite_length)
+        self.counts = write_log("unittest", path, megabytes)
         # The generated names recur, so only these prove that a program shows the end.
         with open(path, "a") as file:
             file.writelines(f"test_last_{n}_cpu_float32 (__main__.TestNN) ... ok\n" for n in range(_LAST_TESTS))
