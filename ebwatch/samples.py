@@ -67,6 +67,7 @@ class ProcessSample:
     descriptors: tuple[Descriptor, ...] = ()
     written: int = 0  # bytes, to anything, with those of the children that it has collected
     stored: int = 0  # of those, the ones bound for a disk
+    mapped: int = 0  # resident bytes of files and shared memory
     cwd: Optional[str] = None
 
     @property

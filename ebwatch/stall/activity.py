@@ -13,6 +13,7 @@ MIN_SECONDS = 1.0
 _BUSY_LOAD = 0.2  # cores; a loop that sleeps and checks stays well below
 _WORKER_CPU_SECONDS = 0.25  # a new process that uses this much is no mere check
 _REMEMBERED_COMMANDS = 2000
+_MAPPED_STEP = 256 * 1024  # a piece of code that runs for the first time brings in less
 
 Identity = tuple[int, int]
 
@@ -47,6 +48,7 @@ class Activity:
         self._sightings: dict[Identity, int] = {}
         self._commands: set[int] = set()
         self._offsets: dict[tuple[int, int, str], int] = {}
+        self._mapped: dict[Identity, int] = {}
         self._switches: dict[int, int] = {}
         self._running: set[int] = set()
         self._woke: dict[int, float] = {}
@@ -93,6 +95,7 @@ class Activity:
         still_running = self._observe_threads(processes)
         new_workers = self._observe_processes(processes)
         moved = self._observe_offsets(processes, outside.output_files)
+        mapped = self._observe_mappings(processes)
         if not self._samples:
             self._first = now
             self._most_unexplained = totals.written - outside.output_bytes
@@ -102,7 +105,7 @@ class Activity:
             grown = _Totals(*(value - max(earlier) for value, *earlier in zip(totals, *self._totals)))
             self.cpu = max(0.0, grown.cpu) / max(elapsed, 0.01)
             busy = self._observe_load(max(self.cpu, 1.0 if still_running else 0.0))
-            if self._wrote_files(totals, grown, outside, busy) or moved or (new_workers and busy):
+            if self._wrote_files(totals, grown, outside, busy) or moved or mapped or (new_workers and busy):
                 self.last_work = now
         self._samples += 1
         self._totals.append(totals)
@@ -163,6 +166,19 @@ class Activity:
         moved = any(offset > self._offsets.get(key, offset) for key, offset in offsets.items())
         self._offsets = {key: max(offset, self._offsets.get(key, 0)) for key, offset in offsets.items()}
         return moved
+
+    def _observe_mappings(self, processes: Sequence[ProcessSample]) -> bool:
+        """Whether a process goes further through a mapped file, which takes no `read` or `write`."""
+        marks, found = {}, False
+        for process in processes:
+            identity = (process.pid, process.start_ticks)
+            mark = self._mapped.get(identity, 0)
+            loads_libraries = not mark or self._sightings[identity] <= MIN_SAMPLES
+            further = process.mapped >= mark + _MAPPED_STEP
+            marks[identity] = process.mapped if further or loads_libraries else mark
+            found = found or (further and not loads_libraries)
+        self._mapped = marks
+        return found
 
     def _wrote_files(self, totals: _Totals, grown: _Totals, outside: Outside, busy: bool) -> bool:
         unexplained = totals.written - outside.output_bytes

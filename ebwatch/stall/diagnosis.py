@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ebwatch.model import Diagnosis
 from ebwatch.samples import Scene
-from ebwatch.stall.causes import blocked, leftovers, resources, threads
+from ebwatch.stall.causes import blocked, leftovers, network, resources, threads
 from ebwatch.stall.causes.cast import Cast
 from ebwatch.text import mask_secrets, safe
 
@@ -17,7 +17,7 @@ _WAITS = (
     blocked.file_lock,
     blocked.full_pipe,
     blocked.standard_input,
-    blocked.network,
+    network.silent_peer,
     threads.deadlock,
     blocked.empty_pipe,
     threads.polling,
@@ -59,4 +59,5 @@ def _wait(cast: Cast) -> Diagnosis:
         found.cause == "deadlock" and process and len(process.threads) == 1
     )
     suspects = cast.steady if found.cause == "unknown" else [process] if process and vague else []
-    return next((one for parent in suspects if (one := leftovers.uncollected(cast, parent))), found)
+    found = next((one for parent in suspects if (one := leftovers.uncollected(cast, parent))), found)
+    return (network.no_caller(cast) if found.cause == "unknown" else None) or found

@@ -20,6 +20,8 @@ def look_closer(process: ProcessSample, clock: SchedulerClock | None, may_read_m
     process.written, process.stored = io.get("wchar", 0), io.get("write_bytes", 0)
     if process.state == "Z":
         return
+    if pages := (procfs.read(f"/proc/{pid}/statm") or b"").split():
+        process.mapped = int(pages[2]) * procfs.PAGE_SIZE
     process.cwd = procfs.link(f"/proc/{pid}/cwd")
     process.descriptors = descriptors(pid)
     tids = procfs.numbered_entries(f"/proc/{pid}/task")[:MAX_THREADS] if process.thread_count > 1 else [pid]

@@ -65,6 +65,14 @@ def test_no_route_out():
     assert "198.51.100.7:443" in found.summary
 
 
+@pytest.mark.parametrize(("beside", "cause", "pid"), [(b"do_wait", "network", 3), (b"hrtimer_nanosleep", "unknown", 2)])
+def test_a_listener_is_blamed_only_if_all_else_waits_for_it(beside, cause, pid):
+    sockets = (Socket(5, "TCP", "listening", "0.0.0.0:29500", "0.0.0.0:0"),)
+    listener = process(3, 2, b"poll_schedule_timeout", OUTPUT, Descriptor(3, "socket:[5]"))
+    found = diagnosis_of(process(2, 1, beside, OUTPUT), listener, sockets=sockets)
+    assert (found.cause, found.pid) == (cause, pid)
+
+
 def test_the_end_of_a_pipeline_is_not_waiting_for_an_answer():
     sleeper = process(3, 2, b"hrtimer_nanosleep", Descriptor(1, "pipe:[7]", writable=True))
     tee = process(4, 2, b"pipe_read", Descriptor(0, "pipe:[7]", readable=True), OUTPUT)

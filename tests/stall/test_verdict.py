@@ -45,6 +45,14 @@ def writing(second):
     return [process(switches=second, descriptors=(Descriptor(3, "/dev/shm/out", writable=True, offset=second // 60),))]
 
 
+def filling_a_mapping(second):
+    return [process(switches=second, mapped=1000 * (1 + second))]
+
+
+def polling_under_memory_pressure(second):
+    return [process(switches=second, mapped=(9 - second // 60 % 2) << 20)]
+
+
 def busy_then_idle(second):
     return [process(cpu=min(second, 3000))]
 
@@ -70,6 +78,8 @@ def first_stall(tree):
         (busy_then_idle, (3900, "idle")),
         (compiling, None),
         (writing, None),
+        (filling_a_mapping, None),
+        (polling_under_memory_pressure, (900, "polling")),
     ],
 )
 def test_when_a_silent_tree_is_stalled(tree, expected):

@@ -1,4 +1,4 @@
-"""A process that is stopped, or blocked on something with a name: a disk, a file lock, a pipe, a peer or a person."""
+"""A process that is stopped, or blocked on something with a name: a disk, a file lock, a pipe or a person."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def file_lock(cast: Cast) -> Diagnosis | None:
         files = process.waited_on(thread) or [one for one in process.descriptors if one.inode in awaited]
         path = files[0].target if files else "a file"
         held = next((lock for lock in locks if files and lock.inode == files[0].inode and not lock.waiting), None)
-        kind = f"a {held.kind} lock" if held else "a lock"
+        kind = f"the {held.kind} lock" if held else "a lock"
         holder = (
             _holder(cast, process, path, held.pid)
             if held
@@ -218,37 +218,3 @@ def repeated_question(cast: Cast) -> Diagnosis | None:
     process = next((one for one in cast.steady if any(map(cast.is_awake, one.threads))), cast.steady[0])
     summary = f'{process.name} asks the same question again and again: "{question.strip()[-160:]}".'
     return Diagnosis("input", process.pid, summary, (), (_ANSWER_ADVICE,))
-
-
-def network(cast: Cast) -> Diagnosis | None:
-    sockets = {f"socket:[{one.inode}]": one for one in cast.scene.sockets}
-    waits = [
-        (process, thread, sockets[one.target])
-        for process, thread in cast.waiting("connect", "read", "write", "poll", lasting=False)
-        for one in process.waited_on(thread)
-        if one.target in sockets
-        and sockets[one.target].state in ("connecting", "connected")
-        # A launcher or a library's helper thread always sits on its sockets.
-        and (sockets[one.target].state == "connecting" or thread.wait != "poll" or len(thread.fds) <= 3)
-    ]
-    listening = {one.local.rpartition(":")[2] for one in sockets.values() if one.state == "listening"}
-    waits.sort(key=lambda wait: (wait[2].state != "connecting", wait[2].local.rpartition(":")[2] in listening))
-    for process, _, socket in waits:
-        if socket.state == "connecting":
-            summary = f"{process.name} is trying to connect to {socket.remote}, and gets no answer."
-            advice = "Compute nodes often have no route out: set https_proxy, fetch it beforehand, or skip that test."
-        else:
-            summary = f"{process.name} waits on {socket.remote} ({socket.protocol}), which has gone silent."
-            advice = (
-                "Check that peer. If it is outside the cluster, set https_proxy, fetch beforehand, or skip that test."
-            )
-        far_ends = {name for name, one in sockets.items() if socket.remote == one.local}
-        peers = [
-            one
-            for one in cast.by_pid.values()
-            if one is not process and any(fd.target in far_ends for fd in one.descriptors)
-        ]
-        return Diagnosis(
-            "network", process.pid, summary, tuple(f"The peer: {doing(one)}." for one in peers[:1]), (advice,)
-        )
-    return None
