@@ -9,7 +9,9 @@ LINES_COMPARED = 30
 _REMEMBERED = 2000
 _WIDTH = 300
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
-_NUMBER_BUT_PERCENTAGE = re.compile(r"(\d{1,3})(?:\.\d{1,9})? ?%|0x[0-9a-f]+|\d+")
+_NUMBER_BUT_PROGRESS = re.compile(
+    r"(\d{1,3})(?:\.\d{1,9})? ?%|((?i:(?<![a-z])(?:test(?:case)?|case))[ _#]{0,2}\d+)|0x[0-9a-f]+|\d+"
+)
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?|\d{10}|\b[\d.]{1,12} ?(?:m?s|sec\w*|min\w*)\b")
 _WAITING = re.compile(r"retr(?:y|ie)|wait|attempt|\btry|\btries|still|again|poll|connect|sleep|\block|\?|yet", re.I)
 _ACHIEVED = re.compile(
@@ -25,7 +27,7 @@ def shape(line: str) -> str:
         return _RUN.sub(r"\1", _NUMBER.sub("#", line))
     if _ACHIEVED.search(line):  # "test 7 passed" and "7 of 20" count things done
         return _TIME.sub("#", line)
-    return _NUMBER_BUT_PERCENTAGE.sub(lambda found: found[1] or "#", line)
+    return _NUMBER_BUT_PROGRESS.sub(lambda found: found[1] or found[2] or "#", line)
 
 
 class Novelty:

@@ -41,6 +41,7 @@ HANGS = [
     Hang("deadlock", "forked-child", "python fork_with_lock.py"),
     Hang("pipe", "wait-before-read", "./note reader python wait_before_read.py", ("{reader}",)),
     Hang("pipe", "wrong-pipe-first", "./note reader ./wrong_pipe_first", ("{reader}",)),
+    Hang("pipe", "both-read", "./note parent python unflushed_request.py", ("{parent}",)),
     Hang("input", "stdin", "python silent_stdin.py ./note culprit ./ask_licence.sh", ("accept the licence terms",)),
     Hang("input", "terminal", "python on_terminal.py ./note culprit ./ask_password", ("Password for 'builder'",)),
     Hang("input", "repeated-prompt", "./note culprit ./ask_again.sh", ("Where is the CUDA toolkit installed",)),

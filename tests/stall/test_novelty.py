@@ -15,6 +15,8 @@ def new_lines(lines):
         "12:00:{0:02} waiting for job 0x{0:x}",
         "Continue? [y/n] {0}",
         "heartbeat {0}",
+        "test 3: elapsed {0}",
+        "latest {0}",
         "12:00:{0:02} building for {0} s",
     ],
 )
@@ -22,7 +24,9 @@ def test_a_line_that_repeats_with_other_numbers_is_not_progress(template):
     assert new_lines(template.format(number) for number in range(20)) == 1
 
 
-@pytest.mark.parametrize("template", ["case {0} passed", "Compiling part{0}.c", "image {0} of 20", "download {0}.5%"])
+@pytest.mark.parametrize(
+    "template", ["case {0} passed", "Running test {0}", "Compiling part{0}.c", "image {0} of 20", "download {0}.5%"]
+)
 def test_counting_things_done_is_progress(template):
     assert new_lines(template.format(number) for number in range(20)) == 20
 

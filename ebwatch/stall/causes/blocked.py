@@ -157,11 +157,22 @@ def empty_pipe(cast: Cast) -> Diagnosis | None:
         return Diagnosis(
             "pipe", process.pid, summary, (), ("Find out why the process for the other end did not start.",)
         )
+    feeders: dict[int, set[int]] = {}  # of each process that does nothing but read a pipe
     for process, thread in cast.waiting("read"):
         pipes = [one for one in process.waited_on(thread) if one.is_pipe]
-        if len(process.threads) == 1 and len(pipes) == 1 and cast.other_end(pipes[0]) == [process]:
-            summary = f"{process.name} waits to read {pipes[0].target}, whose other end only it holds itself."
-            return Diagnosis("pipe", process.pid, summary, (), ("Close the unused end of the pipe after the fork.",))
+        if len(process.threads) == 1 and len(pipes) == 1:
+            feeders[process.pid] = {one.pid for one in cast.other_end(pipes[0])}
+            if feeders[process.pid] == {process.pid}:
+                summary = f"{process.name} waits to read {pipes[0].target}, whose other end only it holds itself."
+                advice = "Close the unused end of the pipe after the fork."
+                return Diagnosis("pipe", process.pid, summary, (), (advice,))
+    for pid, writers in feeders.items():
+        for other in writers - {pid}:
+            if pid in feeders.get(other, ()) and writers | feeders[other] == {pid, other}:
+                names = f"{cast.by_pid[pid].name} and {cast.by_pid[other].name}"
+                summary = f"{names} each wait to read a pipe that only the other can write to."
+                advice = "Flush or close the pipe to the child before reading its answer, as `communicate()` does."
+                return Diagnosis("pipe", pid, summary, (), (advice,))
     return None
 
 
