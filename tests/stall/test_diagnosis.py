@@ -73,6 +73,14 @@ def test_a_listener_is_blamed_only_if_all_else_waits_for_it(beside, cause, pid):
     assert (found.cause, found.pid) == (cause, pid)
 
 
+def test_thousands_of_processes_are_not_compared_in_pairs(monkeypatch):
+    compared = []
+    monkeypatch.setattr(ProcessSample, "__eq__", lambda one, other: compared.append(one) or one is other)
+    sleepers = [process(pid, 2, b"hrtimer_nanosleep", OUTPUT) for pid in range(3, 2003)]
+    assert diagnosis_of(process(2, 1, b"do_wait", OUTPUT), *sleepers).cause == "unknown"
+    assert len(compared) <= len(sleepers)
+
+
 def test_the_end_of_a_pipeline_is_not_waiting_for_an_answer():
     sleeper = process(3, 2, b"hrtimer_nanosleep", Descriptor(1, "pipe:[7]", writable=True))
     tee = process(4, 2, b"pipe_read", Descriptor(0, "pipe:[7]", readable=True), OUTPUT)

@@ -29,14 +29,23 @@ class Cast:
         self.scene = scene
         self.by_pid = {process.pid: process for process in (*scene.others, *scene.processes)}
         self._awake = set(scene.awake)
+        self._children: dict[int, list[ProcessSample]] = {}
+        self._holders: dict[str, list[tuple[ProcessSample, Descriptor]]] = {}
+        for process in self.by_pid.values():
+            for one in process.descriptors:
+                self._holders.setdefault(one.target, []).append((process, one))
         depths: dict[int, int] = {}
         for process in scene.processes:
+            self._children.setdefault(process.ppid, []).append(process)
             depths[process.pid] = depths.get(process.ppid, 0) + 1
         living = [process for process in scene.processes if process.state != "Z"]
         # Deepest first: a parent mostly waits for its child.
         self.living = sorted(living, key=lambda process: (process.stray, -depths[process.pid]))
-        steady = set(scene.steady)
-        self.steady = [process for process in self.living if process.pid in steady]
+        self._steady = set(scene.steady)
+        self.steady = list(filter(self.is_steady, self.living))
+
+    def is_steady(self, process: ProcessSample) -> bool:
+        return process.pid in self._steady
 
     def is_awake(self, thread: Thread) -> bool:
         return thread.tid in self._awake
@@ -49,7 +58,7 @@ class Cast:
                     yield process, thread
 
     def children(self, parent: ProcessSample) -> list[ProcessSample]:
-        return [process for process in self.scene.processes if process.ppid == parent.pid]
+        return self._children.get(parent.pid, [])
 
     def ancestors(self, process: ProcessSample) -> list[ProcessSample]:
         found: list[ProcessSample] = []
@@ -60,14 +69,9 @@ class Cast:
 
     def other_end(self, pipe: Descriptor) -> list[ProcessSample]:
         """Who reads a pipe that `pipe` writes to, or the reverse."""
-        return [
-            process
-            for process in self.by_pid.values()
-            if any(
-                one.target == pipe.target and (one.readable if pipe.writable else one.writable)
-                for one in process.descriptors
-            )
-        ]
+        holders = self._holders.get(pipe.target, ())
+        ends = {process.pid: process for process, one in holders if (one.readable if pipe.writable else one.writable)}
+        return list(ends.values())
 
     def is_eb(self, process: ProcessSample) -> bool:
         return self.scene.root_is_eb and process.pid == self.scene.root

@@ -10,7 +10,8 @@ from ebwatch.stall.causes.cast import Cast, doing
 
 
 def orphan(cast: Cast) -> Diagnosis | None:
-    readers = [one for one in cast.by_pid.values() if not one.stray and (cast.is_eb(one) or one in cast.steady)]
+    steady = {one.pid for one in cast.steady}
+    readers = [one for one in cast.by_pid.values() if not one.stray and (cast.is_eb(one) or one.pid in steady)]
     for reader in readers:
         pipes = [
             one for thread in reader.threads if thread.wait in ("read", "poll") for one in reader.waited_on(thread)
@@ -30,7 +31,7 @@ def orphan(cast: Cast) -> Diagnosis | None:
 
 
 def zombie_of(cast: Cast, parent: ProcessSample) -> ProcessSample | None:
-    return next((one for one in cast.children(parent) if one.state == "Z" and one.pid in cast.scene.steady), None)
+    return next((one for one in cast.children(parent) if one.state == "Z" and cast.is_steady(one)), None)
 
 
 def how_it_ended(zombie: ProcessSample) -> str:

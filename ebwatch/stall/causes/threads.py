@@ -19,7 +19,7 @@ def deadlock(cast: Cast) -> Diagnosis | None:
     found = []
     for process in cast.steady:
         locked = [one for one in process.threads if one.wait == "lock" and not cast.is_awake(one)]
-        rest = [one for one in process.threads if one not in locked]
+        rest = [one for one in process.threads if one.wait != "lock" or cast.is_awake(one)]
         if not locked or locked[0] is not process.threads[0]:
             continue
         children = [one for one in cast.children(process) if one.state != "Z"]
