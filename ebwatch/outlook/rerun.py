@@ -12,7 +12,7 @@ from ebwatch.parsers.session import Session
 from ebwatch.text import safe
 
 _MOST_SUITES = 50
-_RUNNERS = re.compile(r"\b(run_test\.py|ctest|meson test|bazel test|pytest|unittest)\b")
+_RUNNERS = re.compile(r"\b(run_test\.py|ctest|meson test|bazel test|pytest|unittest)(?:-3)?(?![\w./-])")
 
 
 def with_reruns(build: Build, session: Session) -> Build:

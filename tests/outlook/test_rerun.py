@@ -1,0 +1,18 @@
+import pytest
+
+from ebwatch.model import Build
+from ebwatch.outlook.rerun import with_reruns
+from ebwatch.parsers.session import Session
+
+
+@pytest.mark.parametrize(
+    ("command", "reruns"),
+    [
+        ("/usr/bin/pytest tests", ["python -m pytest -v a.py"]),
+        ("cd /build/pytest/8.0 && python -m unittest", ["python -m unittest -v a"]),
+        ("cd /build/pytest-xdist-3.5 && make check", []),
+    ],
+)
+def test_a_directory_does_not_name_the_runner(command, reruns):
+    build = with_reruns(Build("b", command=command, failed_suites=("a",)), Session())
+    assert [one.command for one in build.reruns] == reruns
