@@ -20,6 +20,7 @@ from ebwatch.text import safe
 OWN_STARTS = ("== ", "  >> ", "# output for ", "WARNING: signal ", "ERROR: ", "slurmstepd", "error: ")
 FIRST_CHARACTERS = frozenset(start[0] for start in OWN_STARTS)
 _MAX_COMMAND = 20_000
+_MAX_THREADS = 256
 _MAX_STEPS = 400
 
 
@@ -44,6 +45,7 @@ class EasyBuildParser:
         self._has_records = False
         self._easyconfig_being_parsed = ""
         self._next_output_file: str | None = None
+        self._output_files: tuple[str, ...] = ()  # newest first
         self._first_failed: Package | None = None
         self._job_end: JobEnd | None = None
         self.headline: str | None = None  # what to show, among the output, for the line just taken
@@ -302,6 +304,7 @@ class EasyBuildParser:
     def _output_file_line(self, line: str) -> bool:
         if line.startswith("\toutput will be logged to "):
             self._next_output_file = line.partition(" logged to ")[2]
+            self._output_files = (self._next_output_file, *self._output_files[:_MAX_THREADS])
         return True
 
     def _on_command(self, text: str) -> None:
@@ -329,6 +332,8 @@ class EasyBuildParser:
             return False
         if thread := wording.THREAD.search(line):
             line, command.thread = line[: thread.start()], int(thread[1])
+            command.possible_files = self._output_files
+            command.output_file = command.output_file or next(iter(self._output_files), None)
             session.commands = [one for one in session.commands if one is command or one.thread != command.thread]
         if len(command.text) < _MAX_COMMAND:
             command.text = f"{command.text}\n{line}" if command.text else line.removeprefix("\t")

@@ -16,6 +16,7 @@ class Command:
     directory: str | None = None
     output_file: str | None = None
     thread: int | None = None  # 5.x runs parallel extensions on threads
+    possible_files: tuple[str, ...] = ()  # their records interleave, so `output_file` may be any of these
     extension: str | None = None  # 4.x polls them in the background
     logged: bool = False  # the log itself holds the output
     streamed: bool = False  # it does so as the output arrives

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from ebwatch.follow.directory import COMMAND_LOG, list_logs, output_start
+from ebwatch.follow.directory import COMMAND_LOG, is_script_of, list_logs, output_start
 from ebwatch.follow.place import Place, open_logs
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.tail import Tail
@@ -43,6 +43,8 @@ class CommandStreams:
         self._done &= set(wanted)
         for command in wanted:
             if command.text and command not in self._streams and command not in self._done:
+                own = (path for path in command.possible_files if self._is_for(path, command, session))
+                command.output_file = next(own, command.output_file)
                 self._streams[command] = CommandStream(command, Text(self._rules), None)
         for command, stream in list(self._streams.items()):
             running = eb_alive and command in session.commands
@@ -67,12 +69,20 @@ class CommandStreams:
         self.fault = self.fault or parser.fault
 
     def _output_file(self, command: Command, session: Session) -> str | None:
-        """5.x's, once it exists. The directory may have been copied since its path was logged."""
-        path, directory = command.output_file, self._place.directory
-        if path and directory and session.directory and path.startswith(session.directory):
-            path = directory + path[len(session.directory) :]
-        reached = self._place.reach(os.path.dirname(path)) + "/" + os.path.basename(path) if path else None
+        """5.x's, once it exists."""
+        reached = self._reach(command.output_file, session) if command.output_file else None
         return reached if reached and os.path.isfile(reached) else None
+
+    def _is_for(self, output_file: str, command: Command, session: Session) -> bool:
+        script = self._reach(os.path.join(os.path.dirname(output_file), "cmd.sh"), session)
+        return os.path.isfile(script) and is_script_of(script, command.text)
+
+    def _reach(self, path: str, session: Session) -> str:
+        """The directory may have been copied since the path was logged."""
+        directory = self._place.directory
+        if directory and session.directory and path.startswith(session.directory):
+            path = directory + path[len(session.directory) :]
+        return self._place.reach(os.path.dirname(path)) + "/" + os.path.basename(path)
 
     def _find_file(self, command: Command, session: Session, running: bool) -> Tail | None:
         if command.output_file is not None:

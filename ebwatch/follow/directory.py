@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 from typing import NamedTuple
 
 MAIN_LOG = re.compile(r"easybuild-[a-z0-9_]{6,8}\.log$")
@@ -46,6 +47,12 @@ def head(path: str, limit: int = _HEADER_LIMIT) -> bytes:
             return file.read(limit)
     except OSError:
         return b""
+
+
+def is_script_of(path: str, command: str) -> bool:
+    """Whether a 5.x `cmd.sh` is that of this command."""
+    quoted = shlex.quote(command.strip())[: _HEADER_LIMIT // 4]
+    return " ".join(quoted.split()) in " ".join(head(path).decode("utf-8", "replace").split())
 
 
 def output_start(path: str, command: str | None) -> int | None:

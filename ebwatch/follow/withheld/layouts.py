@@ -41,6 +41,7 @@ class ReadAll:
             nearby = objects.unfinished_bytes_before(address - last.length, reach=1 << 34)
             buffer = next((span for span in nearby if span.address + span.length >= address), None)
         if buffer is None or not _holds(buffer, address, count):
+            self._last = None  # it may stem from a look during which eb did not sleep
             return None
         self._last = Span(buffer.address, address - buffer.address)
         return Located(self._last)

@@ -56,6 +56,7 @@ class WithheldReader:
         started, tid = time.monotonic(), self.tid
         if tid is None or started < self._next_search:
             return None
+        used = time.thread_time()  # on a crowded node, the time that passes says little of the cost
         for _ in range(_ATTEMPTS):
             before = self._state(tid)
             if self._settled == (position, before):
@@ -69,7 +70,7 @@ class WithheldReader:
             if self._state(tid) != before:
                 continue
             if recovered is None:
-                self._next_search = started + (time.monotonic() - started) * _PAUSE_AFTER_MISS
+                self._next_search = started + (time.thread_time() - used) * _PAUSE_AFTER_MISS
             elif recovered.complete:
                 self._settled = (position + len(recovered.data), before)
             return recovered
