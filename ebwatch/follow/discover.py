@@ -84,8 +84,12 @@ class Finder:
         self._searched = known
         for stat in known.values():
             identity = (stat.pid, stat.start_ticks)
-            if (*identity, stat.name) in self._not_eb or not (identity in self._ebs or self._is_wanted_eb(stat)):
+            wanted = (*identity, stat.name) not in self._not_eb and (identity in self._ebs or self._is_wanted_eb(stat))
+            if wanted is None:
+                self._searched = {}
+            elif not wanted:
                 not_eb.add((*identity, stat.name))
+            if not wanted:
                 continue
             parent = procfs.stat(stat.ppid)
             if parent is None or not is_eb(parent):  # else a child between fork and exec
@@ -94,12 +98,18 @@ class Finder:
         self._locating = {pid: errand for pid, errand in self._locating.items() if errand.under_way}
         return [place for place in ebs.values() if place is not None]
 
-    def _is_wanted_eb(self, stat: Stat) -> bool:
-        return is_eb(stat) and (self._job is None or self._is_in_job(stat))
+    def _is_wanted_eb(self, stat: Stat) -> bool | None:
+        """None if it has to be asked again."""
+        found = is_eb(stat)
+        if found is None:  # the table's state may be stale
+            found = (now := procfs.stat(stat.pid)) is not None and now.alive and is_eb(now)
+        if not found or self._job is None:
+            return found
+        return self._is_in_job(stat) or (None if processes.environment(stat.pid) is None else False)
 
     def _is_in_job(self, stat: Stat | None) -> bool:
         """A container may have cleaned the environment, which its parents still have."""
-        while stat is not None and (job := job_of(processes.environment(stat.pid))) is None:
+        while stat is not None and (job := job_of(processes.environment(stat.pid) or {})) is None:
             stat = procfs.stat(stat.ppid)
         return stat is not None and job == self._job
 

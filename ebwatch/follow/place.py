@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from ebwatch.follow.directory import ANY_LOG, MAIN_LOG, head
-from ebwatch.system import processes, procfs
+from ebwatch.system import closer, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 
@@ -36,10 +36,14 @@ class Place:
         return path
 
 
-def is_eb(stat: Stat) -> bool:
+def is_eb(stat: Stat) -> bool | None:
+    """None while it cannot be told, since a process that waits for a disk or is just starting shows no arguments."""
     if "python" not in stat.name and not stat.name.startswith("eb"):
         return False
     argv = processes.argv(stat)[:6]
+    if argv == (f"[{stat.name}]",):
+        logs = (fd for fd, target in procfs.links(stat.pid).items() if MAIN_LOG.match(os.path.basename(target)))
+        return any((log := closer.descriptor(stat.pid, fd)) and log.writable for fd in logs) or None
     return any(word == "easybuild.main" or word.endswith("/easybuild/main.py") for word in argv[1:])
 
 
@@ -63,7 +67,7 @@ def locate_eb(eb: Stat, table: ProcessTable) -> Place | None:
     if directory is None and named:
         directory = os.fsdecode(named[1])
     if directory is None:  # with --tmp-logdir and --logtostdout, only its children know
-        values = (processes.environment(pid).get("TMPDIR", "") for pid in table.descendants(eb.pid))
+        values = ((processes.environment(pid) or {}).get("TMPDIR", "") for pid in table.descendants(eb.pid))
         directory = next(filter(_is_temporary, values), None)
     if directory is None and main_log:
         return None

@@ -25,7 +25,8 @@ _JOB_SETUP_TICKS = 600 * procfs.TICKS_PER_SECOND
 class Resources:
     def __init__(self, place: Place, vitals: Vitals, now: float, wall: float, asks_slurm: bool) -> None:
         self._place, self._vitals = place, vitals
-        self._job_clock = JobClock(processes.environment(vitals.root.pid) if asks_slurm else {}, now, wall)
+        self._job_clock = None if asks_slurm else JobClock({}, now, wall)
+        self._wall_offset = wall - now
         self._mounts = [mount for mount in mounts.mounts("self") if mount.kind.startswith("cgroup")]
         self._disk_errand: Errand[tuple[Disk, ...]] = Errand()
         self._cgroups: dict[str, Cgroup] = {}
@@ -41,7 +42,9 @@ class Resources:
         if now >= self._next_check:
             self._next_check = now + every
             self._warnings = tuple(self._check(package, table, now))
-        job = self._job_clock.job(now)
+        if self._job_clock is None and (environment := processes.environment(self._vitals.root.pid)) is not None:
+            self._job_clock = JobClock(environment, now, now + self._wall_offset)
+        job = self._job_clock.job(now) if self._job_clock else None
         return replace(
             build, job=job, warnings=(*build.warnings, *self._warnings, *filter(None, [warnings.job_warning(job)]))
         )

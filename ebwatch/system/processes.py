@@ -67,11 +67,11 @@ def argv(stat: Stat) -> tuple[str, ...]:
     return tuple(os.fsdecode(data).rstrip("\0").split("\0")) if data else (f"[{stat.name}]",)
 
 
-def environment(pid: int) -> dict[str, str]:
-    """Callers take single values from it. It holds secrets and must never reach an output."""
+def environment(pid: int) -> dict[str, str] | None:
+    """None while it waits for a disk. Callers take single values: it holds secrets and must never reach an output."""
     stat = procfs.stat(pid)
-    if stat is None or stat.state == "D":
-        return {}
+    if stat is not None and stat.state == "D":
+        return None
     pairs = (entry.partition("=") for entry in procfs.read_text(f"/proc/{pid}/environ").split("\0"))
     return {name: value for name, equals, value in pairs if name and equals}
 

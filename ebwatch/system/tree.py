@@ -85,7 +85,12 @@ class ProcessTree:
         return parent is not None and self._members.get(parent.pid) == parent.start_ticks
 
     def _is_marked(self, stat: Stat) -> bool:
-        return bool(self.marker and stat.has_memory and processes.environment(stat.pid).get("TMPDIR") == self.marker)
+        if not (self.marker and stat.has_memory):
+            return False
+        environment = processes.environment(stat.pid)
+        if environment is None:
+            self._judged.discard(stat.pid)
+        return (environment or {}).get("TMPDIR") == self.marker
 
     def _describe(self, stat: Stat, uptime: float) -> ProcessSample:
         details = self._details.get(stat.pid)

@@ -13,6 +13,7 @@ from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
 from ebwatch.monitor.local import Monitor
 from ebwatch.monitor.service import Service
+from ebwatch.system import procfs
 from tests.rig import unavailable, wait_for
 from tests.rig.mounts import dead_mount
 from tests.rig.users import in_mount_namespace
@@ -199,3 +200,19 @@ def test_a_bug_in_one_look_is_told_and_the_watch_goes_on(logs):
     wait_for(lambda: service.snapshot and service.snapshot.builds)
     service.stop()
     assert complaints == ["A bug in ebwatch kept it from looking: KeyError: 'oops'"]
+
+
+@pytest.mark.parametrize("args", [[], ["--logtostdout"]])
+def test_processes_that_wait_for_a_disk_at_the_first_look(easybuild, monkeypatch, args):
+    """Their arguments and environment cannot be read just then, which on NFS is most of the time."""
+    job = {"SLURM_JOB_ID": "7", "SLURM_JOB_END_TIME": str(int(time.time()) + 86400)}
+    build = easybuild.start("5", f"(setsid sleep 601 >/dev/null 2>&1 &); {ASLEEP}", args=args, env=job)
+    build.wait_for_file("began")
+    real = procfs.stat
+    with monkeypatch.context() as patch:
+        patch.setattr(procfs, "stat", lambda pid: (stat := real(pid)) and stat._replace(state="D"))
+        watching = Watching(pids=[build.pid])
+        assert args or watching.build.id == build.directory.name
+    watching.pass_time(3)
+    assert (watching.build.id, watching.build.job.id) == (build.directory.name, "7")
+    assert "sleep 601" in [process.cmdline for process in watching.build.processes]
