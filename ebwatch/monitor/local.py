@@ -66,7 +66,10 @@ class Monitor:
             for watch in self.watches.values():
                 watch.config = self.config
         elif action.build in self.watches:
+            began = self.clock.monotonic()
             self.watches[action.build].act(action)
+            if self._polled_at is not None:  # taking stacks is slow, but no suspension
+                self._polled_at += self.clock.monotonic() - began
 
     def close(self) -> None:
         """Nothing is held open between polls."""

@@ -29,7 +29,8 @@ class StallClock:
         self._inherited = silent_for > 0
         self.activity: Activity | None = None
         self.stalled = False
-        self.stalled_at = now
+        self.stalled_at = now  # tells one stall from the next, so `hold` leaves it
+        self._judged_afresh_at = now
 
     def silent_for(self, now: float) -> float:
         return max(0.0, now - self._progress_at)
@@ -40,6 +41,7 @@ class StallClock:
     def hold(self, seconds: float) -> None:
         """Time in which the build could not run, or could not be watched, does not count against it."""
         self._progress_at += seconds
+        self._judged_afresh_at += seconds
         if self.activity is not None:
             self.activity.shift(seconds)
 
@@ -66,8 +68,9 @@ class StallClock:
             idle = min(without_work, now - self.activity.last_busy)
             burning = now - self.activity.last_busy < thresholds.idle
             # A stall lasts until there is progress or work: a burst of CPU is no recovery.
-            lasting = self.stalled and self.activity.last_work <= self.stalled_at and silent >= min(thresholds)
+            has_worked = self.activity.last_work > self._judged_afresh_at
+            lasting = self.stalled and not has_worked and silent >= min(thresholds)
             self.stalled = lasting or idle >= thresholds.idle or (burning and without_work >= thresholds.busy)
             if not lasting:
-                self.stalled_at = now
+                self.stalled_at = self._judged_afresh_at = now
         return "stalled" if self.stalled else "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"

@@ -84,3 +84,15 @@ def first_stall(tree):
 )
 def test_when_a_silent_tree_is_stalled(tree, expected):
     assert first_stall(tree) == expected
+
+
+def test_a_stall_is_still_the_same_after_the_clock_was_held():
+    clock, held = StallClock(0), 0
+    for second in range(0, 3000, 5):
+        if second == 2500:
+            began, held = clock.stalled_at, 5000
+            clock.hold(held)
+        if activity := clock.watch_activity(second + held, THRESHOLDS):
+            activity.observe(second + held, writing(min(second, 1000)), Outside())
+        state = clock.judge(second + held, THRESHOLDS, processes_visible=True)
+    assert (state, clock.stalled_at) == ("stalled", began)
