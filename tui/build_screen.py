@@ -7,62 +7,24 @@ from typing import TYPE_CHECKING, Any, Callable, ClassVar, cast
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
 from textual.screen import Screen
 
-from ebwatch.interface import Action, Trend, Update, Watcher
-from ebwatch.model import Build, Process, Snapshot
+from ebwatch.interface import Action, Update, Watcher
+from ebwatch.model import Build, Process
 from ebwatch.tui import interventions
-from ebwatch.tui.charts import History, series_count
 from ebwatch.tui.commands import ACTIONS, VIEWS
-from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
+from ebwatch.tui.composer import HOME, WIDGETS, Composer, Sight
 from ebwatch.tui.palette import Palette
 from ebwatch.tui.stage import Stage
 from ebwatch.tui.widgets.build_list import BuildList, Choice
-from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.notices import Remarks
-from ebwatch.tui.widgets.tabs import Tabs, TabState
-from ebwatch.units import duration
+from ebwatch.tui.widgets.tabs import Tabs
 
 if TYPE_CHECKING:
     from ebwatch.tui.views.listing import Listing
 
-_WIDGETS = {
-    "tabs": "widgets.tabs.Tabs",
-    "builds": "widgets.build_list.BuildList",
-    "header": "widgets.header.BuildHeader",
-    "step_line": "widgets.step_line.StepLine",
-    "steps": "widgets.step_chart.StepChart",
-    "diagnosis": "widgets.diagnosis.DiagnosisPanel",
-    "error": "widgets.error.ErrorPanel",
-    "notices": "widgets.notices.Notices",
-    "progress": "widgets.progress.ProgressPanel",
-    "trend_line": "widgets.trend_line.TrendLine",
-    "trends": "widgets.trends.TrendsPanel",
-    "processes": "widgets.process_tree.ProcessTree",
-    "limits": "widgets.limits.LimitsPanel",
-    "log": "widgets.log_tail.LogTail",
-    "alerts": "widgets.alerts.AlertsPanel",
-    "sources": "widgets.sources.SourcesPanel",
-    "empty": "widgets.empty_state.EmptyState",
-    "message": "widgets.message.MessageLine",
-    "hints": "widgets.key_hints.KeyHints",
-    "overview": "views.overview.Overview",
-    "details": "views.details.Details",
-    "suites": "views.suites.Suites",
-    "failures": "views.failures.Failures",
-    "tree": "views.processes.Processes",
-    "resources": "views.resources.Resources",
-    "deliveries": "views.alerts.Alerts",
-    "stacks": "views.stacks.Stacks",
-    "help": "views.help.Help",
-}
-_HOME = "build"
-_TAB_ORDER = ("overview", _HOME, "details", "suites", "failures", "tree", "resources", "deliveries")
+_TAB_ORDER = ("overview", HOME, "details", "suites", "failures", "tree", "resources", "deliveries")
 # Elsewhere `g` goes to the top, as in vi.
-_VIEWS_WITH_GDB = (_HOME, "details", "tree", "stacks")
-# Their content comes and goes every second. They keep the most rows they have needed, so that the screen keeps still.
-_RESTLESS = ("progress", "processes")
+_VIEWS_WITH_GDB = (HOME, "details", "tree", "stacks")
 _MESSAGE_SECONDS = 6
 _FAR = 10**9
 
@@ -95,17 +57,16 @@ class BuildScreen(Screen[None]):
     def __init__(self, palette: Palette, watcher: Watcher) -> None:
         super().__init__()
         self._palette, self._watcher = palette, watcher
-        self._stage = Stage(self, palette, _WIDGETS)
+        self._stage = Stage(self, palette, WIDGETS)
+        self._composer = Composer(self._stage)
         self._update: Update | None = None
         self._builds: tuple[Build, ...] = ()
         self._picked_id: str | None = None
         self._studied_id: str | None = None
-        self._view = self._came_from = _HOME
+        self._view = self._came_from = HOME
         self._examined: Process | None = None  # chosen in the tree, for the stacks
         self._message: str | None = None
         self._message_timer: asyncio.TimerHandle | None = None
-        self._phase: object = None
-        self._most_rows: dict[str, int] = {}
 
     def show(self, update: Update) -> None:
         if update.outcome and update.outcome != (self._update and self._update.outcome):
@@ -132,10 +93,10 @@ class BuildScreen(Screen[None]):
         self._draw()
 
     def on_mouse_scroll_down(self) -> None:
-        self.action_move(1 if self._view == _HOME else 3)
+        self.action_move(1 if self._view == HOME else 3)
 
     def on_mouse_scroll_up(self) -> None:
-        self.action_move(-1 if self._view == _HOME else -3)
+        self.action_move(-1 if self._view == HOME else -3)
 
     async def on_click(self, event: events.Click) -> None:
         name, (x, y) = self._stage.at(event.screen_offset)
@@ -158,12 +119,12 @@ class BuildScreen(Screen[None]):
             self.action_back()
         elif name != self._view:
             if name in _TAB_ORDER:
-                self._came_from, self._examined = _HOME, None
+                self._came_from, self._examined = HOME, None
             elif self._view in _TAB_ORDER:
                 self._came_from = self._view
             # Another build may become the worst, and must not take the place of the one being studied.
             build = self._build()
-            self._studied_id = build.id if build and name not in (_HOME, "overview") else None
+            self._studied_id = build.id if build and name not in (HOME, "overview") else None
             self._view = name
             self._draw()
 
@@ -175,7 +136,7 @@ class BuildScreen(Screen[None]):
         self.action_view(_TAB_ORDER[(_TAB_ORDER.index(view) + step) % len(_TAB_ORDER)])
 
     def action_move(self, step: int) -> None:
-        if self._view not in (_HOME, "overview"):
+        if self._view not in (HOME, "overview"):
             self._listing_does(lambda listing: listing.move(step))
         elif self._builds:
             self._picked_id = self._builds[max(0, min(self._choice().selected + step, len(self._builds) - 1))].id
@@ -188,7 +149,7 @@ class BuildScreen(Screen[None]):
         if self._view != "overview":
             self._listing_does(lambda listing: listing.unfold(unfold))
         elif unfold is not False:
-            self.action_view(_HOME)
+            self.action_view(HOME)
 
     def action_reverse(self) -> None:
         self._listing_does(lambda listing: listing.sort(reverse=True))
@@ -201,7 +162,7 @@ class BuildScreen(Screen[None]):
 
     def action_stacks(self) -> None:
         build = self._build()
-        if build is None or not _has_live_processes(build):
+        if build is None or not interventions.has_live_processes(build):
             self.say("No process of this build can be seen, so there are no stacks to take.")
             return
         process = self._examined = self._process(build)
@@ -296,7 +257,7 @@ class BuildScreen(Screen[None]):
         return interventions.still_there(build, chosen) if chosen else interventions.culprit(build)
 
     def _listing(self) -> Listing[Any] | None:
-        shown = self._view == "help" or (self._view != _HOME and self._builds)
+        shown = self._view == "help" or (self._view != HOME and self._builds)
         return cast("Listing[Any]", self._stage.canvas(self._view)) if shown else None
 
     def _listing_does(self, change: Callable[[Listing[Any]], None]) -> None:
@@ -306,100 +267,6 @@ class BuildScreen(Screen[None]):
             self._draw()
 
     def _draw(self) -> None:
-        width, height = self.app.size
-        stage, update, build = self._stage, self._update or Update(Snapshot()), self._build()
-        stage.set_boxed(height >= BOXED_FROM_HEIGHT)
-        subjects = self._subjects(update, build)
-        places: dict[str, Region] = {}
-        free = Region(0, 0, width, height)
-
-        def take(name: str, rows: int) -> None:
-            """From the top, or with negative `rows` from the bottom."""
-            nonlocal free
-            if 0 < abs(rows) <= free.height:
-                upper, lower = free.split_horizontal(rows)
-                places[name], free = (upper, lower) if rows > 0 else (lower, upper)
-
-        take("hints", -1)
-        if subjects["message"]:
-            take("message", -min(3, stage.need("message", subjects["message"], width).rows))
-        if build and (self._view != _HOME or height >= TABS_FROM_HEIGHT):
-            take("tabs", 1)
-        if self._listing():
-            if self._view not in ("overview", "help"):
-                take("header", 2)
-            take(self._view, free.height)
-        elif build:
-            places.update(self._arrange(build, subjects, free))
-        else:
-            take("empty", free.height)
-        stage.show(subjects, places)
-
-    def _subjects(self, update: Update, build: Build | None) -> dict[str, object]:
-        subjects: dict[str, object] = dict.fromkeys(_WIDGETS, build)
-        subjects.update(
-            empty=self._update and update.snapshot,
-            message=self._message or update.outcome,
-            hints=self._hints(update, build),
-            help=None,
-        )
-        if build:
-            # The error already says why a node is unreachable.
-            warnings = tuple(one for one in build.warnings if not (one.key == "unreachable" and build.error))
-            choice, remarks = self._choice(), Remarks(warnings, build.notes + update.snapshot.notes)
-            silence = (build.silent_for or 0) if build.state == "stalled" else 0
-            expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
-            history = History(update.trends.get(build.id, Trend()), silence, expected)
-            counts = {"o": len(self._builds), "s": len(build.suites), "f": len(build.failure_groups)}
-            counts.update(p=len(build.processes), a=len(update.alerts))
-            subjects.update(
-                tabs=TabState(f"view({self._view!r})", counts),
-                builds=choice,
-                overview=choice,
-                alerts=update.alerts,
-                deliveries=update.alerts,
-                notices=remarks,
-                details=(build, remarks),
-                trends=history,
-                trend_line=history,
-                resources=(build, history),
-                stacks=(build.stacks, build.notes, self._examined and self._examined.pid),
-            )
-        return subjects
-
-    def _hints(self, update: Update, build: Build | None) -> tuple[Hint, ...]:
-        hints = [Hint("q", "quit"), Hint("?", "help")]
-        if update.snoozed_for:
-            hints.append(Hint("z", f"wake (snoozed {duration(update.snoozed_for)})"))
-        if listing := self._listing():
-            hints += [Hint("esc", "back"), *listing.HINTS]
-        elif build:
-            hints += [Hint("tab", "views"), Hint("l", "log")]
-            hints += [Hint("↑↓", "builds")] if len(self._builds) > 1 else []
-            hints += [Hint("d", "diagnosis")] if build.diagnosis or build.error else []
-            hints += [Hint("y", "stacks")] if _has_live_processes(build) else []
-            hints += [Hint("x", "end process"), Hint("g", "gdb")] if interventions.culprit(build) else []
-            hints += [Hint("f", "failures")] if build.failure_groups else []
-            hints += [Hint("c", "copy report")]
-            hints += [] if update.snoozed_for else [Hint("z", "snooze")]
-            hints += [Hint("t", "threshold")]
-        return (*hints, Hint(":", "commands"))
-
-    def _arrange(self, build: Build, subjects: dict[str, object], free: Region) -> dict[str, Region]:
-        phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
-        if phase != self._phase:
-            self._phase, self._most_rows = phase, {}
-        history = cast(History, subjects["trends"])
-        present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
-        missing = {name for name, there in {**present, "trends": series_count(history)}.items() if not there}
-        rows = bands(free.width, missing)
-        needs = {name: self._stage.need(name, subjects[name], room) for band in rows for name, _, room in band}
-        for name in _RESTLESS:
-            self._most_rows[name] = max(needs[name].rows, self._most_rows.get(name, 0))
-            needs[name] = needs[name]._replace(rows=self._most_rows[name])
-        places = arrange(rows, needs, free.height, build.diagnosis is not None)
-        return {name: place.translate(free.offset) for name, place in places.items()}
-
-
-def _has_live_processes(build: Build) -> bool:
-    return bool(build.processes) and not build.ended and build.state != "unreachable"
+        choice, build, listing = self._choice(), self._build(), self._listing()
+        sight = Sight(self._update, choice, build, self._view, listing, self._message, self._examined)
+        self._composer.draw(sight, *self.app.size)

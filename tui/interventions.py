@@ -37,3 +37,7 @@ def warning(kind: str, process: Process) -> tuple[str, list[str], dict[str, str]
     """The heading, paragraphs and choices of the question."""
     title, verb, *paragraphs = _TEXTS[kind]
     return title.format(pid=process.pid), [shorten(process.cmdline, 130), *paragraphs], {"y": verb}
+
+
+def has_live_processes(build: Build) -> bool:
+    return bool(build.processes) and not build.ended and build.state != "unreachable"

@@ -1,0 +1,173 @@
+"""What the main screen shows: the subject of each widget, and its place."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from textual.geometry import Region
+
+from ebwatch.interface import Trend, Update
+from ebwatch.model import Build, Process, Snapshot
+from ebwatch.tui import interventions
+from ebwatch.tui.charts import History, series_count
+from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
+from ebwatch.tui.stage import Stage
+from ebwatch.tui.widgets.build_list import Choice
+from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.tui.widgets.notices import Remarks
+from ebwatch.tui.widgets.tabs import TabState
+from ebwatch.units import duration
+
+if TYPE_CHECKING:
+    from ebwatch.tui.views.listing import Listing
+
+WIDGETS = {
+    "tabs": "widgets.tabs.Tabs",
+    "builds": "widgets.build_list.BuildList",
+    "header": "widgets.header.BuildHeader",
+    "step_line": "widgets.step_line.StepLine",
+    "steps": "widgets.step_chart.StepChart",
+    "diagnosis": "widgets.diagnosis.DiagnosisPanel",
+    "error": "widgets.error.ErrorPanel",
+    "notices": "widgets.notices.Notices",
+    "progress": "widgets.progress.ProgressPanel",
+    "trend_line": "widgets.trend_line.TrendLine",
+    "trends": "widgets.trends.TrendsPanel",
+    "processes": "widgets.process_tree.ProcessTree",
+    "limits": "widgets.limits.LimitsPanel",
+    "log": "widgets.log_tail.LogTail",
+    "alerts": "widgets.alerts.AlertsPanel",
+    "sources": "widgets.sources.SourcesPanel",
+    "empty": "widgets.empty_state.EmptyState",
+    "message": "widgets.message.MessageLine",
+    "hints": "widgets.key_hints.KeyHints",
+    "overview": "views.overview.Overview",
+    "details": "views.details.Details",
+    "suites": "views.suites.Suites",
+    "failures": "views.failures.Failures",
+    "tree": "views.processes.Processes",
+    "resources": "views.resources.Resources",
+    "deliveries": "views.alerts.Alerts",
+    "stacks": "views.stacks.Stacks",
+    "help": "views.help.Help",
+}
+HOME = "build"
+# Their content comes and goes every second. They keep the most rows they have needed, so that the screen keeps still.
+_RESTLESS = ("progress", "processes")
+
+
+class Sight(NamedTuple):
+    """What the person has chosen to look at."""
+
+    update: Update | None
+    choice: Choice
+    build: Build | None
+    view: str
+    listing: Listing[Any] | None
+    message: str | None
+    examined: Process | None
+
+
+class Composer:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._phase: object = None
+        self._most_rows: dict[str, int] = {}
+
+    def draw(self, sight: Sight, width: int, height: int) -> None:
+        stage, update, build = self._stage, sight.update or Update(Snapshot()), sight.build
+        stage.set_boxed(height >= BOXED_FROM_HEIGHT)
+        subjects = _subjects(sight, update)
+        places: dict[str, Region] = {}
+        free = Region(0, 0, width, height)
+
+        def take(name: str, rows: int) -> None:
+            """From the top, or with negative `rows` from the bottom."""
+            nonlocal free
+            if 0 < abs(rows) <= free.height:
+                upper, lower = free.split_horizontal(rows)
+                places[name], free = (upper, lower) if rows > 0 else (lower, upper)
+
+        take("hints", -1)
+        if subjects["message"]:
+            take("message", -min(3, stage.need("message", subjects["message"], width).rows))
+        if build and (sight.view != HOME or height >= TABS_FROM_HEIGHT):
+            take("tabs", 1)
+        if sight.listing:
+            if sight.view not in ("overview", "help"):
+                take("header", 2)
+            take(sight.view, free.height)
+        elif build:
+            places.update(self._arrange(build, subjects, free))
+        else:
+            take("empty", free.height)
+        stage.show(subjects, places)
+
+    def _arrange(self, build: Build, subjects: dict[str, object], free: Region) -> dict[str, Region]:
+        phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
+        if phase != self._phase:
+            self._phase, self._most_rows = phase, {}
+        history = cast(History, subjects["trends"])
+        present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
+        missing = {name for name, there in {**present, "trends": series_count(history)}.items() if not there}
+        rows = bands(free.width, missing)
+        needs = {name: self._stage.need(name, subjects[name], room) for band in rows for name, _, room in band}
+        for name in _RESTLESS:
+            self._most_rows[name] = max(needs[name].rows, self._most_rows.get(name, 0))
+            needs[name] = needs[name]._replace(rows=self._most_rows[name])
+        places = arrange(rows, needs, free.height, build.diagnosis is not None)
+        return {name: place.translate(free.offset) for name, place in places.items()}
+
+
+def _subjects(sight: Sight, update: Update) -> dict[str, object]:
+    build = sight.build
+    subjects: dict[str, object] = dict.fromkeys(WIDGETS, build)
+    subjects.update(
+        empty=sight.update and update.snapshot,
+        message=sight.message or update.outcome,
+        hints=_hints(sight, update),
+        help=None,
+    )
+    if build:
+        # The error already says why a node is unreachable.
+        warnings = tuple(one for one in build.warnings if not (one.key == "unreachable" and build.error))
+        choice, remarks = sight.choice, Remarks(warnings, build.notes + update.snapshot.notes)
+        silence = (build.silent_for or 0) if build.state == "stalled" else 0
+        expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
+        history = History(update.trends.get(build.id, Trend()), silence, expected)
+        counts = {"o": len(sight.choice.builds), "s": len(build.suites), "f": len(build.failure_groups)}
+        counts.update(p=len(build.processes), a=len(update.alerts))
+        subjects.update(
+            tabs=TabState(f"view({sight.view!r})", counts),
+            builds=choice,
+            overview=choice,
+            alerts=update.alerts,
+            deliveries=update.alerts,
+            notices=remarks,
+            details=(build, remarks),
+            trends=history,
+            trend_line=history,
+            resources=(build, history),
+            stacks=(build.stacks, build.notes, sight.examined and sight.examined.pid),
+        )
+    return subjects
+
+
+def _hints(sight: Sight, update: Update) -> tuple[Hint, ...]:
+    build = sight.build
+    hints = [Hint("q", "quit"), Hint("?", "help")]
+    if update.snoozed_for:
+        hints.append(Hint("z", f"wake (snoozed {duration(update.snoozed_for)})"))
+    if listing := sight.listing:
+        hints += [Hint("esc", "back"), *listing.HINTS]
+    elif build:
+        hints += [Hint("tab", "views"), Hint("l", "log")]
+        hints += [Hint("↑↓", "builds")] if len(sight.choice.builds) > 1 else []
+        hints += [Hint("d", "diagnosis")] if build.diagnosis or build.error else []
+        hints += [Hint("y", "stacks")] if interventions.has_live_processes(build) else []
+        hints += [Hint("x", "end process"), Hint("g", "gdb")] if interventions.culprit(build) else []
+        hints += [Hint("f", "failures")] if build.failure_groups else []
+        hints += [Hint("c", "copy report")]
+        hints += [] if update.snoozed_for else [Hint("z", "snooze")]
+        hints += [Hint("t", "threshold")]
+    return (*hints, Hint(":", "commands"))
