@@ -22,7 +22,7 @@ class MetricsFile:
     """`complain` is called from any thread, once for each spell of failures."""
 
     def __init__(self, path: str | os.PathLike[str], complain: Callable[[str], None]) -> None:
-        _check(os.fspath(path))
+        check_path(os.fspath(path))
         self._path = os.fspath(path)
         self._complain = complain
         self._changed = threading.Condition()
@@ -80,7 +80,7 @@ class MetricsFile:
                 self._complain(printable(f"Cannot write metrics to {self._path}: {reason}. The file is out of date."))
 
 
-def _check(path: str) -> None:
+def check_path(path: str) -> None:
     directory = os.path.dirname(path) or "."
     if not path:
         problem = "the path is empty. Name a file, such as ebwatch.prom."

@@ -14,7 +14,7 @@ from typing import IO
 from ebwatch.cli.console import complain, say
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
-from ebwatch.cli.metrics_file import MetricsFile
+from ebwatch.cli.metrics_file import check_path
 from ebwatch.cli.printer import Printer
 from ebwatch.cli.watch import make_service, wants_dashboard
 from ebwatch.config import Config
@@ -36,7 +36,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         raise UsageError("`run` needs a command, as in `ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb`")
     theme = load_theme(config.theme)
     if config.metrics_file is not None:  # a wrong path is refused before there is a build to leave behind
-        MetricsFile(config.metrics_file, complain)
+        check_path(config.metrics_file)
     with contextlib.ExitStack() as stack:
         console = None
         if wants_dashboard(arguments):
