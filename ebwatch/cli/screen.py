@@ -10,18 +10,15 @@ from collections.abc import Iterator
 
 from ebwatch.model import Build
 from ebwatch.render.phrases import position
+from ebwatch.system import processes
 
 _ENTER, _LEAVE = "\x1b[?1049h", "\x1b[?1049l"
 
 
 def _has_unicode() -> bool:
     """With no locale at all, as in many containers and jobs, the terminal most likely has it."""
-    try:
-        # Python has changed LC_CTYPE if it found the C locale. This is the environment from before that.
-        with open("/proc/self/environ", "rb") as file:
-            given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0"))
-    except OSError:
-        given = dict(os.environ)
+    # Python has changed LC_CTYPE if it found the C locale. This is the environment from before that.
+    given = processes.environment(os.getpid()) or os.environ
     locale = given.get("LC_ALL") or given.get("LC_CTYPE") or given.get("LANG")
     return not locale or "utf8" in locale.lower().replace("-", "")
 

@@ -10,8 +10,7 @@ from ebwatch.stall.causes.cast import Cast, doing
 
 
 def orphan(cast: Cast) -> Diagnosis | None:
-    steady = {one.pid for one in cast.steady}
-    readers = [one for one in cast.by_pid.values() if not one.stray and (cast.is_eb(one) or one.pid in steady)]
+    readers = [one for one in cast.by_pid.values() if not one.stray and (cast.is_eb(one) or cast.is_steady(one))]
     for reader in readers:
         pipes = [
             one for thread in reader.threads if thread.wait in ("read", "poll") for one in reader.waited_on(thread)
