@@ -26,6 +26,7 @@ class Findings:
     report_files: Mapping[str, bool] = field(default_factory=dict)
     fault: str | None = None  # the note of a parser bug, which outlives the parser
     suites_left_out: bool = False
+    recognised: bool = False  # a format or an error rule has made sense of a line
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -92,4 +93,5 @@ def merge(parts: Sequence[Findings]) -> Findings:
         report_files=report_files,
         fault=next((part.fault for part in parts if part.fault), None),
         suites_left_out=any(part.suites_left_out for part in parts),
+        recognised=any(part.recognised for part in parts),
     )

@@ -29,6 +29,7 @@ class OutputParser:
         self._formats_by_start: dict[str, list[_Reader]] = {}
         self._waiting_formats = [one for one in self._formats if "heeds_anything" in vars(type(one))]
         self._noise: set[str] = set()
+        self._has_taken_a_line = False
         self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
         self._error = CommandError(rules)
         self._digest = Digest(self._results, rules)
@@ -45,6 +46,7 @@ class OutputParser:
                 continue
             rest = read(line)
             if not rest:
+                self._has_taken_a_line = True
                 return candidate if candidate.in_plain_run else None
             line = rest
         results.note(line)
@@ -108,7 +110,7 @@ class OutputParser:
             self._last_findings = self._sum_up(unfinished)
         except Exception as error:
             self._faults.add(error, "the latest results of a command.")
-            return Findings(self._last_findings.tests, advances=self._results.advances)
+            return Findings(self._last_findings.tests, advances=self._results.advances, recognised=True)
         return self._last_findings
 
     def _sum_up(self, unfinished: str) -> Findings:
@@ -138,7 +140,12 @@ class OutputParser:
             advances=results.advances,
             report_files=dict(results.report_files),
             suites_left_out=results.suites_left_out,
+            recognised=self._has_recognised_a_line() or bool(running or ending),
         )
+
+    def _has_recognised_a_line(self) -> bool:
+        """Some formats count a line and still pass it on to the error rules."""
+        return self._has_taken_a_line or self._results.advances > 0 or self._error.text is not None
 
     def _explain_failure(self, failures: tuple[Explained, ...]) -> str | None:
         if failures:

@@ -76,7 +76,7 @@ class PyTorch(Format):
     def ending(self, so_far: str | None) -> str | None:
         if self._job_failed:
             return "failed"
-        if not (self._open or self._done or self._total or self._closing_list):
+        if not self._has_begun():
             return so_far
         if not self._closing_list:
             waiting = [label for label, (suite, _) in self._open.items() if not self._has_ended(suite)]
@@ -94,6 +94,9 @@ class PyTorch(Format):
         if self.ending(None) is not None:
             for label in list(self._open):
                 self._close(label)
+
+    def _has_begun(self) -> bool:
+        return bool(self._open or self._done or self._total or self._closing_list)
 
     def _has_ended(self, suite: str) -> bool:
         """Some versions print nothing for a suite that passed, which leaves the summary of its test runner."""
@@ -132,7 +135,7 @@ class PyTorch(Format):
         elif line.startswith("Running test batch ") and " cost " in line:
             self._closing_list = self._total is not None and len(self._done) >= self._total
         else:
-            return self._list_start(line) or line.startswith(_NOISE)
+            return self._list_start(line) or (self._has_begun() and line.startswith(_NOISE))
         return True
 
     def _list_start(self, line: str) -> bool:
