@@ -41,6 +41,8 @@ class EasyBuildParser:
         self._earlier = Findings()  # of this easyconfig's finished commands
         self._output: OutputParser | None = OutputParser(rules, faults, suite)  # of the latest command
         self._exit_code: int | None = None
+        self._next_exit_code: int | None = None  # of the command whose output is logged next
+        self._unfinished_message = ""  # the lines so far of one that a command's text spreads over several
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
         self._has_records = False
         self._easyconfig_being_parsed = ""
@@ -303,17 +305,58 @@ class EasyBuildParser:
 
     def _output_file_line(self, line: str) -> bool:
         if line.startswith("\toutput will be logged to "):
-            self._next_output_file = line.partition(" logged to ")[2]
-            self._output_files = (self._next_output_file, *self._output_files[:_MAX_THREADS])
+            self._add_output_file(line.partition(" logged to ")[2])
+        return True
+
+    def _on_quoted_output_file(self, text: str) -> None:
+        self.continuation = self._quoted_output_file_line
+        self._quoted_output_file_line(text)
+
+    def _quoted_output_file_line(self, line: str) -> bool:
+        _, found, path = line.rpartition('" will be logged to ')
+        if found:
+            self._add_output_file(path)
+        return True
+
+    def _add_output_file(self, path: str) -> None:
+        self._next_output_file = path
+        self._output_files = (path, *self._output_files[:_MAX_THREADS])
+
+    def _on_split_first_word(self, text: str) -> None:
+        """What EasyBuild quotes as a command's first word ends only at a space, so it may hold a newline."""
+        self._unfinished_message, self.continuation = text, self._split_first_word_line
+
+    def _split_first_word_line(self, line: str) -> bool:
+        if " " in line:
+            self.continuation = None
+            self._dispatch(self._unfinished_message + line)
         return True
 
     def _on_command(self, text: str) -> None:
         self._begin(Command(text[:_MAX_COMMAND]))
         self.continuation = self._command_line
 
-    def _on_shell_command(self, directory: str) -> None:
+    def _on_shell_command(self, directory: str | None) -> None:
         self._begin(Command("", directory=directory, output_file=self._next_output_file))
         self._next_output_file, self.continuation = None, self._command_line
+
+    def _on_quoted_command(self, text: str) -> None:
+        self._on_shell_command(None)
+        self._unfinished_message, self.continuation = "", self._quoted_command_line
+        self._quoted_command_line(text)
+
+    def _quoted_command_line(self, line: str) -> bool:
+        """The last line ends in `' in DIRECTORY`. A line of the command may too, but hardly with an absolute path."""
+        command = self.session.commands[-1]
+        line = self._take_thread(command, line)
+        end, found, directory = line.rpartition("' in ")
+        if found:
+            command.text, command.directory = (self._unfinished_message + end)[:_MAX_COMMAND], directory
+        if found and directory.startswith("/"):
+            self.continuation = None
+        elif len(self._unfinished_message) < _MAX_COMMAND:
+            self._unfinished_message += f"{line}\n"
+        return True
 
     def _on_traced_command(self, _: str) -> None:
         self._begin(Command(""))
@@ -321,23 +364,29 @@ class EasyBuildParser:
 
     def _command_line(self, line: str) -> bool:
         """More of a command's text, or else the start of its output, which 4.x streams to the console."""
-        session = self.session
-        command = session.commands[-1]
-        if line.startswith("\t["):
+        command = self.session.commands[-1]
+        if wording.TRACE_DETAIL.match(line):
             return True
         # In 4.x the last line of the text ends in a space.
-        if not line.startswith("\t") and (command.text.endswith(" ") or not self._has_records):
+        is_complete = command.directory is None and command.text.endswith(" ")
+        if not line.startswith("\t") and (is_complete or not self._has_records):
             self.continuation = None
             self.sink = self._output = OutputParser(self._rules, self._faults)
             return False
-        if thread := wording.THREAD.search(line):
-            line, command.thread = line[: thread.start()], int(thread[1])
-            command.possible_files = self._output_files
-            command.output_file = command.output_file or next(iter(self._output_files), None)
-            session.commands = [one for one in session.commands if one is command or one.thread != command.thread]
+        line = self._take_thread(command, line)
         if len(command.text) < _MAX_COMMAND:
             command.text = f"{command.text}\n{line}" if command.text else line.removeprefix("\t")
         return True
+
+    def _take_thread(self, command: Command, line: str) -> str:
+        """Note the thread that the line names at its end, if any, and return the line without it."""
+        thread = wording.THREAD.search(line)
+        if thread is None:
+            return line
+        command.thread, command.possible_files = int(thread[1]), self._output_files
+        command.output_file = command.output_file or next(iter(self._output_files), None)
+        self.session.commands = [one for one in self.session.commands if one is command or one.thread != command.thread]
+        return line[: thread.start()]
 
     def _on_traced_end(self, code: str) -> None:
         self._exit_code = int(code)
@@ -352,7 +401,7 @@ class EasyBuildParser:
             self._output.line(text)
             self.headline = text
 
-    def _expect_output(self, exit_code: int) -> None:
+    def _expect_output(self, exit_code: int | None) -> None:
         """The whole output follows. It replaces what was streamed or logged of the same command before."""
         session = self.session
         if any(command.parallel for command in session.commands):
@@ -361,7 +410,8 @@ class EasyBuildParser:
             session.last_command.logged = True
             self.headline = f"== output of: {session.last_command.text.strip()[:300]}"
         session.commands = [command for command in session.commands if command.parallel]
-        self._exit_code, self.continuation = exit_code, None
+        session.logged_outputs += 1
+        self._exit_code, self._next_exit_code, self.continuation = exit_code, None, None
         self.sink = self._output = OutputParser(self._rules, self._faults)
         self._advance()
 
@@ -375,7 +425,7 @@ class EasyBuildParser:
         return True
 
     def _on_completed(self, text: str) -> None:
-        self._exit_code = 0 if text.startswith("completed") else int(text.rpartition(" ")[2].rstrip(")"))
+        self._exit_code = self._next_exit_code = wording.exit_code(text)
         self.session.commands = [command for command in self.session.commands if command.parallel]
         self.continuation = self._completed_line
         self._advance()
@@ -384,6 +434,17 @@ class EasyBuildParser:
         if line.startswith("Output (std"):
             self._expect_output(self._exit_code or 0)
         return True
+
+    def _on_output(self, _: str) -> None:
+        self._expect_output(self._next_exit_code)
+
+    def _on_stderr(self, _: str) -> None:
+        self.sink = self._output
+
+    def _on_completed_after_output(self, text: str) -> None:
+        self._exit_code = wording.exit_code(text)
+        self.finish()
+        self._advance()
 
     def _on_test_summary(self, message: str) -> None:
         # "Too many failed tests" follows the summary that names them.

@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import re
 
+NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
+
 RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
-ERROR = re.compile(r"EasyBuild (?:crashed with an error \(at .{0,300}?\)|encountered an error): ")
+ERROR = re.compile(r"EasyBuild (?:crashed with|encountered) an (?:error|exception)(?: \(at .{0,300}?\))?: ")
 ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\)$")
 BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?: \(err: ['\"](.*))?")
 SHORTENED = "build failed (first 300 chars): "
 EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
 COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
 THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
+TRACE_DETAIL = re.compile(r"\t\[(?:started at:|working dir:|input:|output) ")
 STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
 TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
 CONSOLE_STEPS = {
@@ -36,6 +39,8 @@ CONSOLE_STEPS = {
     "packaging": "package",
     "running test cases": "testcases",
 }
+_FIRST_WORD = r"'[^ ]{0,4096} \.\.\.'"  # how 5.x refers to a command
+_KIND = r"(?:[Ii]nteractive )?(?:[Ss]hell )?[Cc]ommand"
 # Each name is a method of `EasyBuildParser`; the group holds what it needs.
 _MESSAGES = {
     "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
@@ -59,13 +64,23 @@ _MESSAGES = {
     "background": r"Started installation of extension (\S+) in the background",
     "extension_done": r"[Ii]nstallation of extension (\S+) (?:\S+ )?completed!",
     "output_file": r"run_shell_cmd: Script to start debug shell()",
+    "quoted_output_file": r'run_shell_cmd: Output of "(.*)',  # 5.0 and 5.1
     "command": r"running cmd: (.*)",
-    "shell_command": r"Running (?:interactive )?(?:shell )?command in (.+):$",
+    "shell_command": rf"Running (?:{_FIRST_WORD} )?{_KIND} in (.+):$",
+    "quoted_command": rf"Running {_KIND} '(.*)",  # 5.0 and 5.1
     "traced_command": r"running (?:interactive )?(?:shell )?command(?: \(.{0,80}\))?:()$",
     "traced_end": r"command completed: exit (-?\d{1,4})",
     "captured": r"Captured stdout: ?(.*)",
     "exited": r"""cmd ["'](.*)""",
-    "completed": r"(?:\w+ ){0,2}[Cc]ommand (?:'.{0,200}' )?(completed successfully|FAILED \(exit code -?\d{1,9}\))$",
+    "completed": (
+        rf"(?:{_FIRST_WORD} )?{_KIND} (?:{_FIRST_WORD} )?"
+        r"(completed successfully|FAILED \(exit code -?\d{1,9}\))(?:$|: )"
+    ),
+    # Up to 5.3.0 the output has a record of its own. Up to 5.1.1 that comes first, and stderr has another.
+    "output": rf"Output of {_FIRST_WORD} {_KIND} \(stdout (?:\+ stderr|only)\):()$",
+    "stderr": rf"Warnings and errors of {_FIRST_WORD} {_KIND} \(stderr only\):()$",
+    "completed_after_output": r"Shell command (completed successfully \(|FAILED \(exit code -?\d{1,9}, )see output",
+    "split_first_word": rf"((?:Running |Output of |Warnings and errors of |{_KIND} )?'[^ ']{{0,4096}})$",
     "lock": r"Lock created: (.+)",
     "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
     "unlock": r"Removing lock (.+)",
@@ -78,6 +93,12 @@ _MESSAGES = {
 }
 MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
 HANDLERS = ("", *(f"_on_{name}" for name in _MESSAGES))
+
+
+def exit_code(ending: str) -> int:
+    """From "completed successfully" or "FAILED (exit code N"."""
+    number = re.search(r"-?\d+", ending)
+    return int(number[0]) if number else 0
 
 
 def module_name(easyconfig_file: str) -> str | None:

@@ -74,6 +74,7 @@ class Session:
     package: Package = field(default_factory=Package)
     commands: list[Command] = field(default_factory=list)  # those that run now
     last_command: Command | None = None
+    logged_outputs: int = 0  # how often the log has held a command's whole output
     started: float | None = None
     last_time: str | None = None
     failure: str | None = None  # why the first easyconfig that failed did
