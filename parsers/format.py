@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
+import re
 from collections.abc import Callable
 
 from ebwatch.parsers import formats
@@ -19,6 +20,7 @@ class Format:
     is_test_framework = False  # silenced while `results.owner` runs tests that use it
     in_plain_run = False  # set by `line` to ask for a call of `skim`
     likely_outcome: str | None = None  # of the open test, whose own output may merely end in such a word
+    epilogue: re.Pattern[str] | None = None  # what its tool prints after a success; other lines withdraw that success
 
     def __init__(self, results: Results) -> None:
         self.results = results

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Optional
 
 from ebwatch.parsers.digest import Digest
+from ebwatch.parsers.epilogue import Epilogue
 from ebwatch.parsers.failures import CommandError, Explained
 from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, make_tests
@@ -31,6 +32,7 @@ class OutputParser:
         self._noise: set[str] = set()
         self._has_taken_a_line = False
         self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
+        self._epilogue = Epilogue()
         self._error = CommandError(rules)
         self._digest = Digest(self._results, rules)
 
@@ -41,6 +43,8 @@ class OutputParser:
     def line(self, line: str) -> Format | None:
         """Take a line that is not empty. Returns the format that would like to `skim` what follows."""
         results = self._results
+        if results.ending == "succeeded" and not self._is_epilogue(line):
+            results.ending = None  # only the tool that ends the output can give success
         for candidate, read in self._formats_by_start.get(line[0]) or self._formats_for(line[0]):
             if results.owner is not None and candidate.is_test_framework:
                 continue
@@ -51,9 +55,15 @@ class OutputParser:
             line = rest
         results.note(line)
         # What tests print, even those that pass, is no reason for a command to fail.
-        if not results.running and results.capturing is None:
+        if not results.running and results.capturing is None and results.ending != "succeeded":
             self._error.line(line, results.advances)
         return None
+
+    def _is_epilogue(self, line: str) -> bool:
+        tool = self._results.ended_by
+        if isinstance(tool, Format) and tool.epilogue is not None and tool.epilogue.match(line):
+            return True
+        return self._epilogue.accepts(line)
 
     def is_noise(self, line: str) -> bool:
         """Whether the line, printed by a running test, would mean nothing to any format."""
@@ -91,7 +101,7 @@ class OutputParser:
         elif exit_code is None and (last_word := self._error.last_word(results.advances)):
             if last_word.rule.cause in _CRASHES and not results.running:
                 results.final_crash = last_word.line
-            if results.ending is None or (results.ending == "succeeded" and results.final_crash):
+            if results.ending in (None, "succeeded"):
                 results.ending = "failed"
         for one in self._formats:
             one.finish()

@@ -96,6 +96,7 @@ class Results:
         self.last_test: Test | None = None
         self.progress: Progress | None = None
         self.ending: str | None = None  # succeeded, failed or cancelled, if the output stopped here
+        self.ended_by: object | None = None  # the format that last called `end`
         self.advances = 0  # rises with every new test, suite and target
         self.noted = 0  # rises with every line of no format
         self.processes = 0  # rises when a runner of suites ends or starts a process, whose counts begin afresh
@@ -151,6 +152,13 @@ class Results:
     def advance(self, steps: int = 1) -> None:
         self.advances += steps
         self.ending = None
+
+    def end(self, ending: str | None, by: object) -> None:
+        """A success lasts only while the lines that follow are the epilogue of the format that gave it."""
+        self.ending, self.ended_by = ending, by
+
+    def has_succeeded(self, by: object) -> bool:
+        return self.ending == "succeeded" and self.ended_by is by
 
     def forget_printed(self) -> None:
         if self.printed.length:

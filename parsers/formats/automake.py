@@ -31,6 +31,7 @@ _MAKE = re.compile(r"(?:/\S{1,200}/)?g?make(?:\[(\d{1,3})\]: (Entering|Leaving|\
 class Automake(Format):
     first_characters = "PFSXET#.Amg/123456789"
     order = 7
+    epilogue = re.compile(r"={10,}$|\(\d{1,9} tests? (?:was|were) not run\)")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -125,7 +126,7 @@ class Automake(Format):
         self._active = self._totals_count = False
         results.advance()
         results.progress = Progress(self._done, self._done, "tests")
-        results.ending = "failed" if failed else "succeeded"
+        results.end("failed" if failed else "succeeded", self)
 
     def _log_line(self, line: str) -> str | None:
         """test-suite.log names each test again, above its output."""

@@ -25,6 +25,11 @@ _SLOT = "bazel"
 class Bazel(Format):
     first_characters = "[/@=FTIE"
     order = 3
+    epilogue = re.compile(
+        r"INFO: (?:Build Event Protocol |Streaming build results |Elapsed time: |\d{1,9} process)"
+        r"|There were tests whose specified size |Test cases: finished with "
+        r"|  Stats over \d{1,9} runs: |  /\S{1,1000}\.log$"
+    )
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -42,7 +47,7 @@ class Bazel(Format):
             self._progress(progress)
         elif "//" in line and (verdict := _VERDICT.match(line)):
             self._verdict(verdict[1], verdict[2])
-            results.ending = self._ending
+            results.end(self._ending, self)
         elif "//" in line and (live := _LIVE.match(line)):
             self._verdict(live[2], live[1])
         elif "//" in line and (output := _OUTPUT.match(line)):
@@ -112,7 +117,8 @@ class Bazel(Format):
         results.advance()
         if ending == "succeeded" and results.progress and results.progress.unit == "actions":
             results.progress = Progress(results.progress.total or 0, results.progress.total, "actions")
-        results.ending = self._ending = ending
+        self._ending = ending
+        results.end(ending, self)
 
     def _close(self, total: int, passed: int, failed: bool) -> None:
         # --test_summary=terse lists no test that passed.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
@@ -21,6 +23,12 @@ _ALL = (*_CHECKS, *_SUCCEEDED, *_FAILED, "configure: running ")
 class Configure(Format):
     first_characters = "c-C"
     order = 9
+    # A script may close with any text. Only a table of options can be told from the output of the next command.
+    epilogue = re.compile(
+        r"config\.status: |configure: |[-=*]{10,}$"
+        r"|[^:]{1,80}(?::|\.\.\.) {1,60}(?:yes|no|all|none|auto|enabled|disabled)(?: \([^()]{1,200}\))?$"
+        r"| {0,8}(?:Now,? )?(?:[Tt]ype|[Rr]un) [`'\"]?g?make\b"
+    )
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -36,7 +44,8 @@ class Configure(Format):
             results.ending = "failed"
         elif line.startswith(_SUCCEEDED):
             results.advance(line != self._last)
-            results.ending, self._last = "succeeded", line
+            results.end("succeeded", self)
+            self._last = line
         elif not line.startswith(_CHECKS):  # the script of a subproject
             results.advance()
         elif self._last is None or not line.startswith((f"{self._last} - ", f"{self._last} -- ")):  # CMake's answer

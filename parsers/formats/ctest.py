@@ -28,6 +28,10 @@ _SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "n
 class CTest(Format):
     first_characters = " \t0123456789STMNWt]"
     order = 4
+    epilogue = re.compile(
+        r"(?:Label|Subproject) Time Summary:|.{1,200} = {1,20}[\d.]{1,20} sec|The following tests did not run:"
+        r"|\s{1,20}\d{1,9} - .{1,500} \((?:Skipped|Disabled)\)"
+    )
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -146,7 +150,8 @@ class CTest(Format):
         results.forget_printed()
         results.advance()
         results.progress = Progress(self._total or total, self._total or total, "tests") if total else None
-        results.owner, results.ending, self._closed = None, "failed" if failed else "succeeded", True
+        results.owner, self._closed = None, True
+        results.end("failed" if failed else "succeeded", self)
 
     def _list(self, number: str, name: str, word: str) -> None:
         if number not in self._outcomes:

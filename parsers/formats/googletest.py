@@ -22,6 +22,7 @@ class GoogleTest(Format):
     first_characters = "[ "
     order = 6
     is_test_framework = True
+    epilogue = re.compile(r"\[  SKIPPED \] | +YOU HAVE \d{1,9} DISABLED TEST")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -124,7 +125,7 @@ class GoogleTest(Format):
         results = self.results
         results.reconcile(self._seen, {outcome: number})
         self._seen[outcome], self._closing = number, True
-        results.ending = "failed" if self._seen["failed"] else "succeeded"
+        results.end("failed" if self._seen["failed"] else "succeeded", self)
 
     def _show_progress(self) -> None:
         self.results.progress = Progress(sum(self._seen.values()), self._total, "tests")

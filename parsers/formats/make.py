@@ -23,6 +23,10 @@ _INTERRUPTED = ("] Interrupt", "] Terminated", "] Hangup")
 class Make(Format):
     first_characters = "[ mgclM"
     order = 9
+    epilogue = re.compile(  # of CMake's `make install`
+        r"Install the project|-- (?:Install configuration|Installing|Up-to-date): "
+        r"|-- Set (?:[\w-]{1,20} )?runtime path "
+    )
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -31,7 +35,6 @@ class Make(Format):
         self._fatal: str | None = None  # the ending, for as long as nothing else advances
         self._fatal_at = (0, 0)
         self._draining = False  # jobs that were running at the error still print
-        self._left_at: tuple[int, int] | None = None
 
     def line(self, line: str) -> str | None:
         results = self.results
@@ -45,7 +48,7 @@ class Make(Format):
             self._advance(line != self._last, line)
             results.progress = Progress(done, 100, "percent")
             if line.startswith("[100%] Built target "):
-                results.ending = "succeeded"
+                results.end("succeeded", self)
             self.in_plain_run = True
             return None
         if _COMPILE.match(line):
@@ -74,9 +77,8 @@ class Make(Format):
     def ending(self, so_far: str | None) -> str | None:
         if self._has_stopped():
             return self._fatal
-        # A make that was not told to print its directory says nothing at its end; the one below it does.
-        if so_far is None and self._left_at == self.results.position:
-            return "failed" if self.results.failures else "succeeded"
+        if self.results.has_succeeded(self) and self.results.failures:
+            return "failed"
         return so_far
 
     def finish(self) -> None:
@@ -100,11 +102,8 @@ class Make(Format):
             self._fatal, self._draining = None, False
 
     def _go_on(self) -> None:
-        self._left_at = None
         if not self._draining:
             self._fatal = None
-        if self.results.ending == "succeeded":
-            self.results.ending = None
 
     def _message(self, level: int, text: str) -> bool:
         """Whether the line is mere bookkeeping, which the rules need not see."""
@@ -116,8 +115,10 @@ class Make(Format):
             self._go_on()
             return True
         if text.startswith(("Leaving directory", "Nothing to be done")) or text.endswith(" is up to date."):
-            if level <= text.startswith("Leaving") and not results.in_test:
-                self._left_at = results.position
+            # A make that was not told to print its directory says nothing at its end; the one below it does.
+            is_last = level == 0 or (level == 1 and text.startswith("Leaving"))
+            if is_last and results.ending is None and not results.in_test:
+                results.end("succeeded", self)
             return True
         if text.endswith("(ignored)"):
             self._fatal = self._fatal if self._draining else None

@@ -39,6 +39,7 @@ _RULE = re.compile(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
 class Meson(Format):
     first_characters = " 0123456789OEFUST>―-"
     order = 5
+    epilogue = re.compile(r"Full log written to |Ignored: {2,}\d")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -117,4 +118,5 @@ class Meson(Format):
         results.forget_printed()
         results.advance()
         failed = any(self._seen[outcome] for outcome in (*BAD_OUTCOMES, "xpassed"))
-        results.owner, results.ending, self._closed = None, "failed" if failed else "succeeded", True
+        results.owner, self._closed = None, True
+        results.end("failed" if failed else "succeeded", self)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+from collections import deque
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format, IsNoise
@@ -11,7 +12,14 @@ from ebwatch.parsers.results import Results
 
 _TARGET = re.compile(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
 _RUN = re.compile(r"(?:\[\d{1,9}/\d{1,9}\] [^\n]*\n)+")
-_MESSAGE = re.compile(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do)|FAILED: )")
+_MESSAGE = re.compile(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do|Entering directory)|FAILED: )")
+# Many tools count as ninja does. These are the steps that CMake, Meson and GN write for it, and the commands of -v.
+_STEP = re.compile(
+    r"Linking |(?:Building|Compiling) \S{1,20} object |Creating (?:executable|library) symlink "
+    r"|Generating \S{1,500} with a custom command|(?:No|Performing) \w{1,20} step |Completed '"
+    r"|(?:CC|CXX|AR|LINK|SOLINK|STAMP|ACTION) |: && |cd \S{1,500} && |\S{1,500} (?:.{0,4000} )?-o \S"
+)
+_REMEMBERED_LINES = 50
 
 
 class Ninja(Format):
@@ -21,7 +29,7 @@ class Ninja(Format):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
         self._last = ""
-        self._idle_at: tuple[int, int] | None = None
+        self._recent: deque[str] = deque(maxlen=_REMEMBERED_LINES)  # its lines since the last ending
 
     def line(self, line: str) -> str | None:
         results = self.results
@@ -34,19 +42,46 @@ class Ninja(Format):
             done, total = int(target[1]), int(target[2])
             results.advance(line != self._last)
             results.progress, self._last = Progress(done, total, "targets"), line
+            self._recent.append(line)
             # Below pip, the last target is not the end of the command.
-            results.ending = "succeeded" if done == total and line[0] == "[" else None
+            is_end = done == total and line[0] == "[" and self._is_ninja(total)
+            results.end("succeeded" if is_end else None, self)
             self.in_plain_run = True
             return None
         if (message := _MESSAGE.match(line)) and not results.in_test:
+            if message[1]:
+                self._recent.clear()
+            if message[1] == "Entering directory":
+                self._recent.append(line)
+                return None
             if message[1] == "no work to do":
-                self._idle_at = results.position
+                results.end(results.ending or "succeeded", self)
                 return None
             if message[1]:
                 results.ending = "cancelled" if "interrupted by user" in line else "failed"
-            elif self._last and results.ending == "succeeded":  # it was the last target that failed
+            elif self._is_at_last_target():
                 results.ending = "failed"
         return line
+
+    def _is_at_last_target(self) -> bool:
+        target = _TARGET.match(self._last)
+        return target is not None and target[1] == target[2] and self.results.ended_by is self
+
+    def _is_ninja(self, total: int) -> bool:
+        """Whether any recent line of the count that has just reached `total` is in ninja's own words."""
+        following = total + 1
+        for line in reversed(self._recent):
+            target = _TARGET.match(line)
+            if target is None:  # ninja has named itself
+                return True
+            done = int(target[1])
+            # Ninja lowers its total when steps prove needless, so only a count that had ended is an earlier one.
+            if done >= following or (following <= total and done == int(target[2])):
+                return False
+            if _STEP.match(line, target.end()):
+                return True
+            following = done
+        return False
 
     def heeds(self, line: str) -> bool:
         return False
@@ -59,8 +94,6 @@ class Ninja(Format):
         last = lines.pop()
         self.results.advance(sum(map(operator.ne, lines, lines[1:])))
         self._last = lines[-1]
+        self._recent.extend(lines[max(1, len(lines) - _REMEMBERED_LINES) :])
         self.line(last)
         return run.end()
-
-    def ending(self, so_far: str | None) -> str | None:
-        return so_far or ("succeeded" if self._idle_at == self.results.position else None)

@@ -67,6 +67,7 @@ def make_test(results: Results, file: str | None, test_id: str) -> Test:
 class Pytest(Format):
     order = 20
     is_test_framework = True
+    epilogue = re.compile(r"The following tests failed and then succeeded ")  # in PyTorch's log of one suite
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -78,6 +79,7 @@ class Pytest(Format):
         self._part = "tests"  # or what the last banner announced
         self._distributed = False
         self._interrupted = False
+        self._is_empty_shard = False  # for PyTorch, that is a success
         self._total: int | None = None
         self._open: Test | None = None
         self._last_passed: Test | None = None
@@ -185,6 +187,8 @@ class Pytest(Format):
             self._total = int(collected[collected.lastindex or 1])
             self._show_progress()
             return None
+        if line.startswith("Running 0 items in this shard"):
+            self._is_empty_shard = True
         return line
 
     def _slot(self, test: Test) -> str | None:
@@ -309,6 +313,13 @@ class Pytest(Format):
         results.advance()
         results.capture(None)
         results.summarise(self._suite)
-        bad = summary["failed"] + summary["errors"]
-        results.ending = "cancelled" if self._interrupted else "failed" if bad else "succeeded"
+        results.end(self._ending(summary), self)
         self._reset()
+
+    def _ending(self, summary: dict[str, int]) -> str | None:
+        if self._interrupted:
+            return "cancelled"
+        if summary["failed"] or summary["errors"]:
+            return "failed"
+        # Without any test, pytest does not exit with 0; or the line is another tool's, such as `3 files left in 1s`.
+        return "succeeded" if any(summary.values()) or self._is_empty_shard else None

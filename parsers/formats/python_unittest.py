@@ -37,6 +37,7 @@ _SUMMARY_KEYS = {
     "expected failures": "xfailed",
     "unexpected successes": "xpassed",
 }
+_ENDINGS = {"OK": "succeeded", "FAILED": "failed"}
 _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 _PASSED_END = ") ... ok"
@@ -55,6 +56,7 @@ _OWN_STARTS = ("FAIL", "ERROR", "Ran ", "OK", "NO TESTS", "=", "-")
 class Unittest(Format):
     order = 10
     is_test_framework = True
+    epilogue = re.compile(r"Generating XML reports|Generated XML report: |Destroying test database ")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -246,7 +248,7 @@ class Unittest(Format):
         results.reconcile(self._seen, summary)
         results.advance()
         results.summarise(results.suite)
-        results.ending = "failed" if word == "FAILED" else "succeeded"
+        results.end(_ENDINGS.get(word), self)
         self._reset()
 
 

@@ -28,8 +28,10 @@ _UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) faile
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
 _AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
+_FAILED_CONSISTENTLY = "The following tests failed consistently: "
 _STARTS = (  # of every line that `_runner_line` takes
     *_NOISE,
+    _FAILED_CONSISTENTLY,
     *("Executing ", "##[", "PRINTING ", "FINISHED ", "Finished ", "Got exit code", "Command took", "Retrying"),
     *("FAILED CONS", "TIMED OUT", "AssertionError: ", "Selected tests:", "Name: ", "parallel (", "Starting test "),
 )
@@ -37,6 +39,7 @@ _STARTS = (  # of every line that `_runner_line` takes
 
 class PyTorch(Format):
     order = 30
+    epilogue = re.compile(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -62,6 +65,7 @@ class PyTorch(Format):
             return None
         if " was successful, " in line and (successful := _SUCCESSFUL.match(line)):
             self._end_process(successful, text_follows=False)
+            self.results.end("succeeded", self)
             return None
         if line[0] in "SNpREF#PGCTAU" and line.startswith(_STARTS) and self._runner_line(line):
             return None
@@ -78,11 +82,11 @@ class PyTorch(Format):
             return "failed"
         if not self._has_begun():
             return so_far
-        if not self._closing_list:
-            waiting = [label for label, (suite, _) in self._open.items() if not self._has_ended(suite)]
-            if waiting or len(self._done | set(self._open) - self._first_pass) < (self._total or 0):
-                return None
-        return "failed" if any(tally.failed for tally in self.results.suites.values()) else "succeeded"
+        if not self._has_run_all():
+            return None
+        if any(tally.failed for tally in self.results.suites.values()):
+            return "failed"
+        return "succeeded" if self.results.has_succeeded(self) else so_far
 
     def finish(self) -> None:
         crash = self.results.final_crash
@@ -91,12 +95,26 @@ class PyTorch(Format):
             ((label, (suite, _)),) = self._open.items()
             self._fail_suite(suite, label, signal_named_in(crash), "crashed")
             self._closing_list = True
-        if self.ending(None) is not None:
+        if self._job_failed or (self._has_begun() and self._has_run_all()):
+            ending = self.results.ending
             for label in list(self._open):
                 self._close(label)
+            self.results.ending = ending  # closing them is no new progress
 
     def _has_begun(self) -> bool:
         return bool(self._open or self._done or self._total or self._closing_list)
+
+    def _has_run_all(self) -> bool:
+        if self._closing_list:
+            return True
+        if not all(self._has_ended(suite) for suite, _ in self._open.values()):
+            return False
+        return len(self._done | set(self._open) - self._first_pass) >= (self._total or 0)
+
+    def _succeed_unless_failed(self, suite: str) -> None:
+        """A suite's last line is the same whether it passed or failed."""
+        if self._has_begun() and suite not in self.results.listed_in:
+            self.results.end("succeeded", self)
 
     def _has_ended(self, suite: str) -> bool:
         """Some versions print nothing for a suite that passed, which leaves the summary of its test runner."""
@@ -114,9 +132,11 @@ class PyTorch(Format):
             self._name_report(found, text_follows=True)
         elif found := _PRINTED.match(line):
             self._end_process(found, text_follows=True)
+            self._succeed_unless_failed(found["suite"])
         elif found := _FINISHED.match(line):
             self._now = _time(found)
             self._close(_label(found))
+            self._succeed_unless_failed(found["suite"])
         elif found := _EXIT_CODE.match(line):
             self._exit(int(found[1]), retrying="retrying" in line)
         elif line.startswith("Command took >"):
@@ -129,11 +149,15 @@ class PyTorch(Format):
             results.announce_retry()
         elif line.startswith(("FAILED CONSISTENTLY: ", "TIMED OUT: ")):
             self._name_failure(line)
+        elif line.startswith(_FAILED_CONSISTENTLY):  # after the summary of the last process, which may have passed
+            results.ending = "failed"
         elif found := _UNIT_TESTS_FAILED.match(line):
             counts = results.tally(results.suite).counts
             results.count("failed", max(0, int(found[1]) - sum(counts[outcome] for outcome in BAD_OUTCOMES)))
         elif line.startswith("Running test batch ") and " cost " in line:
             self._closing_list = self._total is not None and len(self._done) >= self._total
+            if self._has_begun():
+                results.end("succeeded", self)
         else:
             return self._list_start(line) or (self._has_begun() and line.startswith(_NOISE))
         return True

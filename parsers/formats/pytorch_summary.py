@@ -42,6 +42,7 @@ _OUTCOMES = {
 class PyTorchSummary(Format):
     first_characters = string.ascii_lowercase + string.digits + "\t +*BEFMNTW"
     order = 60
+    epilogue = re.compile(r" {0,8}(?:We recommend to double check |are known to be flaky|In case of doubt, reach out )")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -49,7 +50,6 @@ class PyTorchSummary(Format):
         self._listed: set[str] = set()  # the summary is printed twice: as a warning, and in the log
         self._in_suites: Counter[str] = Counter()
         self._unplaced: Counter[str] = Counter()  # in the totals, but in no suite's line so far
-        self._allowed = -1
         self._uncounted = False
 
     def line(self, line: str) -> str | None:
@@ -77,8 +77,7 @@ class PyTorchSummary(Format):
         return False
 
     def ending(self, so_far: str | None) -> str | None:
-        bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in ("failed", "errors"))
-        return "succeeded" if so_far == "failed" and bad <= self._allowed and not self._uncounted else so_far
+        return "succeeded" if self.results.has_succeeded(self) else so_far  # although tests have failed
 
     def _within_summary(self, line: str) -> None:
         """Lines that would mean nothing without the summary around them."""
@@ -91,7 +90,9 @@ class PyTorchSummary(Format):
             for name in line[found.end() :].split(", ")[:MAX_SUITES]:
                 self._lost(name.partition(" ")[0], None, "EasyBuild could not count its failed tests")
         elif found := _ALLOWED.search(line):
-            self._allowed = int(found[1])
+            bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in ("failed", "errors"))
+            if bad <= int(found[1]) and not self._uncounted:
+                self.results.end("succeeded", self)
 
     def _begin(self) -> bool:
         """Whether the summary counts. It does not after the output that it sums up, which says more."""
