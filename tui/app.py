@@ -19,6 +19,7 @@ from ebwatch.themes import ThemeSpec, load_theme, theme_names
 from ebwatch.tui.build_screen import BuildScreen
 from ebwatch.tui.caches import FORGET_SECONDS, forget_texts
 from ebwatch.tui.commands import ACTIONS, VIEWS, Command
+from ebwatch.tui.driver import TerminalDriver
 from ebwatch.tui.mailbox import Mailbox
 from ebwatch.tui.narrow_update import NarrowUpdate
 from ebwatch.tui.palette import Palette, textual_theme
@@ -38,11 +39,12 @@ class Dashboard(App[str]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "quit", "Quit", id="quit"),
         Binding("ctrl+c", "quit", "Quit", id="interrupt", priority=True),
+        Binding("ctrl+z", "refuse_to_suspend", show=False, id="suspend"),
     ]
 
     def __init__(self, watcher: Watcher, theme: ThemeSpec, owns_build: bool = False) -> None:
         # The palette gives exact colours, so Textual need not convert each line.
-        super().__init__(ansi_color=True)
+        super().__init__(driver_class=TerminalDriver, ansi_color=True)
         self.animation_level = "none"
         self._watcher = watcher
         self._owns_build = owns_build
@@ -91,6 +93,10 @@ class Dashboard(App[str]):
             self._asking = True
             choices = {"l": "leave it running", "c": "cancel the build"}
             self.push_screen(Question(self._palette, "The build is still running", (), choices), self._quit_with)
+
+    def action_refuse_to_suspend(self) -> None:
+        if self._owns_build:
+            self._build_screen.say("Ctrl-Z does not suspend a build. Press q to leave it running or to cancel it.")
 
     def action_commands(self) -> None:
         from ebwatch.tui.dialogs.command_palette import CommandPalette

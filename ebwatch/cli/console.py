@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 import os
+import select
 import sys
 from typing import TextIO
 
 from ebwatch.text import printable
 
 
+def write_bytes(data: bytes, descriptor: int) -> bool:
+    """Returns whether anyone is still there to read it."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:  # another program that shares the stream has made it non-blocking
+            select.select([], [descriptor], [])
+        except OSError:
+            return False
+    return True
+
+
 def write(text: str, stream: TextIO | None) -> bool:
     """Returns whether anyone is still there to read it."""
+    if stream is None:
+        return False
     try:
-        if stream is None:
-            return False
-        data = memoryview(f"{text}\n".encode(stream.encoding or "ascii", "replace"))
-        while data:
-            data = data[os.write(stream.fileno(), data) :]
+        return write_bytes(f"{text}\n".encode(stream.encoding or "ascii", "replace"), stream.fileno())
     except (OSError, ValueError):
         return False
-    return True
 
 
 def say(text: str) -> bool:

@@ -21,7 +21,7 @@ def on_hangup(react: Callable[[], None]) -> None:
         poller.poll()
         react()
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=wait, name="hang-up", daemon=True).start()
 
 
 def let_go_of_terminal() -> None:

@@ -7,28 +7,29 @@ import contextlib
 import os
 import signal
 import subprocess
-import tempfile
 import threading
-from typing import IO
+import time
+from functools import partial
 
-from ebwatch.cli.console import complain, say
+from ebwatch.cli.build_console import BuildConsole
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
 from ebwatch.cli.metrics_file import check_path
 from ebwatch.cli.printer import Printer
+from ebwatch.cli.suspend import refuse_to_suspend
 from ebwatch.cli.watch import make_service, wants_dashboard
 from ebwatch.config import Config
 from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
 from ebwatch.follow.discover import Finder
 from ebwatch.follow.targets import Targets
-from ebwatch.model import Event
+from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.local import Monitor
 from ebwatch.render.status import headline
 from ebwatch.text import printable
 from ebwatch.themes import load_theme
 
 _UNSAID_BY_EB = ("stalled", "reminder", "recovered", "warning", "died")
-_LAST_LINES_SECONDS = 3.0
+_LAST_LINES_SECONDS = 2.0
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
@@ -37,37 +38,35 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     theme = load_theme(config.theme)
     if config.metrics_file is not None:  # a wrong path is refused before there is a build to leave behind
         check_path(config.metrics_file)
-    with contextlib.ExitStack() as stack:
-        console = None
-        if wants_dashboard(arguments):
-            console = stack.enter_context(
-                tempfile.NamedTemporaryFile(prefix="ebwatch-console-", suffix=".log", delete=False)
-            )
-        build = _start(arguments.build_command, console, config)
-    ended = _forward_signals_until_it_ends(build)
+    dashboard = wants_dashboard(arguments)
+    console = BuildConsole(behind_dashboard=dashboard)
+    build = _start(arguments.build_command, console, config)
+    ended = _watch_for_exit(build)
+    signalled = _forward_signals(build)
+    console.start_copying()
     events_wanted = arguments.headless or arguments.json
-    errors = Printer(complain)
-    lines = Printer(say) if events_wanted else errors
+    output, errors = Printer(console.say), Printer(console.complain)
+    lines = output if events_wanted else errors
     service = make_service(Monitor(Finder(Targets([]), [build.pid]), config), errors)
     stalled = threading.Event()
 
     def announce(event: Event) -> None:
         """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
-        if events_wanted or (console is None and event.event in _UNSAID_BY_EB):
+        if events_wanted or (not dashboard and event.event in _UNSAID_BY_EB):
             lines(event_line(event, arguments.json))
         if arguments.exit_on_stall and event.event == "stalled":
             stalled.set()
 
     service.on_event = announce
-    if console is None:
-        if service.dispatcher.has_channels:
-            on_hangup(lambda: None)
+    refuse_to_suspend(lambda line: service.complain(line))
+    if not dashboard:
+        on_hangup(lambda: None)
         service.start()
         stays = True
     else:
         from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
 
-        choice = show_dashboard(service, theme, arguments, until=ended)
+        choice = show_dashboard(service, theme, arguments, errors, until=ended)
         stays = choice == HUNG_UP and service.dispatcher.has_channels
         if choice == "cancel":
             _send(build, signal.SIGINT)
@@ -75,34 +74,64 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     while stays and not ended.wait(0.25) and not stalled.is_set():
         pass
     service.stop()
-    for printer in {lines, errors}:
-        printer.close(_LAST_LINES_SECONDS)
-    if console is not None:
-        for one in service.snapshot.builds if service.snapshot else ():
-            say("\n".join(filter(None, (headline(one), one.error))))
-        say(f"The console output of the build is in {printable(console.name)}")
-    if not ended.is_set():
-        complain(f"the build goes on as process {build.pid}; `ebwatch --pid {build.pid}` watches it again")
+
+    has_ended = ended.is_set()
+    if dashboard:  # through the printer that restores the terminal, so as to come after that
+        errors.submit(partial(console.say, _sign_off(service.snapshot or Snapshot(), console)))
+    if has_ended:
+        output.submit(console.finish_stdout)
+        errors.submit(console.finish_stderr)
+        _wait_for_readers([output, errors], signalled)
+    _wait_briefly([output, errors])
+    for path in console.remove_delivered():
+        errors(f"the whole console output of the build is in {path}")
+    if not has_ended:
+        errors(f"the build goes on as process {build.pid}; `ebwatch --pid {build.pid}` watches it again")
+    _wait_briefly([errors])
+    if not has_ended:
         return EXIT_STALLED if stalled.is_set() else EXIT_OK
     status = build.wait()
     return status if status >= 0 else 128 - status
 
 
-def _start(command: list[str], console: IO[bytes] | None, config: Config) -> subprocess.Popen[bytes]:
+def _sign_off(snapshot: Snapshot, console: BuildConsole) -> str:
+    lines = [line for build in snapshot.builds for line in (headline(build), build.error) if line]
+    lines += [f"The console output of the build is in {printable(path)}" for path in console.paths]
+    return "\n".join(lines)
+
+
+def _wait_for_readers(printers: list[Printer], signalled: threading.Event) -> None:
+    """A slow reader, such as `less`, gets all the output, unless ebwatch was told to end."""
+    for printer in printers:
+        written = printer.written()
+        while not signalled.is_set() and not written.wait(0.25):
+            pass
+
+
+def _wait_briefly(printers: list[Printer]) -> None:
+    deadline = time.monotonic() + _LAST_LINES_SECONDS
+    for printer in printers:
+        printer.written().wait(deadline - time.monotonic())
+
+
+def _start(command: list[str], console: BuildConsole, config: Config) -> subprocess.Popen[bytes]:
     """In a session of its own, with no pipe to ebwatch: nothing that happens to ebwatch or its terminal reaches it."""
+    environment = _callers_environment(config)
+    if console.shown_in_terminal:
+        # Python holds back what it prints to a file. eb removes every PYTHON* variable before it builds.
+        environment.setdefault(b"PYTHONUNBUFFERED", b"1")
     try:
         return subprocess.Popen(
             command,
-            env=_callers_environment(config),
-            stdin=console and subprocess.DEVNULL,
-            stdout=console,
-            stderr=console,
+            env=environment,
+            stdin=subprocess.DEVNULL if os.isatty(0) else None,
+            stdout=console.stdout,
+            stderr=console.stderr,
             close_fds=False,
             start_new_session=True,
         )
     except OSError as error:
-        if console is not None:
-            os.unlink(console.name)
+        console.remove_all()
         raise UsageError(f"cannot start {command[0]}: {error.strerror}. Is the EasyBuild module loaded?") from error
 
 
@@ -120,11 +149,22 @@ def _send(build: subprocess.Popen[bytes], number: int) -> None:
             os.killpg(build.pid, number)
 
 
-def _forward_signals_until_it_ends(build: subprocess.Popen[bytes]) -> threading.Event:
+def _forward_signals(build: subprocess.Popen[bytes]) -> threading.Event:
+    """Returns an event that is set by the first signal."""
+    signalled = threading.Event()
+
+    def forward(number: int, frame: object) -> None:
+        _send(build, number)
+        signalled.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, forward)
+    return signalled
+
+
+def _watch_for_exit(build: subprocess.Popen[bytes]) -> threading.Event:
     ended = threading.Event()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, frame: _send(build, number))
 
     def wait() -> None:
         # As a zombie it still shows the monitor its exit status.
@@ -132,5 +172,5 @@ def _forward_signals_until_it_ends(build: subprocess.Popen[bytes]) -> threading.
             os.waitid(os.P_PID, build.pid, os.WEXITED | os.WNOWAIT)
         ended.set()
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=wait, name="build-exit", daemon=True).start()
     return ended

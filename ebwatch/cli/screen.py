@@ -7,7 +7,10 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from functools import partial
 
+from ebwatch.cli.console import write_bytes
+from ebwatch.cli.printer import Printer
 from ebwatch.model import Build
 from ebwatch.render.phrases import position
 from ebwatch.system import processes
@@ -26,7 +29,9 @@ def _has_unicode() -> bool:
 class Screen:
     """Stands in for the stream that Textual draws on. Textual would hang for ever after one failed write."""
 
-    def __init__(self) -> None:
+    def __init__(self, printer: Printer) -> None:
+        self._printer = printer
+        self._waits_for_terminal = True
         self._waiting: list[str] = []
         self.is_alternate = False
         self._unicode = _has_unicode()
@@ -44,18 +49,26 @@ class Screen:
         lines = [*heading, *build.output[-max(1, rows - len(heading)) :]]
         self.write(_ENTER)
         self.write("\x1b[2J" + "".join(f"\x1b[{row};2H{line[: columns - 2]}" for row, line in enumerate(lines, 1)))
-        self.flush()
+        self._send()
 
     def flush(self) -> None:
+        self._send()
+        # Waiting keeps frames from piling up before a slow terminal.
+        written = self._printer.written()
+        while self._waits_for_terminal and not written.wait(0.1):
+            pass
+
+    def _send(self) -> None:
         text, self._waiting = "".join(self._waiting), []
         if not self._unicode:
             from ebwatch.tui.plain import to_ascii
 
             text = to_ascii(text)
-        data = memoryview(text.encode("utf-8", "replace"))
-        with contextlib.suppress(OSError):
-            while data:
-                data = data[os.write(self.fileno(), data) :]
+        self._printer.submit(partial(write_bytes, text.encode("utf-8", "replace"), self.fileno()))
+
+    def stop_waiting(self) -> None:
+        """Let the dashboard close although the terminal is frozen. The printer keeps what restores the terminal."""
+        self._waits_for_terminal = False
 
     def fileno(self) -> int:
         return 1
@@ -65,14 +78,15 @@ class Screen:
 
 
 @contextlib.contextmanager
-def drawing_on_stdout() -> Iterator[Screen]:
+def drawing_on_stdout(printer: Printer) -> Iterator[Screen]:
     """Textual draws on stderr, which may be redirected to a file."""
-    original, screen = sys.__stderr__, Screen()
+    original, screen = sys.__stderr__, Screen(printer)
     sys.__stderr__ = screen  # type: ignore[misc,assignment]
     try:
         yield screen
     finally:
         sys.__stderr__ = original  # type: ignore[misc]
+        screen.stop_waiting()
         if screen.is_alternate:
             screen.write(_LEAVE)
             screen.flush()

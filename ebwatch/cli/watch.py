@@ -11,12 +11,15 @@ from ebwatch.cli.console import complain, is_terminal
 from ebwatch.cli.headless import Headless
 from ebwatch.cli.looking import exit_status, make_monitor
 from ebwatch.cli.metrics_file import MetricsFile
+from ebwatch.cli.printer import Printer
 from ebwatch.config import Config
 from ebwatch.interface import Update
 from ebwatch.model import Snapshot
 from ebwatch.monitor.look import Lookout
 from ebwatch.monitor.service import Service
-from ebwatch.themes import load_theme
+from ebwatch.themes import ThemeSpec, load_theme
+
+_LAST_LINES_SECONDS = 1.0
 
 
 def wants_dashboard(arguments: argparse.Namespace) -> bool:
@@ -39,18 +42,27 @@ def watch(monitor: Lookout, arguments: argparse.Namespace) -> int:
     theme = load_theme(monitor.config.theme)
     service = make_service(monitor, complain)
     if wants_dashboard(arguments):
-        from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
-
-        if show_dashboard(service, theme, arguments) == HUNG_UP and service.dispatcher.has_channels:
-            wait_until_told(_no_build_left(service, arguments))
-        service.stop()
+        _watch_in_dashboard(service, theme, arguments)
     else:
         headless = Headless(service, arguments)
         service.start()
         in_a_hurry = wait_until_told(headless.done)
         service.stop()
-        headless.close(patience=1.0 if in_a_hurry else None)
+        headless.close(patience=_LAST_LINES_SECONDS if in_a_hurry else None)
     return exit_status(service.snapshot or Snapshot(), count_stalls=arguments.exit_on_stall)
+
+
+def _watch_in_dashboard(service: Service, theme: ThemeSpec, arguments: argparse.Namespace) -> None:
+    from ebwatch.cli.dashboard import HUNG_UP, TERMINATED, show_dashboard
+
+    printer = Printer(complain)
+    outcome = show_dashboard(service, theme, arguments, printer)
+    if outcome == HUNG_UP and service.dispatcher.has_channels:
+        wait_until_told(_no_build_left(service, arguments))
+    service.stop()
+    if outcome not in (HUNG_UP, TERMINATED):
+        wait_until_told(printer.written())
+    printer.close(_LAST_LINES_SECONDS)
 
 
 def _no_build_left(service: Service, arguments: argparse.Namespace) -> threading.Event:

@@ -1,41 +1,15 @@
 """The SSH connection drops, or stdout closes or is not read."""
 
 import os
-import pty
-import select
 import subprocess
 
 import psutil
 import pytest
 
 from tests.rig import wait_for
+from tests.rig.terminal import Line
 
 GATED = "touch began; until [ -e go ]; do sleep 1; done"
-
-
-class Line:
-    """A pseudo-terminal that the test holds the far end of, as sshd does."""
-
-    def __init__(self, argv, controlling=True, **options):
-        self._far, near = pty.openpty()
-        self.seen = b""
-        prefix = ["setsid", "--ctty"] if controlling else ["setsid"]
-        environment = {**options.pop("env", os.environ), "TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
-        self.process = subprocess.Popen(
-            [*prefix, *argv], stdin=near, stdout=near, stderr=near, env=environment, **options
-        )
-        os.close(near)
-
-    def wait_for(self, text):
-        def shown():
-            while select.select([self._far], [], [], 0)[0]:
-                self.seen += os.read(self._far, 65536)
-            return text in self.seen
-
-        wait_for(shown, message=lambda: f"{text} in {self.seen[-2000:]}")
-
-    def drop(self):
-        os.close(self._far)
 
 
 def events(webhook):

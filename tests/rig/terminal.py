@@ -1,9 +1,13 @@
-"""Run a command in a real terminal: a private tmux server."""
+"""Run a command in a real terminal: a private tmux server, or a bare pseudo-terminal."""
 
+import contextlib
 import itertools
 import os
+import pty
+import select
 import subprocess
 import tempfile
+import termios
 from pathlib import Path
 
 from tests.rig.processes import environment_with, read_text
@@ -89,3 +93,47 @@ class Terminal:
         result = subprocess.run(argv, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
         assert result.returncode == 0 or not check, f"tmux {args[0]}: {result.stderr}"
         return result.stdout
+
+
+class Line:
+    """A pseudo-terminal that the test holds the far end of, as sshd does."""
+
+    def __init__(self, argv, controlling=True, **options):
+        self._far, near = pty.openpty()
+        self._name = os.ttyname(near)
+        self.seen = b""
+        prefix = ["setsid", "--ctty"] if controlling else ["setsid"]
+        environment = {**options.pop("env", os.environ), "TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
+        self.process = subprocess.Popen(
+            [*prefix, *argv], stdin=near, stdout=near, stderr=near, env=environment, **options
+        )
+        os.close(near)
+
+    def wait_for(self, text):
+        def shown():
+            with contextlib.suppress(OSError):  # EIO, once the command has ended and all is read
+                while select.select([self._far], [], [], 0)[0]:
+                    self.seen += os.read(self._far, 65536)
+            return text in self.seen
+
+        wait_for(shown, message=lambda: f"{text} in {self.seen[-2000:]}")
+
+    def type(self, keys):
+        os.write(self._far, keys)
+
+    def freeze(self):
+        """Make every write block, as Ctrl-S or a dead network does."""
+        self._flow(termios.TCOOFF)
+
+    def thaw(self):
+        self._flow(termios.TCOON)
+
+    def drop(self):
+        os.close(self._far)
+
+    def _flow(self, action):
+        near = os.open(self._name, os.O_RDWR | os.O_NOCTTY)
+        try:
+            termios.tcflow(near, action)
+        finally:
+            os.close(near)
