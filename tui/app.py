@@ -96,7 +96,7 @@ class Dashboard(App[str]):
 
     def action_refuse_to_suspend(self) -> None:
         if self._owns_build:
-            self._build_screen.say("Ctrl-Z does not suspend a build. Press q to leave it running or to cancel it.")
+            self._build_screen.say("Ctrl-Z does not suspend a build. Press q to leave it or cancel it.")
 
     def action_commands(self) -> None:
         from ebwatch.tui.dialogs.command_palette import CommandPalette
