@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.follow.directory import COMMAND_LOG, is_script_of, list_logs, output_start
@@ -10,6 +11,7 @@ from ebwatch.follow.place import Place, open_logs
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.tail import Tail
 from ebwatch.follow.text import Text
+from ebwatch.follow.unrecognised import ChildCommand
 from ebwatch.follow.withheld.reader import WithheldReader
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
@@ -17,13 +19,15 @@ from ebwatch.parsers.session import Command, Session
 
 
 class CommandStreams:
+    """Opens a stream for each command that starts, and keeps what it found once the command has ended."""
+
     def __init__(self, place: Place, rules: Rules) -> None:
         self._place = place
         self._rules = rules
         self._streams: dict[Command, CommandStream] = {}
         self._done: set[Command] = set()
         self.fault: str | None = None  # of a parser that has been dropped
-        self._unlogged: list[Findings] = []  # of finished commands whose output EasyBuild did not log
+        self._unlogged: dict[Command, Findings] = {}  # of finished commands whose output EasyBuild did not log
         self._claimed: set[str] = set()
 
     @property
@@ -32,22 +36,34 @@ class CommandStreams:
 
     @property
     def finished_findings(self) -> list[Findings]:
-        return self._unlogged
+        return list(self._unlogged.values())
 
     def has_finished(self, command: Command) -> bool:
         return command in self._done
 
-    def pump(self, session: Session, log: Tail, deadline: float, eb_alive: bool, use_memory: bool) -> None:
-        last = session.last_command
-        wanted = [*session.commands, *([last] if last is not None and last not in session.commands else [])]
+    def pump(
+        self,
+        session: Session,
+        log: Tail,
+        deadline: float,
+        eb_alive: bool,
+        use_memory: bool,
+        children: Sequence[ChildCommand] = (),
+    ) -> None:
+        current, last = [*session.commands, *children], session.last_command
+        wanted = [*current, *([last] if last is not None and last not in current else [])]
         self._done &= set(wanted)
         for command in wanted:
             if command.text and command not in self._streams and command not in self._done:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
                 command.output_file = next(own, command.output_file)
                 self._streams[command] = CommandStream(command, Text(self._rules), None)
+
+        def log_is_unchanged() -> bool:
+            return not log.has_grown()
+
         for command, stream in list(self._streams.items()):
-            running = eb_alive and command in session.commands
+            running = eb_alive and command in current
             if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
                 del self._streams[command]
                 self._done.add(command)
@@ -57,16 +73,23 @@ class CommandStreams:
             elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
                 stream.memory = WithheldReader(self._place.root, command)
             stream.file = stream.file or self._find_file(command, session, running)
-            stream.pump(deadline, lambda: not log.has_grown())
+            stream.pump(deadline, command.is_running if isinstance(command, ChildCommand) else log_is_unchanged)
             if command not in wanted and not stream.behind:
                 self._retire(command)
+        self._forget_logged(session)
 
     def _retire(self, command: Command) -> None:
         parser = self._streams.pop(command).text.parser
         parser.finish()
-        if not command.parallel and parser.findings().advances:
-            self._unlogged.append(replace(parser.findings(), running=(), progress=None))
+        if (isinstance(command, ChildCommand) or not command.parallel) and parser.findings().advances:
+            self._unlogged[command] = replace(parser.findings(), running=(), progress=None)
         self.fault = self.fault or parser.fault
+
+    def _forget_logged(self, session: Session) -> None:
+        """A command's end may be recognised although its start was not, and its tests must not count twice."""
+        for command in list(self._unlogged):
+            if isinstance(command, ChildCommand) and command.logged_outputs < session.logged_outputs:
+                del self._unlogged[command]
 
     def _output_file(self, command: Command, session: Session) -> str | None:
         """5.x's, once it exists."""

@@ -55,6 +55,13 @@ def is_script_of(path: str, command: str) -> bool:
     return " ".join(quoted.split()) in " ".join(head(path).decode("utf-8", "replace").split())
 
 
+def has_unfinished_command(directory: str) -> bool:
+    """5.x makes a folder for each command before it starts, and puts `out.txt` there when it has ended."""
+    with contextlib.suppress(OSError), os.scandir(os.path.join(directory, "run-shell-cmd-output")) as entries:
+        return any(not os.path.exists(os.path.join(entry.path, "out.txt")) for entry in entries)
+    return False
+
+
 def output_start(path: str, command: str | None) -> int | None:
     """Where the output begins in a 4.x command log, if its header names that command; any command for None."""
     text = head(path)

@@ -17,6 +17,7 @@ from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.suites import Suites
 from ebwatch.follow.tail import Tail
+from ebwatch.follow.unrecognised import UnrecognisedCommands
 from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
@@ -37,6 +38,7 @@ class Follower:
         self._read_memory = read_memory and place.is_eb
         self._log = SessionLog(place, rules)
         self._package: Package | None = None
+        self._unrecognised = UnrecognisedCommands(place)
         self._commands = CommandStreams(place, rules)
         self._suites = Suites(place, rules, self._name_busy)
         self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
@@ -60,10 +62,12 @@ class Follower:
             self._commands = CommandStreams(place, self._rules)
             if not log.is_installed:
                 self._suites = Suites(place, self._rules, self._name_busy)
+        eb_alive = alive and place.is_eb
         use_memory = self._read_memory and alive and place.root is not None and syscalls.is_permitted(place.root.pid)
-        if log.tail is not None and log.loading is None and (place.directory or place.is_eb) and session.seen:
+        if log.tail is not None and log.loading is None and (place.is_eb or (place.directory and session.seen)):
             self._name_busy(place.directory)
-            self._commands.pump(session, log.tail, deadline, alive and place.is_eb, use_memory)
+            self._unrecognised.update(session, log.tail, eb_alive)
+            self._commands.pump(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
         parser = self._parser_as_it_stands(alive)
         streams = self._commands.open
         parts = [*log.earlier, parser.findings(), *self._commands.finished_findings]
@@ -71,12 +75,13 @@ class Follower:
         commands = tuple(
             command for command in session.commands if not self._commands.has_finished(command) or command.streamed
         )
+        commands += tuple(self._unrecognised.running)
         live = all(stream.exact for stream in streams if stream.command in commands)
-        eb_alive = alive and place.is_eb
         self._suites.pump_logs(deadline, session, findings, open_files, own_tree=eb_alive)
         self._suites.pump_reports(deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None)
         cut = log.tail is not None and log.tail.problem is not None
-        reading = self._reading(parser, self._suites.add_to(findings, partial=cut or not live), commands, live)
+        partial = cut or not live or self._unrecognised.note is not None
+        reading = self._reading(parser, self._suites.add_to(findings, partial), commands, live)
         return reading if reading.loading is None else self._with_preview(reading)
 
     def _with_preview(self, reading: Reading) -> Reading:
@@ -168,7 +173,8 @@ class Follower:
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.logs.live)}
         behind = self._suites.behind or any(stream.behind for stream in streams)
-        faults = [findings.fault or self._commands.fault, *(tail.problem for tail in tails if tail)]
+        faults = [findings.fault or self._commands.fault, self._unrecognised.note]
+        faults += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
         return Reading(
             session=session,

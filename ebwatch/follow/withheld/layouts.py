@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ebwatch.follow.withheld.frames import candidate_slots, locals_at
 from ebwatch.follow.withheld.objects import BYTES_HEADER, Objects, Span
@@ -18,6 +18,12 @@ class Located(NamedTuple):
     span: Span  # the output from its first byte
     rest: bytes = b""  # what follows the span
     complete: bool = True
+
+
+class Layout(Protocol):
+    """One way in which EasyBuild collects a command's output."""
+
+    def locate(self, objects: Objects, call: Syscall) -> Located | None: ...
 
 
 def _holds(buffer: Span, address: int, count: int) -> bool:
@@ -80,8 +86,9 @@ class Chunked:
     _LOCALS = 24  # between the command's text and the read size
     _CALLEE_WORDS = 256  # of the C stack, in which the buffered reader's variables lie
 
-    def __init__(self, command: str) -> None:
-        self._command_start = command.strip().partition("\n")[0][:200].rstrip()
+    def __init__(self, command: str | None) -> None:
+        """`command` is None where the text that eb was given is not known."""
+        self._command_start = command and command.strip().partition("\n")[0][:200].rstrip()
         self._slot: int | None = None
 
     def locate(self, objects: Objects, call: Syscall) -> Located | None:
@@ -105,12 +112,19 @@ class Chunked:
         values = locals_at(objects.memory, slot - self._LOCALS * WORD, self._LOCALS + 3)
         if len(values) < self._LOCALS + 3 or (read_size := objects.integer(values[self._LOCALS])) is None:
             return None
-        headers = (objects.string_header(value, self._command_start) for value in values[: self._LOCALS])
-        header = next(filter(None, headers), None)
+        header = self._string_header(objects, values[: self._LOCALS])
         if header is None or read_size not in self._READ_SIZES:
             return None
         strings = (objects.ascii_string(value, header) for value in values[self._LOCALS + 1 :])
         return next(((read_size, span) for span in strings if span), None)
+
+    def _string_header(self, objects: Objects, values: tuple[int, ...]) -> int | None:
+        """None unless these locals hold the command's text or, where that is not known, a process."""
+        if self._command_start is not None:
+            return next(filter(None, (objects.string_header(value, self._command_start) for value in values)), None)
+        if any(map(objects.is_process, values)):
+            return next(filter(None, map(objects.ascii_header, values)), None)
+        return None
 
     def _chunk(self, objects: Objects, call: Syscall, read_size: int, collected: Span) -> tuple[bytes, bool]:
         """The part of the unfinished read that is certain, and whether that is all of it."""

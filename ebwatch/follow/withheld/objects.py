@@ -49,6 +49,9 @@ class Objects:
         fields = self._fields(pointer, b"float")
         return struct.unpack("<d", struct.pack("<Q", fields[2]))[0] if fields else None
 
+    def is_process(self, pointer: int) -> bool:
+        return self._fields(pointer, b"Popen") is not None
+
     def bytes_at(self, pointer: int) -> Span | None:
         fields = self._fields(pointer, b"bytes")
         return Span(pointer + BYTES_HEADER, fields[2]) if fields else None
@@ -68,6 +71,16 @@ class Objects:
             text = self.memory.read(pointer + offset, min(fields[2], 4096) * width).decode(_ENCODINGS[width], "replace")
             if text.lstrip().startswith(start):
                 return header
+        return None
+
+    def ascii_header(self, pointer: int) -> int | None:
+        """If `pointer` is an ASCII string, its header size: the one after which the first NUL ends the text."""
+        for header in _STRING_HEADERS:
+            span = self.ascii_string(pointer, header)
+            if span and 0 < span.length < _SEARCH_BLOCK:
+                text = self.memory.read(span.address, span.length + 1)
+                if text.find(0) == span.length:
+                    return header
         return None
 
     def unfinished_bytes_before(self, address: int, reach: int) -> Iterator[Span]:

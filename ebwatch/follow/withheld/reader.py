@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from ebwatch.follow.withheld.layouts import Chunked, Polling, ReadAll
+from ebwatch.follow.unrecognised import ChildCommand
+from ebwatch.follow.withheld.layouts import Chunked, Layout, Located, Polling, ReadAll
 from ebwatch.follow.withheld.objects import Objects
 from ebwatch.parsers.session import Command
 from ebwatch.system import procfs, syscalls
@@ -23,17 +24,32 @@ class Recovered(NamedTuple):
     complete: bool  # nothing more had been printed
 
 
+def _layouts(command: Command) -> list[Layout]:
+    if isinstance(command, ChildCommand):
+        # ReadAll comes after Chunked, since it would take one chunk for the whole output.
+        return [Chunked(None), ReadAll(), Polling()]
+    if command.output_file or command.directory:  # only 5.x logs these
+        return [ReadAll(), Polling()]
+    return [Chunked(command.text)]
+
+
 class WithheldReader:
+    """Reads the output of one command, while the thread of eb that runs it sleeps."""
+
     def __init__(self, eb: Stat, command: Command) -> None:
         self._eb = eb
         self._thread = command.thread
-        self._layouts = (ReadAll(), Polling()) if command.output_file else (Chunked(command.text),)
+        self._thread_is_logged = not isinstance(command, ChildCommand)
+        self._layouts = _layouts(command)
+        self._last_layout = self._layouts[0]
         self._next_search = 0.0
         self._settled: tuple[int, bytes] | None = None
 
     @property
     def tid(self) -> int | None:
         pid = self._eb.pid
+        if not self._thread_is_logged:
+            return self._thread or pid
         if self._thread is not None and self._thread > 1 << 32:
             # Before Python 3.8 EasyBuild logs a pthread id, which is the top of that thread's stack.
             for tid in procfs.numbered_entries(f"/proc/{pid}/task"):
@@ -71,7 +87,11 @@ class WithheldReader:
                 continue
             if recovered is None:
                 self._next_search = started + (time.thread_time() - used) * _PAUSE_AFTER_MISS
-            elif recovered.complete:
+                return None
+            # eb does not change between the ways of 4.x and 5.x during a command, and a search in vain is costly.
+            is_chunked = isinstance(self._last_layout, Chunked)
+            self._layouts = [layout for layout in self._layouts if isinstance(layout, Chunked) == is_chunked]
+            if recovered.complete:
                 self._settled = (position + len(recovered.data), before)
             return recovered
         return None
@@ -84,14 +104,20 @@ class WithheldReader:
             return b""
         return call + counts if procfs.read(f"{task}/io") == counts else b""
 
+    def _locate(self, objects: Objects, call: syscalls.Syscall) -> Located | None:
+        for layout in self._layouts:
+            if located := layout.locate(objects, call):
+                self._last_layout = layout
+                return located
+        return None
+
     def _recover(self, call: syscalls.Syscall, position: int) -> Recovered | None:
         if call.name == "read" and not (procfs.link(f"/proc/{self._eb.pid}/fd/{call.arguments[0]}") or "").startswith(
             "pipe:"
         ):
             return None
         with open_memory(self._eb.pid) as memory:
-            objects = Objects(memory)
-            located = next((found for layout in self._layouts if (found := layout.locate(objects, call))), None)
+            located = self._locate(Objects(memory), call)
             if located is None:
                 return None
             span, rest, complete = located
