@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -58,10 +59,6 @@ class CommandStreams:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
                 command.output_file = next(own, command.output_file)
                 self._streams[command] = CommandStream(command, Text(self._rules), None)
-
-        def log_is_unchanged() -> bool:
-            return not log.has_grown()
-
         for command, stream in list(self._streams.items()):
             running = eb_alive and command in current
             if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
@@ -73,10 +70,20 @@ class CommandStreams:
             elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
                 stream.memory = WithheldReader(self._place.root, command)
             stream.file = stream.file or self._find_file(command, session, running)
-            stream.pump(deadline, command.is_running if isinstance(command, ChildCommand) else log_is_unchanged)
+            stream.pump(deadline, functools.partial(self._is_still_running, command, session, log))
             if command not in wanted and not stream.behind:
                 self._retire(command)
         self._forget_logged(session)
+
+    def _is_still_running(self, command: Command, session: Session, log: Tail) -> bool:
+        if isinstance(command, ChildCommand):
+            return command.is_running()
+        if command.thread and command.output_file:
+            # The log cannot tell: up to 5.3, eb adds to it without a pause while it waits for parallel extensions.
+            path = self._reach(command.output_file, session)
+            if os.path.isdir(os.path.dirname(path)):
+                return not os.path.exists(path)
+        return not log.has_grown()
 
     def _retire(self, command: Command) -> None:
         parser = self._streams.pop(command).text.parser
