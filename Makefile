@@ -14,22 +14,27 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint tools sample-logs screenshot benchmark
+.PHONY: help demo test test-releases lint tools sample-logs screenshot benchmark
 
 help:
-	@echo "make demo         watch a small build that hangs"
-	@echo "make test         run the tests; PYTEST_ARGS='-k stall' picks some"
-	@echo "make lint         check style, types and import rules"
-	@echo "make tools        install the EasyBuild versions that the tests run"
-	@echo "make sample-logs  record sample_logs/ again"
-	@echo "make screenshot   take docs/stall.svg again"
-	@echo "make benchmark    measure the dashboard beside lnav, toolong and htop"
+	@echo "make demo           watch a small build that hangs"
+	@echo "make test           run the tests; PYTEST_ARGS='-k stall' picks some"
+	@echo "make test-releases  run a hang, a failure and a success on each minor EasyBuild release"
+	@echo "make lint           check style, types and import rules"
+	@echo "make tools          install the EasyBuild versions that the tests run"
+	@echo "make sample-logs    record sample_logs/ again"
+	@echo "make screenshot     take docs/stall.svg again"
+	@echo "make benchmark      measure the dashboard beside lnav, toolong and htop"
 
 demo: $(VENV)/.has-ebwatch
 	$(BIN)/ebwatch demo
 
 test: $(VENV)/.has-test tools
 	$(BIN)/python -m pytest -n $(WORKERS) $(PYTEST_ARGS)
+
+test-releases: export ALL_RELEASES = 1
+test-releases: $(VENV)/.has-test tools
+	$(BIN)/python -m pytest -n $(WORKERS) tests/end_to_end/test_releases.py $(PYTEST_ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check
