@@ -5,6 +5,7 @@ from typing import Optional, Union
 
 SCHEMA = 1
 ENDED = ("succeeded", "failed", "cancelled", "died")
+BUG_WARNING = "bug"  # the key of the warning that ebwatch itself fails to watch a build
 _WORST_FIRST = ("stalled", "died", "failed", "unreachable", "quiet", "running", "pending", "unknown")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 
 ESCAPE_SEQUENCE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-B])"
@@ -73,3 +74,9 @@ def safe(text: str, limit: int = 500) -> str:
     """What every piece of outside text goes through on its way into a snapshot."""
     # Mask before cutting, so that the cut cannot hide the shape of a secret.
     return shorten(mask_secrets(printable(text[: limit + 2500])), limit)
+
+
+def public_name(text: str) -> str:
+    """Safe to show, and still different for two names that differ only in what is masked or unprintable."""
+    shown = safe(text)
+    return shown if shown == text else f"{zlib.crc32(ascii(text).encode()) % 0x10000:04x}:{shown}"

@@ -9,6 +9,8 @@ from typing import Callable
 
 from ebwatch.model import Progress
 from ebwatch.parsers import easybuild_wording as wording
+from ebwatch.parsers import python_traceback
+from ebwatch.parsers.easybuild_console import CRASH, USAGE_ERRORS, ConsoleEndingReader
 from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
@@ -17,7 +19,17 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
 from ebwatch.text import safe
 
-OWN_STARTS = ("== ", "  >> ", "# output for ", "WARNING: signal ", "ERROR: ", "slurmstepd", "error: ")
+OWN_STARTS = (
+    "== ",
+    "  >> ",
+    "# output for ",
+    "WARNING: signal ",
+    "ERROR: ",
+    "slurmstepd",
+    "error: ",
+    CRASH,
+    *USAGE_ERRORS,
+)
 FIRST_CHARACTERS = frozenset(start[0] for start in OWN_STARTS)
 _MAX_COMMAND = 20_000
 _MAX_THREADS = 256
@@ -48,8 +60,9 @@ class EasyBuildParser:
         self._easyconfig_being_parsed = ""
         self._next_output_file: str | None = None
         self._output_files: tuple[str, ...] = ()  # newest first
-        self._first_failed: Package | None = None
         self._job_end: JobEnd | None = None
+        self._console_ending = ConsoleEndingReader(self.session)
+        self._traceback = python_traceback.TracebackReader()
         self.headline: str | None = None  # what to show, among the output, for the line just taken
         # Where the lines without EasyBuild's prefix go: to `continuation` while it is set, else to `sink`.
         self.sink: OutputParser | None = self._output
@@ -68,13 +81,24 @@ class EasyBuildParser:
             self.session.commands = [Command(line.partition(": ")[2].strip())]
             return True
         if line.startswith(("WARNING: signal received (", "ERROR: Cancelled by user")):
+            self._console_ending.signal()
             if self._job_end is None:  # else the signal was Slurm's, which has said why
                 self.session.package.verdict = "cancelled"
             return True
         if line.startswith("ERROR: ") and (failed := wording.BUILD_FAILED.match(line)):
+            self._console_ending.error(line.removeprefix("ERROR: "))
             self._on_failed(line.removeprefix("ERROR: "))
             self._complete_failure(failed[1], failed[2] or "")
             return True
+        if line.startswith((CRASH, f"ERROR: {python_traceback.HEADING}")):
+            self._console_ending.crash()
+            self.continuation, self.headline = self._console_ending.traceback_line, line
+            return True
+        if line.startswith(USAGE_ERRORS) and not self.session.is_building:
+            self._console_ending.error(line)
+            self.session.seen = self.session.seen or line.startswith("eb: ")
+        if line.startswith("ERROR: ") and not self._has_records:
+            self._console_ending.error(line.removeprefix("ERROR: "))  # it may yet be another tool's
         if line.startswith(("slurmstepd", "error: ")) and self.session.seen and self._end_job(job_end(line)):
             if self._output is not None and self._exit_code is None:
                 self._output.line(line)
@@ -112,13 +136,26 @@ class EasyBuildParser:
             summary = self._summary.findings()
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
         if self.session.seen:
-            error = self._explain() if self._first_failed in (None, self.session.package) else self.session.failure
+            error = self._error_of_run()
             findings = replace(findings, error=safe(self._job_end.reason) if self._job_end else error, ending=None)
         return findings
+
+    def _error_of_run(self) -> str | None:
+        session = self.session
+        if session.failed_package not in (None, session.package):
+            return session.failure
+        fatal = session.later_error or session.console.error
+        if fatal and (session.console.crashed or (session.package.verdict != "failed" and session.verdict == "failed")):
+            return safe(wording.ERROR_SUFFIX.sub("", fatal[:2000]))
+        return self._explain()
 
     def _explain(self) -> str | None:
         """EasyBuild's own message, unless that only says that a command failed and the output tells why."""
         message = self.session.package.error
+        if self.session.failed_without_a_word:
+            return wording.NO_ERROR_LOGGED
+        if message and message == self._traceback.summary:
+            return safe(message)
         command_failed = wording.COMMAND_FAILED.search(message, 0, 200) if message else self._exit_code
         for parser in (self._output if command_failed else None, self._summary):
             if parser is not None and (error := parser.findings().error):
@@ -135,6 +172,8 @@ class EasyBuildParser:
         if self.sink is self._output and self._exit_code is not None:
             self.finish()
         self.sink = self.continuation = None
+        if session.commands and message.startswith("Removing lock "):
+            self._on_unlock_during_command()
         if (session.version or "4").startswith(("3.", "4.")) and not message.startswith(("Started inst", "Captured")):
             # 4.x logs nothing while a command runs, and may log no end for it.
             session.commands = [one for one in session.commands if one.parallel or one.output_file]
@@ -166,7 +205,11 @@ class EasyBuildParser:
         package = self.session.package
         prefix = wording.ERROR.match(message)
         message = message[prefix.end() :] if prefix else message
-        if package.verdict is None:
+        if message.startswith(python_traceback.HEADING):  # 4.x, as it exits
+            self.continuation = self._traceback_line
+        elif package.verdict == "succeeded":
+            self.session.later_error, self.headline = message, f"== ERROR: {message}"
+        elif package.verdict is None:
             package.error = message
             self.headline = f"== ERROR: {message}"
             if message.startswith(('cmd "', "cmd '")):
@@ -175,6 +218,15 @@ class EasyBuildParser:
                 self._on_test_summary(message)
         elif message.startswith("Cancelled by user"):
             package.verdict = "cancelled"
+
+    def _traceback_line(self, line: str) -> bool:
+        self._traceback.line(line)
+        package, summary = self.session.package, self._traceback.summary
+        if summary is not None and package.error != summary:
+            package.error = summary
+            self._on_failed(summary)
+            self.continuation = self._traceback_line
+        return True
 
     def _advance(self) -> float | None:
         self.session.advances += 1
@@ -212,14 +264,43 @@ class EasyBuildParser:
 
     def _on_options(self, text: str) -> None:
         self.session.options = text
+        self._on_resolving("")
+
+    def _on_resolving(self, _: str) -> None:
+        session = self.session
+        session.between_entries, session.completed = session.completed or session.between_entries, False
+
+    def _on_run_begins(self, _: str) -> None:
+        self._console_ending.run_begins()
+        if not self.session.packages_begun:  # its last words came first, and the lines that follow say more
+            self.session.package, self.session.failure, self.session.failed_package = Package(), None, None
+            self._summary = self.sink = None
+
+    def _on_cleaned_up(self, _: str) -> None:
+        self._console_ending.cleaned_up()
 
     def _on_directory(self, path: str) -> None:
-        self.session.directory = path
+        self.session.directory = self.session.directory or path  # an easystack makes another for each entry
 
     def _on_plan(self, text: str) -> None:
-        self.session.plan = tuple(re.findall(r"'full_mod_name': '([^']*)', 'dependencies'", text))
+        session = self.session
+        names = re.findall(r"'full_mod_name': '([^']*)', 'dependencies'", text)
+        # Each entry of an easystack has a plan of its own.
+        session.plan = (*session.earlier_packages, *filter(None, [session.package.name]), *names)
+        self._forget_survived_error()
+
+    def _forget_survived_error(self) -> None:
+        self.session.later_error = None
+        if not self.session.packages_begun:
+            self.session.package.error = None
 
     def _on_processing(self, path: str) -> None:
+        session = self.session
+        if session.failed_without_a_word:  # with --keep-going
+            self._on_failed(None)
+        if session.package.name is not None:
+            session.earlier_packages = (*session.earlier_packages, session.package.name)
+        session.later_error, session.between_entries, session.completed = None, False, False
         self.session.package = Package(easyconfig_file=path, started=self._advance())
         self.session.packages_begun += 1
         self._job_end = None  # a requeued job appends to its output file
@@ -251,6 +332,7 @@ class EasyBuildParser:
         package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
         package.error = package.awaited_lock = package.verdict = None
         package.running_extensions = ()
+        package.at_last_step, package.left_in_mid_step = name in LAST_STEPS, False
         self._job_end = None
         self.session.commands = []
         self._retire_output()
@@ -266,6 +348,8 @@ class EasyBuildParser:
             self._on_step(wording.CONSOLE_STEPS[title])
 
     def _on_took(self, text: str) -> None:
+        if self.session.package.left_in_mid_step:  # an exception ends the step first, and a signal the lock
+            self._on_signal()
         if not self._has_records and self.session.package.steps:
             parts = () if "<" in text else wording.TOOK.findall(text)
             seconds = sum(int(number) * {"hour": 3600, "min": 60, "sec": 1}[unit] for number, unit in parts)
@@ -464,18 +548,62 @@ class EasyBuildParser:
             package.awaited_lock, package.awaited_since = path, record_time(self.session.last_time)
 
     def _on_unlock(self, _: str) -> None:
-        """In mid-step and without an error, this is the only trace that SIGTERM and Ctrl-C leave in the log."""
         package = self.session.package
         package.lock = None
-        if package.verdict is None and package.error is None and package.step not in LAST_STEPS:
+        if package.left_in_mid_step:  # the signal's handler has removed it already
+            self._on_signal()
+        elif package.verdict is None and package.error is None:
+            package.steps_passed, package.left_in_mid_step = package.at_last_step, not package.at_last_step
+
+    def _on_unlock_during_command(self) -> None:
+        """Only a signal makes eb do anything while it waits for a command. 4.x may log no end for a command."""
+        if any(command.output_file and not command.parallel for command in self.session.commands):
+            self._on_signal()
+
+    def _on_signal(self) -> None:
+        package = self.session.package
+        if package.verdict is None and package.error is None:
             package.verdict = "cancelled"
+
+    def _on_partial(self, _: str) -> None:
+        self.session.package.is_partial = True
+
+    def _on_stopping(self, _: str) -> None:
+        self.session.package.is_partial = self.session.package.at_last_step = True
+
+    def _on_last_step_skipped(self, _: str) -> None:
+        self.session.package.at_last_step = True
 
     def _on_closing(self, _: str) -> None:
         package = self.session.package
-        if package.verdict in (None, "cancelled") and package.error is not None:
+        if package.verdict in (None, "cancelled") and package.error is not None and not package.steps_passed:
             self._on_failed(package.error)
-        elif package.step in LAST_STEPS:
+        elif package.at_last_step:
             self._on_succeeded("")
+
+    def _on_tally(self, text: str) -> None:
+        session = self.session
+        succeeded, _, total = text.partition(" out of ")
+        self._forget_survived_error()
+        session.between_entries, session.completed = False, True
+        if succeeded != total and session.failure is None:
+            self._fail_without_a_word()
+
+    def _on_submitted(self, _: str) -> None:
+        self._on_tally("0 out of 0")
+
+    def _on_summary(self, _: str) -> None:
+        self.continuation = self._summary_line
+
+    def _summary_line(self, line: str) -> bool:
+        failed = wording.SUMMARY_FAILED.match(line)
+        if failed and self.session.failure is None and failed[1] == self.session.package.name:
+            self._fail_without_a_word()
+        return line.startswith("   * ")
+
+    def _fail_without_a_word(self) -> None:
+        self.session.package.left_in_mid_step = True
+        self._on_failed(None)
 
     def _conclude(self, verdict: str) -> None:
         self._end_step(self._advance())
@@ -484,17 +612,23 @@ class EasyBuildParser:
         self.session.commands = []
 
     def _on_succeeded(self, _: str) -> None:
+        package = self.session.package
+        if self.session.failed_package is package:  # the error before its log was closed proved harmless
+            self.session.failed_package = self.session.failure = None
+        package.error, package.left_in_mid_step = None, False
         self._conclude("succeeded")
 
-    def _on_failed(self, message: str) -> None:
+    def _on_failed(self, message: str | None) -> None:
         session, package = self.session, self.session.package
         if package.verdict != "failed":
             self.finish()
             package.error = package.error or message
             session.failure = session.failure or self._explain() or "EasyBuild gave no reason"
-            self._first_failed = self._first_failed or package
+            session.failed_package = session.failed_package or package
             self._conclude("failed")
-            if not self._has_records:  # on the console, this message is all that there is of the output
+            if (
+                message is not None and not self._has_records
+            ):  # on the console, this message is all that there is of the output
                 self._on_test_summary(message)
                 return
         self.sink = None

@@ -17,7 +17,12 @@ COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
 THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
 TRACE_DETAIL = re.compile(r"\t\[(?:started at:|working dir:|input:|output) ")
 STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
+SUMMARY_FAILED = re.compile(r" +\* \[FAILED\] +(\S+)")
 TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
+NO_ERROR_LOGGED = (
+    "EasyBuild left the step without logging an error, as it does when a hook or an easyblock raises a Python"
+    " exception. Its console has the traceback."
+)
 CONSOLE_STEPS = {
     "fetching files": "fetch",
     "fetching files and verifying checksums": "fetch",
@@ -87,6 +92,17 @@ _MESSAGES = {
     "closing": r"Closing log for application name (.+)",
     "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
     "failed": r"FAILED: Installation ended unsuccessfully(?: \(build directory: .{0,1000}?\))?:? ?(.*)",
+    "partial": (
+        r"Skipping (\w+) step (?:\(only generating|because of (?:forced module|sanity-check)-only|\(skip: True)"
+    ),
+    "stopping": r"Stopping after (\w+) step\.$",
+    "last_step_skipped": r"(?:packaging|running test cases) \[skipped\]()$",
+    "tally": r"Build succeeded (?:\(.{1,60}\) )?for (\d{1,9} out of \d{1,9})",
+    "summary": r"Summary:()$",
+    "submitted": r"List of submitted jobs ()",
+    "resolving": r"resolving dependencies \.\.\.()$",
+    "run_begins": r"[Tt]emporary log file in case of crash ()",
+    "cleaned_up": r"(?:Temporary log file\(s\) .* have been removed|Keeping temporary log file\(s\) )()",
     "took": r"\.\.\. \(took (.{1,60})\)$",
     "console_step": rf"({'|'.join(CONSOLE_STEPS)})\.\.\.$",
     "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",

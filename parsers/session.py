@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 
 from ebwatch.model import Progress
@@ -53,10 +54,24 @@ class Package:
     awaited_since: float | None = None
     error: str | None = None  # an ERROR record that no later step has shown to be harmless
     verdict: str | None = None
+    is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
+    at_last_step: bool = False
+    steps_passed: bool = False  # an error after this is one that EasyBuild only warns of
+    left_in_mid_step: bool = False  # it removed its lock then, and logged no error
 
     @property
     def step(self) -> str | None:
         return self.steps[-1].name if self.steps else None
+
+
+@dataclass
+class ConsoleEnding:
+    """What only the console tells of how eb ended."""
+
+    error: str | None = None
+    crashed: bool = False  # with a Python exception, which `error` sums up
+    signalled: bool = False
+    cleaned_up: bool = False
 
 
 @dataclass
@@ -77,20 +92,71 @@ class Session:
     logged_outputs: int = 0  # how often the log has held a command's whole output
     started: float | None = None
     last_time: str | None = None
-    failure: str | None = None  # why the first easyconfig that failed did
+    failed_package: Package | None = None  # the first
+    failure: str | None = None  # why it failed
+    later_error: str | None = None  # after an easyconfig had succeeded, and before the next began
+    earlier_packages: tuple[str, ...] = ()
+    between_entries: bool = False  # of an easystack: the next is being resolved
+    completed: bool = False  # eb has counted its successes, or has submitted its jobs
+    console: ConsoleEnding = field(default_factory=ConsoleEnding)
     advances: int = 0
 
     @property
     def verdict(self) -> str | None:
         """How the whole run ended, if the log stopped here."""
-        verdict = self.package.verdict
-        if verdict is None:
-            return "failed" if self.package.error and not self.packages_begun else None
-        if self.failure is not None and verdict != "cancelled":
+        package, console = self.package, self.console
+        if package.verdict == "cancelled" or (package.verdict is None and console.signalled):
+            return "cancelled"
+        if self.failed_without_a_word or (self.seen and console.crashed):
             return "failed"
-        return None if verdict == "succeeded" and self.packages_begun < len(self.plan) else verdict
+        if self.is_building:
+            return "failed" if package.error and package.name is None else None
+        if package.verdict is None and package.error:
+            return "failed"
+        if self.later_error or (self.seen and console.error):
+            return "failed"
+        if self.between_entries and not console.cleaned_up:
+            return None
+        if self.failure is not None or package.verdict == "failed":
+            return "failed"
+        if self.completed or console.cleaned_up:
+            return "succeeded"
+        return None if self.packages_begun < len(self.plan) else package.verdict
+
+    @property
+    def is_building(self) -> bool:
+        return self.packages_begun > 0 and self.package.verdict is None
+
+    @property
+    def failed_without_a_word(self) -> bool:
+        """A Python exception makes eb remove its lock in mid-step. So does a signal, but that leaves more traces."""
+        package = self.package
+        return package.left_in_mid_step and package.error is None and package.verdict in (None, "failed")
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.option("extended-dry-run") is not None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the run leaves out work that an installation needs."""
+        options = ("stop", "fetch", "sanity-check-only", "module-only", "extended-dry-run")
+        return self.package.is_partial or any(self.option(name) is not None for name in options)
+
+    @property
+    def leaves_a_log(self) -> bool:
+        return not self.is_dry_run and self.option("sanity-check-only") is None
+
+    @property
+    def only_submits_jobs(self) -> bool:
+        return self.option("job") is not None
+
+    def option(self, name: str) -> str | None:
+        """The value of one of eb's options, "" for a switch, or None. The log spells out each that was set."""
+        found = re.search(rf"(?:^| )--{name}(?:='?([^' ]*)| |$)", self.options)
+        return (found[1] or "") if found else None
 
     def copy(self) -> Session:
         """One that another thread can read while parsing goes on."""
         package = replace(self.package, steps=[replace(step) for step in self.package.steps])
-        return replace(self, package=package, commands=list(self.commands))
+        return replace(self, package=package, commands=list(self.commands), console=replace(self.console))

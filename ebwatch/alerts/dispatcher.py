@@ -64,6 +64,10 @@ class Dispatcher:
         for courier in self._couriers:
             courier.offer(event, recorded)
 
+    def poll_completed(self) -> None:
+        if self._heartbeat is not None:
+            self._heartbeat.allow_ping()
+
     def hold(self, event: Event, why: str) -> None:
         """Record it, and send it nowhere."""
         self._list(event, tuple(Delivery(one.destination.name, "held", why) for one in self._couriers))

@@ -66,5 +66,10 @@ class Headless:
                 self._print(make_event(name, build, time.time(), "It has ended, and nothing tells how."))
             self.done.set()
             return
-        for line in (*map(headline, leftovers), *snapshot.notes, *["Waiting for a build."] * only_leftovers):
+        for line in (*map(headline, leftovers), *snapshot.notes):
             self._complain(line)
+        for build in snapshot.builds:
+            if build.state == "unknown" and build.notes and not build.leftover:
+                self._complain(f"{build.title}: {build.notes[-1]}")
+        if only_leftovers:
+            self._complain("Waiting for a build.")

@@ -21,6 +21,7 @@ from ebwatch.cli.watch import make_service, wants_dashboard
 from ebwatch.config import Config
 from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
 from ebwatch.follow.discover import Finder
+from ebwatch.follow.place import Launch, console_file
 from ebwatch.follow.targets import Targets
 from ebwatch.model import Event, Snapshot
 from ebwatch.monitor.local import Monitor
@@ -40,6 +41,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         check_path(config.metrics_file)
     dashboard = wants_dashboard(arguments)
     console = BuildConsole(behind_dashboard=dashboard)
+    console_of_errors = console_file(os.getpid(), console.stderr.fileno() if console.stderr else 2)
     build = _start(arguments.build_command, console, config)
     ended = _watch_for_exit(build)
     signalled = _forward_signals(build)
@@ -47,7 +49,8 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     events_wanted = arguments.headless or arguments.json
     output, errors = Printer(console.say), Printer(console.complain)
     lines = output if events_wanted else errors
-    service = make_service(Monitor(Finder(Targets([]), [build.pid]), config), errors)
+    finder = Finder(Targets([]), launch=Launch(build.pid, console_of_errors))
+    service = make_service(Monitor(finder, config), errors)
     stalled = threading.Event()
 
     def announce(event: Event) -> None:
@@ -73,9 +76,9 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
             ended.wait()
     while stays and not ended.wait(0.25) and not stalled.is_set():
         pass
-    service.stop()
-
     has_ended = ended.is_set()
+    service.stop(expects_ending=has_ended)
+
     if dashboard:  # through the printer that restores the terminal, so as to come after that
         errors.submit(partial(console.say, _sign_off(service.snapshot or Snapshot(), console)))
     if has_ended:

@@ -8,7 +8,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-MAIN_LOG = re.compile(r"easybuild-[a-z0-9_]{6,8}\.log$")
+MAIN_LOG = re.compile(r"easybuild-[A-Za-z0-9_]{6,8}\.log$")
 COMMAND_LOG = re.compile(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
 ANY_LOG = re.compile(r"easybuild-.*\.log$")
 _INSTALLED_LOG = re.compile(r"\A.*\.log(?:\.gz|\.bz2|\.xz)?$")

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from ebwatch.errand import Errand
 from ebwatch.errors import UsageError
-from ebwatch.follow.place import Place, is_eb, locate_eb, open_logs, root_prefix
+from ebwatch.follow.place import Launch, Place, is_eb, is_in_other_group, locate_eb, open_logs, root_prefix
 from ebwatch.follow.targets import Targets
 from ebwatch.system import closer, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 from ebwatch.system.slurm import job_of
+from ebwatch.text import public_name
 
 MAX_DIRECTORIES = 200  # without a process; the newest are listed
 _PATIENCE = 3.0
@@ -28,12 +29,18 @@ class Discovery(NamedTuple):
 
 
 class Finder:
-    def __init__(self, targets: Targets, pids: Sequence[int] = (), job: str | None = None) -> None:
+    def __init__(
+        self, targets: Targets, pids: Sequence[int] = (), job: str | None = None, launch: Launch | None = None
+    ) -> None:
         """With `job`, only the builds of that Slurm job are found: a node can run several."""
         self._job = job
         self._targets = targets
         self.table = ProcessTable()
-        self._roots = [_require_process(pid) for pid in pids]
+        self._roots = [_require_process(pid) for pid in ([launch.pid] if launch else pids)]
+        self._launch = launch
+        self._wanted_ebs: set[Stat] = set()
+        self._roots_with_eb: set[int] = set()
+        self._outer_directories: set[str] = set()  # in which an eb has made its own
         self._ebs: dict[tuple[int, int], Place | None] = {}
         self._not_eb: set[tuple[int, int, str]] = set()
         self._searched: dict[int, Stat] = {}
@@ -45,19 +52,24 @@ class Finder:
         # Files before processes: an eb that has made its directory is then sure to be seen.
         found = self._targets.expand()
         self.table.refresh(everything=thorough)
-        ebs = self._find_ebs()
+        all_ebs = self._find_ebs(found.directories)
+        ebs = self._without_outer_ebs(all_ebs)
         if not self._targets.given and not self._roots:
             return Discovery(ebs, self._unlocated())
         places = [self._place_of_pid(root, ebs) for root in self._roots]
         by_directory = {_real_path(eb.directory): eb for eb in ebs if eb.directory}
+        self._outer_directories &= {_real_path(directory) for directory in found.directories}
         places += [eb for eb in ebs if eb.directory and eb.prefix and self._targets.covers(eb.directory)]
         orphaned = []
         for directory in found.directories:
             eb = by_directory.get(_real_path(directory))
-            if eb is None:
+            nested = [one for path, one in by_directory.items() if os.path.dirname(path) == _real_path(directory)]
+            if nested:  # as with --bwrap and --job
+                self._outer_directories.add(_real_path(directory))
+            if eb is not None or nested:
+                places += [eb] if eb else nested
+            elif _real_path(directory) not in self._outer_directories:
                 orphaned.append(directory)
-            else:
-                places.append(eb)
         notes = [refusal[0].upper() + refusal[1:] for refusal in found.refusals[:3]]
         notes += [*map(blocked_note, found.blocked[:3]), *self._unlocated()]
         paths = list(dict.fromkeys([*orphaned, *found.files]))
@@ -74,10 +86,14 @@ class Finder:
             left_out = set(sorted(old, key=_modified)[:-MAX_DIRECTORIES])
             paths = [path for path in paths if path not in left_out]
         places += [replace(self._by_path[path], named=found.directories.get(path, True)) for path in paths]
-        places += [Place(path, None, path, is_reports=True) for path in dict.fromkeys(found.reports)]
+        places += [Place(public_name(path), None, path, is_reports=True) for path in dict.fromkeys(found.reports)]
+        # The inner eb of --bwrap may make its directory where no target looks.
+        outer = [eb.root for eb in all_ebs if eb not in ebs and eb.root in self._wanted_ebs and eb.root]
+        places += [self._eb_below(root.pid, ebs) for root in outer]
+        self._wanted_ebs = {*outer, *(place.root for place in places if place and place.root and place.is_eb)}
         return Discovery([place for place in places if place is not None], tuple(notes))
 
-    def _find_ebs(self) -> list[Place]:
+    def _find_ebs(self, directories: Collection[str]) -> list[Place]:
         known, not_eb, ebs = self.table.known, set(), {}
         if known is self._searched and all(self._ebs.values()):
             return list(filter(None, self._ebs.values()))
@@ -93,10 +109,21 @@ class Finder:
                 continue
             parent = procfs.stat(stat.ppid)
             if parent is None or not is_eb(parent):  # else a child between fork and exec
-                ebs[identity] = self._ebs.get(identity) or self._locate(stat)
+                ebs[identity] = self._ebs.get(identity) or self._locate(stat, directories)
         self._ebs, self._not_eb = ebs, not_eb
         self._locating = {pid: errand for pid, errand in self._locating.items() if errand.under_way}
         return [place for place in ebs.values() if place is not None]
+
+    def _without_outer_ebs(self, ebs: list[Place]) -> list[Place]:
+        """With --bwrap, eb closes its log and waits for an inner eb, which does the work."""
+        pids = {eb.root.pid for eb in ebs if eb.root}
+        if len(pids) < 2:
+            return ebs
+        return [
+            eb
+            for eb in ebs
+            if eb.root and (open_logs(eb.root.pid) or pids.isdisjoint(self.table.descendants(eb.root.pid)))
+        ]
 
     def _is_wanted_eb(self, stat: Stat) -> bool | None:
         """None if it has to be asked again."""
@@ -113,9 +140,9 @@ class Finder:
             stat = procfs.stat(stat.ppid)
         return stat is not None and job == self._job
 
-    def _locate(self, eb: Stat) -> Place | None:
+    def _locate(self, eb: Stat, directories: Collection[str]) -> Place | None:
         def locate() -> Place | None:
-            place = locate_eb(eb, self.table)
+            place = locate_eb(eb, self.table, directories)
             if place is not None and place.directory:
                 _real_path(place.directory)
             return place
@@ -123,7 +150,11 @@ class Finder:
         return self._locating.setdefault(eb.pid, Errand()).run(locate, _PATIENCE)
 
     def _unlocated(self) -> tuple[str, ...]:
-        return tuple(blocked_note(path) for pid in self._locating for path in open_logs(pid)[:1])
+        notes = [blocked_note(path) for pid in self._locating for path in open_logs(pid)[:1]]
+        for (pid, _), place in self._ebs.items():
+            if place is None and is_in_other_group(pid):
+                notes.append(f"The files of your eb with pid {pid} cannot be found. {processes.access_remedy(pid)}")
+        return tuple(notes)
 
     def _eb_below(self, pid: int, ebs: Sequence[Place]) -> Place | None:
         family = {pid, *self.table.descendants(pid)}
@@ -133,14 +164,27 @@ class Finder:
         now = self.table.known.get(root.pid)
         if now is None or now.start_ticks != root.start_ticks:
             return None
+        launch = self._launch
+        is_eb_itself = is_eb(now) or "eb" in map(os.path.basename, processes.argv(now)[:2])
         if eb := self._eb_below(root.pid, ebs):
-            return eb
+            if is_eb_itself or launch:
+                self._roots_with_eb.add(root.pid)
+            wrapper = root if is_eb_itself and eb.root and eb.root.pid != root.pid else None
+            console = launch.console if launch and is_eb_itself else eb.console
+            return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper, console=console)
+        if root.pid in self._roots_with_eb:  # its ending is that eb's
+            return None
         starting = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
-        if starting and (is_eb(now) or "eb" in map(os.path.basename, processes.argv(now))):
+        if starting and (is_eb_itself or "eb" in map(os.path.basename, processes.argv(now))):
             return None
         stdout = closer.descriptor(root.pid, 1)
         log = stdout.target if stdout and stdout.is_file and os.path.isfile(f"/proc/{root.pid}/fd/1") else None
-        return Place(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
+        place = Place(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
+        if launch is None:
+            return place
+        if launch.console and log in (None, launch.console.path):
+            place = replace(place, log=launch.console.path, log_start=launch.console.start)
+        return replace(place, launched=True, console=launch.console)
 
     def _claim(self, paths: Sequence[str], ebs: Sequence[Place]) -> None:
         """Give each file or directory to the process that writes to it, if there is one."""
@@ -155,9 +199,9 @@ class Finder:
             elif os.path.isdir(path):
                 name = os.path.basename(path)
                 short = name.startswith("eb-") and taken.setdefault(name, path) == path
-                self._by_path[path] = Place(name if short else path, path, None, root)
+                self._by_path[path] = Place(public_name(name if short else path), path, None, root)
             else:
-                self._by_path[path] = Place(path, None, path, root)
+                self._by_path[path] = Place(public_name(path), None, path, root)
 
     def _writers(self, paths: dict[str, str]) -> dict[str, Stat]:
         """The oldest writer of each. For `command | tee LOG`, that is the command."""

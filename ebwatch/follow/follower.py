@@ -194,6 +194,7 @@ class Follower:
             log_modified=log.tail.modified if log.tail else None,
             loading=log.loading if log.loading is not None or not behind else 0.5,
             missing=log.missing,
+            is_installed_log=log.is_installed,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
             notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._suites.reports.notes) if fault),

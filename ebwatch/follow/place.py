@@ -2,16 +2,37 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import os
 import re
+import stat as file_modes
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from ebwatch.follow.directory import ANY_LOG, MAIN_LOG, head
+from ebwatch.follow.directory import ANY_LOG, MAIN_LOG, head, list_logs
 from ebwatch.system import closer, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 
 _TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.{1,4096}) as temporary directory\n")
+
+
+@dataclass(frozen=True)
+class ConsoleFile:
+    """The regular file that eb's stderr goes to. What lies before `start` may be another run's."""
+
+    path: str
+    start: int
+    inode: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The command that `ebwatch run` has started."""
+
+    pid: int
+    console: ConsoleFile | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +46,10 @@ class Place:
     named: bool = True  # a target matched it as written, and not just by its directory
     by_pid: bool = False
     is_reports: bool = False  # `log` is a JUnit report or a folder of them
+    launched: bool = False  # by this ebwatch, which therefore owes its ending
+    wrapper: Stat | None = None  # a process above eb that exits with eb's status
+    console: ConsoleFile | None = None
+    log_start: int = 0
 
     def reach(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""
@@ -56,23 +81,59 @@ def root_prefix(pid: int) -> str:
     return "" if same_mounts and procfs.link(f"/proc/{pid}/root") in (None, "/") else f"/proc/{pid}/root"
 
 
-def locate_eb(eb: Stat, table: ProcessTable) -> Place | None:
+def console_file(pid: int, fd: int = 2) -> ConsoleFile | None:
+    link = f"/proc/{pid}/fd/{fd}"
+    with contextlib.suppress(OSError):
+        status = os.stat(link)
+        if file_modes.S_ISREG(status.st_mode):
+            return ConsoleFile(os.readlink(link), status.st_size, status.st_ino)
+    return None
+
+
+def named_pids(directory: str) -> list[int]:
+    """While it builds, eb keeps a folder `reprod_TIME_PID` in its directory, or in that of an easystack's entry."""
+    root = glob.escape(directory)
+    paths = [*glob.glob(f"{root}/reprod_*"), *glob.glob(f"{root}/eb-*/reprod_*")]
+    return [int(pid) for path in paths if (pid := path.rpartition("_")[2]).isdigit()]
+
+
+def locate_eb(eb: Stat, table: ProcessTable, known_directories: Collection[str] = ()) -> Place | None:
     """None until it has opened a log."""
     logs, prefix = open_logs(eb.pid), root_prefix(eb.pid)
     if not logs:
-        return None
+        return _locate_by_files(eb, known_directories) if is_in_other_group(eb.pid) else None
     main_log = next((path for path in logs if MAIN_LOG.match(os.path.basename(path))), None)
     named = _TEMPORARY_DIRECTORY.search(head(prefix + main_log)) if main_log else None
-    directory = next((os.path.dirname(path) for path in logs if _is_temporary(os.path.dirname(path))), None)
+    directory = next((os.path.dirname(path) for path in logs if is_temporary(os.path.dirname(path))), None)
     if directory is None and named:
         directory = os.fsdecode(named[1])
     if directory is None:  # with --tmp-logdir and --logtostdout, only its children know
         values = ((processes.environment(pid) or {}).get("TMPDIR", "") for pid in table.descendants(eb.pid))
-        directory = next(filter(_is_temporary, values), None)
+        directory = next(filter(is_temporary, values), None)
     if directory is None and main_log:
         return None
-    return Place(os.path.basename(directory) if directory else f"pid-{eb.pid}", directory, main_log, eb, True, prefix)
+    name = os.path.basename(directory) if directory else f"pid-{eb.pid}"
+    return Place(name, directory, main_log, eb, True, prefix, console=console_file(eb.pid))
 
 
-def _is_temporary(path: str) -> bool:
-    return re.fullmatch(r"eb-[a-z0-9_]{6,8}", os.path.basename(path)) is not None
+def is_in_other_group(pid: int) -> bool:
+    """The kernel compares the group too before it shows a process's files, even to its own user."""
+    is_refused = procfs.link(f"/proc/{pid}/cwd") is None
+    return is_refused and procfs.owner(pid) == os.geteuid() and processes.group_id(pid) not in (None, os.getegid())
+
+
+def _locate_by_files(eb: Stat, known_directories: Collection[str]) -> Place | None:
+    words = [part for word in processes.argv(eb) for part in word.split("=", 1)]
+    options = [value for option, value in zip(words, words[1:]) if option == "--tmpdir"]
+    parents = filter(None, (*options, os.environ.get("EASYBUILD_TMPDIR"), os.environ.get("TMPDIR"), "/tmp"))
+    nearby = [path for parent in parents for path in glob.glob(f"{glob.escape(parent)}/eb-*")]
+    for outer in (*known_directories, *nearby):
+        for directory in (*glob.glob(f"{glob.escape(outer)}/eb-*"), outer):
+            logs = list_logs(directory, MAIN_LOG)
+            if logs and eb.pid in named_pids(directory) and logs[-1].modified >= procfs.start_time(eb) - 1:
+                return Place(os.path.basename(directory), directory, logs[-1].path, eb, True)
+    return None
+
+
+def is_temporary(path: str) -> bool:
+    return re.fullmatch(r"eb-[A-Za-z0-9_]{6,8}", os.path.basename(path)) is not None

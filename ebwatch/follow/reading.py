@@ -67,6 +67,7 @@ class Reading:
     log_modified: float | None = None
     loading: float | None = None
     missing: bool = False  # the log was there, and is gone
+    is_installed_log: bool = False  # and the log that eb installed is read in its place
     is_static: bool = False
     verdict: str | None = None  # how it ended, if nothing more comes
     notes: tuple[str, ...] = ()

@@ -65,7 +65,8 @@ class SessionLog:
 
     def pump(self, deadline: float, alive: bool) -> None:
         if self.tail is None and self._place.log is not None:
-            self.tail = open_log(self._place.reach(self._place.log))
+            path = self._place.reach(self._place.log)
+            self.tail = Tail(path, self._place.log_start) if self._place.log_start else open_log(path)
         was_read = self._polls and self.loading is None
         size = self.text.parser.size
         self._polls += 1
@@ -85,7 +86,7 @@ class SessionLog:
 
     def _next(self, alive: bool) -> str | None:
         place, session = self._place, self.text.parser.session
-        if self.missing and not alive and not self.is_installed and session.verdict != "failed":
+        if self.missing and not alive and not self.is_installed and session.failure is None:
             return self._installed(session)
         if self._is_final:
             return None
@@ -103,11 +104,17 @@ class SessionLog:
         """eb deletes its directory on success, but so does Slurm at the time limit. Only this log tells them apart."""
         package = session.package
         directory, name = package.install_directory, package.name
-        if directory is None or name is None or self.tail is None:
+        if directory is None or name is None or self.tail is None or not session.leaves_a_log:
             return None
         if session.packages_begun < len(session.plan):  # the last easyconfigs came and went between two reads
-            directory = os.path.join(directory.removesuffix(name), session.plan[-1])
-        return installed_log(self._place.reach(directory), (self.tail.modified or time.time()) - _CLOCK_SKEW)
+            directory, name = os.path.join(directory.removesuffix(name), session.plan[-1]), session.plan[-1]
+        directories = [directory]
+        if bwrap := session.option("bwrap-installpath"):
+            directories.append(os.path.join(bwrap, "software", name))
+        if package.build_directory and name == package.name:  # where --stop and --fetch leave it
+            directories.append(package.build_directory)
+        since = (self.tail.modified or time.time()) - _CLOCK_SKEW
+        return next(filter(None, (installed_log(self._place.reach(one), since) for one in directories)), None)
 
     def _switch(self, path: str) -> None:
         parser, session = self.text.parser, self.text.parser.session

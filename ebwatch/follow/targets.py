@@ -15,7 +15,7 @@ from ebwatch import evidence
 from ebwatch.errand import Errand
 from ebwatch.errors import UsageError
 from ebwatch.follow import report_files
-from ebwatch.follow.directory import installed_log, list_logs
+from ebwatch.follow.directory import MAIN_LOG, installed_log, list_logs
 from ebwatch.follow.packed import STDIN
 
 _PATIENCE = 5.0  # for the first look at a target; once one has not answered, the others get less
@@ -75,6 +75,8 @@ class _Target:
             for path in sorted(glob.glob(matched)) if matched else ():
                 if (os.path.isfile(path) and named) or (os.path.isdir(path) and _may_hold_a_build(path)):
                     _add(found, path, named)
+                for nested in _nested_builds(path):
+                    _add(found, nested, named)
         return found
 
 
@@ -120,6 +122,11 @@ def _is_build_directory(path: str) -> bool:
     return os.path.basename(os.path.abspath(path)).startswith("eb-") or bool(list_logs(path))
 
 
+def _nested_builds(directory: str) -> list[str]:
+    """With --bwrap and --job, an eb makes its directory in that of an earlier one."""
+    return [path for path in sorted(glob.glob(_builds_below(directory))) if list_logs(path, MAIN_LOG)]
+
+
 def _may_hold_a_build(path: str) -> bool:
     return not os.access(path, os.R_OK | os.X_OK) or bool(list_logs(path))
 
@@ -127,9 +134,15 @@ def _may_hold_a_build(path: str) -> bool:
 def _enclosing_build(path: str) -> str | None:
     directory, name = os.path.split(path)
     if os.path.basename(directory).startswith("eb-") and name.startswith("easybuild-"):
-        return directory
+        return _directory_of_run(directory)
     above, _, below = path.partition("/run-shell-cmd-output/")
-    return above if below else None
+    return _directory_of_run(above) if below else None
+
+
+def _directory_of_run(directory: str) -> str:
+    """Each entry of an easystack has a directory without a main log, inside that of the whole run."""
+    outer = os.path.dirname(directory)
+    return outer if list_logs(outer, MAIN_LOG) and not list_logs(directory, MAIN_LOG) else directory
 
 
 def _add(found: Expansion, given: str, named: bool) -> None:

@@ -26,7 +26,6 @@ from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.stall.verdict import Thresholds
 from ebwatch.stall.warnings import JOB_WARNING, WARN_BEFORE
 from ebwatch.system.processes import ProcessTable
-from ebwatch.text import safe
 from ebwatch.units import duration
 
 _STIRRING_SECONDS, _DYING_SECONDS = 1.0, 10.0
@@ -37,7 +36,7 @@ class BuildWatch:
     def __init__(self, place: Place, config: Config, clock: Clock, host: str) -> None:
         self.place = place
         self.config = config
-        self.build = Build(safe(place.id), loading=0.0)
+        self.build = Build(place.id, loading=0.0)
         self.undecided = True  # a further sample may change the state
         self._clock, self._host = clock, host
         self._rules = load_rules(config.rules)
@@ -51,6 +50,7 @@ class BuildWatch:
         self._suspended_since: float | None = None
         self._groups: tuple[tuple[Explained, ...], tuple[FailureGroup, ...]] = ((), ())
         self._stirred_at: float | None = None
+        self._first_size: int | None = None
         self._lanes: Lanes | None = None
         self._warnings: dict[str, Notice] = {}
 
@@ -71,7 +71,7 @@ class BuildWatch:
         for lane in self._lanes.all if self._lanes else ():
             lane.clock.hold(seconds)
 
-    def poll(self, table: ProcessTable, sample: bool) -> None:
+    def poll(self, table: ProcessTable, sample: bool, cannot_wait: bool = False) -> None:
         now, wall, vitals = self._clock.monotonic(), self._clock.wall(), self.vitals
         since_poll, self._polled_at = now - self._polled_at, now
         sample = sample or self._lanes is None or self.reading.missing
@@ -83,9 +83,14 @@ class BuildWatch:
         if reading.findings.failures != self._groups[0]:
             self._groups = (reading.findings.failures, group(reading.findings.failures))
         build = describe.describe(self.place, reading, self._groups[1], self._host if vitals else None, wall)
-        if self._lanes is None and reading.loading is not None and not self.reader.is_blocked(now):
-            self.build = self._finish(replace(build, loading=reading.loading, current=reading.current), None)
-            return
+        has_exited = vitals is not None and not alive
+        cannot_wait = (cannot_wait and has_exited) or self.reader.is_blocked(now)
+        if reading.loading is not None and not cannot_wait:
+            if self._lanes is None:
+                self.build = self._finish(replace(build, loading=reading.loading, current=reading.current), None)
+                return
+            if has_exited or reading.is_installed_log:  # the steps that are read now are long past
+                return
         if self._lanes is None:
             self._lanes = Lanes(self.place, vitals, reading, now, wall)
         thresholds = self.config.thresholds_for(build.easyconfig, build.step)
@@ -93,7 +98,7 @@ class BuildWatch:
             self.hold(since_poll)
             build = replace(build, activity="suspended")
         self._lanes.update(reading, now, wall, thresholds, sample and alive)
-        ending = self.fate.ending(reading, now, self.reader.read_after_exit, self.reader.is_blocked(now))
+        ending = self.fate.ending(reading, now, self.reader.read_after_exit, cannot_wait)
         lane = self._lanes.worst(now)
         self.undecided = (
             ending is None
@@ -103,7 +108,9 @@ class BuildWatch:
         if ending is not None:
             build = self._finish(self.fate.conclude(build, ending, reading, self.build.current), lane)
             build = with_reruns(self._advise(self._forecast.attend(build, reading.session)), reading.session)
-            self.build = self._keep_warnings(self._examiner.at_end(build) if self._examiner else build)
+            self.build = self._keep_warnings(
+                self._examiner.at_end(build) if self._examiner and not self.fate.dismissed else build
+            )
             return
         build = self._going(build, lane, thresholds, now)
         if self._may_be_dying(build, now):
@@ -175,9 +182,17 @@ class BuildWatch:
             build,
             current=self._positions.update(self.reading.current, vitals.processes if vitals else (), self._lanes, now),
         )
+        if vitals is not None and not vitals.may_see and self.place.is_eb and self.reading.session.seen:
+            note = f"The output of its running command cannot be seen. {vitals.access_remedy}"
+            # Silence proves nothing here, but that none of its threads has woken does.
+            state = "quiet" if build.state == "stalled" and kind != "idle" else build.state
+            return replace(build, state=state, notes=(*build.notes, note))
         if not (vitals.may_see if vitals else self.reading.modified):
-            remedy = f" Run ebwatch as {vitals.user} or as root." if vitals else ""
+            remedy = f" {vitals.access_remedy}" if vitals else ""
             note = f"None of its output can be seen, so its progress is not judged.{remedy}"
+            return replace(build, state="unknown", silent_for=None, notes=(*build.notes, note))
+        if vitals is None and self._is_no_log():
+            note = "No known format was found in this file. Give a build's log, or its eb-* directory."
             return replace(build, state="unknown", silent_for=None, notes=(*build.notes, note))
         if self.reader.is_blocked(now) and not (vitals and self.place.is_eb):  # only eb has a pulse to go by instead
             self.hold(silent_for)
@@ -193,13 +208,30 @@ class BuildWatch:
             self._warn(f"working {build.easyconfig} {build.step}", text)
         return build
 
+    def _is_no_log(self) -> bool:
+        """A file that grows is someone's log, in whatever format."""
+        reading = self.reading
+        self._first_size = reading.output_bytes if self._first_size is None else self._first_size
+        is_known = reading.session.seen or reading.findings.recognised or self.place.directory is not None
+        return not is_known and 0 < reading.output_bytes == self._first_size
+
     def _finish(self, build: Build, lane: Lane | None) -> Build:
         vitals, reading = self.vitals, self.reading
         output = lane.part.output if lane and lane.part else reading.output
         pulse, may_trace = (vitals.pulse.available, vitals.may_trace) if vitals else (False, False)
         if not build.ended:
             build = replace(
-                build, sources=tuple(describe.sources(self.place, reading, pulse, may_trace, self.config.read_memory))
+                build,
+                sources=tuple(
+                    describe.sources(
+                        self.place,
+                        reading,
+                        pulse,
+                        may_trace,
+                        self.config.read_memory,
+                        vitals.access_remedy if vitals else None,
+                    )
+                ),
             )
         if vitals is not None:
             build = replace(

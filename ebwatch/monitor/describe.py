@@ -23,7 +23,7 @@ def describe(place: Place, reading: Reading, groups: tuple[FailureGroup, ...], h
     now = None if last_record is None else last_record + since_record
     total = max(len(session.plan), session.packages_begun)
     return Build(
-        id=safe(place.id),
+        id=place.id,
         host=safe(session.host) if session.host and place.root is None else host,
         pid=place.root.pid if place.root else None,
         easyconfig=package.name and safe(package.name),
@@ -69,7 +69,9 @@ def _line(line: str) -> str:
     return _cached_line(line[:3000])
 
 
-def sources(place: Place, reading: Reading, pulse: bool, may_trace: bool, read_memory: bool) -> Iterator[Source]:
+def sources(
+    place: Place, reading: Reading, pulse: bool, may_trace: bool, read_memory: bool, refusal_remedy: str | None
+) -> Iterator[Source]:
     for name in ("log", "command-log", "suite-log"):
         if name in reading.used:
             yield Source(name, True)
@@ -84,11 +86,11 @@ def sources(place: Place, reading: Reading, pulse: bool, may_trace: bool, read_m
     yield (
         Source("pulse", True)
         if pulse
-        else Source("pulse", False, "eb's counters cannot be read.", "Run ebwatch as its user.")
+        else Source("pulse", False, "eb's counters cannot be read.", refusal_remedy or "Run ebwatch as its user.")
     )
     if not read_memory:
         yield Source("memory", False, "Reading eb's memory is turned off.", "Set read_memory to true.")
     elif not may_trace:
-        yield Source("memory", False, "There is no ptrace permission for eb.", PTRACE_REMEDY)
+        yield Source("memory", False, "There is no ptrace permission for eb.", refusal_remedy or PTRACE_REMEDY)
     elif "memory" in reading.used:
         yield Source("memory", True)

@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import signal
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ebwatch.errand import Errand
+from ebwatch.follow.exit_traces import ExitTraces, is_abandoned, read_exit_traces
 from ebwatch.follow.packed import STDIN
 from ebwatch.follow.place import Place
 from ebwatch.follow.reading import Reading
 from ebwatch.model import Build, Current, Notice
 from ebwatch.monitor.vitals import Vitals
+from ebwatch.parsers.session import ConsoleEnding, Session
 from ebwatch.samples import ProcessSample
-from ebwatch.system import procfs
 from ebwatch.text import safe
 from ebwatch.units import plural
 
 _SETTLE_SECONDS = 3.0  # for a log to show that what looked like its end was not
+_TRACES_SECONDS = 2.0
 
 
 class Fate:
     def __init__(self, place: Place, vitals: Vitals | None, host: str) -> None:
         self._place, self._vitals, self._host = place, vitals, host
-        self.seen_running = False
+        self.seen_running = place.launched
         self.dismissed = False  # it turned out to be no build
         self._first_marks: int | None = None
         self._verdict_since: float | None = None
+        self._traces = ExitTraces()
 
-    def ending(self, reading: Reading, now: float, read_after_exit: bool, blocked: bool) -> str | None:
+    def ending(self, reading: Reading, now: float, read_after_exit: bool, cannot_wait: bool) -> str | None:
         """The final state, or None while the build goes on."""
         place, vitals, verdict = self._place, self._vitals, reading.verdict
         self._verdict_since = None if verdict is None else self._verdict_since or now
@@ -38,78 +40,173 @@ class Fate:
             return self._by_log_alone(reading, settled)
         if vitals.alive:  # 5.x outlives its own cancellation for as long as its command runs
             return "cancelled" if verdict == "cancelled" and settled and place.is_eb else None
+        if not read_after_exit and not cannot_wait:
+            return None
+        self._read_traces(reading)
         if not read_after_exit:
-            return "unknown" if blocked else None
-        self.dismissed = _did_nothing(place, reading)
-        return _after_exit(place, reading, vitals.exit_code)
+            return _without_the_whole_log(reading, vitals.exit_code, self._traces)
+        self.dismissed = _did_nothing(place, reading, self._traces)
+        return _after_exit(place, reading, vitals.exit_code, self._traces)
+
+    def _read_traces(self, reading: Reading) -> None:
+        errand: Errand[ExitTraces] = Errand()
+        self._traces = errand.run(lambda: read_exit_traces(self._place, reading), _TRACES_SECONDS) or ExitTraces()
 
     def _by_log_alone(self, reading: Reading, settled: bool) -> str | None:
+        if reading.loading is not None:
+            return None
         if reading.verdict is not None:
             return reading.verdict if settled or not self.seen_running or reading.is_static else None
-        if (reading.is_static and self._place.log == STDIN) or reading.missing:  # a pipe has no age
-            return "died" if reading.missing and (reading.session.seen or self._place.directory) else "unknown"
+        if reading.missing:
+            return _after_deletion(reading.session, own_lock=None)
+        if reading.is_static and self._place.log == STDIN:  # piped input has no modification time
+            return "unknown"
         if self._first_marks is None:
             self._first_marks = reading.marks
         untouched = reading.marks == self._first_marks and not self.seen_running
-        return "died" if untouched and _is_abandoned(self._place, reading, self._host) else None
+        if untouched and is_abandoned(self._place, reading.session, self._host):
+            self._read_traces(reading)
+            return "died"
+        return None
 
     def conclude(self, build: Build, state: str, reading: Reading, last_current: tuple[Current, ...]) -> Build:
-        vitals = self._vitals
-        error = reading.findings.error if state in ("failed", "cancelled") else None
-        if state == "cancelled" and "CANCELLED" not in (error or ""):  # only Slurm's own line explains that
-            error = None
-        if state == "died":
-            error = _explain_death(reading, [one for one in vitals.below_root if one.state != "Z"] if vitals else [])
         untold = state == "unknown" and self.seen_running
         interrupted = state in ("died", "cancelled", "unknown")
+        if reading.loading is not None:
+            build = _as_far_as_known(build, reading, self._traces)
+        elif state == "failed":
+            build = _with_failed_package(build, reading.session)
         return replace(
             build,
             state=state,
             gone=state == "unknown",
-            error=error,
+            error=self._error(state, reading),
             command=build.command if interrupted else None,
             current=(last_current or reading.current) if interrupted else (),
             leftover=not self.seen_running,
-            warnings=(Notice("gone", "It has ended, and nothing that ebwatch saw tells how."),) * untold,
+            warnings=(Notice("gone", "It has ended, and nothing that ebwatch saw tells how."),) if untold else (),
         )
 
+    def _error(self, state: str, reading: Reading) -> str | None:
+        vitals, traces, session = self._vitals, self._traces, reading.session
+        logged = reading.findings.error if reading.loading is None else traces.end_of_log_error
+        if state == "cancelled":
+            return logged if "CANCELLED" in (logged or "") else None  # only Slurm's own line explains that
+        if state == "died":
+            left_behind = [one for one in vitals.below_root if one.state != "Z"] if vitals else []
+            return _explain_death(reading, left_behind, traces.own_lock)
+        if state != "failed":
+            return None
+        if logged and not session.failed_without_a_word:
+            return logged
+        if traces.console.error:
+            return safe(traces.console.error)
+        if logged or vitals is None or not vitals.exit_code:
+            return logged
+        last_words = f' Its last line was "{traces.last_line}".' if traces.last_line else ""
+        return safe(f"It exited with status {vitals.exit_code}.{last_words}")
 
-def _after_exit(place: Place, reading: Reading, exit_code: int | None) -> str:
+
+def _after_exit(place: Place, reading: Reading, exit_code: int | None, traces: ExitTraces) -> str:
     """`exit_code` is known if it was seen as a zombie. `unknown` is for an end that left no trace."""
-    if reading.verdict is not None and (exit_code is None or (exit_code == 0) == (reading.verdict == "succeeded")):
-        return reading.verdict
+    session, console = reading.session, traces.console
     if exit_code is not None:
-        cancelled = -exit_code in (signal.SIGINT, signal.SIGTERM)
-        return "cancelled" if cancelled else "died" if exit_code < 0 else "failed" if exit_code else "succeeded"
-    if reading.session.package.error and reading.missing:
+        return _by_exit_code(exit_code, reading.verdict, session, console)
+    if console.signalled:
+        return "cancelled"
+    if console.crashed:
         return "failed"
-    return "died" if place.is_eb or reading.session.seen or reading.findings.running else "unknown"
+    if console.cleaned_up and reading.missing:
+        return "succeeded"
+    if reading.verdict is not None:
+        return reading.verdict
+    if reading.missing and (place.is_eb or session.seen):
+        return _after_deletion(session, traces.own_lock)
+    if place.is_eb and console.cleaned_up:
+        return "succeeded"
+    if place.is_eb and console.error:
+        return "failed"
+    return "died" if place.is_eb or session.seen or reading.findings.running else "unknown"
 
 
-def _did_nothing(place: Place, reading: Reading) -> bool:
-    """eb cleaned up without having begun an easyconfig, as after a search or a dry run."""
-    return place.is_eb and reading.missing and not reading.session.packages_begun and reading.verdict is None
+def _by_exit_code(exit_code: int, verdict: str | None, session: Session, console: ConsoleEnding) -> str:
+    if exit_code == 0:
+        # EasyBuild 4 exits with 0 after a failed package when it was asked for a test report.
+        return "failed" if session.failure else "succeeded"
+    if console.signalled or verdict == "cancelled":
+        return "cancelled"
+    if verdict == "failed" and not session.failed_without_a_word:
+        return "failed"
+    if -exit_code in (signal.SIGINT, signal.SIGTERM):
+        return "cancelled"
+    return "died" if exit_code < 0 else "failed"
 
 
-def _is_abandoned(place: Place, reading: Reading, host: str) -> bool:
-    """Whether eb would be visible if it still ran: the directory is where it made it, on this node."""
+def _without_the_whole_log(reading: Reading, exit_code: int | None, traces: ExitTraces) -> str:
+    """The log is too long for the time that is left, or reading it does not return."""
+    verdict = traces.end_of_log.verdict if traces.end_of_log else None
+    if exit_code is not None:
+        return _by_exit_code(exit_code, verdict, reading.session, traces.console)
+    if traces.console.signalled:
+        return "cancelled"
+    if traces.console.cleaned_up or reading.is_installed_log:
+        return "succeeded"
+    return verdict if verdict in ("failed", "cancelled") else "unknown"
+
+
+def _with_failed_package(build: Build, session: Session) -> Build:
+    """The last package is not to blame for an earlier one, nor for an error that came after its success."""
+    if session.failed_package is not None:
+        name = session.failed_package.name
+        return replace(build, easyconfig=name and safe(name), step=session.failed_package.step)
+    if session.package.verdict == "succeeded":
+        return replace(build, easyconfig=None, step=None)
+    return build
+
+
+def _as_far_as_known(build: Build, reading: Reading, traces: ExitTraces) -> Build:
+    """Where the reading stopped is not where the build did."""
+    end = traces.end_of_log or Session()
+    is_only_package = reading.is_installed_log or len(reading.session.plan) <= 1
+    return replace(
+        build,
+        easyconfig=safe(end.package.name) if end.package.name else build.easyconfig if is_only_package else None,
+        step=end.package.step,
+        elapsed=None,
+        tests=replace(build.tests, partial=True),
+        notes=(*build.notes, "There was no time to read the whole log. `ebwatch status` on it gives the rest."),
+    )
+
+
+def _after_deletion(session: Session, own_lock: str | None) -> str:
+    """eb deletes its directory on success, but so does Slurm at the time limit, and no new log was installed."""
+    package = session.package
+    if session.only_submits_jobs:
+        return "succeeded"
+    if own_lock:
+        return "died"
+    would_install_a_log = package.name is not None and package.verdict is None and not session.is_partial
+    if not would_install_a_log:
+        return "unknown"
+    return "failed" if package.error else "died"
+
+
+def _did_nothing(place: Place, reading: Reading, traces: ExitTraces) -> bool:
+    """eb cleaned up without having begun an easyconfig, as after a search, and nobody asked for this very eb."""
     session = reading.session
-    if not place.directory or not session.directory or (session.host or "").partition(".")[0] != host.partition(".")[0]:
+    had_work = session.packages_begun or session.plan or session.is_partial or session.only_submits_jobs
+    if had_work or traces.console_names_a_package or reading.verdict == "failed":
         return False
-    with contextlib.suppress(OSError):
-        pids = [name.rpartition("_")[2] for name in os.listdir(place.directory) if name.startswith("reprod_")]
-        hidden = any(pid.isdigit() and procfs.exists_unseen(int(pid)) for pid in pids)
-        return not hidden and os.path.samefile(place.directory, session.directory)
-    return False
+    return place.is_eb and not place.by_pid and reading.missing
 
 
-def _explain_death(reading: Reading, left_behind: Sequence[ProcessSample]) -> str:
+def _explain_death(reading: Reading, left_behind: Sequence[ProcessSample], own_lock: str | None) -> str:
     parts = [f"{'eb' if reading.session.seen else 'The process'} ended without a verdict."]
     if reading.missing:
         parts.append("Its log was deleted, and no new log was installed.")
     if left_behind:
         names = ", ".join(process.name for process in left_behind[:5])
         parts.append(f"It left {plural(len(left_behind), 'process')} running: {names}.")
-    if reading.session.package.lock:
-        parts.append(f"Its lock was not removed; delete {reading.session.package.lock} before building again.")
+    if own_lock:
+        parts.append(f"Its lock was not removed; delete {own_lock} before building again.")
     return safe(" ".join(parts), 1000)

@@ -21,7 +21,7 @@ class Forecast:
         self._place = place
         self._package = Package()
         self._suites: tuple[Suite, ...] = ()
-        self._seen_running = False
+        self._seen_running = self._is_partial_run = False
         self._parameters: dict[str, object] | None = None
         self._usual = Usual({}, {}, None)
         self._asked: object = None
@@ -34,6 +34,9 @@ class Forecast:
         if (package.name, package.started) != (self._package.name, self._package.started):
             self._remember(moved_on=session.failure is None)
             self._parameters, self._usual, self._asked = None, Usual({}, {}, None), None
+            self._is_partial_run = False
+        # The installed log, which is read at the end, does not hold eb's options.
+        self._is_partial_run |= session.is_partial
         self._package, self._suites = package, build.suites
         self._seen_running |= not build.ended
         if package.name is None:
@@ -69,6 +72,6 @@ class Forecast:
         if moved_on and package.step in (*LAST_STEPS, "module"):
             package = replace(package, verdict="succeeded")
         record = ground.record_of(package, self._suites)
-        if record is not None and seen_running:
+        if record is not None and seen_running and not self._is_partial_run:
             with contextlib.suppress(OSError):  # a history is a convenience
                 self._save_errand.run(lambda: history.save(record), _PATIENCE)

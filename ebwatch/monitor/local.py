@@ -14,8 +14,10 @@ from ebwatch.follow.discover import Discovery, Finder
 from ebwatch.follow.pages import read_page
 from ebwatch.follow.place import Place
 from ebwatch.interface import Action, LogPage, LogRequest
-from ebwatch.model import Build, Snapshot
+from ebwatch.model import BUG_WARNING, Build, Notice, Snapshot
 from ebwatch.monitor.build import BuildWatch
+from ebwatch.system import procfs
+from ebwatch.system.processes import ProcessTable
 from ebwatch.text import safe
 
 _DISCOVERY_SECONDS = 1.0
@@ -42,6 +44,7 @@ class Monitor:
         self._stale: set[str] | None = None
         self._next_discovery = self._next_thorough = self._next_sample = float("-inf")
         self._polled_at: float | None = None
+        self._failed_polls: dict[str, int] = {}
 
     @property
     def undecided(self) -> bool:
@@ -54,6 +57,10 @@ class Monitor:
     @property
     def behind(self) -> bool:
         return any(watch.behind for watch in self.watches.values())
+
+    @property
+    def has_unread_ending(self) -> bool:
+        return any(watch.vitals and not watch.vitals.alive and not watch.build.ended for watch in self.watches.values())
 
     @property
     def files(self) -> list[str]:
@@ -78,7 +85,7 @@ class Monitor:
         watch = self.watches.get(request.build)
         return read_page(watch.reading.logs if watch else (), request)
 
-    def poll(self, sample_now: bool = False) -> Snapshot:
+    def poll(self, sample_now: bool = False, cannot_wait: bool = False) -> Snapshot:
         now = self.clock.monotonic()
         if self._polled_at is not None and now - self._polled_at > 2 * self.interval + 1:
             # ebwatch was suspended, and the build may have been suspended with it.
@@ -88,7 +95,7 @@ class Monitor:
         if thorough:
             self._next_thorough = now + _THOROUGH_SECONDS
         listed = False
-        if now >= self._next_discovery or thorough:
+        if now >= self._next_discovery or thorough or (sample_now and not self.watches):
             was_late = self._errand.under_way
             self._discover(thorough)
             listed = not (was_late or self._errand.under_way)
@@ -100,7 +107,7 @@ class Monitor:
             self._table.refresh(everything=thorough)
         for watch in list(self.watches.values()):
             if not watch.is_final and (thorough or not watch.build.ended):
-                self._poll(watch, sample)
+                self._poll(watch, sample, cannot_wait)
         self._polled_at = self.clock.monotonic()
         if sample:
             pause = min(
@@ -110,14 +117,19 @@ class Monitor:
         self._prune()
         return Snapshot(builds=self._builds(), notes=self._notes)
 
-    def _poll(self, watch: BuildWatch, sample: bool) -> None:
+    def _poll(self, watch: BuildWatch, sample: bool, cannot_wait: bool) -> None:
+        key = watch.place.id
         try:
-            watch.poll(self._table, sample)
+            # A bug may lie in the sampling, so only a poll with a sample shows that it is over.
+            watch.poll(self._table, sample or key in self._failed_polls, cannot_wait)
         except Exception as error:  # a bug must not end the watch, nor touch the other builds
             if os.environ.get("EBWATCH_DEBUG"):
                 raise
-            note = safe(f"A bug in ebwatch kept this from being updated: {type(error).__name__}: {error}")
-            watch.build, watch.undecided = replace(watch.build, loading=None, notes=(note,)), False
+            self._failed_polls[key] = self._failed_polls.get(key, 0) + 1
+            watch.undecided = False
+            watch.build = _after_bug(watch, error, recurs=self._failed_polls[key] > 1)
+        else:
+            self._failed_polls.pop(key, None)
 
     def _discover(self, thorough: bool) -> None:
         unclaimed = {key for key, watch in self.watches.items() if watch.vitals is None and not watch.build.ended}
@@ -136,9 +148,8 @@ class Monitor:
                 if known is not None:
                     self.watches[place.id].take_over_reading(known)
         ebs = {place.root.pid for place in found.places if place.is_eb and place.root}
-        for key, watch in list(self.watches.items()):  # --pid, or a console log, can come before eb has a log
-            if not watch.place.is_eb and watch.vitals and ebs & {process.pid for process in watch.vitals.processes}:
-                del self.watches[key]
+        for key in [key for key, watch in self.watches.items() if _only_waits_for(watch, ebs, self._table)]:
+            del self.watches[key]
 
     def _prune(self) -> None:
         ended = [key for key, watch in self.watches.items() if watch.is_final and not watch.build.leftover]
@@ -156,6 +167,29 @@ class Monitor:
         self._stale = self._stale and self._stale & {build.id for build in builds if build.state == "stalled"}
         marked = (replace(build, leftover=True) if build.id in (self._stale or ()) else build for build in builds)
         return tuple(sorted((*marked, *self._saved), key=lambda build: build.urgency))
+
+
+def _only_waits_for(watch: BuildWatch, ebs: set[int], table: ProcessTable) -> bool:
+    """--pid or a console log can come before eb has a log, and with --bwrap an outer eb starts the one that builds."""
+    if watch.vitals is None:
+        return False
+    if not watch.place.is_eb:
+        return not ebs.isdisjoint(process.pid for process in watch.vitals.processes)
+    pid = watch.vitals.root.pid
+    return pid not in ebs and not watch.reading.session.packages_begun and not ebs.isdisjoint(table.descendants(pid))
+
+
+def _after_bug(watch: BuildWatch, error: Exception, recurs: bool) -> Build:
+    cause = safe(f"{type(error).__name__}: {error}", 300)
+    build = replace(watch.build, loading=None, notes=(f"A bug in ebwatch kept this from being updated: {cause}",))
+    if not recurs or build.ended:
+        return build
+    text = f"A bug in ebwatch keeps it from watching this build ({cause}). Look at its log yourself."
+    warnings = (*(one for one in build.warnings if one.key != BUG_WARNING), Notice(BUG_WARNING, text))
+    root = watch.place.root
+    now = procfs.stat(root.pid) if root else None
+    gone = root is not None and (now is None or not now.alive or now.start_ticks != root.start_ticks)
+    return replace(build, state="unknown", gone=gone, silent_for=None, diagnosis=None, warnings=warnings)
 
 
 def _interval(config: Config) -> float:

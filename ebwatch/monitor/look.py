@@ -33,10 +33,15 @@ class Lookout(Protocol):
         """Whether there is more to read right now."""
 
     @property
+    def has_unread_ending(self) -> bool:
+        """Whether a build has exited whose log is not yet read to its end."""
+
+    @property
     def files(self) -> list[str]:
         """Where a change is worth a poll."""
 
-    def poll(self, sample_now: bool = False) -> Snapshot: ...
+    def poll(self, sample_now: bool = False, cannot_wait: bool = False) -> Snapshot:
+        """With `cannot_wait`, a build that has exited gets its ending even if its log is not yet read."""
 
     def act(self, action: Action) -> None: ...
 

@@ -11,8 +11,9 @@ from typing import Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import Announcer, make_event
+from ebwatch.alerts.trial import own_event
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
-from ebwatch.model import Event, Snapshot
+from ebwatch.model import BUG_WARNING, Event, Snapshot
 from ebwatch.monitor.desk import Desk
 from ebwatch.monitor.look import Lookout
 from ebwatch.monitor.pacer import Pacer
@@ -20,7 +21,11 @@ from ebwatch.monitor.trends import Trends
 from ebwatch.text import safe
 from ebwatch.units import duration
 
-LAST_ALERT_SECONDS = 20.0  # Slurm kills 30 s after its SIGTERM
+# Slurm kills 30 s after its SIGTERM.
+_CLOSING_SECONDS = 26.0
+_LAST_READING_SECONDS = 6.0
+_LAST_POLL_SECONDS = 5.0
+LAST_ALERT_SECONDS = 20.0
 _FASTEST_POLL = 0.1
 _POLLING_SHARE = 0.04  # of one core
 _FRONT_END_SECONDS = 1.0
@@ -45,7 +50,9 @@ class Service:
         self._recorder = Trends()
         self._trends: dict[str, Trend] = {}
         self._subscribed, self._looked = threading.Event(), threading.Event()
-        self._stopping = False
+        self._read_until: float | None = None  # set by `stop`
+        self._expects_ending = False
+        self._bugs = 0  # polls in a row that raised
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._pacer = Pacer(monitor, self.wake)
 
@@ -72,15 +79,15 @@ class Service:
     def wake(self) -> None:
         self._wake.set()
 
-    def stop(self) -> None:
-        """Take a last look, and wait for the alerts to go out."""
-        deadline = time.monotonic() + LAST_ALERT_SECONDS
-        self._stopping = True
+    def stop(self, expects_ending: bool = False) -> None:
+        """Take a last look, and wait for the alerts to go out. With `expects_ending`, the build has just exited."""
+        began = time.monotonic()
+        self._expects_ending, self._read_until = expects_ending, began + _LAST_READING_SECONDS
         self._hurry()
-        self._thread.join(LAST_ALERT_SECONDS / 4)
+        self._thread.join(_LAST_READING_SECONDS + _LAST_POLL_SECONDS)
         self.monitor.close()
         self.on_stop(self.snapshot or Snapshot())
-        self.dispatcher.close(deadline - time.monotonic())
+        self.dispatcher.close(min(LAST_ALERT_SECONDS, began + _CLOSING_SECONDS - time.monotonic()))
 
     def _hurry(self) -> None:
         self._asked.set()
@@ -90,17 +97,21 @@ class Service:
         while True:
             self._wake.clear()
             self._asked.clear()
-            last_look = self._stopping
+            read_until = self._read_until
             started, used = time.monotonic(), time.process_time()
+            is_late = read_until is not None and started >= read_until
             try:
-                loading = self._step(last_look)
+                loading = self._step(sample_now=read_until is not None, cannot_wait=is_late)
             except Exception as error:  # a watcher that has silently died is worse than none
                 if os.environ.get("EBWATCH_DEBUG"):
                     raise
                 loading = False
                 self._report_bug(error)
-            if last_look:
-                return
+            if read_until is not None:
+                if is_late or not self._awaits_ending():
+                    return
+                time.sleep(0 if loading else _FASTEST_POLL)
+                continue
             if loading and not self._subscribed.is_set():
                 # Reading the rest of a large log would take the processor from the first frame.
                 self._subscribed.wait(_FRONT_END_SECONDS)
@@ -113,10 +124,17 @@ class Service:
                 self._wake.wait(self._pacer.interval - (time.monotonic() - started))
                 self._asked.wait(started + max(_FASTEST_POLL, rest) - time.monotonic())
 
-    def _step(self, sample_now: bool) -> bool:
+    def _awaits_ending(self) -> bool:
+        builds = self.snapshot.builds if self.snapshot else ()
+        return self.monitor.has_unread_ending or (
+            self._expects_ending and not (builds and all(one.ended for one in builds))
+        )
+
+    def _step(self, sample_now: bool, cannot_wait: bool) -> bool:
         while self._actions:
             self._carry_out(self._actions.popleft())
-        snapshot = self.monitor.poll(sample_now)
+        snapshot = self.monitor.poll(sample_now, cannot_wait)
+        self._complain_of_bugs(snapshot)
         if problem := self._pacer.problem:
             snapshot = replace(snapshot, notes=(*snapshot.notes, problem))
         wall = self.monitor.clock.wall()
@@ -132,7 +150,16 @@ class Service:
         self.on_snapshot(snapshot)
         self._looked.set()
         self._publish()
+        self._bugs = 0
+        if not _unwatched(snapshot):
+            self.dispatcher.poll_completed()
         return self.monitor.behind
+
+    def _complain_of_bugs(self, snapshot: Snapshot) -> None:
+        earlier = _unwatched(self.snapshot or Snapshot())
+        for build_id, text in _unwatched(snapshot).items():
+            if build_id not in earlier:
+                self.complain(f"{build_id}: {text}")
 
     def _after_snooze(self, snapshot: Snapshot, wall: float) -> list[Event]:
         """A stall that outlasts the snooze must not go untold."""
@@ -165,9 +192,20 @@ class Service:
             self.snapshot = replace(snapshot, notes=(*snapshot.notes[-5:], note))
             self.complain(note)
             self._publish()
+        self._bugs += 1
+        if self._bugs == 2:
+            event = own_event("warning", f"{note}. No build is being watched.")
+            self.on_event(event)
+            self.dispatcher.send(event)
 
     def _publish(self) -> None:
         if self.snapshot is not None:
             update = self._update(self.snapshot)
             for listener in self._listeners:
                 listener(update)
+
+
+def _unwatched(snapshot: Snapshot) -> dict[str, str]:
+    """The builds that a bug keeps ebwatch from watching, each with its warning."""
+    live = (build for build in snapshot.builds if not build.ended)
+    return {build.id: one.text for build in live for one in build.warnings if one.key == BUG_WARNING}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import signal
 from collections.abc import Sequence
 
 from ebwatch.follow.place import Place
@@ -35,7 +36,9 @@ class Vitals:
         self.may_trace = False
         self.exit_code: int | None = None
         self.may_see = procfs.link(f"/proc/{root.pid}/cwd") is not None
+        self.access_remedy = None if self.may_see else processes.access_remedy(root.pid)
         self._place = place
+        self._wrapper_alive = False
         self._read_memory = read_memory
         self._sampled_at: float | None = None
         self._cpu_seconds: dict[tuple[int, int], float] = {}
@@ -44,7 +47,7 @@ class Vitals:
     @property
     def alive(self) -> bool:
         if self._place.is_eb or self._place.by_pid:
-            return self.tree.root_alive
+            return self.tree.root_alive or self._wrapper_alive
         return self.tree.root_alive or any(process.stdout == self._place.log for process in self.living)
 
     @property
@@ -65,15 +68,28 @@ class Vitals:
         if self._place.is_eb and self.tree.root_alive:
             self.beats = self.pulse.beat()
             self.bytes_read += sum(self.beats.values())
-        elif not self.tree.root_alive and self.may_see and (self._place.is_eb or self._place.by_pid):
-            for process in self.processes[:1]:
-                if process.pid == self.root.pid:
-                    self.exit_code = os.waitstatus_to_exitcode(process.exit_status)
+        elif not self.tree.root_alive and (self._place.is_eb or self._place.by_pid):
+            self._read_exit_code()
         self.may_trace = self._read_memory and syscalls.is_permitted(self.root.pid)
         elapsed = None if self._sampled_at is None else now - self._sampled_at
         self.listed = tuple(self._list(process, elapsed) for process in self.processes[:MAX_LISTED])
         self._cpu_seconds = {(one.pid, one.start_ticks): one.cpu_seconds for one in self.processes}
         self._sampled_at = now
+
+    def _read_exit_code(self) -> None:
+        """Only a zombie still has it, and without permission /proc shows 0."""
+        last = self._place.wrapper or self.root
+        now = procfs.stat(last.pid)
+        if now is None or now.start_ticks != last.start_ticks:
+            self._wrapper_alive = False
+            return
+        self._wrapper_alive = now.alive
+        code = processes.exit_code_of_child(last.pid)
+        if code is None and self.may_see and not now.alive:
+            code = os.waitstatus_to_exitcode(now.exit_status)
+        if code is not None and self._place.wrapper and 128 < code < 128 + signal.NSIG:
+            code = 128 - code  # as a shell reports a signal
+        self.exit_code = code
 
     def look_closer(self, samples: Sequence[ProcessSample], with_ages: bool = False) -> None:
         clock = SchedulerClock() if with_ages else None

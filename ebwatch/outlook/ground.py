@@ -24,7 +24,7 @@ _CHUNK = 1 << 18
 
 
 def record_of(package: Package, suites: Sequence[Suite]) -> Record | None:
-    if package.name is None or package.started is None:
+    if package.name is None or package.started is None or package.is_partial:
         return None
     succeeded = package.verdict == "succeeded"
     steps = tuple(Step(step.name, step.seconds) for step in (package.steps if succeeded else package.steps[:-1]))

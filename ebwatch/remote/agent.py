@@ -71,7 +71,7 @@ class Agent:
             self._wake.clear()
             while self._actions:
                 monitor.act(self._actions.popleft())
-            snapshot = monitor.poll(sample_now=last_look)
+            snapshot = monitor.poll(sample_now=last_look, cannot_wait=last_look)
             self._publish(snapshot, monitor, urgent=acted or last_look)
             if any(not build.ended for build in snapshot.builds):
                 needed_at = time.monotonic()

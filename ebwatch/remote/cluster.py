@@ -32,7 +32,7 @@ _KEPT_JOBS = 200  # that have ended
 
 
 class Cluster:
-    undecided = behind = False
+    undecided = behind = has_unread_ending = False
 
     def __init__(self, hosts: Sequence[str], slurm: bool, order: Order, config: Config) -> None:
         """With `slurm`, raises UsageError if Slurm does not answer."""
@@ -57,7 +57,7 @@ class Cluster:
     def names_a_build(self) -> bool:
         return any(node.names_a_build for node in self._nodes())
 
-    def poll(self, sample_now: bool = False) -> Snapshot:
+    def poll(self, sample_now: bool = False, cannot_wait: bool = False) -> Snapshot:
         now = time.monotonic()
         elapsed, self._polled_at = now - self._polled_at, now
         self._logins = min(_LOGINS_PER_SECOND // 2, self._logins + elapsed * _LOGINS_PER_SECOND)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import grp
 import os
 import pwd
 from collections.abc import Iterable
@@ -86,6 +87,33 @@ def user_name(pid: int) -> str | None:
         return pwd.getpwuid(uid).pw_name
     except KeyError:
         return str(uid)
+
+
+def exit_code_of_child(pid: int) -> int | None:
+    """Of a child of ebwatch that has ended, which is left uncollected. A signal is a negative number."""
+    try:
+        ended = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return None
+    if ended is None:
+        return None
+    return ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
+
+
+def group_id(pid: int) -> int | None:
+    return procfs.counters(f"/proc/{pid}/status").get("Gid")
+
+
+def access_remedy(pid: int) -> str:
+    """What lets ebwatch see a process whose files it is refused."""
+    gid = group_id(pid)
+    if procfs.owner(pid) != os.geteuid() or gid in (None, os.getegid()):
+        return f"Run ebwatch as {user_name(pid)} or as root."
+    try:
+        group = grp.getgrgid(gid or 0).gr_name
+    except KeyError:
+        group = str(gid)
+    return f"It runs in the group {group}, so run ebwatch in that group too: sg {group} -c ebwatch"
 
 
 def allowed_cpus(pids: Iterable[int]) -> int:

@@ -111,6 +111,11 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+def start_time(process: Stat) -> float:
+    """On the wall clock."""
+    return time.time() - uptime() + process.start_ticks / TICKS_PER_SECOND
+
+
 def exists_unseen(pid: int) -> bool:
     """Whether a process is there although /proc does not show it, as under `hidepid`."""
     if not 0 < pid < 1 << 31:  # 0 would mean ebwatch itself

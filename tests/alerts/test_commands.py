@@ -42,15 +42,15 @@ def test_a_hanging_command_is_ended_with_its_children(sender, tmp_path, monkeypa
     wait_for(ended, 5)
 
 
-def test_the_heartbeat_starts_at_once(webhook, sender):
-    assert sender(heartbeat=webhook.url).has_channels
+def test_the_heartbeat_starts_at_once(webhook, ebwatch, tmp_path):
+    ebwatch.start(tmp_path / "eb-*", "--headless", "--heartbeat", webhook.url)
     assert webhook.wait_for_requests(1, timeout=10)[0].method == "GET"
 
 
 def test_a_failing_heartbeat_goes_on_and_complains_ever_less(webhook, sender):
     webhook.responder = lambda request: Response(500)
     one = sender(heartbeat=webhook.url, heartbeat_every="0.02s")
-    webhook.wait_for_requests(9)
+    wait_for(lambda: one.poll_completed() or len(webhook.requests) >= 9)
     one.close(5)
     assert one.states == ["failed"] and len(one.complaints) == len(webhook.requests).bit_length()
 

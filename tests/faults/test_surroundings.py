@@ -188,11 +188,11 @@ def test_a_bug_in_one_look_is_told_and_the_watch_goes_on(logs):
     class Faulty(Monitor):
         failures = 2
 
-        def poll(self, sample_now=False):
+        def poll(self, *arguments):
             self.failures -= 1
             if self.failures >= 0:
                 raise KeyError("oops")
-            return super().poll(sample_now)
+            return super().poll(*arguments)
 
     complaints = []
     service = Service(Faulty(Finder(Targets([str(logs[0])]), []), Config(stall_after=1)), complaints.append)

@@ -49,6 +49,9 @@ def test_harmless_failures_are_not_errors():
         (["Starting package step", "Removing lock /l...", "Closing log for application name a version 1"], "succeeded"),
         (["ERROR EasyBuild encountered an error: no", "Closing log for application name a version 1"], "failed"),
         (["Removing lock /l...", "... (took 4 secs)"], "cancelled"),
+        (["running cmd: make check ", "Removing lock /l...", "Removing lock /l..."], "cancelled"),
+        (["... (took 4 secs)", "Removing lock /l..."], "failed"),
+        (["Stopping after test step.", "Removing lock /l..."], None),
         (["running cmd: make check "], None),
     ],
 )
@@ -94,3 +97,40 @@ def test_the_console_of_4_explains_a_failure_from_its_excerpt():
         == Results of the build can be found in the log file(s) /tmp/a.log
     """)
     assert (parser.session.verdict, parser.findings().error) == ("failed", "a.c:2:25: error: x undeclared")
+
+
+BEGIN = "== Temporary log file in case of crash /t/eb-a/easybuild-a.log"
+BUILDING = "== processing EasyBuild easyconfig /e/a-1.eb\n== building and installing a/1...\n== testing..."
+BUILT = f"{BUILDING}\n== COMPLETED: Installation ended successfully (took 1 secs)"
+CLEANED = "== Build succeeded for 1 out of 1\n== Temporary log file(s) /t/eb-a/easybuild-a.log* have been removed."
+MISSING = "ERROR: Missing dependencies: b/2"
+SIGNAL = "WARNING: signal received (15), cleaning up locks (l)..."
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        ([BEGIN, MISSING], "failed"),
+        ([MISSING, BEGIN], "failed"),  # a file gets stderr first
+        ([MISSING, BEGIN, MISSING, BEGIN], "failed"),
+        ([BEGIN, BUILT, CLEANED, MISSING, BEGIN], "failed"),
+        ([BEGIN, MISSING, BEGIN], None),
+        ([MISSING, BEGIN, BEGIN, BUILT, CLEANED], "succeeded"),
+        (["ERROR: pip's resolver had a conflict", BEGIN, BUILT, CLEANED], "succeeded"),
+        ([BEGIN, BUILDING, "ERROR: test_a (m.T)", "== COMPLETED: Installation ended successfully"], "succeeded"),
+        ([BEGIN, BUILT, "== Build succeeded for 1 out of 1", "== resolving dependencies ..."], None),
+        ([SIGNAL, BEGIN, BUILDING], "cancelled"),
+        ([BEGIN, BUILDING, SIGNAL, BEGIN, BUILDING], None),
+        (["Usage: eb [options] easyconfig [...]", "eb: error: no such option: --robt"], "failed"),
+        (["ERROR: Build did NOT complete successfully"], None),
+    ],
+)
+def test_the_last_run_in_a_console_decides(lines, verdict):
+    assert parse("\n".join(lines) + "\n").session.verdict == verdict
+
+
+def test_an_error_after_the_last_step_that_easybuild_survives():
+    ending = ["Starting package step", "Removing lock /l...", "ERROR EasyBuild encountered an error: no repository"]
+    assert (
+        parse(records(*START, *ending, "Closing log for application name a version 1")).session.verdict == "succeeded"
+    )

@@ -1,0 +1,97 @@
+"""What an eb that has gone left outside its log: the end of its console, and its lock. Any call here may block."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+
+from ebwatch.follow.place import ConsoleFile, Place, is_eb, named_pids
+from ebwatch.follow.reading import Reading
+from ebwatch.follow.tail import Tail
+from ebwatch.parsers.log import LogParser
+from ebwatch.parsers.session import ConsoleEnding, Session
+from ebwatch.system import procfs
+
+_END_LENGTH = 256 << 10
+_CLOCK_SKEW = 1.0
+
+
+@dataclass(frozen=True)
+class ExitTraces:
+    """Evidence of how eb ended, beside what was read of its log."""
+
+    console: ConsoleEnding = field(default_factory=ConsoleEnding)
+    console_names_a_package: bool = False
+    last_line: str | None = None  # of the console
+    own_lock: str | None = None  # still there, and not taken since by another eb
+    end_of_log: Session | None = None  # where the log was not read that far
+    end_of_log_error: str | None = None
+
+
+def read_exit_traces(place: Place, reading: Reading) -> ExitTraces:
+    console = _parse_console(place, place.console)
+    end = _parse_end(place.reach(place.log), 0) if place.log and reading.loading is not None else None
+    return ExitTraces(
+        console=console.session.console,
+        console_names_a_package=console.session.packages_begun > 0,
+        last_line=next((line for line in reversed(console.tail(5)) if line.strip()), None),
+        own_lock=_own_lock(place, reading),
+        end_of_log=end.session if end else None,
+        end_of_log_error=end.findings().error if end else None,
+    )
+
+
+def _parse_console(place: Place, console: ConsoleFile | None) -> LogParser:
+    with contextlib.suppress(OSError):
+        if console is not None and os.stat(path := place.reach(console.path)).st_ino == console.inode:
+            return _parse_end(path, console.start)
+    return LogParser()
+
+
+def _parse_end(path: str, earliest: int) -> LogParser:
+    parser = LogParser()
+    with contextlib.suppress(OSError):
+        parser.feed(Tail(path, max(earliest, os.stat(path).st_size - _END_LENGTH)).read(_END_LENGTH))
+    parser.finish()
+    return parser
+
+
+def _own_lock(place: Place, reading: Reading) -> str | None:
+    """Another try at the same package makes a lock of the same name, which is newer than this build's log.
+
+    A dry run always leaves its lock, under a name that no real build uses.
+    """
+    lock = reading.session.package.lock
+    with contextlib.suppress(OSError):
+        if (
+            lock
+            and not reading.session.is_dry_run
+            and os.stat(place.reach(lock)).st_mtime <= (reading.log_modified or 0) + _CLOCK_SKEW
+        ):
+            return lock
+    return None
+
+
+def is_abandoned(place: Place, session: Session, host: str) -> bool:
+    """Whether eb would be visible if it still ran: the directory is where it made it, on this node."""
+    if not place.directory or not session.directory or (session.host or "").partition(".")[0] != host.partition(".")[0]:
+        return False
+    with contextlib.suppress(OSError):
+        is_original = os.path.samefile(place.directory, session.directory)
+        return is_original and not _may_have_an_eb(place.directory)
+    return False
+
+
+def _may_have_an_eb(directory: str) -> bool:
+    """An eb's own files name its pid. Without them, any eb whose files cannot be listed may be this one."""
+    pids = named_pids(directory)
+    if any(map(procfs.exists_unseen, pids)):
+        return True
+    stats = filter(None, map(procfs.stat, pids or procfs.numbered_entries("/proc")))
+    owner = os.stat(directory).st_uid
+    return any(one.alive and procfs.owner(one.pid) == owner and is_eb(one) and _is_closed(one.pid) for one in stats)
+
+
+def _is_closed(pid: int) -> bool:
+    return procfs.link(f"/proc/{pid}/cwd") is None

@@ -1,0 +1,24 @@
+"""Sum up a Python traceback in one line."""
+
+from __future__ import annotations
+
+import os
+import re
+
+HEADING = "Traceback (most recent call last):"
+_FRAME = re.compile(r'  File "(.{1,1000})", line (\d{1,9}), in (\S{1,200})$')
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.]{0,200}(?:: |$)")
+
+
+class TracebackReader:
+    """Takes the lines after the heading. Of chained exceptions, the last one counts."""
+
+    def __init__(self) -> None:
+        self.summary: str | None = None
+        self._place: str | None = None
+
+    def line(self, line: str) -> None:
+        if frame := _FRAME.match(line):
+            self._place = f"{os.path.basename(frame[1])}, line {frame[2]}, in {frame[3]}"
+        elif self._place is not None and _EXCEPTION.match(line):
+            self.summary, self._place = f"EasyBuild crashed with {line[:1000]} ({self._place})", None
