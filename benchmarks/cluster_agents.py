@@ -16,7 +16,7 @@ from benchmarks.peers_programs import Unmeasured, private_environment
 from ebwatch.codec import to_json
 from ebwatch.model import Snapshot
 from ebwatch.remote.delta import patched
-from ebwatch.remote.messages import Order
+from ebwatch.remote.messages import AgentOptions
 from tests.rig.easybuild import EasyBuild
 from tests.rig.processes import OWNER_VARIABLE, kill_owned
 
@@ -63,7 +63,7 @@ class Recording:
         command, pipe = [sys.executable, "-m", "ebwatch", "agent"], subprocess.PIPE
         self._agent = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=private_environment(root))
         # The target is named so that other builds on the machine do not count.
-        order = Order((str(target),), settings=json.dumps({"stall_after": stall_after}))
+        order = AgentOptions((str(target),), settings=json.dumps({"stall_after": stall_after}))
         print(to_json(order), file=self._agent.stdin, flush=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()

@@ -10,12 +10,12 @@ from unittest import mock
 
 from benchmarks import soak_writer
 from benchmarks.soak_gauge import Gauge
-from ebwatch.clock import Clock
-from ebwatch.config import load_config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
-from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.service import Service
+from ebwatch.base.clock import Clock
+from ebwatch.config.load import load_config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.service.loop import Service
 from ebwatch.system.allocator import use_one_arena
 from tests.rig import wait_for
 from tests.rig.webhook import Response, Webhook
@@ -76,7 +76,7 @@ class Week:
             self.over.set()
 
 
-class PacedMonitor(Monitor):
+class PacedMonitor(NodeMonitor):
     """Time passes only between polls, and the next one is due at once."""
 
     def __init__(self, week, log, config, step):
@@ -116,7 +116,7 @@ def run(root, step):
     service.on_event = lambda event: events.update([event.event])
     began = time.monotonic()
     # The service rests a tenth of a real second or more between polls, which would add a quarter of an hour.
-    with mock.patch.multiple("ebwatch.monitor.service", _FASTEST_POLL=0, _POLLING_SHARE=float("inf")):
+    with mock.patch.multiple("ebwatch.service.loop", _FASTEST_POLL=0, _POLLING_SHARE=float("inf")):
         service.start()
         while not week.over.is_set():
             at = week.clock.elapsed

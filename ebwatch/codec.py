@@ -50,6 +50,8 @@ def _decode(kind: Any, plain: Any) -> Any:
         types = field_types(kind)
         return kind(**{name: _decode(types[name], item) for name, item in plain.items() if name in types})
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is typing.Literal:  # another version may know more words
+        return _decode(str, plain)
     if origin is tuple:
         return tuple(_decode(arguments[0], item) for item in plain)
     if origin is dict:

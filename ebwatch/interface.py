@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Callable, Optional, Protocol
+from typing import Callable, Literal, Optional, Protocol
 
 from ebwatch.model import Event, Snapshot
+
+DeliveryState = Literal["queued", "retrying", "sent", "held", "failed"]
+ActionKind = Literal["stacks", "native-stacks", "end", "save", "snooze", "threshold"]
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """What became of an alert on one channel."""
+
     channel: str
-    state: str  # queued, retrying, sent, held or failed
+    state: DeliveryState
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class Alert:
+    """An event, and its delivery on each channel."""
+
     event: Event
     deliveries: tuple[Delivery, ...] = ()
 
@@ -33,6 +40,8 @@ class Trend:
 
 @dataclass(frozen=True)
 class Update:
+    """All that a front end shows at one moment."""
+
     snapshot: Snapshot
     alerts: tuple[Alert, ...] = ()  # the latest ones, oldest first
     trends: dict[str, Trend] = field(default_factory=dict)  # by build id
@@ -44,7 +53,7 @@ class Update:
 class Action:
     """What the user asks to be done. The outcome shows in a later update."""
 
-    kind: str  # stacks, native-stacks, end, save, snooze or threshold
+    kind: ActionKind
     build: str
     pid: Optional[int] = None
     start_ticks: int = 0
@@ -68,6 +77,8 @@ class LogRequest:
 
 @dataclass(frozen=True)
 class LogLine:
+    """One line of a log, and where it begins."""
+
     offset: int
     text: str
     recovered: bool = False  # from eb's memory: it is in no file yet
@@ -75,6 +86,8 @@ class LogLine:
 
 @dataclass(frozen=True)
 class LogPage:
+    """The answer to a `LogRequest`."""
+
     logs: tuple[str, ...] = ()
     log: Optional[str] = None
     size: int = 0
@@ -86,6 +99,8 @@ class LogPage:
 
 
 class Watcher(Protocol):
+    """The side of the watcher that a front end sees."""
+
     def subscribe(self, listener: Callable[[Update], None]) -> None:
         """Call `listener` with the latest update, if there is one, and with each later one, from any thread.
 

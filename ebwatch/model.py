@@ -1,10 +1,34 @@
 """What ebwatch knows at one moment. Frozen, free of I/O, and the public JSON format: fields are only ever added."""
 
 from dataclasses import dataclass, field
-from typing import Optional, Union
+from typing import Literal, Optional, Union
 
 SCHEMA = 1
-ENDED = ("succeeded", "failed", "cancelled", "died")
+Ending = Literal["succeeded", "failed", "cancelled", "died"]
+State = Literal["pending", "running", "quiet", "stalled", Ending, "unreachable", "unknown"]
+EventName = Literal["started", "step", "stalled", "reminder", "recovered", "warning", Ending, "test"]
+Cause = Literal[
+    "deadlock",
+    "spin",
+    "polling",
+    "oversubscribed",
+    "orphan",
+    "pipe",
+    "input",
+    "network",
+    "file-lock",
+    "eb-lock",
+    "stopped",
+    "disk-wait",
+    "disk-full",
+    "memory",
+    "limit",
+    "unknown",
+]
+ActivityKind = Literal["idle", "polling", "busy", "working", "suspended"]
+SuiteState = Literal["running", "passed", "failed"]
+
+ENDED: tuple[Ending, ...] = ("succeeded", "failed", "cancelled", "died")
 BUG_WARNING = "bug"  # the key of the warning that ebwatch itself fails to watch a build
 _WORST_FIRST = ("stalled", "died", "failed", "unreachable", "quiet", "running", "pending", "unknown")
 
@@ -23,6 +47,8 @@ class Current:
 
 @dataclass(frozen=True)
 class Progress:
+    """How much of some work is done."""
+
     done: int
     total: Optional[int]
     unit: str
@@ -30,6 +56,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Tests:
+    """Test results, by outcome."""
+
     passed: int = 0
     failed: int = 0
     errors: int = 0
@@ -52,8 +80,10 @@ class Tests:
 
 @dataclass(frozen=True)
 class Suite:
+    """One file or group of tests."""
+
     name: str
-    state: str  # running, passed or failed
+    state: SuiteState
     tests: Tests = Tests()
     signal: Optional[str] = None
     seconds: Optional[float] = None
@@ -85,7 +115,9 @@ class FailureGroup:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    cause: str
+    """Why a build is stalled, and which process is at fault."""
+
+    cause: Cause
     pid: Optional[int]
     summary: str
     evidence: tuple[str, ...] = ()
@@ -94,6 +126,8 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Process:
+    """One process of a build."""
+
     pid: int
     ppid: int
     state: str
@@ -108,6 +142,8 @@ class Process:
 
 @dataclass(frozen=True)
 class Limit:
+    """A resource limit, and how much of it is in use."""
+
     soft: Union[int, str]
     hard: Union[int, str]
     used: Optional[int] = None
@@ -115,6 +151,8 @@ class Limit:
 
 @dataclass(frozen=True)
 class Step:
+    """One of EasyBuild's steps, with the time that it took and usually takes."""
+
     name: str
     seconds: Optional[float] = None
     usual: Optional[float] = None
@@ -132,6 +170,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Frame:
+    """One function call in a stack."""
+
     function: str
     file: Optional[str]
     line: Optional[int]
@@ -157,6 +197,8 @@ class Notice:
 
 @dataclass(frozen=True)
 class Job:
+    """The Slurm job that a build runs in."""
+
     id: str
     time_left: Optional[float] = None
     reason: Optional[str] = None
@@ -183,6 +225,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Rerun:
+    """How to run one suite alone, or leave it out."""
+
     suite: str
     command: str
     excluded_tests: Optional[str] = None
@@ -190,13 +234,15 @@ class Rerun:
 
 @dataclass(frozen=True)
 class Build:
+    """One run of eb, or one log that stands for a run."""
+
     id: str
     host: Optional[str] = None
     pid: Optional[int] = None
     easyconfig: Optional[str] = None
     step: Optional[str] = None
     command: Optional[str] = None
-    state: str = "unknown"
+    state: State = "unknown"
     silent_for: Optional[float] = None
     current: tuple[Current, ...] = ()
     progress: Optional[Progress] = None
@@ -214,7 +260,7 @@ class Build:
     leftover: bool = False  # it had ended before ebwatch started
     gone: bool = False  # its process has exited, and nothing tells how it went
     log_only: bool = False  # no process of it can be seen
-    activity: Optional[str] = None  # idle, polling, busy, working or suspended
+    activity: Optional[ActivityKind] = None
     loading: Optional[float] = None  # the share of the logs read so far, until all is read
     elapsed: Optional[float] = None
     steps: tuple[Step, ...] = ()
@@ -255,6 +301,8 @@ class Build:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """All builds at one moment."""
+
     schema: int = SCHEMA
     builds: tuple[Build, ...] = ()
     notes: tuple[str, ...] = ()
@@ -270,8 +318,10 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Event:
+    """A change in a build that is worth telling."""
+
     schema: int
     time: str
-    event: str
+    event: EventName
     text: str
     build: Build

@@ -121,7 +121,7 @@ class Cgroup:
 
 
 @dataclass(frozen=True)
-class Scene:
+class StallFacts:
     """Everything that a diagnosis may use."""
 
     root: int

@@ -6,12 +6,12 @@ import copy
 from collections import Counter
 from typing import Any
 
+from ebwatch.base.sanitize import safe
 from ebwatch.model import Suite, Tests
 from ebwatch.parsers.failures import Explained, explain
 from ebwatch.parsers.findings import make_tests
 from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally
 from ebwatch.parsers.rules import Rules
-from ebwatch.text import safe
 
 _OUTCOMES = tuple(name for name in vars(Tests()) if name != "partial")
 _OWN = ("_results", "_rules", "_explained", "_failures_version")  # of a copy, whose failures are other objects

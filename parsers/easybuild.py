@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Callable
 
+from ebwatch.base.sanitize import safe
 from ebwatch.model import Progress
 from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers import python_traceback
@@ -17,7 +18,6 @@ from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
-from ebwatch.text import safe
 
 OWN_STARTS = (
     "== ",

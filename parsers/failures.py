@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ebwatch.base.sanitize import safe
 from ebwatch.model import Failure, FailureGroup
 from ebwatch.parsers.results import FailedTest
 from ebwatch.parsers.rules import Match, Rules
-from ebwatch.text import safe
 
 MAX_GROUPS = 50
 _EXCEPTION = re.compile(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")

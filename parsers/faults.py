@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.text import safe
+from ebwatch.base.sanitize import safe
 
 
 class Faults:

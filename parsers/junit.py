@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from xml.parsers import expat
 
+from ebwatch.base.sanitize import ESCAPE_SEQUENCE, safe
 from ebwatch.model import Suite
 from ebwatch.parsers.failures import explain
 from ebwatch.parsers.findings import Findings, add_tests, make_tests
 from ebwatch.parsers.results import BAD_OUTCOMES, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Test
 from ebwatch.parsers.rules import Rules
-from ebwatch.text import ESCAPE_SEQUENCE, safe
 
 NOT_A_REPORT = "is XML, but not a JUnit report"
 HAS_DTD = "has a DTD, which no test runner writes and ebwatch does not read"

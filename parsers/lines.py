@@ -6,7 +6,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from ebwatch.text import ESCAPE_SEQUENCE
+from ebwatch.base.sanitize import ESCAPE_SEQUENCE
 
 # A longer line keeps its start, where the name is, and its end, where the verdict is.
 LINE_HEAD = 48 * 1024

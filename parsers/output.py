@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Optional
 
+from ebwatch.base.sanitize import safe
 from ebwatch.parsers.digest import Digest
 from ebwatch.parsers.epilogue import Epilogue
 from ebwatch.parsers.failures import CommandError, Explained
@@ -14,7 +15,6 @@ from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
 from ebwatch.parsers.results import Results, Test
 from ebwatch.parsers.rules import Rules
-from ebwatch.text import safe
 
 _MAX_NOISE = 256
 _CRASHES = ("crash", "gpu-fault")

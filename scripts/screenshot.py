@@ -14,11 +14,11 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 from ebwatch.cli.demo import demo_build
-from ebwatch.config import Config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
-from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.service import Service
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.service.loop import Service
 from ebwatch.themes import load_theme
 from ebwatch.tui.app import Dashboard
 
@@ -75,7 +75,7 @@ def main(output="docs/stall.svg", columns=120, rows=40, *keys):
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as state, demo_build() as directory:
         os.environ.update(COLORTERM="truecolor", TERM="xterm-256color", XDG_STATE_HOME=state)
-        monitor = Monitor(Finder(Targets([directory])), Config(stall_after=8, keep_evidence=False))
+        monitor = NodeMonitor(Finder(Targets([directory])), Config(stall_after=8, keep_evidence=False))
         service = AnonymousService(monitor, print)
         service.start()
         picture = asyncio.run(photograph(service, (int(columns), int(rows)), keys))

@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from ebwatch.config import load_config
-from ebwatch.errors import UsageError
-from ebwatch.units import duration, parse_duration
+from ebwatch.base.errors import UsageError
+from ebwatch.base.units import duration, parse_duration
+from ebwatch.config.load import load_config
 
 
 def load(tmp_path, text, flags=None, **environment):

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ebwatch import config, model, settings
+from ebwatch import model
 from ebwatch.cli.arguments import COMMANDS, make_parser
-from ebwatch.system.abilities import abilities
+from ebwatch.config import load, schema
+from ebwatch.system.capabilities import capabilities
 from ebwatch.themes import load_theme
 
 ROOT = Path(__file__).parent.parent
@@ -42,7 +43,7 @@ def field_names(kind):
 
 
 def test_every_command_and_setting_has_a_row():
-    assert {*COMMANDS, *settings.SETTINGS, *settings.ALIASES} - row_names("reference.md") == set()
+    assert {*COMMANDS, *schema.SETTINGS, *schema.ALIASES} - row_names("reference.md") == set()
 
 
 def test_the_reference_names_every_option_and_no_other():
@@ -63,7 +64,7 @@ def test_every_object_inside_a_build_is_spelled_out():
 
 
 def test_every_line_of_doctor_has_a_row():
-    assert {source.name for source in abilities(read_memory=True)} - row_names("sources.md") == set()
+    assert {source.name for source in capabilities(read_memory=True)} - row_names("sources.md") == set()
 
 
 def test_the_readme_lists_every_page():
@@ -94,4 +95,4 @@ def test_yaml_examples_load(page, tmp_path, monkeypatch):
             load_theme(str(path))
         elif "groups" not in keys:  # those are Prometheus's rules
             variables = dict.fromkeys(re.findall(r"url_env: (\w+)", text), "http://127.0.0.1/hook")
-            assert config.load_config({"config": str(path)}, variables) != config.Config()
+            assert load.load_config({"config": str(path)}, variables) != load.Config()

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from ebwatch import evidence
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
 from ebwatch.model import Build
+from ebwatch.store import evidence
 
 FIRST_FORMAT = """{"format": 1, "saved": "2026-01-05T10:00:00+00:00", "build": {"id": "eb-abcd1234", "state": "stalled",
 "diagnosis": {"cause": "deadlock", "pid": 7, "summary": "stuck", "evidence": [], "advice": ["end it"]}}}"""

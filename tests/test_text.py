@@ -1,6 +1,6 @@
 import pytest
 
-from ebwatch.text import safe
+from ebwatch.base.sanitize import safe
 
 
 @pytest.mark.parametrize("line", ["{'GITHUB_TOKEN': 'hunter2', 'CC': 'gcc'}", '{"password": "hunter2", "CC": "gcc"}'])

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-from ebwatch.errors import UsageError
-from ebwatch.text import printable
+from ebwatch.base.errors import UsageError
+from ebwatch.base.sanitize import printable
+from ebwatch.base.yaml_file import read_mapping
 from ebwatch.themes.spec import Colors, ThemeSpec
-from ebwatch.yaml_file import read_mapping
 
 _VERSION = 1
 _BUILT_IN = Path(__file__).parent

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from textual.geometry import Region
 
+from ebwatch.base.units import duration
 from ebwatch.interface import Trend, Update
 from ebwatch.model import Build, Process, Snapshot
 from ebwatch.tui import interventions
@@ -16,7 +17,6 @@ from ebwatch.tui.widgets.build_list import Choice
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.notices import Remarks
 from ebwatch.tui.widgets.tabs import TabState
-from ebwatch.units import duration
 
 if TYPE_CHECKING:
     from ebwatch.tui.views.listing import Listing

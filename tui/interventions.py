@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ebwatch.base.sanitize import shorten
 from ebwatch.model import Build, Process
-from ebwatch.text import shorten
 
 _TEXTS = {
     "end": (

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import size
 from ebwatch.model import Build, Current, Progress, Step
 from ebwatch.tui.lines import Span
-from ebwatch.units import size
 
 CURSOR = Span("❯ ", "accent bold")
 BULLET = Span("• ", "muted")

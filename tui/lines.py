@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from ebwatch.text import printable
+from ebwatch.base.sanitize import printable
 
 
 class Span(NamedTuple):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ebwatch.alerts.attempt import NO_ANSWER, Deadline, Outcome, Runner
-from ebwatch.alerts.channel import ALL_EVENTS, Channel
-from ebwatch.alerts.payloads import Payload, payload
-from ebwatch.config import Config
+from ebwatch.alerts.outcome import NO_ANSWER, Deadline, Outcome, Runner
+from ebwatch.alerts.senders.payloads import Payload, payload
+from ebwatch.config.load import Config
+from ebwatch.config.webhooks import ALL_EVENTS, Channel
 from ebwatch.model import Event
 
 if TYPE_CHECKING:
-    from ebwatch.alerts.web import Client
+    from ebwatch.alerts.senders.http import Client
 
 TRY_SECONDS = 10.0
 COMMAND_SECONDS = 30.0
@@ -47,7 +47,7 @@ class _Web(Destination):
         self._gone = False
 
     def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
-        from ebwatch.alerts.web import Client
+        from ebwatch.alerts.senders.http import Client
 
         if self._gone:
             return Outcome(False, "the webhook no longer exists. Make a new one, and restart ebwatch")
@@ -73,7 +73,7 @@ class _Apprise(Destination):
         self._runner = Runner(most=2)
 
     def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
-        from ebwatch.alerts.via_apprise import notify
+        from ebwatch.alerts.senders.apprise import notify
 
         return self._runner.run(lambda: notify(self._url, event), deadline)
 
@@ -84,7 +84,7 @@ class _Command(Destination):
         self._command = command
 
     def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
-        from ebwatch.alerts.hook import run_hook
+        from ebwatch.alerts.senders.command import run_hook
 
         return run_hook(self._command, event, deadline)
 

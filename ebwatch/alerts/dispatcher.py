@@ -10,14 +10,14 @@ from collections import deque
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.alerts.channel import DEFAULT_EVENTS
-from ebwatch.alerts.courier import Courier
 from ebwatch.alerts.destination import destinations, heartbeat_destination
 from ebwatch.alerts.heartbeat import Heartbeat
 from ebwatch.alerts.journal import Journal
-from ebwatch.alerts.ledger import DISK_SECONDS
-from ebwatch.alerts.trial import own_event
-from ebwatch.config import Config
+from ebwatch.alerts.send_test import own_event
+from ebwatch.alerts.sent_store import DISK_SECONDS
+from ebwatch.alerts.worker import DeliveryWorker
+from ebwatch.config.load import Config
+from ebwatch.config.webhooks import DEFAULT_EVENTS
 from ebwatch.interface import Alert, Delivery
 from ebwatch.model import Build, Event
 
@@ -38,7 +38,7 @@ class Dispatcher:
         self._lock = threading.Lock()
         self._journal = Journal(complain)
         self._couriers = [
-            Courier(destination, self._report, functools.partial(self._record, names=[destination.name]))
+            DeliveryWorker(destination, self._report, functools.partial(self._record, names=[destination.name]))
             for destination in destinations(config)
         ]
         pinged = heartbeat_destination(config)
@@ -73,10 +73,10 @@ class Dispatcher:
         self._list(event, tuple(Delivery(one.destination.name, "held", why) for one in self._couriers))
         self._journal.write(event)
 
-    def close(self, patience: float) -> None:
-        deadline = time.monotonic() + patience
+    def close(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
         for courier in self._couriers:
-            courier.begin_closing(max(0.0, patience))
+            courier.begin_closing(max(0.0, timeout))
         for courier in self._couriers:
             courier.join(deadline - time.monotonic())
         if self._heartbeat is not None:

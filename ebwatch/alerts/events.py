@@ -16,7 +16,7 @@ def make_event(name: str, build: Build, wall_time: float, detail: str | None = N
     return Event(SCHEMA, time, name, sentence(name, build, detail), build)
 
 
-class Announcer:
+class EventDetector:
     """Compares each build with how it was when last announced: between two easyconfigs, it has no name to announce."""
 
     def __init__(self) -> None:

@@ -6,9 +6,9 @@ import threading
 import time
 from typing import Callable
 
-from ebwatch.alerts.attempt import within
 from ebwatch.alerts.destination import Destination
-from ebwatch.alerts.trial import own_event
+from ebwatch.alerts.outcome import within
+from ebwatch.alerts.send_test import own_event
 
 
 class Heartbeat:
@@ -23,9 +23,9 @@ class Heartbeat:
         """Each ping needs a poll since the last one: a watcher that lives and sees nothing is as bad as a dead one."""
         self._polled.set()
 
-    def stop(self, patience: float) -> None:
+    def stop(self, timeout: float) -> None:
         self._stop.set()
-        self._thread.join(patience)
+        self._thread.join(timeout)
 
     def _serve(self) -> None:
         failures = 0

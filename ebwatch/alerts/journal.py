@@ -9,10 +9,10 @@ import queue
 import threading
 from typing import Callable
 
+from ebwatch.base.sanitize import safe
+from ebwatch.base.storage import prune, state_directory, state_path
 from ebwatch.interface import Delivery
 from ebwatch.model import Event
-from ebwatch.storage import prune, state_directory, state_path
-from ebwatch.text import safe
 
 FORMAT_VERSION = 1
 MOST_BYTES = 1 << 20
@@ -40,9 +40,9 @@ class Journal:
             done.set()
         return done
 
-    def flush(self, patience: float) -> None:
+    def flush(self, timeout: float) -> None:
         if self._latest is not None:
-            self._latest.wait(patience)
+            self._latest.wait(timeout)
 
     def _serve(self) -> None:
         complained = False

@@ -17,7 +17,7 @@ _MOST_NOTICES = 100
 
 
 @dataclass(frozen=True)
-class Told:
+class LastSent:
     serial: int = 0  # which of two copies is newer, without trusting the clocks of two nodes
     belief: str = ""  # stalled, recovered, or nothing
     at: float = 0.0
@@ -38,7 +38,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def hold(told: Told, event: Event, now: float, settled: bool = False) -> Hold | None:
+def hold(told: LastSent, event: Event, now: float, settled: bool = False) -> Hold | None:
     """A stall is never kept from someone who believes in a recovery: when a build flaps, the recovery waits."""
     if event.event not in STATE_EVENTS:
         return Hold("already reported") if _recent(told.notices.get(_notice(event), 0), now) else None
@@ -57,26 +57,26 @@ def hold(told: Told, event: Event, now: float, settled: bool = False) -> Hold | 
     return None if event.event == "reminder" and much_longer else Hold("already reported")
 
 
-def after_delivery(told: Told, event: Event, now: float) -> Told:
+def after_delivery(told: LastSent, event: Event, now: float) -> LastSent:
     build, serial = event.build, told.serial + 1
     if event.event in ENDED:
-        return Told(serial)
+        return LastSent(serial)
     if event.event == "recovered":
         return replace(told, serial=serial, belief="recovered", at=now)
     if event.event in STATE_EVENTS:
         stall = _stall(build)
         rounds = told.rounds + (told.belief == "recovered") if stall == told.stall and _recent(told.at, now) else 1
-        return Told(serial, "stalled", now, stall, rounds, build.silent_for or 0, *_place(build), told.notices)
+        return LastSent(serial, "stalled", now, stall, rounds, build.silent_for or 0, *_place(build), told.notices)
     notices = [*told.notices.items(), (_notice(event), now)][-_MOST_NOTICES:]
     return replace(told, serial=serial, notices=dict(notices))
 
 
-def after_doubt(told: Told, event: Event) -> Told:
+def after_doubt(told: LastSent, event: Event) -> LastSent:
     """A try that got no answer may have arrived, so nothing is known of what its reader believes."""
     return replace(told, serial=told.serial + 1, belief="") if event.event in STATE_EVENTS else told
 
 
-def moved_on(told: Told, build: Build) -> bool:
+def moved_on(told: LastSent, build: Build) -> bool:
     """Whether a build that is believed stalled has provably got further, as it may while no watcher runs."""
     step, test = _place(build)
     # Of parallel suites, a new watcher cannot yet tell which has run longest.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from ebwatch.base.errors import EXIT_OK
 from ebwatch.cli.console import say
-from ebwatch.config import Config
-from ebwatch.errors import EXIT_OK
+from ebwatch.config.load import Config
 from ebwatch.remote.agent import Agent
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ebwatch import __version__
-from ebwatch.errors import UsageError
-from ebwatch.text import hide_urls, mask_secrets
+from ebwatch.base.errors import UsageError
+from ebwatch.base.sanitize import hide_urls, mask_secrets
 
 COMMANDS = {
     "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",

@@ -9,9 +9,9 @@ import stat
 import tempfile
 from typing import IO
 
+from ebwatch.base.errors import UsageError
 from ebwatch.cli.console import complain, say
 from ebwatch.cli.relay import Relay
-from ebwatch.errors import UsageError
 
 _STDOUT, _STDERR = 1, 2
 

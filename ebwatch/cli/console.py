@@ -7,7 +7,7 @@ import select
 import sys
 from typing import TextIO
 
-from ebwatch.text import printable
+from ebwatch.base.sanitize import printable
 
 
 def write_bytes(data: bytes, descriptor: int) -> bool:

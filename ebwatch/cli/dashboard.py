@@ -11,9 +11,9 @@ from collections import deque
 
 from ebwatch.cli.hangup import let_go_of_terminal, on_hangup
 from ebwatch.cli.printer import Printer
-from ebwatch.cli.screen import Screen, drawing_on_stdout
+from ebwatch.cli.terminal_output import Screen, drawing_on_stdout
 from ebwatch.interface import Update
-from ebwatch.monitor.service import Service
+from ebwatch.service.loop import Service
 from ebwatch.themes import ThemeSpec
 
 HUNG_UP = "hung up"

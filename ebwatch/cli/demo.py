@@ -14,13 +14,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ebwatch import demo
+from ebwatch.base.errors import UsageError
 from ebwatch.cli.watch import watch
-from ebwatch.config import Config
-from ebwatch.errors import UsageError
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
 from ebwatch.follow.directory import list_logs
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
-from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.node_monitor import NodeMonitor
 
 _STALL_AFTER = 5.0
 
@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         config = replace(config, stall_after=_STALL_AFTER)
     with demo_build() as directory:
         os.environ["XDG_STATE_HOME"] = directory
-        return watch(Monitor(Finder(Targets([directory])), config), arguments)
+        return watch(NodeMonitor(Finder(Targets([directory])), config), arguments)
 
 
 @contextlib.contextmanager

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 
-from ebwatch.alerts.trial import send_test
+from ebwatch.alerts.send_test import send_test
+from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, UsageError
 from ebwatch.cli.console import complain, say
 from ebwatch.codec import to_json
-from ebwatch.config import Config
-from ebwatch.errors import EXIT_FAILED, EXIT_OK, UsageError
+from ebwatch.config.load import Config
 from ebwatch.model import SCHEMA
-from ebwatch.system.abilities import abilities
+from ebwatch.system.capabilities import capabilities
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
@@ -18,7 +18,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         raise UsageError(
             "there is no channel to test. Give --webhook, --on-event or --heartbeat, or set one in the config"
         )
-    sources = tuple(abilities(config.read_memory))
+    sources = tuple(capabilities(config.read_memory))
     deliveries = send_test(config) if arguments.send_test else ()
     failed = [delivery.channel for delivery in deliveries if delivery.state != "sent"]
     if failed:

@@ -13,8 +13,8 @@ from ebwatch.cli.printer import Printer
 from ebwatch.codec import to_json
 from ebwatch.interface import Update
 from ebwatch.model import Event, Snapshot
-from ebwatch.monitor.service import Service
 from ebwatch.render.status import headline
+from ebwatch.service.loop import Service
 
 
 def event_line(event: Event, as_json: bool) -> str:
@@ -33,9 +33,9 @@ class Headless:
         service.subscribe(self._look)
         on_hangup(self._lose_reader)
 
-    def close(self, patience: float | None) -> None:
-        self._say.close(patience)
-        self._complain.close(patience)
+    def close(self, timeout: float | None) -> None:
+        self._say.close(timeout)
+        self._complain.close(timeout)
 
     def _print(self, event: Event) -> None:
         self._say(event_line(event, self._arguments.json))

@@ -7,10 +7,10 @@ import os
 import signal
 from collections.abc import Sequence
 
+from ebwatch.base.errors import EXIT_USAGE, UsageError
 from ebwatch.cli.arguments import parse_arguments
 from ebwatch.cli.console import complain
-from ebwatch.config import Config, load_config
-from ebwatch.errors import EXIT_USAGE, UsageError
+from ebwatch.config.load import Config, load_config
 from ebwatch.system.allocator import use_one_arena
 
 

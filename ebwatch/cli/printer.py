@@ -34,9 +34,9 @@ class Printer:
         self.submit(done.set)
         return done
 
-    def close(self, patience: float | None) -> None:
+    def close(self, timeout: float | None) -> None:
         self._waiting.put(None)
-        self._thread.join(patience)
+        self._thread.join(timeout)
 
     def _work(self) -> None:
         while (write := self._waiting.get()) is not None:

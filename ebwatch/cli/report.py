@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
+from ebwatch.base.errors import UsageError
+from ebwatch.cli.common import exit_status, look_once
 from ebwatch.cli.console import complain, say
-from ebwatch.cli.looking import exit_status, look_once
 from ebwatch.codec import to_json
-from ebwatch.config import Config
-from ebwatch.errors import UsageError
+from ebwatch.config.load import Config
 from ebwatch.render.report import report
 
 

@@ -11,22 +11,22 @@ import threading
 import time
 from functools import partial
 
+from ebwatch.base.errors import EXIT_OK, EXIT_STALLED, UsageError
+from ebwatch.base.sanitize import printable
 from ebwatch.cli.build_console import BuildConsole
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
-from ebwatch.cli.metrics_file import check_path
 from ebwatch.cli.printer import Printer
 from ebwatch.cli.suspend import refuse_to_suspend
 from ebwatch.cli.watch import make_service, wants_dashboard
-from ebwatch.config import Config
-from ebwatch.errors import EXIT_OK, EXIT_STALLED, UsageError
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.place import Launch, console_file
-from ebwatch.follow.targets import Targets
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.follow.location import Launch, console_file
 from ebwatch.model import Event, Snapshot
-from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.render.status import headline
-from ebwatch.text import printable
+from ebwatch.service.metrics_file import check_path
 from ebwatch.themes import load_theme
 
 _UNSAID_BY_EB = ("stalled", "reminder", "recovered", "warning", "died")
@@ -50,7 +50,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     output, errors = Printer(console.say), Printer(console.complain)
     lines = output if events_wanted else errors
     finder = Finder(Targets([]), launch=Launch(build.pid, console_of_errors))
-    service = make_service(Monitor(finder, config), errors)
+    service = make_service(NodeMonitor(finder, config), errors)
     stalled = threading.Event()
 
     def announce(event: Event) -> None:

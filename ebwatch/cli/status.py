@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from ebwatch.cli.common import exit_status, look_once
 from ebwatch.cli.console import complain, say
-from ebwatch.cli.looking import exit_status, look_once
 from ebwatch.codec import to_json
-from ebwatch.config import Config
+from ebwatch.config.load import Config
 from ebwatch.render.status import status_lines
 
 

@@ -7,16 +7,16 @@ import signal
 import threading
 from typing import Callable
 
+from ebwatch.cli.common import exit_status, make_monitor
 from ebwatch.cli.console import complain, is_terminal
 from ebwatch.cli.headless import Headless
-from ebwatch.cli.looking import exit_status, make_monitor
-from ebwatch.cli.metrics_file import MetricsFile
 from ebwatch.cli.printer import Printer
-from ebwatch.config import Config
+from ebwatch.config.load import Config
 from ebwatch.interface import Update
 from ebwatch.model import Snapshot
-from ebwatch.monitor.look import Lookout
-from ebwatch.monitor.service import Service
+from ebwatch.monitor.source import SnapshotSource
+from ebwatch.service.loop import Service
+from ebwatch.service.metrics_file import MetricsFile
 from ebwatch.themes import ThemeSpec, load_theme
 
 _LAST_LINES_SECONDS = 1.0
@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     return watch(make_monitor(arguments, config), arguments)
 
 
-def make_service(monitor: Lookout, complain: Callable[[str], None]) -> Service:
+def make_service(monitor: SnapshotSource, complain: Callable[[str], None]) -> Service:
     service = Service(monitor, complain)
     if monitor.config.metrics_file is not None:
         metrics = MetricsFile(monitor.config.metrics_file, lambda line: service.complain(line))
@@ -38,7 +38,7 @@ def make_service(monitor: Lookout, complain: Callable[[str], None]) -> Service:
     return service
 
 
-def watch(monitor: Lookout, arguments: argparse.Namespace) -> int:
+def watch(monitor: SnapshotSource, arguments: argparse.Namespace) -> int:
     theme = load_theme(monitor.config.theme)
     service = make_service(monitor, complain)
     if wants_dashboard(arguments):
@@ -48,7 +48,7 @@ def watch(monitor: Lookout, arguments: argparse.Namespace) -> int:
         service.start()
         in_a_hurry = wait_until_told(headless.done)
         service.stop()
-        headless.close(patience=_LAST_LINES_SECONDS if in_a_hurry else None)
+        headless.close(timeout=_LAST_LINES_SECONDS if in_a_hurry else None)
     return exit_status(service.snapshot or Snapshot(), count_stalls=arguments.exit_on_stall)
 
 

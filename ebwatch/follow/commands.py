@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.follow.directory import COMMAND_LOG, is_script_of, list_logs, output_start
-from ebwatch.follow.place import Place, open_logs
+from ebwatch.follow.eb_memory.reader import EbMemoryReader
+from ebwatch.follow.location import BuildLocation, open_logs
+from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.follow.stream import CommandStream
 from ebwatch.follow.tail import Tail
-from ebwatch.follow.text import Text
 from ebwatch.follow.unrecognised import ChildCommand
-from ebwatch.follow.withheld.reader import WithheldReader
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Command, Session
@@ -22,8 +22,8 @@ from ebwatch.parsers.session import Command, Session
 class CommandStreams:
     """Opens a stream for each command that starts, and keeps what it found once the command has ended."""
 
-    def __init__(self, place: Place, rules: Rules) -> None:
-        self._place = place
+    def __init__(self, location: BuildLocation, rules: Rules) -> None:
+        self._location = location
         self._rules = rules
         self._streams: dict[Command, CommandStream] = {}
         self._done: set[Command] = set()
@@ -58,17 +58,17 @@ class CommandStreams:
             if command.text and command not in self._streams and command not in self._done:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
                 command.output_file = next(own, command.output_file)
-                self._streams[command] = CommandStream(command, Text(self._rules), None)
+                self._streams[command] = CommandStream(command, ParsedOutput(self._rules), None)
         for command, stream in list(self._streams.items()):
             running = eb_alive and command in current
             if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
                 del self._streams[command]
                 self._done.add(command)
                 continue
-            if not (running and use_memory and self._place.root):
+            if not (running and use_memory and self._location.root):
                 stream.memory = None
             elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
-                stream.memory = WithheldReader(self._place.root, command)
+                stream.memory = EbMemoryReader(self._location.root, command)
             stream.file = stream.file or self._find_file(command, session, running)
             stream.pump(deadline, functools.partial(self._is_still_running, command, session, log))
             if command not in wanted and not stream.behind:
@@ -109,23 +109,23 @@ class CommandStreams:
 
     def _reach(self, path: str, session: Session) -> str:
         """The directory may have been copied since the path was logged."""
-        directory = self._place.directory
+        directory = self._location.directory
         if directory and session.directory and path.startswith(session.directory):
             path = directory + path[len(session.directory) :]
-        return self._place.reach(os.path.dirname(path)) + "/" + os.path.basename(path)
+        return self._location.host_path(os.path.dirname(path)) + "/" + os.path.basename(path)
 
     def _find_file(self, command: Command, session: Session, running: bool) -> Tail | None:
         if command.output_file is not None:
             path = self._output_file(command, session)
             return Tail(path) if path else None
-        if command.parallel or self._place.directory is None:
+        if command.parallel or self._location.directory is None:
             return None
-        if running and self._place.root is not None:
-            names = open_logs(self._place.root.pid)
-            paths = [self._place.reach(path) for path in names if COMMAND_LOG.match(os.path.basename(path))]
+        if running and self._location.root is not None:
+            names = open_logs(self._location.root.pid)
+            paths = [self._location.host_path(path) for path in names if COMMAND_LOG.match(os.path.basename(path))]
         else:
             # The header is written with the first output, so an empty log is the running command's.
-            logs = list_logs(self._place.reach(self._place.directory), COMMAND_LOG)
+            logs = list_logs(self._location.host_path(self._location.directory), COMMAND_LOG)
             paths = [] if logs and not logs[-1].size else [log.path for log in reversed(logs[-20:])]
         for path in paths:
             if path not in self._claimed and (start := output_start(path, command.text)) is not None:

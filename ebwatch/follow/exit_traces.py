@@ -6,8 +6,8 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
-from ebwatch.follow.place import ConsoleFile, Place, is_eb, named_pids
-from ebwatch.follow.reading import Reading
+from ebwatch.follow.location import BuildLocation, ConsoleFile, is_eb, named_pids
+from ebwatch.follow.log_state import LogState
 from ebwatch.follow.tail import Tail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import ConsoleEnding, Session
@@ -29,22 +29,22 @@ class ExitTraces:
     end_of_log_error: str | None = None
 
 
-def read_exit_traces(place: Place, reading: Reading) -> ExitTraces:
-    console = _parse_console(place, place.console)
-    end = _parse_end(place.reach(place.log), 0) if place.log and reading.loading is not None else None
+def read_exit_traces(location: BuildLocation, log_state: LogState) -> ExitTraces:
+    console = _parse_console(location, location.console)
+    end = _parse_end(location.host_path(location.log), 0) if location.log and log_state.loading is not None else None
     return ExitTraces(
         console=console.session.console,
         console_names_a_package=console.session.packages_begun > 0,
         last_line=next((line for line in reversed(console.tail(5)) if line.strip()), None),
-        own_lock=_own_lock(place, reading),
+        own_lock=_own_lock(location, log_state),
         end_of_log=end.session if end else None,
         end_of_log_error=end.findings().error if end else None,
     )
 
 
-def _parse_console(place: Place, console: ConsoleFile | None) -> LogParser:
+def _parse_console(location: BuildLocation, console: ConsoleFile | None) -> LogParser:
     with contextlib.suppress(OSError):
-        if console is not None and os.stat(path := place.reach(console.path)).st_ino == console.inode:
+        if console is not None and os.stat(path := location.host_path(console.path)).st_ino == console.inode:
             return _parse_end(path, console.start)
     return LogParser()
 
@@ -57,29 +57,33 @@ def _parse_end(path: str, earliest: int) -> LogParser:
     return parser
 
 
-def _own_lock(place: Place, reading: Reading) -> str | None:
+def _own_lock(location: BuildLocation, log_state: LogState) -> str | None:
     """Another try at the same package makes a lock of the same name, which is newer than this build's log.
 
     A dry run always leaves its lock, under a name that no real build uses.
     """
-    lock = reading.session.package.lock
+    lock = log_state.session.package.lock
     with contextlib.suppress(OSError):
         if (
             lock
-            and not reading.session.is_dry_run
-            and os.stat(place.reach(lock)).st_mtime <= (reading.log_modified or 0) + _CLOCK_SKEW
+            and not log_state.session.is_dry_run
+            and os.stat(location.host_path(lock)).st_mtime <= (log_state.log_modified or 0) + _CLOCK_SKEW
         ):
             return lock
     return None
 
 
-def is_abandoned(place: Place, session: Session, host: str) -> bool:
+def is_abandoned(location: BuildLocation, session: Session, host: str) -> bool:
     """Whether eb would be visible if it still ran: the directory is where it made it, on this node."""
-    if not place.directory or not session.directory or (session.host or "").partition(".")[0] != host.partition(".")[0]:
+    if (
+        not location.directory
+        or not session.directory
+        or (session.host or "").partition(".")[0] != host.partition(".")[0]
+    ):
         return False
     with contextlib.suppress(OSError):
-        is_original = os.path.samefile(place.directory, session.directory)
-        return is_original and not _may_have_an_eb(place.directory)
+        is_original = os.path.samefile(location.directory, session.directory)
+        return is_original and not _may_have_an_eb(location.directory)
     return False
 
 

@@ -8,14 +8,15 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from ebwatch.base.sanitize import safe
 from ebwatch.follow import preview
 from ebwatch.follow.commands import CommandStreams
-from ebwatch.follow.place import Place
-from ebwatch.follow.reading import OUTPUT_LINES, LogText, Output, Part, Reading
+from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
+from ebwatch.follow.pytorch.suites import Suites
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.stream import CommandStream
-from ebwatch.follow.suites import Suites
 from ebwatch.follow.tail import Tail
 from ebwatch.follow.unrecognised import UnrecognisedCommands
 from ebwatch.model import Current
@@ -25,47 +26,48 @@ from ebwatch.parsers.results import Test
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Command, Package
 from ebwatch.system import syscalls
-from ebwatch.text import safe
 
 SLICE_SECONDS = 0.25
 _FIRST_SLICE_SECONDS = 0.02  # the first frame waits for it
 
 
 class Follower:
-    def __init__(self, place: Place, rules: Rules, read_memory: bool) -> None:
-        self._place = place
+    def __init__(self, location: BuildLocation, rules: Rules, read_memory: bool) -> None:
+        self._location = location
         self._rules = rules
-        self._read_memory = read_memory and place.is_eb
-        self._log = SessionLog(place, rules)
+        self._read_memory = read_memory and location.is_eb
+        self._log = SessionLog(location, rules)
         self._package: Package | None = None
-        self._unrecognised = UnrecognisedCommands(place)
-        self._commands = CommandStreams(place, rules)
-        self._suites = Suites(place, rules, self._name_busy)
-        self._saved_reports = SavedReports(place.log, rules) if place.is_reports and place.log else None
+        self._unrecognised = UnrecognisedCommands(location)
+        self._commands = CommandStreams(location, rules)
+        self._suites = Suites(location, rules, self._name_busy)
+        self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
         self._preview: tuple[Tail, LogParser | None] | None = None
-        self.busy_with = place.log or place.directory  # what to name if a read never returns
+        self.busy_with = location.log or location.directory  # what to name if a read never returns
 
-    def poll(self, alive: bool, open_files: Collection[str] = ()) -> Reading:
+    def poll(self, alive: bool, open_files: Collection[str] = ()) -> LogState:
         """`alive` is whether a process of the build is seen, and `open_files` are those that they print to."""
         deadline = time.monotonic() + (SLICE_SECONDS if self._polled else _FIRST_SLICE_SECONDS)
         self._polled = True
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
-        log, place = self._log, self._place
+        log, location = self._log, self._location
         self._name_busy(log.path)
         log.pump(deadline, alive)
         session = log.text.parser.session
         if session.package is not self._package:
             self._package = session.package
-            self._commands = CommandStreams(place, self._rules)
+            self._commands = CommandStreams(location, self._rules)
             if not log.is_installed:
-                self._suites = Suites(place, self._rules, self._name_busy)
-        eb_alive = alive and place.is_eb
-        use_memory = self._read_memory and alive and place.root is not None and syscalls.is_permitted(place.root.pid)
-        if log.tail is not None and log.loading is None and (place.is_eb or (place.directory and session.seen)):
-            self._name_busy(place.directory)
+                self._suites = Suites(location, self._rules, self._name_busy)
+        eb_alive = alive and location.is_eb
+        use_memory = (
+            self._read_memory and alive and location.root is not None and syscalls.is_permitted(location.root.pid)
+        )
+        if log.tail is not None and log.loading is None and (location.is_eb or (location.directory and session.seen)):
+            self._name_busy(location.directory)
             self._unrecognised.update(session, log.tail, eb_alive)
             self._commands.pump(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
         parser = self._parser_as_it_stands(alive)
@@ -81,10 +83,10 @@ class Follower:
         self._suites.pump_reports(deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None)
         cut = log.tail is not None and log.tail.problem is not None
         partial = cut or not live or self._unrecognised.note is not None
-        reading = self._reading(parser, self._suites.add_to(findings, partial), commands, live)
-        return reading if reading.loading is None else self._with_preview(reading)
+        log_state = self._log_state(parser, self._suites.add_to(findings, partial), commands, live)
+        return log_state if log_state.loading is None else self._with_preview(log_state)
 
-    def _with_preview(self, reading: Reading) -> Reading:
+    def _with_preview(self, log_state: LogState) -> LogState:
         """Where the reading stands in the middle of a log says nothing of where the build is."""
         tails = (self._log.tail, *(stream.file for stream in self._commands.open))
         tail = next((tail for tail in tails if tail and not tail.at_end), None)
@@ -92,10 +94,10 @@ class Follower:
             self._preview = (tail, preview.parse_end(tail, self._rules))
         parser = self._preview[1] if self._preview and tail else None
         if parser is None:
-            return reading
+            return log_state
         findings = parser.findings()
         tests = [test for test in findings.running if test.name] or filter(None, [findings.last_test])
-        return replace(reading, current=tuple(_current(one, "log", False) for one in tests), output=_output(parser))
+        return replace(log_state, current=tuple(_current(one, "log", False) for one in tests), output=_output(parser))
 
     def _logs(self, running: list[CommandStream], output: Output) -> Iterator[LogText]:
         for number, stream in enumerate(reversed(running), 1):
@@ -145,20 +147,26 @@ class Follower:
             current += [_current(test, source, exact) for test in tests if test.suite not in in_suite_logs]
         return current
 
-    def _parts(self, running: list[CommandStream]) -> Iterator[Part]:
+    def _parts(self, running: list[CommandStream]) -> Iterator[ParallelTask]:
         for log in self._suites.logs.live:
             if log.text is not None:
                 parser = log.text.parser
-                yield Part(
-                    log.name, log.text.marks, parser.size, _output(parser), log.suite, log.name, log.tail.modified
+                yield ParallelTask(
+                    log.name,
+                    log.text.progress_count,
+                    parser.size,
+                    _output(parser),
+                    log.suite,
+                    log.name,
+                    log.tail.modified,
                 )
         for stream in running:
             if stream.command.thread:
                 key, output = f"command-{id(stream.command)}", _output(stream.text.parser, stream)
                 thread = stream.memory.tid if stream.memory else stream.command.thread
-                yield Part(key, stream.text.marks, 0, output, thread=thread, text_is_live=stream.exact)
+                yield ParallelTask(key, stream.text.progress_count, 0, output, thread=thread, text_is_live=stream.exact)
 
-    def _reading(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> Reading:
+    def _log_state(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> LogState:
         log, streams = self._log, self._commands.open
         session = parser.session.copy()
         session.packages_begun += log.packages_before
@@ -176,7 +184,7 @@ class Follower:
         faults = [findings.fault or self._commands.fault, self._unrecognised.note]
         faults += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
-        return Reading(
+        return LogState(
             session=session,
             findings=findings,
             commands=commands,
@@ -185,8 +193,15 @@ class Follower:
             output_bytes=parser.size + sum(one.position for one in streams) + sum(part.size for part in parts),
             logs=tuple(self._logs(running, output)),
             parts=tuple(parts),
-            marks=hash((log.path, log.text.marks, self._suites.logs.marks, *(stream.text.marks for stream in streams))),
-            size=parser.size * (not self._place.is_eb) + sum(part.size for part in parts),
+            progress_count=hash(
+                (
+                    log.path,
+                    log.text.progress_count,
+                    self._suites.logs.progress_count,
+                    *(stream.text.progress_count for stream in streams),
+                )
+            ),
+            size=parser.size * (not self._location.is_eb) + sum(part.size for part in parts),
             text_is_live=live and log.tail is not None,
             used=frozenset(name for name, in_use in used.items() if in_use),
             files=tuple(filter(None, (log.watched, self._suites.logs.directory))),

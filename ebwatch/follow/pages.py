@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.follow.reading import LogText
+from ebwatch.base.sanitize import safe
+from ebwatch.follow.log_state import LogText
 from ebwatch.interface import LogLine, LogPage, LogRequest
-from ebwatch.text import safe
 
 _LONGEST_LINE = 1 << 20  # a longer one is shown as several
 _SHOWN_BYTES = 4000

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Callable
 
-from ebwatch.follow.packed import open_log
+from ebwatch.follow.compressed import open_log
 from ebwatch.follow.tail import Tail
 from ebwatch.parsers.junit import CUT_SHORT, Case, ReportParser
 

@@ -8,11 +8,11 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ebwatch.base.sanitize import safe
 from ebwatch.follow import report_files
-from ebwatch.follow.reading import Reading
+from ebwatch.follow.log_state import LogState
 from ebwatch.parsers.junit import NOT_A_REPORT, Attempts, Case, ReportParser
 from ebwatch.parsers.rules import Rules
-from ebwatch.text import safe
 
 _NO_CRASHES = "A process that crashes writes no XML report. To see crashes and timeouts too, give the log."
 
@@ -22,16 +22,16 @@ class SavedReports:
         self._path, self._rules = path, rules
         self._attempts = Attempts()
         self._from_pytorch = False
-        self._reading = Reading(loading=0.0)
+        self._log_state = LogState(loading=0.0)
         self._steps = self._read()
 
-    def poll(self, deadline: float) -> Reading:
+    def poll(self, deadline: float) -> LogState:
         try:
             report_files.run_until(self._steps, deadline)
         except Exception as error:  # the steps have ended with it, and must not seem to be loading for ever
             note = f"A parser bug ({type(error).__name__}) cost the results of {self._path}. Give the log instead."
-            self._reading = Reading(is_static=True, notes=(safe(note),))
-        return self._reading
+            self._log_state = LogState(is_static=True, notes=(safe(note),))
+        return self._log_state
 
     def _read(self) -> Iterator[None]:
         paths, losses, modified = [], [], 0.0
@@ -40,7 +40,7 @@ class SavedReports:
                 paths.append(path)
             yield
         for done, path in enumerate(paths):
-            self._reading = Reading(loading=done / len(paths))
+            self._log_state = LogState(loading=done / len(paths))
             parser = ReportParser()
             yield from report_files.read_report(path, parser, functools.partial(self._add, path))
             if parser.problem not in (None, NOT_A_REPORT):
@@ -55,7 +55,7 @@ class SavedReports:
         if not tests.total and not losses:
             notes.append(f"{self._path} names no test. Give the log, which tells why none ran.")
         verdict = "failed" if tests.bad else "succeeded" if tests.total and not losses else None
-        self._reading = Reading(
+        self._log_state = LogState(
             findings=replace(findings, tests=tests, ending=verdict),
             modified=modified or None,
             is_static=True,

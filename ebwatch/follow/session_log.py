@@ -6,11 +6,11 @@ import os
 import time
 from dataclasses import replace
 
+from ebwatch.follow.compressed import open_log
 from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, installed_log, list_logs
-from ebwatch.follow.packed import open_log
-from ebwatch.follow.place import Place, open_logs
+from ebwatch.follow.location import BuildLocation, open_logs
+from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.follow.tail import Tail
-from ebwatch.follow.text import Text
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
@@ -19,15 +19,15 @@ _CLOCK_SKEW = 5.0  # between this node and the file server that holds the instal
 
 
 class SessionLog:
-    def __init__(self, place: Place, rules: Rules) -> None:
-        self._place = place
+    def __init__(self, location: BuildLocation, rules: Rules) -> None:
+        self._location = location
         self._rules = rules
-        self.text = Text(rules)
+        self.text = ParsedOutput(rules)
         self.tail: Tail | None = None
         self.earlier: list[Findings] = []  # of the commands before, where there are only command logs
         self.packages_before = 0
         self.is_installed = False
-        self._is_final = place.log is not None
+        self._is_final = location.log is not None
         self._followed: set[str] = set()
         self._queued = False
         self._failed_before = False
@@ -42,7 +42,7 @@ class SessionLog:
     def watched(self) -> str | None:
         if self.tail is None or self.tail.is_static or self.tail.missing:
             return None
-        return os.path.dirname(self.tail.path) if self._place.directory else self.tail.path
+        return os.path.dirname(self.tail.path) if self._location.directory else self.tail.path
 
     @property
     def missing(self) -> bool:
@@ -64,9 +64,9 @@ class SessionLog:
         return session.verdict if session.seen else findings.ending
 
     def pump(self, deadline: float, alive: bool) -> None:
-        if self.tail is None and self._place.log is not None:
-            path = self._place.reach(self._place.log)
-            self.tail = Tail(path, self._place.log_start) if self._place.log_start else open_log(path)
+        if self.tail is None and self._location.log is not None:
+            path = self._location.host_path(self._location.log)
+            self.tail = Tail(path, self._location.log_start) if self._location.log_start else open_log(path)
         was_read = self._polls and self.loading is None
         size = self.text.parser.size
         self._polls += 1
@@ -85,19 +85,19 @@ class SessionLog:
             self._grew_at = time.monotonic()
 
     def _next(self, alive: bool) -> str | None:
-        place, session = self._place, self.text.parser.session
+        location, session = self._location, self.text.parser.session
         if self.missing and not alive and not self.is_installed and session.failure is None:
             return self._installed(session)
         if self._is_final:
             return None
-        if place.is_eb and place.root is not None:
-            paths = [place.reach(path) for path in open_logs(place.root.pid)] if alive else []
+        if location.is_eb and location.root is not None:
+            paths = [location.host_path(path) for path in open_logs(location.root.pid)] if alive else []
         else:
-            paths = [log.path for log in list_logs(place.directory or "")]
+            paths = [log.path for log in list_logs(location.directory or "")]
         names = {path: os.path.basename(path) for path in paths}
         main_logs = [path for path, name in names.items() if MAIN_LOG.match(name)]
         package_logs = [path for path, name in names.items() if not COMMAND_LOG.match(name)]
-        choices = main_logs[-1:] or package_logs[-1:] or ([] if place.is_eb or session.seen else paths)
+        choices = main_logs[-1:] or package_logs[-1:] or ([] if location.is_eb or session.seen else paths)
         return next((path for path in choices if path not in self._followed), None)
 
     def _installed(self, session: Session) -> str | None:
@@ -114,7 +114,7 @@ class SessionLog:
         if package.build_directory and name == package.name:  # where --stop and --fetch leave it
             directories.append(package.build_directory)
         since = (self.tail.modified or time.time()) - _CLOCK_SKEW
-        return next(filter(None, (installed_log(self._place.reach(one), since) for one in directories)), None)
+        return next(filter(None, (installed_log(self._location.host_path(one), since) for one in directories)), None)
 
     def _switch(self, path: str) -> None:
         parser, session = self.text.parser, self.text.parser.session
@@ -126,5 +126,5 @@ class SessionLog:
         self.packages_before += max(session.packages_begun, len(session.plan)) - self.is_installed
         self._followed.add(path)
         self._is_final = self.is_installed or MAIN_LOG.match(os.path.basename(path)) is not None
-        self.tail, self.text = open_log(path), Text(self._rules)
+        self.tail, self.text = open_log(path), ParsedOutput(self._rules)
         self.text.parser.session.plan = session.plan

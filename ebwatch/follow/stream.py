@@ -7,10 +7,10 @@ import zlib
 from collections import deque
 from typing import Callable
 
-from ebwatch.follow.reading import LogText
+from ebwatch.follow.eb_memory.reader import EbMemoryReader
+from ebwatch.follow.log_state import LogText
+from ebwatch.follow.parsed_output import CHUNK, ParsedOutput
 from ebwatch.follow.tail import Tail
-from ebwatch.follow.text import CHUNK, Text
-from ebwatch.follow.withheld.reader import WithheldReader
 from ebwatch.parsers.session import Command
 
 KEPT_BYTES = 4 << 20  # of the output that is in no file, for the evidence and the log view
@@ -19,7 +19,7 @@ _STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving jus
 
 
 class CommandStream:
-    def __init__(self, command: Command, text: Text, memory: WithheldReader | None) -> None:
+    def __init__(self, command: Command, text: ParsedOutput, memory: EbMemoryReader | None) -> None:
         self.command = command
         self.text = text
         self.memory = memory

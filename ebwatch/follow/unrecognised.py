@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ebwatch.follow.directory import has_unfinished_command
-from ebwatch.follow.place import Place
+from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.tail import Tail
 from ebwatch.parsers.easybuild_wording import NEWEST_RELEASE
 from ebwatch.parsers.session import Command, Session
-from ebwatch.system import closer, processes, procfs
+from ebwatch.system import process_details, processes, procfs
 from ebwatch.system.procfs import Stat
 
 _MIN_AGE_SECONDS = 1.0  # Python's own libraries start short probes, which eb never logs
@@ -38,8 +38,8 @@ class ChildCommand(Command):
 class UnrecognisedCommands:
     """Finds them among eb's children, and keeps the note that tells the user."""
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, location: BuildLocation) -> None:
+        self._location = location
         self.running: list[ChildCommand] = []
         self.note: str | None = None
 
@@ -50,9 +50,9 @@ class UnrecognisedCommands:
             self.running, self.note = [], None
             return
         self.running = [command for command in self.running if eb_alive and command.is_running()]
-        if self._place.root is None or not eb_alive or session.commands or session.package.verdict is not None:
+        if self._location.root is None or not eb_alive or session.commands or session.package.verdict is not None:
             return
-        found = list(self._new_commands(self._place.root.pid, session, skip_interactive=major == 4))
+        found = list(self._new_commands(self._location.root.pid, session, skip_interactive=major == 4))
         if not found or (major == 5 and not self._has_unfinished_command()):
             return
         # eb logs a command before it starts it, so the record may have come since the log was read.
@@ -66,8 +66,8 @@ class UnrecognisedCommands:
         )
 
     def _has_unfinished_command(self) -> bool:
-        directory = self._place.directory
-        return directory is not None and has_unfinished_command(self._place.reach(directory))
+        directory = self._location.directory
+        return directory is not None and has_unfinished_command(self._location.host_path(directory))
 
     def _new_commands(self, eb_pid: int, session: Session, skip_interactive: bool) -> Iterator[ChildCommand]:
         followed = {command.pid for command in self.running}
@@ -75,7 +75,7 @@ class UnrecognisedCommands:
             age = procfs.uptime() - child.start_ticks / procfs.TICKS_PER_SECOND
             if child.pid in followed or age < _MIN_AGE_SECONDS:
                 continue
-            pipes = [one for one in closer.descriptors(eb_pid) if one.target.startswith("pipe:")]
+            pipes = [one for one in process_details.descriptors(eb_pid) if one.target.startswith("pipe:")]
             stdin, stdout, stderr = (procfs.link(f"/proc/{child.pid}/fd/{fd}") for fd in range(3))
             # A command has one pipe to eb for both. Lmod has two, and an inner eb has the outer one's console.
             if stdout != stderr or not any(pipe.readable and pipe.target == stdout for pipe in pipes):

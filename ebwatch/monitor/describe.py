@@ -6,34 +6,36 @@ import functools
 import os
 from collections.abc import Iterator
 
-from ebwatch.follow.place import Place
-from ebwatch.follow.reading import Output, Reading
+from ebwatch.base.sanitize import safe
+from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.log_state import LogState, Output
 from ebwatch.model import Build, FailureGroup, Progress, Source, Step
 from ebwatch.parsers.easybuild import record_time
-from ebwatch.system.abilities import PTRACE_REMEDY
+from ebwatch.system.capabilities import PTRACE_REMEDY
 from ebwatch.system.machine import this_machine
-from ebwatch.text import safe
 
 
-def describe(place: Place, reading: Reading, groups: tuple[FailureGroup, ...], host: str | None, wall: float) -> Build:
-    session, findings, package = reading.session, reading.findings, reading.session.package
+def describe(
+    location: BuildLocation, log_state: LogState, groups: tuple[FailureGroup, ...], host: str | None, wall: float
+) -> Build:
+    session, findings, package = log_state.session, log_state.findings, log_state.session.package
     last_record = record_time(session.last_time)
     # Only differences between records are used, since the log's time zone may not be ours.
-    since_record = max(0.0, wall - (reading.log_modified or wall)) if reading.verdict is None else 0.0
+    since_record = max(0.0, wall - (log_state.log_modified or wall)) if log_state.verdict is None else 0.0
     now = None if last_record is None else last_record + since_record
     total = max(len(session.plan), session.packages_begun)
     return Build(
-        id=place.id,
-        host=safe(session.host) if session.host and place.root is None else host,
-        pid=place.root.pid if place.root else None,
+        id=location.id,
+        host=safe(session.host) if session.host and location.root is None else host,
+        pid=location.root.pid if location.root else None,
         easyconfig=package.name and safe(package.name),
         step=package.step,
-        command=next((_line(command.text.strip()) for command in reversed(reading.commands) if command.text), None),
+        command=next((_line(command.text.strip()) for command in reversed(log_state.commands) if command.text), None),
         progress=findings.progress,
         tests=findings.tests,
         failed_suites=findings.failed_suites,
         failures=tuple(one.failure for one in findings.failures),
-        path=safe(place.directory or place.log or "") or None,
+        path=safe(location.directory or location.log or "") or None,
         easybuild=session.version and safe(session.version),
         elapsed=None if now is None or package.started is None else max(0.0, now - package.started),
         steps=tuple(
@@ -45,8 +47,8 @@ def describe(place: Place, reading: Reading, groups: tuple[FailureGroup, ...], h
         running_extensions=tuple(map(safe, package.running_extensions)),
         suites=findings.suites,
         failure_groups=groups,
-        notes=reading.notes,
-        machine=_machine(session.machine, is_here=place.root is not None or session.host == os.uname().nodename),
+        notes=log_state.notes,
+        machine=_machine(session.machine, is_here=location.root is not None or session.host == os.uname().nodename),
     )
 
 
@@ -70,18 +72,23 @@ def _line(line: str) -> str:
 
 
 def sources(
-    place: Place, reading: Reading, pulse: bool, may_trace: bool, read_memory: bool, refusal_remedy: str | None
+    location: BuildLocation,
+    log_state: LogState,
+    pulse: bool,
+    may_trace: bool,
+    read_memory: bool,
+    refusal_remedy: str | None,
 ) -> Iterator[Source]:
     for name in ("log", "command-log", "suite-log"):
-        if name in reading.used:
+        if name in log_state.used:
             yield Source(name, True)
-    if place.root is None:
+    if location.root is None:
         yield Source(
             "processes", False, "No process of this build can be seen.", "Run ebwatch on its node, as its user."
         )
         return
     yield Source("processes", True)
-    if not place.is_eb:
+    if not location.is_eb:
         return
     yield (
         Source("pulse", True)
@@ -92,5 +99,5 @@ def sources(
         yield Source("memory", False, "Reading eb's memory is turned off.", "Set read_memory to true.")
     elif not may_trace:
         yield Source("memory", False, "There is no ptrace permission for eb.", refusal_remedy or PTRACE_REMEDY)
-    elif "memory" in reading.used:
+    elif "memory" in log_state.used:
         yield Source("memory", True)

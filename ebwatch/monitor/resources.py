@@ -6,29 +6,31 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ebwatch.errand import Errand
-from ebwatch.follow.place import Place
+from ebwatch.base.background import BackgroundCall
+from ebwatch.follow.location import BuildLocation
 from ebwatch.model import Build, Limit, Notice
-from ebwatch.monitor.vitals import Vitals
+from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.parsers.session import Package
 from ebwatch.samples import Cgroup, Disk, ProcessSample
+from ebwatch.slurm.time_left import JobClock
 from ebwatch.stall import warnings
 from ebwatch.system import cgroup, mounts, processes, procfs
 from ebwatch.system.limits import read_limits
 from ebwatch.system.processes import ProcessTable
-from ebwatch.system.slurm import JobClock
 
 _MAX_CHECKED = 100  # processes
 _JOB_SETUP_TICKS = 600 * procfs.TICKS_PER_SECOND
 
 
 class Resources:
-    def __init__(self, place: Place, vitals: Vitals, now: float, wall: float, asks_slurm: bool) -> None:
-        self._place, self._vitals = place, vitals
+    def __init__(
+        self, location: BuildLocation, vitals: ProcessSampler, now: float, wall: float, asks_slurm: bool
+    ) -> None:
+        self._location, self._vitals = location, vitals
         self._job_clock = None if asks_slurm else JobClock({}, now, wall)
         self._wall_offset = wall - now
         self._mounts = [mount for mount in mounts.mounts("self") if mount.kind.startswith("cgroup")]
-        self._disk_errand: Errand[tuple[Disk, ...]] = Errand()
+        self._disk_call: BackgroundCall[tuple[Disk, ...]] = BackgroundCall("read-disks")
         self._cgroups: dict[str, Cgroup] = {}
         self._kills: dict[str, int] = {}
         self._next_check = now
@@ -75,11 +77,11 @@ class Resources:
         pid = self._vitals.root.pid
         own = {
             "build": package.build_directory,
-            "temporary": self._place.directory,
+            "temporary": self._location.directory,
             "install": package.install_directory,
         }
-        places = [*((role, pid, path) for role, path in own.items() if path), *more]
-        return self._disk_errand.run(lambda: mounts.disks(places), patience=1.0) or ()
+        locations = [*((role, pid, path) for role, path in own.items() if path), *more]
+        return self._disk_call.run(lambda: mounts.disks(locations), timeout=1.0) or ()
 
     def read_cgroups(self, now: float) -> None:
         memberships = {cgroup.membership(process.pid) for process in self._deepest()} - {""}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from ebwatch.base.sanitize import shorten
+from ebwatch.base.units import plural
 from ebwatch.model import Allowance, Build, Notice, Suite, Tests
 from ebwatch.parsers.session import Session
-from ebwatch.text import shorten
-from ebwatch.units import plural
 
 _TOLERANT_SINCE = (5, 1, 2)  # the easyblocks release whose default became 10
 _TOLERANT_DEFAULT = 10
@@ -34,7 +34,9 @@ def allowance(build: Build, session: Session, parameters: Mapping[str, object] |
     return Allowance(max(0, _counted(build.tests) - undecided), allowed, source, uncounted)
 
 
-def doom(found: Allowance, build: Build, session: Session, parameters: Mapping[str, object] | None) -> Notice | None:
+def cannot_pass_warning(
+    found: Allowance, build: Build, session: Session, parameters: Mapping[str, object] | None
+) -> Notice | None:
     """The one warning that the build can no longer pass."""
     if found.used > found.allowed:
         reason = f"{plural(found.used, 'test')} failed, and EasyBuild allows {found.allowed} (max_failed_tests)"

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Estimate, Notice, Step
-from ebwatch.units import duration, plural
 
 K = TypeVar("K")
 _OVERDUE = 1.25  # a step that takes this much longer than usual has left the history behind
@@ -27,13 +27,13 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Usual:
+class TypicalTimes:
     steps: dict[tuple[str, int], float]  # by name and round, in order: an easyconfig can iterate
     suites: dict[str, float]
     basis: str | None  # None if no build ran to its end, so that the total is unknown
 
 
-def usual_times(easyconfig: str, records: Sequence[Record]) -> Usual:
+def typical_times(easyconfig: str, records: Sequence[Record]) -> TypicalTimes:
     """The medians of this very easyconfig or, until that has once succeeded, of the latest other version too."""
     own = [record for record in records if record.easyconfig == easyconfig]
     succeeded = [record for record in records if record.succeeded]
@@ -43,10 +43,12 @@ def usual_times(easyconfig: str, records: Sequence[Record]) -> Usual:
     steps.update(_medians(_by_round(record.steps).items() for record in own))
     suites = _medians(record.suites.items() for record in whole)
     suites.update(_medians(record.suites.items() for record in own))
-    return Usual(steps, suites, f"{plural(len(whole), 'earlier build')} of {latest.easyconfig}" if latest else None)
+    return TypicalTimes(
+        steps, suites, f"{plural(len(whole), 'earlier build')} of {latest.easyconfig}" if latest else None
+    )
 
 
-def with_estimate(build: Build, usual: Usual) -> Build:
+def with_estimate(build: Build, usual: TypicalTimes) -> Build:
     if not usual.steps:
         return build
     keys = _rounds(build.steps)
@@ -76,7 +78,7 @@ def overrun(build: Build) -> Notice | None:
     return Notice(f"overrun {build.easyconfig}", text)
 
 
-def _left_in_step(build: Build, usual: Usual) -> float | None:
+def _left_in_step(build: Build, usual: TypicalTimes) -> float | None:
     step = build.steps[-1]
     usually, spent, all_suites = step.usual or 0.0, step.seconds or 0.0, sum(usual.suites.values())
     done = sum(suite.usual or 0 for suite in build.suites if suite.state != "running")

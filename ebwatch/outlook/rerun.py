@@ -7,9 +7,9 @@ import re
 import shlex
 from dataclasses import replace
 
+from ebwatch.base.sanitize import safe
 from ebwatch.model import Build, Rerun
 from ebwatch.parsers.session import Session
-from ebwatch.text import safe
 
 _MOST_SUITES = 50
 _RUNNERS = re.compile(r"\b(run_test\.py|ctest|meson test|bazel test|pytest|unittest)(?:-3)?(?![\w./-])")

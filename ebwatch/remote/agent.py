@@ -11,19 +11,20 @@ from collections import deque
 from dataclasses import replace
 from typing import Any, BinaryIO, Callable
 
-from ebwatch import __version__, evidence
+from ebwatch import __version__
+from ebwatch.base.errors import UsageError
 from ebwatch.codec import from_plain, to_plain
-from ebwatch.config import carried_config
-from ebwatch.errors import UsageError
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
+from ebwatch.config.load import carried_config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
 from ebwatch.interface import Action, LogPage
 from ebwatch.model import Build, Snapshot
-from ebwatch.monitor.desk import Desk
-from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.look import take_one_look
+from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.monitor.source import snapshot_once
 from ebwatch.remote.delta import difference
-from ebwatch.remote.messages import HEARTBEAT_SECONDS, PROTOCOL, Order, Request
+from ebwatch.remote.messages import HEARTBEAT_SECONDS, PROTOCOL, AgentOptions, Request
+from ebwatch.service.desk import Desk
+from ebwatch.store import evidence
 
 _CALM_SECONDS = 2.0  # between snapshots in which only clocks and gauges have moved
 _TICKING_AGES = 20  # processes of a build whose age, in their first minute, is kept right to the second
@@ -43,7 +44,7 @@ class Agent:
         self._write("")  # a banner may lack its newline
         self._send(ebwatch=__version__, protocol=PROTOCOL)
         try:
-            order = from_plain(Order, json.loads(self._requests.readline()))
+            order = from_plain(AgentOptions, json.loads(self._requests.readline()))
         except ValueError:
             raise UsageError("`agent` is what --host and --slurm start on a node. Use those instead") from None
         threading.Thread(target=self._beat, daemon=True).start()
@@ -51,18 +52,18 @@ class Agent:
             targets = Targets(order.targets)
             config = replace(carried_config(json.loads(order.settings)), asks_slurm=order.job is None)
             saved = [evidence.load(path) for path in targets.evidence]
-            monitor = Monitor(Finder(targets, order.pids, order.job), config, saved=saved)
+            monitor = NodeMonitor(Finder(targets, order.pids, order.job), config, saved=saved)
         except UsageError as error:
             self._send(refusal=str(error))
             return
         threading.Thread(target=self._listen, args=(Desk(monitor.read_log),), daemon=True).start()
         if order.once:
-            self._publish(take_one_look(monitor, self._closed.is_set), monitor, urgent=True)
+            self._publish(snapshot_once(monitor, self._closed.is_set), monitor, urgent=True)
         else:
             self._watch(monitor, order)
         self._send(done=True)
 
-    def _watch(self, monitor: Monitor, order: Order) -> None:
+    def _watch(self, monitor: NodeMonitor, order: AgentOptions) -> None:
         # Slurm sends this to every step when the job ends, and waits for them.
         signal.signal(signal.SIGTERM, lambda number, frame: setattr(self, "_told_to_end", True))
         needed_at = time.monotonic()
@@ -83,11 +84,11 @@ class Agent:
                 if self._told_to_end or self._wake.wait(monitor.interval / 4):
                     break
 
-    def _publish(self, snapshot: Snapshot, monitor: Monitor, urgent: bool) -> None:
+    def _publish(self, snapshot: Snapshot, monitor: NodeMonitor, urgent: bool) -> None:
         sent = self._sent
-        has_news = sent is None or list(map(_gist, sent.builds)) != list(map(_gist, snapshot.builds))
+        has_news = sent is None or list(map(_change_key, sent.builds)) != list(map(_change_key, snapshot.builds))
         if urgent or has_news or time.monotonic() - self._sent_at >= _CALM_SECONDS:
-            builds = tuple(_coarse(build, sent.find(build.id) if sent else None) for build in snapshot.builds)
+            builds = tuple(_round_ages(build, sent.find(build.id) if sent else None) for build in snapshot.builds)
             self._sent, self._sent_at = replace(snapshot, builds=builds), time.monotonic()
             self._send(snapshot=difference(sent, self._sent), named=monitor.names_a_build)
 
@@ -121,11 +122,11 @@ class Agent:
         self._wake.set()
 
 
-def _gist(build: Build) -> object:
+def _change_key(build: Build) -> object:
     return build.id, build.state, build.step, build.output[-1:], len(build.warnings), build.loading is None
 
 
-def _coarse(build: Build, sent: Build | None) -> Build:
+def _round_ages(build: Build, sent: Build | None) -> Build:
     """The age of every process would otherwise be news every time."""
     held = {(one.pid, one.start_ticks): one.age for one in sent.processes[_TICKING_AGES:]} if sent else {}
     processes = tuple(

@@ -12,18 +12,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.clock import Clock
-from ebwatch.config import Config, carried_settings
-from ebwatch.errand import Errand
-from ebwatch.errors import UsageError
+from ebwatch.base.background import BackgroundCall
+from ebwatch.base.clock import Clock
+from ebwatch.base.errors import UsageError
+from ebwatch.config.load import Config, carried_settings
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Snapshot
-from ebwatch.remote import queue, transport
+from ebwatch.remote import transport
 from ebwatch.remote.job import SlurmJob
-from ebwatch.remote.link import Link
-from ebwatch.remote.messages import Order
+from ebwatch.remote.link import AgentConnection
+from ebwatch.remote.messages import AgentOptions
 from ebwatch.remote.node import Node
-from ebwatch.remote.queue import ENDINGS, Listed
+from ebwatch.slurm import commands
+from ebwatch.slurm.commands import ENDINGS, JobInfo
 
 _LOGINS_PER_SECOND = 20  # a jump host's sshd drops logins that come all at once
 _PAUSED_SECONDS = 5.0
@@ -34,7 +35,7 @@ _KEPT_JOBS = 200  # that have ended
 class Cluster:
     undecided = behind = has_unread_ending = False
 
-    def __init__(self, hosts: Sequence[str], slurm: bool, order: Order, config: Config) -> None:
+    def __init__(self, hosts: Sequence[str], slurm: bool, order: AgentOptions, config: Config) -> None:
         """With `slurm`, raises UsageError if Slurm does not answer."""
         self.config, self.clock, self.interval = config, Clock(), 0.5
         self.wake: Callable[[], None] = lambda: None
@@ -44,14 +45,14 @@ class Cluster:
         self._jobs: dict[str, SlurmJob] = {}
         self._logins = float(_LOGINS_PER_SECOND // 2)
         self._polled_at = self._listed_at = time.monotonic()
-        self._queue_errand: Errand[list[Listed]] | None = Errand() if slurm else None
+        self._queue_call: BackgroundCall[list[JobInfo]] | None = BackgroundCall("squeue") if slurm else None
         self._queue_note: str | None = None
         self._closed = False
         with contextlib.suppress(ValueError, OSError):  # each node takes three descriptors
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         if slurm:
-            self._take_listing(queue.list_jobs(), time.monotonic())
+            self._take_listing(commands.list_jobs(), time.monotonic())
 
     @property
     def names_a_build(self) -> bool:
@@ -63,10 +64,10 @@ class Cluster:
         self._logins = min(_LOGINS_PER_SECOND // 2, self._logins + elapsed * _LOGINS_PER_SECOND)
         self._list_jobs_if_due(now)
         for node in self._hosts:
-            node.tend(now, paused=elapsed > _PAUSED_SECONDS)
+            node.poll(now, paused=elapsed > _PAUSED_SECONDS)
         builds = []
         for job in list(self._jobs.values()):
-            job.tend(now, paused=elapsed > _PAUSED_SECONDS)
+            job.poll(now, paused=elapsed > _PAUSED_SECONDS)
             builds += job.builds(now)
         # A job's build is also seen by ssh to its node, where Slurm's word is missing.
         in_jobs = {(build.host, build.pid) for build in builds if build.pid}
@@ -107,37 +108,33 @@ class Cluster:
     def _nodes(self) -> list[Node]:
         return [*self._hosts, *filter(None, (job.node for job in list(self._jobs.values())))]
 
-    def _log_in(self, host: str) -> Link | None:
+    def _log_in(self, host: str) -> AgentConnection | None:
         return self._link(transport.by_ssh(host, self.config), self._order)
 
-    def _enter(self, job: Listed, linger: float) -> Link | None:
+    def _enter(self, job: JobInfo, linger: float) -> AgentConnection | None:
         route = transport.by_srun(job.id, job.node, self.config)
         return self._link(route, replace(self._order, job=job.id, linger=linger))
 
-    def _link(self, route: transport.Route, order: Order) -> Link | None:
+    def _link(self, route: transport.Route, order: AgentOptions) -> AgentConnection | None:
         if self._logins < 1 or self._closed:
             return None
         self._logins -= 1
         order = replace(order, settings=json.dumps(carried_settings(self.config)))
-        return Link(route.argv, route.environment, order, lambda: self.wake())
+        return AgentConnection(route.argv, route.environment, order, lambda: self.wake())
 
     def _list_jobs_if_due(self, now: float) -> None:
-        errand = self._queue_errand
-        if (
-            errand is None
-            or self._order.once
-            or not (errand.under_way or now - self._listed_at >= self.config.squeue_every)
-        ):
+        call = self._queue_call
+        if call is None or self._order.once or not (call.pending or now - self._listed_at >= self.config.squeue_every):
             return
-        self._listed_at = self._listed_at if errand.under_way else now
+        self._listed_at = self._listed_at if call.pending else now
         try:
-            if (listing := errand.run(queue.list_jobs, 0.5)) is not None:
+            if (listing := call.run(commands.list_jobs, 0.5)) is not None:
                 self._queue_note = None
                 self._take_listing(listing, now)
         except UsageError as error:
             self._queue_note = f"The list of jobs is out of date: {error}."
 
-    def _take_listing(self, listing: Sequence[Listed], now: float) -> None:
+    def _take_listing(self, listing: Sequence[JobInfo], now: float) -> None:
         by_id = {listed.id: listed for listed in listing}
         for job_id, job in list(self._jobs.items()):
             listed = by_id.get(job_id)

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
 
 MAX_HOSTS = 1000
 _NAME = re.compile(r"(?:\w[\w.-]{0,100}@)?[\w:][\w.:%-]{0,252}", re.ASCII)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.errand import Errand
+from ebwatch.base.background import BackgroundCall
 from ebwatch.model import Build, Job, Notice
 from ebwatch.outlook.estimate import overrun
-from ebwatch.remote import queue
-from ebwatch.remote.link import Link
+from ebwatch.remote.link import AgentConnection
 from ebwatch.remote.node import Node, ended_unseen
-from ebwatch.remote.queue import ENDINGS, Listed
+from ebwatch.slurm import commands
+from ebwatch.slurm.commands import ENDINGS, JobInfo
 from ebwatch.stall.warnings import job_warning
 
 _YOUNG_SECONDS = 120.0  # in which a job may still be loading its modules
@@ -23,7 +23,9 @@ _ASK_AFTER = (0.0, 1.0, 3.0, 7.0, 15.0, 31.0, 43.0)
 
 
 class SlurmJob:
-    def __init__(self, listed: Listed, now: float, enter: Callable[[Listed, float], Link | None], once: bool) -> None:
+    def __init__(
+        self, listed: JobInfo, now: float, enter: Callable[[JobInfo, float], AgentConnection | None], once: bool
+    ) -> None:
         self.listed, self._listed_at = listed, now
         self.node: Node | None = None
         self._enter, self._once = enter, once
@@ -32,8 +34,8 @@ class SlurmJob:
         self._settled: set[str] = set()  # builds that the job has outlived
         self._doubt_since = now
         self._questions: list[float] = []
-        self._errand: Errand[list[str | None]] = Errand()
-        self._script_errand: Errand[bool] = Errand()
+        self._call: BackgroundCall[list[str | None]] = BackgroundCall("job-state")
+        self._script_call: BackgroundCall[bool] = BackgroundCall("job-script")
         self._is_easybuild: bool | None = None
         self._ending: str | None = None
 
@@ -45,7 +47,7 @@ class SlurmJob:
     def answered(self) -> bool:
         return self.listed.state != "RUNNING" or (self.node is not None and self.node.answered)
 
-    def update(self, listed: Listed | None, now: float) -> None:
+    def update(self, listed: JobInfo | None, now: float) -> None:
         """`listed` is None once Slurm has forgotten the job."""
         if listed is not None:
             self.listed, self._listed_at = listed, now
@@ -55,16 +57,16 @@ class SlurmJob:
         elif listed is not None and listed.state == "PENDING" and self.node is not None:
             self._ending = self._ending or "REQUEUED"
 
-    def tend(self, now: float, paused: bool) -> None:
+    def poll(self, now: float, paused: bool) -> None:
         if self.node is None and self.listed.state == "RUNNING" and self._ending is None:
             self.node = Node(f"job{self.listed.id}", self.listed.node or "", self._connect)
         node = self.node
         if node is None:
             if self._ending not in (None, "", "COMPLETED") and self._is_easybuild is None:
-                self._is_easybuild = self._script_errand.run(lambda: queue.runs_easybuild(self.listed.id), 0.5)
+                self._is_easybuild = self._script_call.run(lambda: commands.runs_easybuild(self.listed.id), 0.5)
             return
         had_link = node.link is not None
-        node.tend(now, paused)
+        node.poll(now, paused)
         builds = node.known_builds()
         if self._ending is not None and node.link is not None and node.problem is not None:
             node.link.cut()
@@ -106,17 +108,17 @@ class SlurmJob:
     def _is_young(self) -> bool:
         return not self._once and (self.listed.elapsed or 0) < _YOUNG_SECONDS
 
-    def _connect(self) -> Link | None:
+    def _connect(self) -> AgentConnection | None:
         if self._ending is not None or self.listed.state != "RUNNING":
             return None
         return self._enter(self.listed, _LINGER_YOUNG if self._is_young() and not self._visits else _LINGER)
 
     def _ask_why(self, now: float, lost: bool) -> None:
         """A few questions about this one job, since the next listing may be a minute away."""
-        if self._ending or not (self._errand.under_way or (self._questions and now >= self._questions[0])):
+        if self._ending or not (self._call.pending or (self._questions and now >= self._questions[0])):
             self._questions = [] if self._ending else self._questions
             return
-        answer = self._errand.run(lambda: [queue.state_of(self.listed.id)], 0.5)
+        answer = self._call.run(lambda: [commands.state_of(self.listed.id)], 0.5)
         if answer is not None:
             del self._questions[:1]
             if answer[0] in (*ENDINGS, "PENDING"):

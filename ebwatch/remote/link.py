@@ -13,12 +13,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Callable
 
 from ebwatch import __version__
+from ebwatch.base.sanitize import safe
 from ebwatch.codec import from_plain, to_json
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Snapshot
 from ebwatch.remote.delta import patched
-from ebwatch.remote.messages import GREETING, PROTOCOL, Order, Request
-from ebwatch.text import safe
+from ebwatch.remote.messages import GREETING, PROTOCOL, AgentOptions, Request
 
 _LONGEST_LINE = 64 << 20
 _KEPT_COMPLAINT = 2000
@@ -26,10 +26,12 @@ _PAGE_SECONDS = 10.0
 _EXIT_SECONDS = 2.0
 
 
-class Link:
+class AgentConnection:
     """Its thread sets the public attributes, and `over` last of all."""
 
-    def __init__(self, argv: Sequence[str], environment: Mapping[str, str], order: Order, changed: Callable[[], None]):
+    def __init__(
+        self, argv: Sequence[str], environment: Mapping[str, str], order: AgentOptions, changed: Callable[[], None]
+    ):
         self.snapshot: Snapshot | None = None
         self.names_a_build = False
         self.version: str | None = None
@@ -84,7 +86,7 @@ class Link:
                 return bool(os.write(self._process.stdin.fileno(), f"{to_json(request)}\n".encode()))
         return False
 
-    def _run(self, argv: Sequence[str], environment: Mapping[str, str], order: Order) -> None:
+    def _run(self, argv: Sequence[str], environment: Mapping[str, str], order: AgentOptions) -> None:
         pipe = subprocess.PIPE
         try:
             # Without a controlling terminal, not even the ssh of a jump host can prompt.
@@ -98,7 +100,7 @@ class Link:
         self.over = True
         self._changed()
 
-    def _converse(self, process: subprocess.Popen[bytes], order: Order) -> None:
+    def _converse(self, process: subprocess.Popen[bytes], order: AgentOptions) -> None:
         assert process.stdin is not None and process.stdout is not None and process.stderr is not None
         os.set_blocking(process.stderr.fileno(), False)
         self._process = process

@@ -11,7 +11,7 @@ HEARTBEAT_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
-class Order:
+class AgentOptions:
     """The first line to the node. Targets travel here, where no shell sees them."""
 
     targets: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from typing import Callable
 
 from ebwatch import __version__
 from ebwatch.model import Build, Notice
-from ebwatch.remote.link import Link
+from ebwatch.remote.link import AgentConnection
 
 _SILENT_SECONDS = 12.0  # after which a node counts as unreachable
 _GIVE_UP_SECONDS = 45.0  # and after which a new link is tried
@@ -20,10 +20,10 @@ UNREACHABLE = "unreachable"
 
 
 class Node:
-    def __init__(self, name: str, host: str, connect: Callable[[], Link | None]) -> None:
+    def __init__(self, name: str, host: str, connect: Callable[[], AgentConnection | None]) -> None:
         """`name` begins the ids of its builds. `connect` returns None if it is to be asked again later."""
         self.name, self.host = name, host
-        self.link: Link | None = None
+        self.link: AgentConnection | None = None
         self.problem: str | None = None
         self.failures = 0
         self.answered = False  # it has sent a whole snapshot, or has failed to
@@ -34,11 +34,11 @@ class Node:
         self._connect = connect
         self._builds: dict[str, Build] = {}
         self._seen: object = None
-        self._absorbed_from: Link | None = None
+        self._absorbed_from: AgentConnection | None = None
         self._stalls: dict[str, tuple[Build, float]] = {}  # as an earlier agent last told of them, and when
         self._linked_at = self._heard_at = time.monotonic()
 
-    def tend(self, now: float, paused: bool) -> None:
+    def poll(self, now: float, paused: bool) -> None:
         """`paused` tells that ebwatch itself was suspended, so that the silence is not the node's."""
         link = self.link
         if link is None:
@@ -73,7 +73,7 @@ class Node:
             lost.append(self._unreachable(Build(self.name, self.host), now - self._heard_at if self._seen else None))
         return lost
 
-    def _absorb(self, link: Link) -> None:
+    def _absorb(self, link: AgentConnection) -> None:
         snapshot = link.snapshot
         if snapshot is None or snapshot is self._seen:
             return

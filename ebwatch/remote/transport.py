@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ebwatch.config import Config
+from ebwatch.config.load import Config
 
 _SSH_OPTIONS = (
     "BatchMode=yes",

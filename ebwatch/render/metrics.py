@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Callable, Optional
 
+from ebwatch.base.sanitize import printable
 from ebwatch.model import ENDED, Build, Snapshot
-from ebwatch.text import printable
 
 STATES = ("pending", "running", "quiet", "stalled", *ENDED, "unreachable", "unknown")
 # Flaky tests are among the passed ones. Without them, the outcomes add up to the total.

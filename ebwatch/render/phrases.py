@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import duration, size
 from ebwatch.model import Allowance, Build, Current, Estimate, Limit, Progress, Step, Suite, Tests
-from ebwatch.units import duration, size
 
 BYTE_LIMITS = ("memlock", "stack", "core", "as", "data", "fsize", "memory")
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ebwatch import __version__
+from ebwatch.base.sanitize import shorten
+from ebwatch.base.units import duration, plural
 from ebwatch.model import Build
 from ebwatch.render import phrases
 from ebwatch.render.status import stack_lines, tree_lines
-from ebwatch.text import shorten
-from ebwatch.units import duration, plural
 
 MAX_CHARACTERS = 65_536
 # Failure groups, lines of each listing and their width, tried in turn until the report fits.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ebwatch.base.sanitize import shorten
+from ebwatch.base.units import duration, size
 from ebwatch.model import Build, Process, Snapshot, Stack
 from ebwatch.render import phrases
-from ebwatch.text import shorten
-from ebwatch.units import duration, size
 
 _MOST_PROCESSES = 25
 _MOST_GROUPS = 10

@@ -18,7 +18,7 @@ _MAPPED_STEP = 256 * 1024  # a piece of code that runs for the first time brings
 Identity = tuple[int, int]
 
 
-class Outside(NamedTuple):
+class FileActivity(NamedTuple):
     """What is known of the processes' effects, apart from the samples themselves."""
 
     output_bytes: int = 0  # of the build's own output so far, which is judged as text and not as work
@@ -85,7 +85,7 @@ class Activity:
         self.last_work += seconds
         self.last_busy += seconds
 
-    def observe(self, now: float, processes: Sequence[ProcessSample], outside: Outside) -> None:
+    def observe(self, now: float, processes: Sequence[ProcessSample], outside: FileActivity) -> None:
         totals = _Totals(
             sum(process.cpu_seconds + process.reaped_cpu_seconds for process in processes),
             sum(process.written for process in processes),
@@ -180,7 +180,7 @@ class Activity:
         self._mapped = marks
         return found
 
-    def _wrote_files(self, totals: _Totals, grown: _Totals, outside: Outside, busy: bool) -> bool:
+    def _wrote_files(self, totals: _Totals, grown: _Totals, outside: FileActivity, busy: bool) -> bool:
         unexplained = totals.written - outside.output_bytes
         wrote = unexplained > self._most_unexplained or (busy and grown.written <= 0)  # or through a mapping
         self._most_unexplained = unexplained if grown.written < 0 else max(unexplained, self._most_unexplained)
@@ -189,7 +189,7 @@ class Activity:
         # Pipes and /dev/null count as written too. tmpfs does not count as stored, but its files change.
         return wrote and (grown.stored > 0 or changed)
 
-    def _read_traces(self, processes: Sequence[ProcessSample], outside: Outside) -> None:
+    def _read_traces(self, processes: Sequence[ProcessSample], outside: FileActivity) -> None:
         now = self._now
         if outside.newest_file is not None:
             changed = now - max(0.0, outside.wall_time - outside.newest_file)

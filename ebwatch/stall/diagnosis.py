@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ebwatch.base.sanitize import mask_secrets, safe
 from ebwatch.model import Diagnosis
-from ebwatch.samples import Scene
-from ebwatch.stall.causes import blocked, leftovers, network, resources, threads
-from ebwatch.stall.causes.cast import Cast
-from ebwatch.text import mask_secrets, safe
+from ebwatch.samples import StallFacts
+from ebwatch.stall.causes import blocked, network, orphans, resources, threads
+from ebwatch.stall.causes.process_graph import ProcessGraph
 
-_FIRST = (leftovers.orphan, blocked.terminal_input, blocked.stopped, blocked.disk_wait, blocked.repeated_question)
+_FIRST = (orphans.orphan, blocked.terminal_input, blocked.stopped, blocked.disk_wait, blocked.repeated_question)
 # While something burns CPU, whatever waits is most likely waiting for that.
 _IF_BUSY = (threads.oversubscribed, threads.spin)
 _WAITS = (
@@ -32,15 +32,17 @@ LOG_ALONE = Diagnosis(
 )
 
 
-def diagnose(scene: Scene) -> Diagnosis:
+def diagnose(facts: StallFacts) -> Diagnosis:
     # The causes quote parts of lines, and a part no longer has the shape of a secret.
-    cast = Cast(replace(scene, last_lines=tuple(map(mask_secrets, scene.last_lines))))
-    found = resources.eb_lock(cast)
+    graph = ProcessGraph(replace(facts, last_lines=tuple(map(mask_secrets, facts.last_lines))))
+    found = resources.eb_lock(graph)
     if found is None:
-        wait = _wait(cast)
-        found = resources.limit(cast, wait) or resources.memory(cast, wait) or resources.disk_full(cast, wait) or wait
+        wait = _wait(graph)
+        found = (
+            resources.limit(graph, wait) or resources.memory(graph, wait) or resources.disk_full(graph, wait) or wait
+        )
     figures = (
-        resources.limits_in_figures(cast, found.pid) if found.cause not in ("limit", "memory", "eb-lock") else None
+        resources.limits_in_figures(graph, found.pid) if found.cause not in ("limit", "memory", "eb-lock") else None
     )
     return replace(
         found,
@@ -50,14 +52,14 @@ def diagnose(scene: Scene) -> Diagnosis:
     )
 
 
-def _wait(cast: Cast) -> Diagnosis:
-    causes = (*_FIRST, *(_IF_BUSY if cast.scene.activity == "busy" else ()), *_WAITS)
-    found = next((one for cause in causes if (one := cause(cast))), None) or threads.unknown(cast)
-    process = cast.by_pid.get(found.pid or 0)
+def _wait(graph: ProcessGraph) -> Diagnosis:
+    causes = (*_FIRST, *(_IF_BUSY if graph.facts.activity == "busy" else ()), *_WAITS)
+    found = next((one for cause in causes if (one := cause(graph))), None) or threads.unknown(graph)
+    process = graph.by_pid.get(found.pid or 0)
     # A dead child explains a vague wait of its parent, but not threads that block each other.
     vague = found.cause in ("polling", "unknown") or (
         found.cause == "deadlock" and process and len(process.threads) == 1
     )
-    suspects = cast.steady if found.cause == "unknown" else [process] if process and vague else []
-    found = next((one for parent in suspects if (one := leftovers.uncollected(cast, parent))), found)
-    return (network.no_caller(cast) if found.cause == "unknown" else None) or found
+    suspects = graph.steady if found.cause == "unknown" else [process] if process and vague else []
+    found = next((one for parent in suspects if (one := orphans.uncollected(graph, parent))), found)
+    return (network.no_caller(graph) if found.cause == "unknown" else None) or found

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ebwatch.base.sanitize import safe
+from ebwatch.base.units import duration, size
 from ebwatch.model import Job, Limit, Notice
 from ebwatch.samples import Cgroup, Disk
-from ebwatch.text import safe
-from ebwatch.units import duration, size
 
 NEARLY = 0.9
 WARN_BEFORE = 30 * 60  # the end of the job

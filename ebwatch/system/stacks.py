@@ -12,8 +12,8 @@ import sysconfig
 import time
 from collections.abc import Sequence
 
+from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
-from ebwatch.text import safe
 
 Frames = tuple[Frame, ...]
 _MAX_FRAMES = 100

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import make_event
-from ebwatch.config import load_config
+from ebwatch.config.load import load_config
 from ebwatch.model import Build, Current, Diagnosis, Job
 from tests.rig.waiting import wait_for
 

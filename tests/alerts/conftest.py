@@ -1,15 +1,15 @@
 import pytest
 
-from ebwatch import text
-from ebwatch.alerts import courier
+from ebwatch.alerts import worker
+from ebwatch.base import sanitize
 from tests.alerts.alerting import Sender
 
 
 @pytest.fixture
 def sender(monkeypatch):
     """Makes dispatchers that back off briefly, and closes them."""
-    monkeypatch.setattr(courier, "FIRST_BACKOFF", 0.02)
-    monkeypatch.setattr(text, "_known_secrets", ())
+    monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.02)
+    monkeypatch.setattr(sanitize, "_known_secrets", ())
     made = []
 
     def make(*webhooks, **settings):

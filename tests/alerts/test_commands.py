@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from ebwatch.alerts import destination
+from ebwatch.base.errors import UsageError
+from ebwatch.base.sanitize import safe
 from ebwatch.cli.arguments import parse_arguments
-from ebwatch.errors import UsageError
-from ebwatch.text import safe
 from tests.alerts.alerting import event
 from tests.rig.waiting import wait_for
 from tests.rig.webhook import Response
@@ -69,7 +69,7 @@ def test_status_loads_no_network_code(ebwatch, tmp_path):
     settings = {"PYTHONPROFILEIMPORTTIME": "1", "EBWATCH_WEBHOOK": "http://127.0.0.1:1/a json://127.0.0.1:1/b"}
     lines = ebwatch.run("status", "a.log", env=settings).stderr.splitlines()
     modules = {line.rpartition("|")[2].strip() for line in lines}
-    assert "ebwatch.alerts.channel" in modules and not modules & {"ssl", "urllib.request", "http.client"}
+    assert "ebwatch.config.webhooks" in modules and not modules & {"ssl", "urllib.request", "http.client"}
 
 
 @pytest.mark.parametrize(

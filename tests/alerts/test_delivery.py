@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from ebwatch.alerts import courier, destination
-from ebwatch.alerts.web import parse_retry_after
+from ebwatch.alerts import destination, worker
+from ebwatch.alerts.senders.http import parse_retry_after
 from tests.alerts.alerting import event, names, raw_server
 from tests.rig.waiting import wait_for
 from tests.rig.webhook import Response
@@ -57,7 +57,7 @@ def test_a_307_stays_a_post_with_its_password(webhook, sender):
 
 
 def test_a_message_that_a_server_chokes_on_does_not_block_the_next(webhook, sender, monkeypatch):
-    monkeypatch.setattr(courier, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.001)
     webhook.responder = lambda request: Response(500 if request.json["event"] == "stalled" else 200)
     assert sender(webhook.url).deliver(event("stalled"), event("died")) == ["failed", "sent"]
 
@@ -83,7 +83,7 @@ def test_a_dripping_server_is_cut_off_and_holds_up_no_other(webhook, sender, mon
 
 def test_hanging_lookups_are_bounded_and_send_nothing_late(webhook, sender, monkeypatch):
     monkeypatch.setattr(destination, "TRY_SECONDS", 0.05)
-    monkeypatch.setattr(courier, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.001)
     answer, lookups, real = threading.Event(), [], socket.getaddrinfo
 
     def lookup(*arguments):
@@ -103,7 +103,7 @@ def test_hanging_lookups_are_bounded_and_send_nothing_late(webhook, sender, monk
 
 @pytest.mark.parametrize("trouble", [Response(503), Response(429, {"Retry-After": "600"}), Response(delay=60)])
 def test_closing_gets_the_last_alert_past_an_older_one(webhook, sender, monkeypatch, trouble):
-    monkeypatch.setattr(courier, "FIRST_BACKOFF", 50)
+    monkeypatch.setattr(worker, "FIRST_BACKOFF", 50)
     webhook.responder = lambda request: trouble if request.json["event"] == "stalled" else Response()
     one = sender(webhook.url)
     one.send(event("stalled"))
@@ -123,7 +123,7 @@ def test_closing_retries_and_serves_each_build(webhook, sender):
 
 
 def test_a_flood_keeps_the_ending_and_leaks_nothing(webhook, sender, monkeypatch):
-    monkeypatch.setattr(courier, "MOST_WAITING", 20)
+    monkeypatch.setattr(worker, "MOST_WAITING", 20)
     me, opened = psutil.Process(), threading.Event()
     webhook.responder = lambda request: opened.wait() and Response()
     one = sender({"url": webhook.url, "events": "all"})

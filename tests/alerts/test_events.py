@@ -1,9 +1,9 @@
-from ebwatch.alerts.events import Announcer
+from ebwatch.alerts.events import EventDetector
 from ebwatch.model import Build, Snapshot
 
 
 def names(*builds):
-    announcer = Announcer()
+    announcer = EventDetector()
     return [event.event for build in builds for event in announcer.events(Snapshot(builds=(build,)), 0)]
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ebwatch.alerts.proxies import proxy_for
+from ebwatch.alerts.senders.proxies import proxy_for
 from tests.alerts.alerting import event, raw_server
 from tests.rig.webhook import Webhook
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from ebwatch.alerts import journal, ledger, repeats
+from ebwatch.alerts import journal, repeats, sent_store
 from ebwatch.model import Notice
 from tests.alerts.alerting import event, names
 from tests.rig.webhook import Response
@@ -96,7 +96,7 @@ def test_a_broken_state_directory_stops_nothing(webhook, sender, monkeypatch, fa
             threading.Event().wait(30)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    for module in (journal, ledger):
+    for module in (journal, sent_store):
         monkeypatch.setattr(module, "state_directory", broken)
     one, started = sender(webhook.url), time.monotonic()
     one.send(event("stalled"))
@@ -107,7 +107,7 @@ def test_a_broken_state_directory_stops_nothing(webhook, sender, monkeypatch, fa
 
 def test_the_journal_comes_first_and_the_files_are_bounded(webhook, sender, tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "MOST_BYTES", 2000)
-    monkeypatch.setattr(ledger, "MOST_RECORDS", 5)
+    monkeypatch.setattr(sent_store, "MOST_RECORDS", 5)
     state, seen = tmp_path / "state/ebwatch/alerts", []
     webhook.responder = lambda request: seen.append(next(state.glob("journal/*")).read_text()) or Response()
     one = sender(f"{webhook.url}/SECRET")

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from ebwatch.alerts.channel import detect_kind
+from ebwatch.config.webhooks import detect_kind
 from ebwatch.model import Current, Diagnosis
 from tests.alerts.alerting import event, raw_server
 from tests.rig.webhook import Response

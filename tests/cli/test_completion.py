@@ -130,5 +130,5 @@ def test_status_imports_neither_textual_nor_rich(options, ebwatch, tmp_path):
     log.write_text("test_one (__main__.TestIt) ... ok\n\nRan 1 test in 0.001s\n\nOK\n")
     result = ebwatch.run("status", log, *options, env={"PYTHONPROFILEIMPORTTIME": "1"})
     modules = set(re.findall(r"^import time:.*\| +(\S+)$", result.stderr, re.M))
-    assert result.returncode == 0 and "ebwatch.cli.looking" in modules
+    assert result.returncode == 0 and "ebwatch.cli.common" in modules
     assert not {module.split(".")[0] for module in modules} & {"textual", "rich"}

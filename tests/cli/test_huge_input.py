@@ -5,7 +5,7 @@ import os
 import pytest
 
 from benchmarks.huge_input import CAP, CASES, live_build, old_directories
-from ebwatch.follow.discover import MAX_DIRECTORIES
+from ebwatch.discovery.finder import MAX_DIRECTORIES
 from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES
 
 SIZES = {

@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from ebwatch import model
-from ebwatch.cli import metrics_file
-from ebwatch.cli.metrics_file import MetricsFile
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
 from ebwatch.model import Build, Snapshot
 from ebwatch.render.metrics import render_metrics
+from ebwatch.service import metrics_file
+from ebwatch.service.metrics_file import MetricsFile
 from tests.rig.processes import read_text
 from tests.rig.requirements import require_program
 from tests.rig.waiting import wait_for

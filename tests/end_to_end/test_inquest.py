@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ebwatch.interface import Action
-from ebwatch.system import ending, procfs
+from ebwatch.system import kill, procfs
 from tests.rig import minitorch, wait_for
 from tests.rig.watching import Watching, positions, wait_until_older
 
@@ -109,7 +109,7 @@ def test_eb_and_outsiders_are_never_ended(easybuild):
 def test_a_reused_pid_is_not_signalled(process_owner):
     process = subprocess.Popen(["sleep", "600"])
     start_ticks = procfs.stat(process.pid).start_ticks
-    assert not ending.kill(process.pid, start_ticks - 1)
+    assert not kill.kill(process.pid, start_ticks - 1)
     assert psutil.Process(process.pid).status() != "zombie"
-    assert ending.kill(process.pid, start_ticks)
+    assert kill.kill(process.pid, start_ticks)
     assert process.wait() == -signal.SIGKILL

@@ -3,7 +3,7 @@
 import pytest
 
 from ebwatch.follow import stream
-from ebwatch.follow.text import Text
+from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.parsers.rules import load_rules
 from ebwatch.parsers.session import Command
 from tests.rig import wait_for
@@ -97,7 +97,7 @@ def assert_the_file_continues(command, recovered, directory):
 
 
 def test_a_file_that_differs_from_memory_replaces_it(tmp_path):
-    joined = stream.CommandStream(Command("x", output_file="out.txt"), Text(load_rules()), None)
+    joined = stream.CommandStream(Command("x", output_file="out.txt"), ParsedOutput(load_rules()), None)
     joined._feed(b"test_a (m.T) ... \xff\nok\n")
     (tmp_path / "out.txt").write_bytes(b"test_a (m.T) ... \nok\ntest_b (m.T) ... ok\n")
     joined.file = stream.Tail(str(tmp_path / "out.txt"))

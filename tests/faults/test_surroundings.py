@@ -8,11 +8,11 @@ import time
 import psutil
 import pytest
 
-from ebwatch.config import Config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
-from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.service import Service
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.service.loop import Service
 from ebwatch.system import procfs
 from tests.rig import unavailable, wait_for
 from tests.rig.mounts import dead_mount
@@ -185,7 +185,7 @@ def test_hidepid_is_never_an_end(easybuild, ebwatch):
 
 
 def test_a_bug_in_one_look_is_told_and_the_watch_goes_on(logs):
-    class Faulty(Monitor):
+    class Faulty(NodeMonitor):
         failures = 2
 
         def poll(self, *arguments):

@@ -1,19 +1,19 @@
 """Shortcuts for tests that read files through a Follower."""
 
 from ebwatch.follow.follower import Follower
-from ebwatch.follow.place import Place
+from ebwatch.follow.location import BuildLocation
 from ebwatch.parsers.rules import load_rules
 
 
 def follower_of(path, **options):
-    return Follower(Place(str(path), None, str(path), **options), load_rules(), read_memory=False)
+    return Follower(BuildLocation(str(path), None, str(path), **options), load_rules(), read_memory=False)
 
 
 def settle(follower, alive=False):
     for _ in range(1000):
-        reading = follower.poll(alive)
-        if reading.loading is None:
-            return reading
+        log_state = follower.poll(alive)
+        if log_state.loading is None:
+            return log_state
     raise AssertionError("it never finished loading")
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import pytest
 
-from ebwatch.follow import unpacker
-from ebwatch.follow.packed import StandardInput, open_log
-from ebwatch.follow.unpacker import Unpacker
+from ebwatch.follow import decompressor
+from ebwatch.follow.compressed import StandardInput, open_log
+from ebwatch.follow.decompressor import Decompressor
 from ebwatch.parsers.log import LogParser
 from tests.follow.following import read
 from tests.rig.parsing import SAMPLE_LOGS, counts, parse
@@ -115,7 +115,7 @@ def test_compressed_logs_of_several_members(tmp_path, pack):
 @pytest.mark.parametrize(("given", "taken"), [(1, 1000), (1 << 20, 7), (5000, 1 << 20)])
 def test_unpacking_does_not_depend_on_the_cuts(pack, given, taken):
     text = random.Random(1).randbytes(6000) + b"x" * 30_000
-    data, one, pieces = pack(text) + pack(text), Unpacker(), []
+    data, one, pieces = pack(text) + pack(text), Decompressor(), []
     for start in range(0, len(data) + given, given):
         one.give(data[start : start + given])
         while piece := one.take(taken):
@@ -137,7 +137,7 @@ def test_a_spoilt_file_gives_what_came_before_and_a_note(tmp_path, pack, spoil, 
 
 
 def test_a_file_that_unpacks_without_end_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacker, "_UNPACKED_ALWAYS", 1000)
+    monkeypatch.setattr(decompressor, "_UNPACKED_ALWAYS", 1000)
     (tmp_path / "log").write_bytes(bz2.compress(b"x" * (4 << 20)))
     log = open_log(str(tmp_path / "log"))
     assert (len(log.read(1 << 20)), log.at_end) == (1 << 20, True)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ebwatch.follow import pages
-from ebwatch.follow.reading import LogText
+from ebwatch.follow.log_state import LogText
 from ebwatch.interface import LogRequest
 from tests.rig import minitorch, wait_for
 from tests.rig.watching import Watching

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ebwatch.follow import report_files
-from ebwatch.follow.suite_reports import SuiteReports
+from ebwatch.follow.pytorch.suite_reports import SuiteReports
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import load_rules
 from tests.follow.following import follower_of, read, settle

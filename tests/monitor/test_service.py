@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from ebwatch.config import load_config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
+from ebwatch.base.storage import state_directory
+from ebwatch.config.load import load_config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
 from ebwatch.interface import Action
 from ebwatch.model import Build, Process, Snapshot
-from ebwatch.monitor.desk import MOST_SAVED, Desk
-from ebwatch.monitor.local import Monitor
-from ebwatch.monitor.service import Service
-from ebwatch.monitor.trends import Trends
-from ebwatch.storage import state_directory
+from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.service.desk import MOST_SAVED, Desk
+from ebwatch.service.loop import Service
+from ebwatch.service.trends import Trends
 from tests.rig import wait_for
 from tests.rig.watching import Watching
 
@@ -22,7 +22,7 @@ from tests.rig.watching import Watching
 @pytest.fixture
 def served(tmp_path, webhook):
     (tmp_path / "a.log").write_text("test_a (m.T) ... ")
-    monitor = Monitor(Finder(Targets([str(tmp_path / "a.log")])), load_config({"webhook": webhook.url}, {}))
+    monitor = NodeMonitor(Finder(Targets([str(tmp_path / "a.log")])), load_config({"webhook": webhook.url}, {}))
     service, updates = Service(monitor, print), []
     service.subscribe(updates.append)
     service.start()
@@ -44,7 +44,7 @@ def test_a_stall_during_a_snooze_is_told_after_it(served, webhook):
 
 def test_the_rest_after_a_dear_poll_does_not_hold_up_a_key(served, monkeypatch):
     service, updates = served
-    monkeypatch.setattr("ebwatch.monitor.service._POLLING_SHARE", 1e-12)
+    monkeypatch.setattr("ebwatch.service.loop._POLLING_SHARE", 1e-12)
     service.monitor.interval = 3600
     for seconds in (60, 0, 60):
         service.act(Action("snooze", "", seconds=seconds))
@@ -100,10 +100,10 @@ def test_a_writer_that_ends_before_its_first_sample(tmp_path, process_owner):
         writer = subprocess.Popen(["sleep", "60"], stdout=output)
     finder = Finder(Targets([str(log)]))
     found = finder.find(thorough=True)
-    assert found.places[0].root.pid == writer.pid
+    assert found.locations[0].root.pid == writer.pid
     writer.kill()
     writer.wait()
     finder.find = lambda *arguments: found
-    monitor = Monitor(finder, load_config({}, {}))
+    monitor = NodeMonitor(finder, load_config({}, {}))
     (build,) = wait_for(lambda: [one for one in monitor.poll().builds if one.loading is None])
     assert (build.state, build.notes) == ("succeeded", ())

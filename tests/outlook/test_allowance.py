@@ -4,7 +4,7 @@ import pytest
 
 from ebwatch import model
 from ebwatch.model import Build, Suite
-from ebwatch.outlook.allowance import allowance, doom
+from ebwatch.outlook.allowance import allowance, cannot_pass_warning
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.session import Package, Session
 from tests.rig.installations import easybuild_bin_directory
@@ -39,7 +39,7 @@ def with_suites(*suites, partial=False):
 
 
 def warning(build, parameters):
-    return doom(allowance(build, session(), parameters), build, session(), parameters)
+    return cannot_pass_warning(allowance(build, session(), parameters), build, session(), parameters)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from ebwatch.base.storage import state_path
+from ebwatch.follow import earlier_builds
 from ebwatch.model import Build, Job, Step, Suite
-from ebwatch.outlook import ground, history
-from ebwatch.outlook.estimate import Record, overrun, usual_times, with_estimate
+from ebwatch.outlook.estimate import Record, overrun, typical_times, with_estimate
 from ebwatch.parsers.session import Package
-from ebwatch.storage import state_path
+from ebwatch.store import history
 from tests.rig import wait_for
 
 NAME = "PyTorch/2.1.2"
@@ -21,7 +22,7 @@ EARLIER = Record(NAME, 1e9, True, STEPS, {"a": 1000, "b": 3000})
 
 def estimated(*steps, records=(EARLIER,), **fields):
     build = Build("b", easyconfig=NAME, steps=steps, **{"state": "running", **fields})
-    return with_estimate(build, usual_times(NAME, records))
+    return with_estimate(build, typical_times(NAME, records))
 
 
 def test_the_rest_of_this_step_and_all_later_ones():
@@ -82,10 +83,10 @@ def test_the_zipped_log_of_an_installed_version(tmp_path):
     log.parent.mkdir(parents=True)
     log.write_bytes(gzip.compress(Path("sample_logs/eb4-success.log").read_bytes()))
     package = Package(name="hello/2.0", install_directory=str(tmp_path / "hello/2.0"))
-    (record,) = ground.earlier_builds(package, str)
+    (record,) = earlier_builds.earlier_builds(package, str)
     assert (record.easyconfig, record.succeeded, record.steps[0].name) == ("hello/1.0", True, "fetch")
     log.unlink()
-    assert ground.earlier_builds(package, str) == [record]
+    assert earlier_builds.earlier_builds(package, str) == [record]
 
 
 @pytest.mark.parametrize("version", ["4", "5"])

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ebwatch.config import Config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
-from ebwatch.monitor.local import Monitor
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.parsers import junit, log
 from ebwatch.parsers.easybuild import EasyBuildParser
 from ebwatch.parsers.formats.python_unittest import Unittest
@@ -21,7 +21,7 @@ def bug(*_):
 
 
 def look(path):
-    monitor = Monitor(Finder(Targets([str(path)])), Config())
+    monitor = NodeMonitor(Finder(Targets([str(path)])), Config())
     snapshot = wait_for(lambda: (seen := monitor.poll()).builds[0].loading is None and seen, 10)
     assert "parser bug (ZeroDivisionError)" in " ".join(status_lines(snapshot))
     return snapshot.builds[0]

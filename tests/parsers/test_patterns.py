@@ -14,5 +14,5 @@ def test_a_slow_pattern_is_recognised(pattern, anchored):
 
 def test_patterns_are_collected_from_constants_calls_and_rules():
     places = [place for place, _, _ in collect()]
-    for start in ("ebwatch.text._SECRETS", "ebwatch.render.report:", "rules.yaml "):
+    for start in ("ebwatch.base.sanitize._SECRETS", "ebwatch.render.report:", "rules.yaml "):
         assert any(place.startswith(start) for place in places)

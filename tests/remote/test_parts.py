@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ebwatch.config import carried_config, carried_settings, load_config
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
+from ebwatch.config.load import carried_config, carried_settings, load_config
 from ebwatch.model import Build, Diagnosis, Limit, Process, Snapshot, Suite
 from ebwatch.remote.delta import difference, patched
 from ebwatch.remote.hosts import expand_hosts

@@ -2,13 +2,13 @@
 
 import time
 
-from ebwatch.alerts.events import Announcer
-from ebwatch.clock import Clock
-from ebwatch.config import Config
-from ebwatch.follow.discover import Finder
-from ebwatch.follow.targets import Targets
+from ebwatch.alerts.events import EventDetector
+from ebwatch.base.clock import Clock
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
 from ebwatch.model import Snapshot
-from ebwatch.monitor.local import Monitor
+from ebwatch.monitor.node_monitor import NodeMonitor
 from tests.rig import wait_for
 
 
@@ -27,10 +27,10 @@ class FakeClock(Clock):
 class Watching:
     def __init__(self, *targets, pids=(), **settings):
         self.clock = FakeClock()
-        self.monitor = Monitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
+        self.monitor = NodeMonitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
         self.snapshot = Snapshot()
         self.events = []
-        self._announcer = Announcer()
+        self._announcer = EventDetector()
         self.poll()
 
     @property

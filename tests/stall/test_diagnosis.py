@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ebwatch.model import Frame, Limit
-from ebwatch.samples import Descriptor, ProcessSample, Scene, Socket, Thread
+from ebwatch.samples import Descriptor, ProcessSample, Socket, StallFacts, Thread
 from ebwatch.stall.diagnosis import diagnose
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.system.waits import by_wchan
@@ -25,7 +25,9 @@ def process(pid, ppid, wchan, *descriptors, state="S"):
 def diagnosis_of(*processes, limits=LIMITS, **more):
     eb = process(1, 0, b"pipe_read", Descriptor(9, "pipe:[1]", readable=True))
     pids = tuple(one.pid for one in processes)
-    return diagnose(Scene(1, True, processes, (eb,), steady=pids, limits={str(pid): limits for pid in pids}, **more))
+    return diagnose(
+        StallFacts(1, True, processes, (eb,), steady=pids, limits={str(pid): limits for pid in pids}, **more)
+    )
 
 
 @pytest.mark.parametrize("wchan", [b"futex_wait_queue_me", b"futex_wait_queue", b"futex_wait", b"futex_do_wait"])

@@ -1,10 +1,10 @@
 import pytest
 
-from ebwatch.stall.novelty import Novelty
+from ebwatch.parsers.repetition import RepeatDetector
 
 
 def new_lines(lines):
-    novelty = Novelty()
+    novelty = RepeatDetector()
     return sum(novelty.is_new([line], "") for line in lines)
 
 
@@ -32,16 +32,16 @@ def test_counting_things_done_is_progress(template):
 
 
 def test_a_repeated_line_caught_half_written_is_not_progress():
-    novelty, line = Novelty(), "the server is not ready, code 17"
+    novelty, line = RepeatDetector(), "the server is not ready, code 17"
     novelty.is_new([line], "")
     assert not any(novelty.is_new([line], line[:length]) for length in range(1, len(line)))
 
 
 def test_a_prompt_that_repeats_on_one_line_stops_being_progress():
-    novelty = Novelty()
+    novelty = RepeatDetector()
     assert sum(novelty.is_new([], "Overwrite? [y/n] " * times) for times in range(1, 99)) == 1
 
 
 def test_the_dots_of_a_test_runner_are_progress():
-    novelty = Novelty()
+    novelty = RepeatDetector()
     assert all(novelty.is_new([], "." * dots) for dots in range(1, 900))

@@ -1,7 +1,7 @@
 import pytest
 
-from ebwatch.config import load_config
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
+from ebwatch.config.load import load_config
 
 CONFIG = """
 thresholds:

@@ -3,8 +3,8 @@
 import pytest
 
 from ebwatch.samples import Descriptor, ProcessSample, Thread
-from ebwatch.stall.activity import Outside
-from ebwatch.stall.verdict import StallClock, Thresholds
+from ebwatch.stall.activity import FileActivity
+from ebwatch.stall.stall_clock import StallClock, Thresholds
 
 THRESHOLDS = Thresholds(idle=900, busy=7200)
 
@@ -61,7 +61,7 @@ def first_stall(tree):
     clock = StallClock(0)
     for second in range(0, 9000, 5):
         if activity := clock.watch_activity(second, THRESHOLDS):
-            activity.observe(second, tree(second), Outside())
+            activity.observe(second, tree(second), FileActivity())
         if clock.judge(second, THRESHOLDS, processes_visible=True) == "stalled":
             return second, activity.kind(THRESHOLDS.idle / 2)
     return None
@@ -93,6 +93,6 @@ def test_a_stall_is_still_the_same_after_the_clock_was_held():
             began, held = clock.stalled_at, 5000
             clock.hold(held)
         if activity := clock.watch_activity(second + held, THRESHOLDS):
-            activity.observe(second + held, writing(min(second, 1000)), Outside())
+            activity.observe(second + held, writing(min(second, 1000)), FileActivity())
         state = clock.judge(second + held, THRESHOLDS, processes_visible=True)
     assert (state, clock.stalled_at) == ("stalled", began)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ebwatch.follow.withheld.reader import WithheldReader
+from ebwatch.follow.eb_memory.reader import EbMemoryReader
 from ebwatch.parsers.session import Command
 from ebwatch.system import procfs, scheduler, syscalls
 from ebwatch.system.processes import ProcessTable
@@ -46,7 +46,7 @@ def test_system_call_numbers_are_the_kernels(machine):
 
 
 def test_only_what_is_new_is_read_from_memory(reader):
-    withheld = WithheldReader(procfs.stat(reader.pid), Command("x", output_file="out.txt"))
+    withheld = EbMemoryReader(procfs.stat(reader.pid), Command("x", output_file="out.txt"))
     os.write(reader.stdin.fileno(), b"old and new")
     wait_for(lambda: withheld.read(len(b"old and ")) == (b"new", True))
 
@@ -56,7 +56,7 @@ def test_a_reused_pid_is_not_taken_for_the_build(reader):
     table, tree = ProcessTable(), ProcessTree(earlier)
     table.refresh()
     assert (tree.sample(table), tree.root_alive) == ([], False)
-    assert WithheldReader(earlier, Command("x", output_file="out.txt")).read(0) is None
+    assert EbMemoryReader(earlier, Command("x", output_file="out.txt")).read(0) is None
 
 
 @pytest.mark.parametrize("may_visit_the_cpu", [True, False])

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from ebwatch.errors import UsageError
+from ebwatch.base.errors import UsageError
 from ebwatch.themes import load_theme, theme_names
 
 

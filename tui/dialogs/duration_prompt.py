@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from textual import events
 
+from ebwatch.base.units import duration, parse_duration
 from ebwatch.tui.dialogs.dialog import Dialog, choice_line, edited, entry_line
 from ebwatch.tui.lines import Line, Span, wrap
 from ebwatch.tui.palette import Palette
-from ebwatch.units import duration, parse_duration
 
 
 class DurationPrompt(Dialog[float]):

@@ -6,13 +6,13 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
 from ebwatch.tui.lines import Line, Span, first_rows, fit, restyled, wrap
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.process_tree import short_command, tree_guides
-from ebwatch.units import duration, plural
 
 _ROOMY_WIDTH = 100
 

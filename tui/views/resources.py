@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Build
 from ebwatch.render import phrases
 from ebwatch.tui.charts import History, gauge, labelled_plots
@@ -10,7 +11,6 @@ from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.limits import limit_table
 from ebwatch.tui.widgets.step_chart import step_rows
-from ebwatch.units import duration, plural, size
 
 
 class Resources(Listing[tuple[Build, History]]):

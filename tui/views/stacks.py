@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Optional
 
+from ebwatch.base.units import plural
 from ebwatch.model import Frame, Stack
 from ebwatch.tui.lines import Line, Span, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.units import plural
 
 # The stacks, the build's notes, and the pid that was asked about.
 _Subject = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]

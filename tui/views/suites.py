@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Callable
 
+from ebwatch.base.units import duration
 from ebwatch.model import Build, Suite
 from ebwatch.tui.lines import Line, Span, fit
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.units import duration
 
 _STATES = {
     "running": Span("▸ running", "accent"),

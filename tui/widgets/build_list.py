@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import CURSOR, place, state_label
 from ebwatch.tui.lines import Line, Span, fit, joined, restyled, window
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import duration
 
 
 class Choice(NamedTuple):

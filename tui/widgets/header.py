@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.labels import share, state_label
 from ebwatch.tui.lines import Line, Span, flow, joined, restyled, spread
 from ebwatch.tui.widgets.canvas import Canvas
-from ebwatch.units import duration
 
 
 class BuildHeader(Canvas[Build]):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ebwatch.base.units import size
 from ebwatch.interface import LogLine, LogPage
 from ebwatch.tui.lines import Line, Span, joined, restyled, spread
 from ebwatch.tui.widgets.canvas import Canvas
-from ebwatch.units import size
 
 FRAME_ROWS = 2
 

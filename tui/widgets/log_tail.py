@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import plural
 from ebwatch.model import Build
 from ebwatch.tui.lines import Line, Span, wrap
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import plural
 
 _RECOVERED_MARK = Span("» ", "recovered bold")
 _NO_OUTPUT = {

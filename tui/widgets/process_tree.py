@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from os.path import basename
 
+from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
 from ebwatch.tui.lines import Line, Span, fit, restyled, window
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import duration, plural
 
 _TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
 # Wide enough for the usual values, so that the columns keep still.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
+from ebwatch.base.units import duration, plural
 from ebwatch.model import Allowance, Build, Current, Progress, Suite, Tests
 from ebwatch.render import phrases
 from ebwatch.tui.charts import bar
@@ -11,7 +12,6 @@ from ebwatch.tui.labels import place, share
 from ebwatch.tui.lines import Line, Span, clip, flow, joined, spread, width_of
 from ebwatch.tui.widgets.canvas import TALL
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import duration, plural
 
 
 class ProgressPanel(Panel[Build]):

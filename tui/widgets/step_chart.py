@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.labels import step_mark
 from ebwatch.tui.lines import Line, Span, fit, window
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import duration
 
 
 class StepChart(Panel[Build]):

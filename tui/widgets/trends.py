@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import duration
 from ebwatch.tui.charts import History, labelled_plots, series_count, series_of
 from ebwatch.tui.lines import Line, Span
 from ebwatch.tui.widgets.panel import Panel
-from ebwatch.units import duration
 
 _TALLEST_PLOT = 3
 

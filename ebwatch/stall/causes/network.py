@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from ebwatch.model import Diagnosis
 from ebwatch.samples import ProcessSample, Socket
-from ebwatch.stall.causes.cast import Cast, doing
+from ebwatch.stall.causes.process_graph import ProcessGraph, doing
 
 
-def _sockets(cast: Cast) -> dict[str, Socket]:
-    return {f"socket:[{one.inode}]": one for one in cast.scene.sockets}
+def _sockets(graph: ProcessGraph) -> dict[str, Socket]:
+    return {f"socket:[{one.inode}]": one for one in graph.facts.sockets}
 
 
-def silent_peer(cast: Cast) -> Diagnosis | None:
-    sockets = _sockets(cast)
+def silent_peer(graph: ProcessGraph) -> Diagnosis | None:
+    sockets = _sockets(graph)
     waits = [
         (process, thread, sockets[one.target])
-        for process, thread in cast.waiting("connect", "read", "write", "poll", lasting=False)
+        for process, thread in graph.waiting("connect", "read", "write", "poll", lasting=False)
         for one in process.waited_on(thread)
         if one.target in sockets
         and sockets[one.target].state in ("connecting", "connected")
@@ -36,7 +36,7 @@ def silent_peer(cast: Cast) -> Diagnosis | None:
         far_ends = {name for name, one in sockets.items() if socket.remote == one.local}
         peers = [
             one
-            for one in cast.by_pid.values()
+            for one in graph.by_pid.values()
             if one is not process and any(fd.target in far_ends for fd in one.descriptors)
         ]
         return Diagnosis(
@@ -45,10 +45,10 @@ def silent_peer(cast: Cast) -> Diagnosis | None:
     return None
 
 
-def no_caller(cast: Cast) -> Diagnosis | None:
+def no_caller(graph: ProcessGraph) -> Diagnosis | None:
     """A test's helper server listens for life, so this counts only where all else is waiting for the listener."""
-    sockets = _sockets(cast)
-    suspects = [one for one in cast.steady if not cast.is_eb(one) and not _waits_for_another(one)]
+    sockets = _sockets(graph)
+    suspects = [one for one in graph.steady if not graph.is_eb(one) and not _waits_for_another(one)]
     if len(suspects) != 1 or not (process := suspects[0]).threads:
         return None
     for one in process.waited_on(process.threads[0]):

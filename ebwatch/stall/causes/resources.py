@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Diagnosis, Limit
 from ebwatch.samples import Disk
-from ebwatch.stall.causes.cast import Cast
-from ebwatch.units import duration, plural, size
+from ebwatch.stall.causes.process_graph import ProcessGraph
 
 _LIMITS = {
     "nofile": ("open files", "Raise it with `ulimit -n` before starting eb, or find what leaks them."),
@@ -17,13 +17,13 @@ _LIMITS = {
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC")
 
 
-def eb_lock(cast: Cast) -> Diagnosis | None:
-    scene = cast.scene
-    if scene.awaited_lock is None:
+def eb_lock(graph: ProcessGraph) -> Diagnosis | None:
+    facts = graph.facts
+    if facts.awaited_lock is None:
         return None
-    age = "" if scene.awaited_lock_age is None else f", which is {duration(scene.awaited_lock_age)} old"
+    age = "" if facts.awaited_lock_age is None else f", which is {duration(facts.awaited_lock_age)} old"
     advice = "If no eb, on any node, is building this, delete that directory. The waiting eb then goes on."
-    return Diagnosis("eb-lock", scene.root, f"eb waits for its own lock {scene.awaited_lock}{age}.", (), (advice,))
+    return Diagnosis("eb-lock", facts.root, f"eb waits for its own lock {facts.awaited_lock}{age}.", (), (advice,))
 
 
 def _is_reached(limit: Limit) -> bool:
@@ -31,13 +31,13 @@ def _is_reached(limit: Limit) -> bool:
     return isinstance(limit.soft, int) and limit.used is not None and limit.used >= limit.soft - 1
 
 
-def limit(cast: Cast, wait: Diagnosis) -> Diagnosis | None:
-    for process in sorted(cast.steady, key=lambda one: one.pid != wait.pid):
-        for name, value in cast.scene.limits.get(str(process.pid), {}).items():
+def limit(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
+    for process in sorted(graph.steady, key=lambda one: one.pid != wait.pid):
+        for name, value in graph.facts.limits.get(str(process.pid), {}).items():
             if (
                 name in _LIMITS
                 and _is_reached(value)
-                and not (name == "nproc" and process.pid in cast.scene.privileged)
+                and not (name == "nproc" and process.pid in graph.facts.privileged)
             ):
                 what, advice = _LIMITS[name]
                 summary = f"{process.name} is at its {name} limit: {what} {value.used} of {value.soft}."
@@ -45,8 +45,8 @@ def limit(cast: Cast, wait: Diagnosis) -> Diagnosis | None:
     return None
 
 
-def limits_in_figures(cast: Cast, pid: int | None) -> str | None:
-    limits = cast.scene.limits.get(str(pid), {})
+def limits_in_figures(graph: ProcessGraph, pid: int | None) -> str | None:
+    limits = graph.facts.limits.get(str(pid), {})
     figures = [
         f"{what} {limits[name].used} of {limits[name].soft}"
         for name, (what, _) in _LIMITS.items()
@@ -55,15 +55,15 @@ def limits_in_figures(cast: Cast, pid: int | None) -> str | None:
     return f"Limits are not to blame: {', '.join(figures)}." if figures else None
 
 
-def memory(cast: Cast, wait: Diagnosis) -> Diagnosis | None:
-    scene = cast.scene
+def memory(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
+    facts = graph.facts
     # An old kill of unknown date explains only a wait that has no other visible reason.
     vague = wait.cause in ("deadlock", "polling", "orphan", "spin", "unknown")
-    kills = scene.oom_kills_seen or (scene.oom_kills_undated if vague else 0)
+    kills = facts.oom_kills_seen or (facts.oom_kills_undated if vague else 0)
     if not kills:
         return None
-    when = "as progress stopped" if scene.oom_kills_seen else "at some time before ebwatch started"
-    cap = f" Its limit is {size(scene.cgroup.memory_limit)}." if scene.cgroup.memory_limit else ""
+    when = "as progress stopped" if facts.oom_kills_seen else "at some time before ebwatch started"
+    cap = f" Its limit is {size(facts.cgroup.memory_limit)}." if facts.cgroup.memory_limit else ""
     summary = (
         f"The kernel killed {plural(kills, 'process')} in the build's cgroup for lack of memory (OOM), {when}.{cap}"
     )
@@ -79,15 +79,15 @@ def _exhausted(disk: Disk) -> str | None:
     return None
 
 
-def disk_full(cast: Cast, wait: Diagnosis) -> Diagnosis | None:
+def disk_full(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
     if wait.cause in ("stopped", "file-lock", "network", "input", "orphan"):
         return None
     advice = ("Free some space there, or move the build with --buildpath and --tmpdir.",)
-    for disk in cast.scene.disks:
+    for disk in graph.facts.disks:
         if problem := _exhausted(disk):
             summary = f"The file system of the {disk.role} directory {disk.path} {problem}."
             return Diagnosis("disk-full", wait.pid, summary, (wait.summary,), advice)
-    complaint = next((line for line in reversed(cast.scene.last_lines[-2:]) if _NO_SPACE.search(line)), None)
+    complaint = next((line for line in reversed(graph.facts.last_lines[-2:]) if _NO_SPACE.search(line)), None)
     if complaint and wait.cause in ("polling", "spin"):
         return Diagnosis(
             "disk-full",

@@ -1,0 +1,83 @@
+"""The text of an alert: enough to decide from a phone, in the room that a service allows."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from ebwatch.base.sanitize import safe
+from ebwatch.base.units import duration
+from ebwatch.model import Event
+from ebwatch.render.phrases import counts, subject
+
+_LONGEST_VALUE = 700
+_Field = tuple[str, "str | None"]
+
+
+def title(event: Event) -> str:
+    return safe(f"{_heading(event)}: {subject(event.build)}", 200)
+
+
+def compose(event: Event, limit: int, dress: Callable[[str], str]) -> str:
+    """At most `limit` bytes once `dress` has escaped it. The longest facts shrink first, and none is dropped."""
+
+    def fits(lines: list[str]) -> bool:
+        return len(dress("\n".join(lines)).encode()) <= limit
+
+    facts = [(label, safe(value, 4000)) for label, value in _facts(event) if value]
+    room = _LONGEST_VALUE
+    while not fits(lines := [f"{label}: {_squeezed(value, room)}" for label, value in facts]) and room > 8:
+        room = room * 9 // 10
+    for label, value in _extras(event):
+        if value and fits(longer := [*lines, f"{label}: {safe(value, 300)}"]):
+            lines = longer
+    return dress("\n".join(lines))
+
+
+def _squeezed(text: str, room: int) -> str:
+    """Both ends stay, since a test's name differs from its neighbours' at the end."""
+    tail = room // 3
+    return text if len(text) <= room else f"{text[: room - tail - 1]}…{text[-tail:]}"
+
+
+def _heading(event: Event) -> str:
+    return "STILL STALLED" if event.event == "reminder" else event.event.upper()
+
+
+def _facts(event: Event) -> list[_Field]:
+    build = event.build
+    facts: list[_Field] = [
+        (_heading(event), build.title),
+        ("Host", build.host),
+        ("Job", build.job.id if build.job else None),
+        ("Step", build.step if event.event != "succeeded" else None),
+    ]
+    for current in build.current[:1]:
+        lag = "" if current.exact else " (at or after)"
+        facts += [(f"Suite{lag}", current.suite), (f"Test{lag}", current.test)]
+    if event.event in ("stalled", "reminder"):
+        facts.append(("No progress for", duration(build.silent_for or 0)))
+        found = build.diagnosis
+        facts.append(("Cause", f"{found.cause}. {found.summary}" if found else "unknown"))
+        facts.append(("Do", found.advice[0] if found and found.advice else "Run `ebwatch status` on the host."))
+    elif event.event in ("failed", "died", "cancelled"):
+        for failure in build.failures[:1]:
+            facts += [("Failed suite", failure.suite), ("Failed test", failure.test)]
+        advice = [*build.advice, *(line for group in build.failure_groups[:1] for line in group.advice)]
+        fallback = None if event.event == "cancelled" else "Run `ebwatch report` on the build's log."
+        facts += [("Cause", build.error), ("Do", advice[0] if advice else fallback)]
+    elif event.event != "succeeded":
+        facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
+    return [*facts, ("Build time", duration(build.elapsed) if build.elapsed else None), ("At", event.time)]
+
+
+def _extras(event: Event) -> list[_Field]:
+    build, found = event.build, event.build.diagnosis
+    left = build.job.time_left if build.job and not build.ended else None
+    return [
+        ("Job time left", None if left is None else duration(left)),
+        *(("Or", line) for line in (found.advice if found else build.advice)[1:3]),
+        ("Tests", counts(build.tests)),
+        ("Failed suites", ", ".join(build.failed_suites[:20])),
+        ("Saved in", build.evidence),
+        *(("Evidence", line) for line in (found.evidence[:5] if found else ())),
+    ]

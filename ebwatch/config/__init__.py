@@ -1,0 +1,1 @@
+"""The settings: their keys, their values, and where they come from."""

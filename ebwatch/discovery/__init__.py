@@ -1,0 +1,1 @@
+"""Works out which builds the user means."""

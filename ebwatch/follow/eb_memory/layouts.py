@@ -1,0 +1,166 @@
+"""Where each way that EasyBuild runs a command keeps its output. `locate` holds only if eb slept through it."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple, Protocol
+
+from ebwatch.follow.eb_memory.frames import candidate_slots, locals_at
+from ebwatch.follow.eb_memory.objects import BYTES_HEADER, Objects, Span
+from ebwatch.system.memory import WORD
+from ebwatch.system.syscalls import Syscall
+
+_SLEEPS = ("clock_nanosleep", "nanosleep", "select", "pselect6")
+_NON_ASCII = bytes(range(128, 256))
+
+
+class Located(NamedTuple):
+    span: Span  # the output from its first byte
+    rest: bytes = b""  # what follows the span
+    complete: bool = True
+
+
+class Layout(Protocol):
+    """One way in which EasyBuild collects a command's output."""
+
+    def locate(self, objects: Objects, call: Syscall) -> Located | None: ...
+
+
+def _holds(buffer: Span, address: int, count: int) -> bool:
+    return buffer.address <= address and address + count <= buffer.address + buffer.length
+
+
+class ReadAll:
+    """5.x: one `read()` to the end of the output, which fills a bytes object that grows as needed."""
+
+    def __init__(self) -> None:
+        self._last: Span | None = None
+
+    def locate(self, objects: Objects, call: Syscall) -> Located | None:
+        if call.name != "read":
+            return None
+        _, address, count = call.arguments[:3]
+        last = self._last or Span(0, 0)
+        buffer = objects.bytes_at(last.address - BYTES_HEADER)
+        if buffer is None or not _holds(buffer, address, count):
+            # It has moved, and is no shorter than it was.
+            nearby = objects.unfinished_bytes_before(address - last.length, reach=1 << 34)
+            buffer = next((span for span in nearby if span.address + span.length >= address), None)
+        if buffer is None or not _holds(buffer, address, count):
+            self._last = None  # it may stem from a look during which eb did not sleep
+            return None
+        self._last = Span(buffer.address, address - buffer.address)
+        return Located(self._last)
+
+
+class Polling:
+    """5.x, streaming or interactive: between sleeps it adds to the local `stdout`, two before an interval of 0.1."""
+
+    def __init__(self) -> None:
+        self._slot: int | None = None
+
+    def locate(self, objects: Objects, call: Syscall) -> Located | None:
+        if call.name not in _SLEEPS:
+            return None
+        if self._slot is None or self._output(objects, self._slot) is None:
+            real = functools.cache(objects.real)
+            intervals = (
+                slot for slot, value in candidate_slots(objects.memory, call.stack_pointer) if real(value) == 0.1
+            )
+            self._slot = next((slot for slot in intervals if self._output(objects, slot)), None)
+        span = self._output(objects, self._slot) if self._slot else None
+        return Located(span) if span else None
+
+    @staticmethod
+    def _output(objects: Objects, interval_slot: int) -> Span | None:
+        values = locals_at(objects.memory, interval_slot - 2 * WORD, 3)
+        if len(values) == 3 and objects.real(values[2]) == 0.1 and objects.bytes_at(values[1]):
+            return objects.bytes_at(values[0])
+        return None
+
+
+class Chunked:
+    """4.x: reads of a fixed size, each added, without its non-ASCII bytes, to the local `stdouterr`."""
+
+    _READ_SIZES = (8192, 128)
+    _LOCALS = 24  # between the command's text and the read size
+    _CALLEE_WORDS = 256  # of the C stack, in which the buffered reader's variables lie
+
+    def __init__(self, command: str | None) -> None:
+        """`command` is None where the text that eb was given is not known."""
+        self._command_start = command and command.strip().partition("\n")[0][:200].rstrip()
+        self._slot: int | None = None
+
+    def locate(self, objects: Objects, call: Syscall) -> Located | None:
+        if call.name != "read":
+            return None
+        found = self._frame(objects, self._slot) if self._slot else None
+        if found is None:
+            integer = functools.cache(objects.integer)
+            slots = candidate_slots(objects.memory, call.stack_pointer)
+            sizes = (slot for slot, value in slots if integer(value) in self._READ_SIZES)
+            self._slot = next((slot for slot in sizes if self._frame(objects, slot)), None)
+            found = self._frame(objects, self._slot) if self._slot else None
+        if found is None:
+            return None
+        read_size, collected = found
+        chunk, complete = self._chunk(objects, call, read_size, collected)
+        return Located(collected, chunk.translate(None, _NON_ASCII), complete)
+
+    def _frame(self, objects: Objects, slot: int) -> tuple[int, Span] | None:
+        """The read size and the output so far, if `slot` is the read size in the frame that runs this command."""
+        values = locals_at(objects.memory, slot - self._LOCALS * WORD, self._LOCALS + 3)
+        if len(values) < self._LOCALS + 3 or (read_size := objects.integer(values[self._LOCALS])) is None:
+            return None
+        header = self._string_header(objects, values[: self._LOCALS])
+        if header is None or read_size not in self._READ_SIZES:
+            return None
+        strings = (objects.ascii_string(value, header) for value in values[self._LOCALS + 1 :])
+        return next(((read_size, span) for span in strings if span), None)
+
+    def _string_header(self, objects: Objects, values: tuple[int, ...]) -> int | None:
+        """None unless these locals hold the command's text or, where that is not known, a process."""
+        if self._command_start is not None:
+            return next(filter(None, (objects.string_header(value, self._command_start) for value in values)), None)
+        if any(map(objects.is_process, values)):
+            return next(filter(None, map(objects.ascii_header, values)), None)
+        return None
+
+    def _chunk(self, objects: Objects, call: Syscall, read_size: int, collected: Span) -> tuple[bytes, bool]:
+        """The part of the unfinished read that is certain, and whether that is all of it."""
+        memory = objects.memory
+        _, address, count = call.arguments[:3]
+        stack = memory.words(call.stack_pointer, self._CALLEE_WORDS)
+        pointers = {word - offset for word in stack for offset in (0, BYTES_HEADER)}
+        chunks = {span for span in map(objects.bytes_at, pointers) if span and span.length == read_size}
+        if len(chunks) != 1:
+            return b"", False
+        chunk = chunks.pop()
+        # The reader keeps how much it has and how much it lacks, and the functions that it calls save both.
+        lengths = {word for word in stack if word < read_size and read_size - word in stack}
+        if chunk.address <= address < chunk.address + read_size:
+            has = address - chunk.address
+            return (memory.read(chunk.address, has), True) if has in lengths or not has else (b"", False)
+        # What is less than a block goes through the reader's own buffer, and is copied at once.
+        block = 1 << (count - 1).bit_length() if count > 4096 else 4096
+        buffer, filled = memory.read(address + count - block, block), block - count
+        data = memory.read(chunk.address, read_size)
+        possible = (n for n in sorted(lengths | {0}) if n >= filled and n > read_size - block)
+        fits = [n for n in possible if data[:n].endswith(buffer[:filled])]
+        if read_size < block and not filled:
+            # Then the chunk is what was left over in the buffer, after the bytes that completed the chunks before.
+            length = min(block, collected.length)
+            before = memory.read(collected.address + collected.length - length, length)
+            fits = [
+                n for n in fits if n and stack.count(n) > (2 * n == read_size) and _follows(before, data[:n], buffer)
+            ]
+        return (data[: fits[0]], len(fits) == 1) if fits else (b"", False)
+
+
+def _follows(before: bytes, piece: bytes, buffer: bytes) -> bool:
+    """Whether `buffer` starts with the end of `before`, and goes on with `piece`."""
+    at = 0
+    while (at := buffer.find(piece, at + 1)) > 0:
+        if before.endswith(buffer[:at].translate(None, _NON_ASCII)):
+            return True
+    return False

@@ -1,0 +1,139 @@
+"""Where a build is: its files and its process."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import stat as file_modes
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ebwatch.follow.directory import ANY_LOG, MAIN_LOG, head, list_logs
+from ebwatch.system import process_details, processes, procfs
+from ebwatch.system.processes import ProcessTable
+from ebwatch.system.procfs import Stat
+
+_TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.{1,4096}) as temporary directory\n")
+
+
+@dataclass(frozen=True)
+class ConsoleFile:
+    """The regular file that eb's stderr goes to. What lies before `start` may be another run's."""
+
+    path: str
+    start: int
+    inode: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The command that `ebwatch run` has started."""
+
+    pid: int
+    console: ConsoleFile | None = None
+
+
+@dataclass(frozen=True)
+class BuildLocation:
+    id: str
+    directory: str | None = None  # eb's temporary one; like `log`, as the build's own processes name it
+    log: str | None = None  # the main log, or a file that is followed alone
+    root: Stat | None = None
+    is_eb: bool = False
+    prefix: str = ""  # what leads from ebwatch's view of the file system into the build's
+    named: bool = True  # a target matched it as written, and not just by its directory
+    by_pid: bool = False
+    is_reports: bool = False  # `log` is a JUnit report or a folder of them
+    launched: bool = False  # by this ebwatch, which therefore owes its ending
+    wrapper: Stat | None = None  # a process above eb that exits with eb's status
+    console: ConsoleFile | None = None
+    log_start: int = 0
+
+    def host_path(self, path: str) -> str:
+        """The plain path wherever it is the same file, since that outlives the process."""
+        if self.prefix:
+            try:
+                return path if os.path.samefile(self.prefix + path, path) else self.prefix + path
+            except OSError:
+                return self.prefix + path if os.path.exists(self.prefix) else path
+        return path
+
+
+def is_eb(stat: Stat) -> bool | None:
+    """None while it cannot be told, since a process that waits for a disk or is just starting shows no arguments."""
+    if "python" not in stat.name and not stat.name.startswith("eb"):
+        return False
+    argv = processes.argv(stat)[:6]
+    if argv == (f"[{stat.name}]",):
+        logs = (fd for fd, target in procfs.links(stat.pid).items() if MAIN_LOG.match(os.path.basename(target)))
+        return any((log := process_details.descriptor(stat.pid, fd)) and log.writable for fd in logs) or None
+    return any(word == "easybuild.main" or word.endswith("/easybuild/main.py") for word in argv[1:])
+
+
+def open_logs(pid: int) -> list[str]:
+    return [target for target in procfs.links(pid).values() if ANY_LOG.match(os.path.basename(target))]
+
+
+def root_prefix(pid: int) -> str:
+    same_mounts = procfs.link(f"/proc/{pid}/ns/mnt") in (None, procfs.link("/proc/self/ns/mnt"))
+    return "" if same_mounts and procfs.link(f"/proc/{pid}/root") in (None, "/") else f"/proc/{pid}/root"
+
+
+def console_file(pid: int, fd: int = 2) -> ConsoleFile | None:
+    link = f"/proc/{pid}/fd/{fd}"
+    with contextlib.suppress(OSError):
+        status = os.stat(link)
+        if file_modes.S_ISREG(status.st_mode):
+            return ConsoleFile(os.readlink(link), status.st_size, status.st_ino)
+    return None
+
+
+def named_pids(directory: str) -> list[int]:
+    """While it builds, eb keeps a folder `reprod_TIME_PID` in its directory, or in that of an easystack's entry."""
+    root = glob.escape(directory)
+    paths = [*glob.glob(f"{root}/reprod_*"), *glob.glob(f"{root}/eb-*/reprod_*")]
+    return [int(pid) for path in paths if (pid := path.rpartition("_")[2]).isdigit()]
+
+
+def locate_eb(eb: Stat, table: ProcessTable, known_directories: Collection[str] = ()) -> BuildLocation | None:
+    """None until it has opened a log."""
+    logs, prefix = open_logs(eb.pid), root_prefix(eb.pid)
+    if not logs:
+        return _locate_by_files(eb, known_directories) if is_in_other_group(eb.pid) else None
+    main_log = next((path for path in logs if MAIN_LOG.match(os.path.basename(path))), None)
+    named = _TEMPORARY_DIRECTORY.search(head(prefix + main_log)) if main_log else None
+    directory = next((os.path.dirname(path) for path in logs if is_temporary(os.path.dirname(path))), None)
+    if directory is None and named:
+        directory = os.fsdecode(named[1])
+    if directory is None:  # with --tmp-logdir and --logtostdout, only its children know
+        values = ((processes.environment(pid) or {}).get("TMPDIR", "") for pid in table.descendants(eb.pid))
+        directory = next(filter(is_temporary, values), None)
+    if directory is None and main_log:
+        return None
+    name = os.path.basename(directory) if directory else f"pid-{eb.pid}"
+    return BuildLocation(name, directory, main_log, eb, True, prefix, console=console_file(eb.pid))
+
+
+def is_in_other_group(pid: int) -> bool:
+    """The kernel compares the group too before it shows a process's files, even to its own user."""
+    is_refused = procfs.link(f"/proc/{pid}/cwd") is None
+    return is_refused and procfs.owner(pid) == os.geteuid() and processes.group_id(pid) not in (None, os.getegid())
+
+
+def _locate_by_files(eb: Stat, known_directories: Collection[str]) -> BuildLocation | None:
+    words = [part for word in processes.argv(eb) for part in word.split("=", 1)]
+    options = [value for option, value in zip(words, words[1:]) if option == "--tmpdir"]
+    parents = filter(None, (*options, os.environ.get("EASYBUILD_TMPDIR"), os.environ.get("TMPDIR"), "/tmp"))
+    nearby = [path for parent in parents for path in glob.glob(f"{glob.escape(parent)}/eb-*")]
+    for outer in (*known_directories, *nearby):
+        for directory in (*glob.glob(f"{glob.escape(outer)}/eb-*"), outer):
+            logs = list_logs(directory, MAIN_LOG)
+            if logs and eb.pid in named_pids(directory) and logs[-1].modified >= procfs.start_time(eb) - 1:
+                return BuildLocation(os.path.basename(directory), directory, logs[-1].path, eb, True)
+    return None
+
+
+def is_temporary(path: str) -> bool:
+    return re.fullmatch(r"eb-[A-Za-z0-9_]{6,8}", os.path.basename(path)) is not None

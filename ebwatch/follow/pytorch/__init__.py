@@ -1,0 +1,1 @@
+"""The files that PyTorch's suites write beside the output."""

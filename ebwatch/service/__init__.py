@@ -1,0 +1,1 @@
+"""The loop behind every front end that keeps watching."""

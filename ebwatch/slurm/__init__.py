@@ -1,0 +1,1 @@
+"""Asks Slurm about jobs."""

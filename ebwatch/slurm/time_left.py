@@ -1,0 +1,57 @@
+"""When the Slurm job that a build runs in will end."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Mapping
+
+from ebwatch.base.background import BackgroundCall
+from ebwatch.model import Job
+from ebwatch.stall.warnings import WARN_BEFORE
+
+_ASK_EVERY = 10 * 60  # Slurm's documentation warns against calling squeue in a loop
+_TIME_LEFT = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
+
+
+def parse_time_left(text: str) -> float | None:
+    """squeue's `[days-][hours:]minutes:seconds`; None for UNLIMITED and the like."""
+    found = _TIME_LEFT.fullmatch(text.strip())
+    return sum(int(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1))) if found else None
+
+
+def _ask(job_id: str) -> str:
+    try:
+        command = ["squeue", "--noheader", f"--jobs={job_id}", "--format=%L"]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30).stdout
+    except (OSError, subprocess.SubprocessError, UnicodeError):
+        return ""
+
+
+def job_of(environment: Mapping[str, str]) -> str | None:
+    job_id = environment.get("SLURM_JOB_ID") or environment.get("SLURM_JOBID") or ""
+    return job_id if re.fullmatch(r"[0-9]{1,20}", job_id) else None
+
+
+class JobClock:
+    def __init__(self, environment: Mapping[str, str], now: float, wall: float) -> None:
+        self._id = job_of(environment)
+        end = environment.get("SLURM_JOB_END_TIME", "")
+        self._ends_at = now + int(end) - wall if re.fullmatch(r"[0-9]{1,12}", end) else None
+        self._next_question = now
+        self._call: BackgroundCall[str] = BackgroundCall("squeue")
+
+    def job(self, now: float) -> Job | None:
+        """The environment cannot follow an extension, so squeue is asked before any warning."""
+        job_id = self._id
+        if job_id is None:
+            return None
+        doubtful = self._ends_at is None or self._ends_at - now < WARN_BEFORE
+        if self._call.pending or (doubtful and now >= self._next_question):
+            answer = self._call.run(lambda: _ask(job_id), timeout=1.0)
+            if answer is None:
+                return Job(job_id)
+            self._next_question = now + _ASK_EVERY
+            if (left := parse_time_left(answer)) is not None or "UNLIMITED" in answer:
+                self._ends_at = None if left is None else now + left
+        return Job(job_id, None if self._ends_at is None else max(0.0, self._ends_at - now))

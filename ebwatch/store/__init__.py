@@ -1,0 +1,1 @@
+"""What ebwatch keeps about builds in its state directory."""

@@ -1,0 +1,110 @@
+"""What this user can see on this node, found out by trying."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+
+from ebwatch.model import Source
+from ebwatch.system import procfs, scheduler, syscalls
+from ebwatch.system.stacks import find_py_spy
+
+PTRACE_REMEDY = "Start the build with `ebwatch run -- eb ...`, or run ebwatch as root."
+
+
+def capabilities(read_memory: bool) -> Iterator[Source]:
+    yield Source(
+        "log",
+        True,
+        "EasyBuild's logs, for the builds of this user." if os.geteuid() else "EasyBuild's logs, for all users.",
+    )
+    yield Source("command-log", True, "The lagging output of EasyBuild 4, where eb runs with --trace.")
+    yield Source("suite-log", True, "The running test of each suite, from PyTorch 1.13 on.")
+    with _stranger() as pid:
+        hidden = "hidepid=" in procfs.read_text("/proc/mounts") and os.geteuid() != 0
+        seen = (
+            "Only your own: /proc is mounted with hidepid." if hidden else "The process tree, its waits and its limits."
+        )
+        yield _source("processes", procfs.stat(pid) is not None, seen, "/proc is not mounted.", "Mount /proc.")
+        counted = "rchar" in procfs.counters(f"/proc/{pid}/task/{pid}/io")
+        yield _source(
+            "pulse",
+            counted,
+            "Whether output flows.",
+            "The kernel keeps no I/O counts.",
+            "Run eb 4 with --trace, and eb 5 with --debug --logtostdout.",
+        )
+        traceable = syscalls.is_permitted(pid)
+    yield _source(
+        "scheduler",
+        scheduler.is_available(),
+        "How long a build has been silent, at the first look.",
+        "The kernel has no /proc/PID/sched.",
+        "Leave ebwatch running: it times a silence from when it starts to watch.",
+    )
+    yield _memory(read_memory, traceable)
+    yield _stacks(read_memory, traceable)
+    yield _source(
+        "gdb", bool(shutil.which("gdb")), "Native stacks, on request.", "gdb is not on PATH.", "Load a GDB module."
+    )
+    yield _source(
+        "inotify",
+        _has_inotify(),
+        "Changes show at once.",
+        "No instance is left, so logs are polled.",
+        "Raise fs.inotify.max_user_instances.",
+    )
+
+
+def _source(name: str, available: bool, gives: str, reason: str, remedy: str) -> Source:
+    return Source(name, True, gives) if available else Source(name, False, reason, remedy)
+
+
+def _denial() -> str:
+    scope = procfs.read_text("/proc/sys/kernel/yama/ptrace_scope").strip()
+    return f"There is no ptrace permission{f' (kernel.yama.ptrace_scope is {scope})' if scope else ''}."
+
+
+def _memory(read_memory: bool, traceable: bool) -> Source:
+    if not read_memory:
+        return Source("memory", False, "It is turned off.", "Set read_memory to true.")
+    if syscalls.MACHINE not in syscalls.NAMES:
+        return Source(
+            "memory", False, f"The system calls of {syscalls.MACHINE} are not known.", "Run eb 4 with --trace."
+        )
+    return _source("memory", traceable, "The output that eb withholds, to the last byte.", _denial(), PTRACE_REMEDY)
+
+
+def _stacks(read_memory: bool, traceable: bool) -> Source:
+    if not read_memory:
+        return Source("stack", False, "Reading memory is turned off.", "Set read_memory to true.")
+    if find_py_spy() is None:
+        return Source(
+            "stack", False, "py-spy is not installed.", "Build it with `cargo install py-spy`, and put it on PATH."
+        )
+    remedy = "Run ebwatch as root, or have kernel.yama.ptrace_scope set to 0."
+    return _source("stack", traceable, "Python stacks of a stuck test, through py-spy.", _denial(), remedy)
+
+
+@contextlib.contextmanager
+def _stranger() -> Iterator[int]:
+    """A process of this user that, like a running build, is no descendant of ebwatch."""
+    started = subprocess.run(["/bin/sh", "-c", "sleep 30 >/dev/null 2>&1 & echo $!"], capture_output=True, check=True)
+    pid = int(started.stdout)
+    try:
+        yield pid
+    finally:
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def _has_inotify() -> bool:
+    fd = ctypes.CDLL(None).inotify_init1(0)
+    if fd >= 0:
+        os.close(fd)
+    return bool(fd >= 0)

@@ -1,0 +1,72 @@
+"""The close look at a silent process: its threads, file descriptors and writes. Only /proc is read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from ebwatch.samples import Descriptor, ProcessSample, Thread
+from ebwatch.system import procfs, syscalls, waits
+from ebwatch.system.scheduler import SchedulerClock
+
+MAX_THREADS = 1024
+MAX_DESCRIPTORS = 256
+_STATE_WAITS = {"R": "running", "D": "disk", "T": "stopped", "t": "stopped"}
+
+
+def read_details(process: ProcessSample, clock: SchedulerClock | None, may_read_memory: bool) -> None:
+    pid = process.pid
+    io = procfs.counters(f"/proc/{pid}/io")
+    process.written, process.stored = io.get("wchar", 0), io.get("write_bytes", 0)
+    if process.state == "Z":
+        return
+    if pages := (procfs.read(f"/proc/{pid}/statm") or b"").split():
+        process.mapped = int(pages[2]) * procfs.PAGE_SIZE
+    process.cwd = procfs.link(f"/proc/{pid}/cwd")
+    process.descriptors = descriptors(pid)
+    tids = procfs.numbered_entries(f"/proc/{pid}/task")[:MAX_THREADS] if process.thread_count > 1 else [pid]
+    threads = (_thread(pid, tid, process.descriptors, clock, may_read_memory) for tid in tids)
+    process.threads = tuple(thread for thread in threads if thread is not None)
+
+
+def descriptor(pid: int, fd: int) -> Descriptor | None:
+    target = procfs.link(f"/proc/{pid}/fd/{fd}")
+    info = procfs.counters(f"/proc/{pid}/fdinfo/{fd}")
+    if target is None or "flags" not in info:
+        return None
+    access = int(str(info["flags"]), 8) & os.O_ACCMODE
+    return Descriptor(fd, target, access != os.O_WRONLY, access != os.O_RDONLY, info.get("pos", 0), info.get("ino"))
+
+
+def descriptors(pid: int) -> tuple[Descriptor, ...]:
+    fds = procfs.numbered_entries(f"/proc/{pid}/fd")
+    # The newest are the likeliest to be waited on.
+    chosen = fds if len(fds) <= MAX_DESCRIPTORS else fds[: MAX_DESCRIPTORS // 2] + fds[-MAX_DESCRIPTORS // 2 :]
+    return tuple(one for fd in chosen if (one := descriptor(pid, fd)))
+
+
+def _thread(
+    pid: int, tid: int, open_files: Sequence[Descriptor], clock: SchedulerClock | None, may_read_memory: bool
+) -> Thread | None:
+    stat = procfs.stat(pid, tid)
+    if stat is None or stat.state in "ZX":
+        return None
+    task = f"/proc/{pid}/task/{tid}"
+    runs = (procfs.read(f"{task}/schedstat") or b"").split()
+    switches = int(runs[2]) if len(runs) == 3 and runs[2] != b"0" else _context_switches(task)
+    asleep_for = clock.asleep_for(pid, tid) if clock else None
+    if stat.state == "R":
+        return Thread(tid, "running", switches=switches, asleep_for=asleep_for)
+    wchan = procfs.read(f"{task}/wchan") or b""
+    call = syscalls.current(pid, tid)
+    wait, fds = waits.by_wchan(wchan, open_files)
+    if call and (exact := waits.by_syscall(pid, call, may_read_memory and stat.state == "S")):
+        wait, fds = exact[0], fds if exact[1] is None else exact[1]
+    name = call.name if call and call.name and stat.state != "D" else wchan.decode("ascii", "replace").strip("0\n")
+    shared = wait == "lock" and waits.is_shared_lock(call)
+    return Thread(tid, _STATE_WAITS.get(stat.state, wait), fds, name, shared, switches, asleep_for)
+
+
+def _context_switches(task: str) -> int:
+    status = procfs.counters(f"{task}/status")
+    return status.get("voluntary_ctxt_switches", 0) + status.get("nonvoluntary_ctxt_switches", 0)
