@@ -20,10 +20,10 @@ from ebwatch.tui.build_screen import BuildScreen
 from ebwatch.tui.caches import FORGET_SECONDS, forget_texts
 from ebwatch.tui.commands import ACTIONS, VIEWS, Command
 from ebwatch.tui.driver import TerminalDriver
-from ebwatch.tui.mailbox import Mailbox
-from ebwatch.tui.narrow_update import NarrowUpdate
-from ebwatch.tui.palette import Palette, textual_theme
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.latest_update import LatestUpdate
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.palette import Palette, textual_theme
+from ebwatch.tui.toolkit.textual_internals import NarrowUpdate
 
 # A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
 _FRAME_SECONDS = 0.4
@@ -54,7 +54,7 @@ class Dashboard(App[str]):
         self._few_colors = self.no_color or self.console.color_system not in ("256", "truecolor")
         theme = load_theme("terminal") if self._few_colors else theme
         self._palette = Palette(theme)
-        self._mailbox = Mailbox(self._wake)
+        self._latest = LatestUpdate(self._wake)
         self._next_frame = 0.0
         self._stalled: set[str] = set()
         self._closing_early = False
@@ -72,7 +72,7 @@ class Dashboard(App[str]):
         self.set_interval(FORGET_SECONDS, forget_texts)
         if self._closing_early:
             self.exit()
-        self._watcher.subscribe(self._mailbox.put)
+        self._watcher.subscribe(self._latest.put)
         # An update that is already there belongs in the first frame.
         self._show_newest()
 
@@ -140,7 +140,7 @@ class Dashboard(App[str]):
                 self._event_loop.call_soon_threadsafe(self.exit)
 
     def _show_newest(self) -> None:
-        if update := self._mailbox.take():
+        if update := self._latest.take():
             # One frame may be saved up, so that news right after a routine update does not wait.
             self._next_frame = max(self._next_frame + _FRAME_SECONDS, time.monotonic())
             self._build_screen.show(update)

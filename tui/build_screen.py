@@ -11,11 +11,11 @@ from textual.screen import Screen
 
 from ebwatch.interface import Action, Update, Watcher
 from ebwatch.model import Build, Process
-from ebwatch.tui import interventions
+from ebwatch.tui import process_actions
 from ebwatch.tui.commands import ACTIONS, VIEWS
-from ebwatch.tui.composer import HOME, WIDGETS, Composer, Sight
-from ebwatch.tui.palette import Palette
-from ebwatch.tui.stage import Stage
+from ebwatch.tui.main_layout import HOME, WIDGETS, MainLayout, ViewState
+from ebwatch.tui.toolkit.palette import Palette
+from ebwatch.tui.toolkit.widget_host import WidgetHost
 from ebwatch.tui.widgets.build_list import BuildList, Choice
 from ebwatch.tui.widgets.tabs import Tabs
 
@@ -57,8 +57,8 @@ class BuildScreen(Screen[None]):
     def __init__(self, palette: Palette, watcher: Watcher) -> None:
         super().__init__()
         self._palette, self._watcher = palette, watcher
-        self._stage = Stage(self, palette, WIDGETS)
-        self._composer = Composer(self._stage)
+        self._host = WidgetHost(self, palette, WIDGETS)
+        self._main_layout = MainLayout(self._host)
         self._update: Update | None = None
         self._builds: tuple[Build, ...] = ()
         self._picked_id: str | None = None
@@ -99,12 +99,12 @@ class BuildScreen(Screen[None]):
         self.action_move(-1 if self._view == HOME else -3)
 
     async def on_click(self, event: events.Click) -> None:
-        name, (x, y) = self._stage.at(event.screen_offset)
+        name, (x, y) = self._host.at(event.screen_offset)
         if name == "tabs":
-            if command := cast(Tabs, self._stage.canvas(name)).command_at(x):
+            if command := cast(Tabs, self._host.canvas(name)).command_at(x):
                 await self.run_action(command.action)
         elif name == "builds":
-            if (index := cast(BuildList, self._stage.canvas(name)).index_at(y)) is not None:
+            if (index := cast(BuildList, self._host.canvas(name)).index_at(y)) is not None:
                 self.action_move(index - self._choice().selected)
         elif name == self._view and (listing := self._listing()) and (steps := listing.steps_to(y)) is not None:
             if steps:
@@ -162,7 +162,7 @@ class BuildScreen(Screen[None]):
 
     def action_stacks(self) -> None:
         build = self._build()
-        if build is None or not interventions.has_live_processes(build):
+        if build is None or not process_actions.has_live_processes(build):
             self.say("No process of this build can be seen, so there are no stacks to take.")
             return
         process = self._examined = self._process(build)
@@ -193,7 +193,7 @@ class BuildScreen(Screen[None]):
                 elif self._view != "tree":
                     self.action_back()
 
-        self.app.push_screen(Question(self._palette, *interventions.warning(kind, process)), answered)
+        self.app.push_screen(Question(self._palette, *process_actions.warning(kind, process)), answered)
 
     def action_export(self, what: str, to_file: bool) -> None:
         build = self._build()
@@ -254,19 +254,19 @@ class BuildScreen(Screen[None]):
         """The one that `y`, `g` and `x` are about."""
         listing = self._listing()
         chosen = (listing and listing.process()) or self._examined
-        return interventions.still_there(build, chosen) if chosen else interventions.culprit(build)
+        return process_actions.still_there(build, chosen) if chosen else process_actions.culprit(build)
 
     def _listing(self) -> Listing[Any] | None:
         shown = self._view == "help" or (self._view != HOME and self._builds)
-        return cast("Listing[Any]", self._stage.canvas(self._view)) if shown else None
+        return cast("Listing[Any]", self._host.canvas(self._view)) if shown else None
 
     def _listing_does(self, change: Callable[[Listing[Any]], None]) -> None:
         if listing := self._listing():
             change(listing)
-            self._stage.forget(self._view)
+            self._host.forget(self._view)
             self._draw()
 
     def _draw(self) -> None:
         choice, build, listing = self._choice(), self._build(), self._listing()
-        sight = Sight(self._update, choice, build, self._view, listing, self._message, self._examined)
-        self._composer.draw(sight, *self.app.size)
+        state = ViewState(self._update, choice, build, self._view, listing, self._message, self._examined)
+        self._main_layout.draw(state, *self.app.size)

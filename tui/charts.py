@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ebwatch.interface import Trend
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.lines import Line, Span
+from ebwatch.tui.toolkit.lines import Line, Span
 
 NEARLY_USED_UP = 0.9
 _EIGHTHS = " ▁▂▃▄▅▆▇█"

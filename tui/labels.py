@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ebwatch.base.units import size
 from ebwatch.model import Build, Current, Progress, Step
-from ebwatch.tui.lines import Span
+from ebwatch.tui.toolkit.lines import Span
 
 CURSOR = Span("❯ ", "accent bold")
 BULLET = Span("• ", "muted")

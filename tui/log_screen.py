@@ -16,10 +16,10 @@ from textual.screen import ModalScreen
 
 from ebwatch.interface import LogPage, LogRequest
 from ebwatch.model import Build
-from ebwatch.tui.lines import Line, Span
-from ebwatch.tui.palette import Palette
+from ebwatch.tui.toolkit.lines import Line, Span
+from ebwatch.tui.toolkit.palette import Palette
 from ebwatch.tui.widgets.key_hints import Hint, KeyHints
-from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogSight
+from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogViewState
 
 _REFRESH_SECONDS = 0.5
 _SIDEWAYS = 20
@@ -222,6 +222,6 @@ class LogScreen(ModalScreen[None]):
     def _draw(self) -> None:
         width, height = self.app.size
         title, page = self._build.title, self._page
-        sight = LogSight(title, page, self._following, self._column, self._marked, self._wanted, self._status())
-        self._view.show(sight, Region(0, 0, width, max(0, height - 1)))
+        state = LogViewState(title, page, self._following, self._column, self._marked, self._wanted, self._status())
+        self._view.show(state, Region(0, 0, width, max(0, height - 1)))
         self._hints.show(_HINTS, Region(0, max(0, height - 1), width, 1))

@@ -61,7 +61,7 @@ class Screen:
     def _send(self) -> None:
         text, self._waiting = "".join(self._waiting), []
         if not self._unicode:
-            from ebwatch.tui.plain import to_ascii
+            from ebwatch.tui.ascii import to_ascii
 
             text = to_ascii(text)
         self._printer.submit(partial(write_bytes, text.encode("utf-8", "replace"), self.fileno()))

@@ -4,11 +4,11 @@ from rich.cells import cell_len
 
 from ebwatch.interface import Trend
 from ebwatch.model import Process
+from ebwatch.tui.ascii import to_ascii
 from ebwatch.tui.charts import History, plot, series_of
 from ebwatch.tui.layout import Need, arrange, bands
-from ebwatch.tui.lines import Span, fit
-from ebwatch.tui.plain import to_ascii
-from ebwatch.tui.widgets.canvas import _difference
+from ebwatch.tui.toolkit.canvas import _difference
+from ebwatch.tui.toolkit.lines import Span, fit
 from ebwatch.tui.widgets.process_tree import tree_guides
 
 PANELS = sorted({column.panel for width in (80, 200) for band in bands(width, ()) for column in band})

@@ -2,15 +2,15 @@ import threading
 from dataclasses import replace
 
 from ebwatch.tui.build_screen import BuildScreen
-from ebwatch.tui.mailbox import Mailbox
-from ebwatch.tui.widgets.canvas import Canvas
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.latest_update import LatestUpdate
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.panel import Panel
 from tests.tui.fixtures import LARGE, RUNNING, STALLED, dashboard, in_event_loop, update_of
 
 
 def test_the_mailbox_wakes_once_for_each_burst():
     wakes = []
-    mailbox = Mailbox(lambda: wakes.append(True))
+    mailbox = LatestUpdate(lambda: wakes.append(True))
     mailbox.put("old")
     mailbox.put("new")
     assert (len(wakes), mailbox.take(), mailbox.take()) == (1, "new", None)

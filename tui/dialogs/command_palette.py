@@ -9,8 +9,8 @@ from textual import events
 from ebwatch.tui.commands import Command
 from ebwatch.tui.dialogs.dialog import Dialog, edited, entry_line
 from ebwatch.tui.labels import CURSOR
-from ebwatch.tui.lines import Line, Span, fit, restyled, spread, window
-from ebwatch.tui.palette import Palette
+from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, spread, window
+from ebwatch.tui.toolkit.palette import Palette
 
 _MOST_ROWS = 14
 _MOVES = {"down": 1, "tab": 1, "ctrl+n": 1, "up": -1, "shift+tab": -1, "ctrl+p": -1}

@@ -10,9 +10,9 @@ from textual.app import ComposeResult
 from textual.geometry import Region
 from textual.screen import ModalScreen
 
-from ebwatch.tui.lines import Line, Span
-from ebwatch.tui.palette import Palette
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span
+from ebwatch.tui.toolkit.palette import Palette
+from ebwatch.tui.toolkit.panel import Panel
 
 Answer = TypeVar("Answer")
 _WIDTH = 76
@@ -21,11 +21,11 @@ _WIDTH = 76
 class _Box(Panel[tuple[str, list[Line]]]):
     FRAME_STYLE = "accent"
 
-    def heading(self, subject: tuple[str, list[Line]]) -> Line:
-        return [Span(subject[0], "bold")]
+    def heading(self, data: tuple[str, list[Line]]) -> Line:
+        return [Span(data[0], "bold")]
 
-    def body(self, subject: tuple[str, list[Line]], width: int, height: int) -> list[Line]:
-        return subject[1]
+    def body(self, data: tuple[str, list[Line]], width: int, height: int) -> list[Line]:
+        return data[1]
 
 
 class Dialog(ModalScreen[Optional[Answer]]):

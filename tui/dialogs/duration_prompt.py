@@ -6,8 +6,8 @@ from textual import events
 
 from ebwatch.base.units import duration, parse_duration
 from ebwatch.tui.dialogs.dialog import Dialog, choice_line, edited, entry_line
-from ebwatch.tui.lines import Line, Span, wrap
-from ebwatch.tui.palette import Palette
+from ebwatch.tui.toolkit.lines import Line, Span, wrap
+from ebwatch.tui.toolkit.palette import Palette
 
 
 class DurationPrompt(Dialog[float]):

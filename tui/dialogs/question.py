@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from textual import events
 
 from ebwatch.tui.dialogs.dialog import Dialog, choice_line
-from ebwatch.tui.lines import Line, first_rows, wrap
-from ebwatch.tui.palette import Palette
+from ebwatch.tui.toolkit.lines import Line, first_rows, wrap
+from ebwatch.tui.toolkit.palette import Palette
 
 
 class Question(Dialog[str]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ebwatch.interface import Alert
-from ebwatch.tui.lines import Span, joined, wrap
+from ebwatch.tui.toolkit.lines import Span, joined, wrap
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.alerts import alert_lead, delivery_state
 from ebwatch.tui.widgets.key_hints import Hint
@@ -14,9 +14,9 @@ class Alerts(Listing[tuple[Alert, ...]]):
     EMPTY = "No alert so far. Stalls and verdicts appear here, and go to each --webhook and --on-event command."
     HINTS = (Hint("↑↓", "scroll"), Hint("z", "snooze"), Hint("t", "threshold"))
 
-    def rows(self, subject: tuple[Alert, ...], width: int) -> list[Row]:
+    def rows(self, data: tuple[Alert, ...], width: int) -> list[Row]:
         rows, indent = [], Span("  ")
-        for alert in reversed(subject):
+        for alert in reversed(data):
             event = alert.event
             lines = [joined([alert_lead(alert), [Span(event.build.title, "bold")]])]
             for delivery in alert.deliveries:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE, BULLET
-from ebwatch.tui.lines import Line, Span, wrap, wrap_all
+from ebwatch.tui.toolkit.lines import Line, Span, wrap, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.notices import Remarks
@@ -14,8 +14,8 @@ class Details(Listing[tuple[Build, Remarks]]):
     HEADING = "Diagnosis"
     HINTS = (Hint("y", "stacks"), Hint("x", "end process"), Hint("c", "copy report"), Hint("w", "save it"))
 
-    def rows(self, subject: tuple[Build, Remarks], width: int) -> list[Row]:
-        build, remarks = subject
+    def rows(self, data: tuple[Build, Remarks], width: int) -> list[Row]:
+        build, remarks = data
         lines: list[Line] = []
         if found := build.diagnosis:
             culprit = "" if found.pid is None else f", pid {found.pid}"

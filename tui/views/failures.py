@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from ebwatch.model import Build, FailureGroup
 from ebwatch.tui.labels import ADVICE
-from ebwatch.tui.lines import Line, Span, fit, wrap, wrap_all, wrap_exactly
+from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap, wrap_all, wrap_exactly
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 
@@ -32,10 +32,10 @@ class Failures(Listing[Build]):
     def suites(self) -> Sequence[str] | None:
         return self._groups[self._cursor].suites if self._groups else None
 
-    def rows(self, subject: Build, width: int) -> list[Row]:
-        cause_width = min(20, max((len(group.example.cause) for group in subject.failure_groups), default=0))
+    def rows(self, data: Build, width: int) -> list[Row]:
+        cause_width = min(20, max((len(group.example.cause) for group in data.failure_groups), default=0))
         rows, groups = [], []
-        for group in subject.failure_groups:
+        for group in data.failure_groups:
             example = group.example
             lines = [
                 [
@@ -47,7 +47,7 @@ class Failures(Listing[Build]):
                 ]
             ]
             if example in self._open:
-                lines += [[Span("  "), *line] for line in _inside(group, subject, width - 2)]
+                lines += [[Span("  "), *line] for line in _inside(group, data, width - 2)]
             rows += [Row((example, index), line) for index, line in enumerate(lines)]
             groups += [group] * len(lines)
         self._groups = groups

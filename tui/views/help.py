@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ebwatch.tui.commands import ACTIONS, VIEWS
-from ebwatch.tui.lines import Line, Span, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, wrap
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
 
@@ -30,7 +30,7 @@ class Help(Listing[None]):
     HEADING = "Help"
     HINTS = (Hint("↑↓", "scroll"),)
 
-    def rows(self, subject: None, width: int) -> list[Row]:
+    def rows(self, data: None, width: int) -> list[Row]:
         def table(keys: Iterable[tuple[str, str]]) -> list[Line]:
             return [row for key, text in keys for row in wrap(text, width, "text", Span(f"{key:12}", "bold"))]
 

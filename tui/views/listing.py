@@ -7,10 +7,10 @@ from typing import Callable, ClassVar, NamedTuple, Union
 
 from ebwatch.model import Process
 from ebwatch.tui.labels import CURSOR
-from ebwatch.tui.lines import Line, Span, fit, restyled, wrap
-from ebwatch.tui.widgets.canvas import Subject
+from ebwatch.tui.toolkit.canvas import Data
+from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, wrap
+from ebwatch.tui.toolkit.panel import Panel
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.panel import Panel
 
 _GUTTERS = 4  # the cursor on the left and the scroll bar on the right
 
@@ -28,7 +28,7 @@ def section(title: str, lines: Sequence[Line]) -> list[Line]:
     return [[Span(title, "accent bold")], *lines, []] if lines else []
 
 
-class Listing(Panel[Subject]):
+class Listing(Panel[Data]):
     EMPTY = ""
     HINTS: ClassVar[tuple[Hint, ...]] = ()
 
@@ -39,7 +39,7 @@ class Listing(Panel[Subject]):
     _first_y = 1
     _room = 0
 
-    def rows(self, subject: Subject, width: int) -> Sequence[Row]:
+    def rows(self, data: Data, width: int) -> Sequence[Row]:
         raise NotImplementedError
 
     def titles(self, width: int) -> Line:
@@ -75,12 +75,12 @@ class Listing(Panel[Subject]):
         index = self._top + y - self._first_y
         return index - self._cursor if self._top <= index < min(len(self._rows), self._top + self._room) else None
 
-    def caption(self, subject: Subject, width: int, height: int) -> Line:
+    def caption(self, data: Data, width: int, height: int) -> Line:
         return [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")] if len(self._rows) > self._room else []
 
-    def body(self, subject: Subject, width: int, height: int) -> list[Line]:
+    def body(self, data: Data, width: int, height: int) -> list[Line]:
         inner = max(1, width - _GUTTERS)
-        rows = self._rows = self.rows(subject, inner)
+        rows = self._rows = self.rows(data, inner)
         if not rows:
             return [[], *wrap(self.EMPTY, width, "muted", Span("  "))]
         kept = next((index for index, row in enumerate(rows) if row.key == self._held), self._cursor)

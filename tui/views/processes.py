@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.lines import Line, Span, first_rows, fit, restyled, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, first_rows, fit, restyled, wrap
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.process_tree import short_command, tree_guides
@@ -52,10 +52,10 @@ class Processes(Listing[Build]):
                 opening = key in self._folded if wanted is None else wanted
                 self._folded = self._folded - {key} if opening else self._folded | {key}
 
-    def rows(self, subject: Build, width: int) -> list[Row]:
-        processes = subject.processes
+    def rows(self, data: Build, width: int) -> list[Row]:
+        processes = data.processes
         self._totals = subtree_totals(processes)
-        self._culprit = subject.diagnosis.pid if subject.diagnosis else None
+        self._culprit = data.diagnosis.pid if data.diagnosis else None
         self._pid_width = max((len(str(one.pid)) for one in processes), default=0)
         if self._held is None:
             self._held = next((_identity(one) for one in processes if one.pid == self._culprit), None)

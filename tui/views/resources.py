@@ -6,7 +6,7 @@ from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Build
 from ebwatch.render import phrases
 from ebwatch.tui.charts import History, gauge, labelled_plots
-from ebwatch.tui.lines import Line, Span, fit, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.limits import limit_table
@@ -18,8 +18,8 @@ class Resources(Listing[tuple[Build, History]]):
     EMPTY = "Limits and resources are read from the build's processes, and none can be seen."
     HINTS = (Hint("↑↓", "scroll"), Hint("t", "threshold"))
 
-    def rows(self, subject: tuple[Build, History], width: int) -> list[Row]:
-        build, history = subject
+    def rows(self, data: tuple[Build, History], width: int) -> list[Row]:
+        build, history = data
         machine = [
             row
             for name, text in build.machine.items()

@@ -6,22 +6,22 @@ from typing import Optional
 
 from ebwatch.base.units import plural
 from ebwatch.model import Frame, Stack
-from ebwatch.tui.lines import Line, Span, wrap_all
+from ebwatch.tui.toolkit.lines import Line, Span, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered
 from ebwatch.tui.widgets.key_hints import Hint
 
 # The stacks, the build's notes, and the pid that was asked about.
-_Subject = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]
+_Data = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]
 _FRAMES_IN_SIGHT = 10
 
 
-class Stacks(Listing[_Subject]):
+class Stacks(Listing[_Data]):
     HEADING = "Stacks"
     EMPTY = "No stacks yet."
     HINTS = (Hint("y", "again"), Hint("g", "gdb"), Hint("x", "end process"), Hint("c", "copy report"))
 
-    def rows(self, subject: _Subject, width: int) -> list[Row]:
-        stacks, notes, pid = subject
+    def rows(self, data: _Data, width: int) -> list[Row]:
+        stacks, notes, pid = data
         lines = wrap_all([note for note in notes if "stack" in note.lower()], width, "warning", Span("▲ ", "warning"))
         if stacks and pid is not None and not any(pid in stack.pids for stack in stacks):
             lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from ebwatch.base.units import duration
 from ebwatch.model import Build, Suite
-from ebwatch.tui.lines import Line, Span, fit
+from ebwatch.tui.toolkit.lines import Line, Span, fit
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 
@@ -48,12 +48,12 @@ class Suites(Listing[Build]):
     def suites(self) -> Sequence[str] | None:
         return None if self.cursor_key is None else [str(self.cursor_key)]
 
-    def rows(self, subject: Build, width: int) -> list[Row]:
+    def rows(self, data: Build, width: int) -> list[Row]:
         room = width - _STATE_WIDTH - sum(_NUMBERS.values())
-        self._name_width = min(room, max([12, *(len(suite.name) + 1 for suite in subject.suites)]))
+        self._name_width = min(room, max([12, *(len(suite.name) + 1 for suite in data.suites)]))
         self._has_remarks = room - self._name_width > 8
-        running = {current.suite: current.test for current in subject.current}
-        ordered = sorted(subject.suites, key=_ORDERS[self._order], reverse=self._reversed)
+        running = {current.suite: current.test for current in data.current}
+        ordered = sorted(data.suites, key=_ORDERS[self._order], reverse=self._reversed)
         return [Row(suite.name, partial(self._line, suite, running.get(suite.name))) for suite in ordered]
 
     def titles(self, width: int) -> Line:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 
 from ebwatch.interface import Alert, Delivery
-from ebwatch.tui.lines import Line, Span, joined, share_rows, width_of, wrap
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, joined, share_rows, width_of, wrap
+from ebwatch.tui.toolkit.panel import Panel
 
 _EVENT_COLORS = {
     "stalled": "bad",
@@ -24,17 +24,17 @@ _DELIVERY_LOOKS = {"sent": ("✓", "good"), "failed": ("✗", "bad"), "retrying"
 class AlertsPanel(Panel[tuple[Alert, ...]]):
     HEADING = "Alerts"
 
-    def caption(self, subject: tuple[Alert, ...], width: int, height: int) -> Line:
-        return [Span(f"{height} of {len(subject)}", "muted")] if len(subject) > height else []
+    def caption(self, data: tuple[Alert, ...], width: int, height: int) -> Line:
+        return [Span(f"{height} of {len(data)}", "muted")] if len(data) > height else []
 
-    def rows_wanted(self, subject: tuple[Alert, ...], width: int) -> int:
+    def rows_wanted(self, data: tuple[Alert, ...], width: int) -> int:
         # A short terminal has better uses for its rows than to say that there is no alert.
-        return super().rows_wanted(subject, width) if subject or self.boxed else 0
+        return super().rows_wanted(data, width) if data or self.boxed else 0
 
-    def body(self, subject: tuple[Alert, ...], width: int, height: int) -> list[Line]:
-        if not subject:
+    def body(self, data: tuple[Alert, ...], width: int, height: int) -> list[Line]:
+        if not data:
             return [[Span("None so far.", "muted")]]
-        paragraphs = share_rows([_paragraph(alert, width) for alert in subject[::-1][:height]], height)
+        paragraphs = share_rows([_paragraph(alert, width) for alert in data[::-1][:height]], height)
         return [row for paragraph in paragraphs for row in paragraph]
 
 

@@ -10,8 +10,8 @@ from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import CURSOR, place, state_label
-from ebwatch.tui.lines import Line, Span, fit, joined, restyled, window
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, restyled, window
+from ebwatch.tui.toolkit.panel import Panel
 
 
 class Choice(NamedTuple):
@@ -24,19 +24,19 @@ class BuildList(Panel[Choice]):
 
     _indices = range(0)
 
-    def caption(self, subject: Choice, width: int, height: int) -> Line:
-        return joined([[Span(f"{subject.selected + 1} of {len(subject.builds)}", "muted")], census(subject.builds)])
+    def caption(self, data: Choice, width: int, height: int) -> Line:
+        return joined([[Span(f"{data.selected + 1} of {len(data.builds)}", "muted")], census(data.builds)])
 
-    def rows_wanted(self, subject: Choice, width: int) -> int:
-        return len(subject.builds) if len(subject.builds) > 1 else 0
+    def rows_wanted(self, data: Choice, width: int) -> int:
+        return len(data.builds) if len(data.builds) > 1 else 0
 
-    def body(self, subject: Choice, width: int, height: int) -> list[Line]:
-        table = BuildTable(subject.builds, width - 2)
-        self._indices = window(len(subject.builds), height, subject.selected)
+    def body(self, data: Choice, width: int, height: int) -> list[Line]:
+        table = BuildTable(data.builds, width - 2)
+        self._indices = window(len(data.builds), height, data.selected)
         return [
-            restyled([CURSOR, *table.row(subject.builds[index])], "selected")
-            if index == subject.selected
-            else [Span("  "), *table.row(subject.builds[index])]
+            restyled([CURSOR, *table.row(data.builds[index])], "selected")
+            if index == data.selected
+            else [Span("  "), *table.row(data.builds[index])]
             for index in self._indices
         ]
 

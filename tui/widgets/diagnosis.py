@@ -6,29 +6,29 @@ from itertools import zip_longest
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE, BULLET
-from ebwatch.tui.lines import DOT, Line, Span, first_rows, wrap
-from ebwatch.tui.widgets.canvas import TALL
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.toolkit.lines import DOT, Line, Span, first_rows, wrap
+from ebwatch.tui.toolkit.panel import Panel
 
 
 class DiagnosisPanel(Panel[Build]):
     FRAME_STYLE = "bad"
     READS = ("diagnosis",)
 
-    def heading(self, subject: Build) -> Line:
+    def heading(self, data: Build) -> Line:
         line = [Span("Diagnosis", "bad bold")]
-        if diagnosis := subject.diagnosis:
+        if diagnosis := data.diagnosis:
             line += [DOT, Span(diagnosis.cause, "bold")]
             if diagnosis.pid is not None:
                 line += [DOT, Span(f"pid {diagnosis.pid}")]
         return line
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        hidden = len(self.body(subject, width, TALL)) - height
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        hidden = len(self.body(data, width, TALL)) - height
         return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        diagnosis = subject.diagnosis
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        diagnosis = data.diagnosis
         if diagnosis is None:
             return []
         summary = wrap(diagnosis.summary, width, "bold")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Optional
 
 from ebwatch.model import Snapshot
-from ebwatch.tui.lines import Line, Span, wrap
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, wrap
 
 _TEXT_WIDTH = 68
 _SIGNS_OF_DENIAL = ("Permission denied", "belongs to")
@@ -19,18 +19,18 @@ _WAYS_IN = (
 
 
 class EmptyState(Canvas[Optional[Snapshot]]):
-    """Its subject is None until the first look at the machine has ended."""
+    """Its data is None until the first look at the machine has ended."""
 
-    def draw(self, subject: Snapshot | None, width: int, height: int) -> list[Line]:
+    def draw(self, data: Snapshot | None, width: int, height: int) -> list[Line]:
         text_width = min(_TEXT_WIDTH, width - 2)
         rows: list[Line] = [[Span("ebwatch", "accent bold")], []]
-        if subject is None or subject.awaited:
+        if data is None or data.awaited:
             rows.append([Span("Looking for builds…", "muted")])
         else:
-            denied = any(sign in note for note in subject.notes for sign in _SIGNS_OF_DENIAL)
+            denied = any(sign in note for note in data.notes for sign in _SIGNS_OF_DENIAL)
             title = "No permission to see the build." if denied else "No build found yet."
             rows += [[Span(title, "bold")], [Span("Waiting: a build that starts will appear here.", "muted")], []]
-            for note in subject.notes:
+            for note in data.notes:
                 rows += [*wrap(note, text_width, "warning", Span("▲ ", "warning")), []]
             rows += [[Span(f"{command:22}", "accent"), Span(effect, "muted")] for command, effect in _WAYS_IN]
         margin = Span(" " * ((width - text_width) // 2))

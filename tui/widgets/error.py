@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE
-from ebwatch.tui.lines import Line, Span, share_rows, wrap
-from ebwatch.tui.widgets.canvas import TALL
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.toolkit.lines import Line, Span, share_rows, wrap
+from ebwatch.tui.toolkit.panel import Panel
 
 
 class ErrorPanel(Panel[Build]):
     FRAME_STYLE = "bad"
     READS = ("error", "advice")
 
-    def heading(self, subject: Build) -> Line:
+    def heading(self, data: Build) -> Line:
         return [Span("Error", "bad bold")]
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        hidden = len(self.body(subject, width, TALL)) - height
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        hidden = len(self.body(data, width, TALL)) - height
         return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        if not subject.error:
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        if not data.error:
             return []
-        paragraphs = [wrap(subject.error, width, "bold")]
-        paragraphs += [wrap(text, width, "accent", ADVICE) for text in subject.advice]
+        paragraphs = [wrap(data.error, width, "bold")]
+        paragraphs += [wrap(text, width, "accent", ADVICE) for text in data.advice]
         return [row for paragraph in share_rows(paragraphs, height) for row in paragraph]

@@ -5,15 +5,15 @@ from __future__ import annotations
 from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.labels import share, state_label
-from ebwatch.tui.lines import Line, Span, flow, joined, restyled, spread
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, flow, joined, restyled, spread
 
 
 class BuildHeader(Canvas[Build]):
-    def draw(self, subject: Build, width: int, height: int) -> list[Line]:
-        rows = [_title_bar(subject, width), *([Span(" "), *row] for row in flow(_facts(subject), width - 2))]
-        if subject.command:
-            rows.append([Span(" $ ", "accent"), Span(subject.command, "muted")])
+    def draw(self, data: Build, width: int, height: int) -> list[Line]:
+        rows = [_title_bar(data, width), *([Span(" "), *row] for row in flow(_facts(data), width - 2))]
+        if data.command:
+            rows.append([Span(" $ ", "accent"), Span(data.command, "muted")])
         return rows
 
 

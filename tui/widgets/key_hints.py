@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ebwatch.tui.lines import Line, Span, joined, restyled, spread, width_of
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, joined, restyled, spread, width_of
 
 
 class Hint(NamedTuple):
@@ -16,9 +16,9 @@ class Hint(NamedTuple):
 class KeyHints(Canvas[tuple[Hint, ...]]):
     """Hints come most useful first; the ones that do not fit are left out."""
 
-    def draw(self, subject: tuple[Hint, ...], width: int, height: int) -> list[Line]:
+    def draw(self, data: tuple[Hint, ...], width: int, height: int) -> list[Line]:
         line: Line = []
-        for key, effect in subject:
+        for key, effect in data:
             longer = joined([line, [Span(key, "accent bold"), Span(f" {effect}", "muted")]], Span("  "))
             if width_of(longer) < width:
                 line = longer

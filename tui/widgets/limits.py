@@ -6,8 +6,8 @@ from ebwatch.model import Build, Limit
 from ebwatch.render.phrases import BYTE_LIMITS
 from ebwatch.tui.charts import NEARLY_USED_UP, gauge
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.lines import Line, Span, fit, flow
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, fit, flow
+from ebwatch.tui.toolkit.panel import Panel
 
 # From this width on, several limits share a line.
 _FLOW_WIDTH = 56
@@ -17,22 +17,22 @@ class LimitsPanel(Panel[Build]):
     HEADING = "Limits"
     READS = ("limits",)
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        if width >= _FLOW_WIDTH and height <= len(subject.limits):
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        if width >= _FLOW_WIDTH and height <= len(data.limits):
             return [Span("used/soft/hard", "muted")]
         shown = height - 1
-        return [Span(f"{shown} of {len(subject.limits)}", "muted")] if shown < len(subject.limits) else []
+        return [Span(f"{shown} of {len(data.limits)}", "muted")] if shown < len(data.limits) else []
 
-    def rows_wanted(self, subject: Build, width: int) -> int:
+    def rows_wanted(self, data: Build, width: int) -> int:
         inner = self._inner(width)
-        return len(_flowed(subject, inner)) if inner >= _FLOW_WIDTH else super().rows_wanted(subject, width)
+        return len(_flowed(data, inner)) if inner >= _FLOW_WIDTH else super().rows_wanted(data, width)
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        if not subject.limits:
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        if not data.limits:
             return []
-        if width >= _FLOW_WIDTH and height <= len(subject.limits):
-            return _flowed(subject, width)
-        return limit_table(subject, width)[:height]
+        if width >= _FLOW_WIDTH and height <= len(data.limits):
+            return _flowed(data, width)
+        return limit_table(data, width)[:height]
 
 
 def limit_table(build: Build, width: int) -> list[Line]:

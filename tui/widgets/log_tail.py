@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ebwatch.base.units import plural
 from ebwatch.model import Build
-from ebwatch.tui.lines import Line, Span, wrap
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, wrap
+from ebwatch.tui.toolkit.panel import Panel
 
 _RECOVERED_MARK = Span("» ", "recovered bold")
 _NO_OUTPUT = {
@@ -19,19 +19,19 @@ class LogTail(Panel[Build]):
     HEADING = "Log"
     READS = ("output", "recovered_lines", "state", "gone")
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        if not subject.recovered_lines:
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        if not data.recovered_lines:
             return []
-        return [_RECOVERED_MARK, Span(f"{plural(subject.recovered_lines, 'line')} recovered from memory", "recovered")]
+        return [_RECOVERED_MARK, Span(f"{plural(data.recovered_lines, 'line')} recovered from memory", "recovered")]
 
-    def rows_wanted(self, subject: Build, width: int) -> int:
-        return max(1, len(subject.output))
+    def rows_wanted(self, data: Build, width: int) -> int:
+        return max(1, len(data.output))
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        output = subject.output
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        output = data.output
         if not output:
-            return wrap(_NO_OUTPUT.get("ended" if subject.ended else subject.state, "No output yet."), width, "muted")
-        first_recovered = len(output) - subject.recovered_lines
+            return wrap(_NO_OUTPUT.get("ended" if data.ended else data.state, "No output yet."), width, "muted")
+        first_recovered = len(output) - data.recovered_lines
         return [
             [_RECOVERED_MARK, Span(output[index], "recovered")] if index >= first_recovered else [Span(output[index])]
             for index in range(max(0, len(output) - height), len(output))

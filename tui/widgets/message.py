@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.lines import Line, Span, wrap
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, wrap
 
 
 class MessageLine(Canvas[str]):
-    def draw(self, subject: str, width: int, height: int) -> list[Line]:
-        return wrap(subject, width - 1, "bold", Span(" » ", "accent bold"))
+    def draw(self, data: str, width: int, height: int) -> list[Line]:
+        return wrap(data, width - 1, "bold", Span(" » ", "accent bold"))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ebwatch.model import Notice
-from ebwatch.tui.lines import Line, Span, share_rows, spread, wrap
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, share_rows, spread, wrap
 
 
 class Remarks(NamedTuple):
@@ -15,9 +15,9 @@ class Remarks(NamedTuple):
 
 
 class Notices(Canvas[Remarks]):
-    def draw(self, subject: Remarks, width: int, height: int) -> list[Line]:
-        paragraphs = [wrap(notice.text, width - 1, "warning", Span(" ▲ ", "warning")) for notice in subject.warnings]
-        paragraphs += [wrap(note, width - 1, "muted", Span(" i ", "accent bold")) for note in subject.notes]
+    def draw(self, data: Remarks, width: int, height: int) -> list[Line]:
+        paragraphs = [wrap(notice.text, width - 1, "warning", Span(" ▲ ", "warning")) for notice in data.warnings]
+        paragraphs += [wrap(note, width - 1, "muted", Span(" i ", "accent bold")) for note in data.notes]
         rows = [row for paragraph in share_rows(paragraphs, height) for row in paragraph]
         if rows and len(paragraphs) > height:
             rows[-1] = spread(rows[-1], [Span(f"+{len(paragraphs) - height} more: press d ", "muted")], width)

@@ -8,8 +8,8 @@ from os.path import basename
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.lines import Line, Span, fit, restyled, window
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, window
+from ebwatch.tui.toolkit.panel import Panel
 
 _TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
 # Wide enough for the usual values, so that the columns keep still.
@@ -22,20 +22,20 @@ class ProcessTree(Panel[Build]):
     HEADING = "Processes"
     READS = ("processes", "diagnosis")
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        processes = subject.processes
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        processes = data.processes
         shown = f"{height - 1} of " if 0 < height - 1 < len(processes) else ""
         memory = short_size(sum(process.rss for process in processes))
         return [Span(f"{shown}{plural(len(processes), 'process')} · {memory}", "muted")] if processes else []
 
-    def rows_wanted(self, subject: Build, width: int) -> int:
-        return len(subject.processes) + 1 if subject.processes else 0
+    def rows_wanted(self, data: Build, width: int) -> int:
+        return len(data.processes) + 1 if data.processes else 0
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        processes = subject.processes
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        processes = data.processes
         if not processes:
             return [[Span("No process of this build can be seen.", "muted")]]
-        culprit = subject.diagnosis.pid if subject.diagnosis else None
+        culprit = data.diagnosis.pid if data.diagnosis else None
         guides = tree_guides(processes)
         # Without a culprit, the deepest process is the best guess at where the work is done.
         anchor = max(range(len(processes)), key=lambda index: (processes[index].pid == culprit, len(guides[index])))

@@ -9,9 +9,9 @@ from ebwatch.model import Allowance, Build, Current, Progress, Suite, Tests
 from ebwatch.render import phrases
 from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import place, share
-from ebwatch.tui.lines import Line, Span, clip, flow, joined, spread, width_of
-from ebwatch.tui.widgets.canvas import TALL
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.toolkit.lines import Line, Span, clip, flow, joined, spread, width_of
+from ebwatch.tui.toolkit.panel import Panel
 
 
 class ProgressPanel(Panel[Build]):
@@ -28,36 +28,36 @@ class ProgressPanel(Panel[Build]):
         "suites",
     )
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
+    def caption(self, data: Build, width: int, height: int) -> Line:
         """With no row to spare for the bar, it moves to the rule."""
-        progress = subject.progress or subject.extensions
-        crowded = progress and height <= bool(subject.current) + bool(subject.tests.total)
-        left = [Span(phrases.time_left(subject.estimate), "bold")] if subject.estimate else []
+        progress = data.progress or data.extensions
+        crowded = progress and height <= bool(data.current) + bool(data.tests.total)
+        left = [Span(phrases.time_left(data.estimate), "bold")] if data.estimate else []
         return joined([_bar(progress, width // 6) if progress and crowded else [], left])
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
         bar_width = max(8, width - 36)
         loading = []
-        if subject.loading is not None:
-            words = Span(f" {int(subject.loading * 100)}%", "bold"), Span("  reading the logs", "warning")
-            loading.append([*bar(subject.loading, bar_width, "warning"), *words])
-        bars = [_bar(progress, bar_width) for progress in (subject.progress, subject.extensions) if progress]
-        counts = flow(_counts(subject.tests, _allowance(subject.allowance)), width)
+        if data.loading is not None:
+            words = Span(f" {int(data.loading * 100)}%", "bold"), Span("  reading the logs", "warning")
+            loading.append([*bar(data.loading, bar_width, "warning"), *words])
+        bars = [_bar(progress, bar_width) for progress in (data.progress, data.extensions) if progress]
+        counts = flow(_counts(data.tests, _allowance(data.allowance)), width)
         extras = []
-        if subject.failed_suites:
-            extras.append([Span("✗ failed suites ", "bad"), Span(", ".join(subject.failed_suites))])
-        if estimate := subject.estimate:
+        if data.failed_suites:
+            extras.append([Span("✗ failed suites ", "bad"), Span(", ".join(data.failed_suites))])
+        if estimate := data.estimate:
             words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
             extras.append([Span(words_left, "muted")])
         if height < TALL:  # they fill rows that a neighbour has asked for, and ask for none
-            finished = (suite for suite in reversed(subject.suites) if suite.state != "running")
+            finished = (suite for suite in reversed(data.suites) if suite.state != "running")
             extras += [_finished(suite, width) for suite in islice(finished, max(0, height - 3))]
         # Rows go first to one test, then to the counts, a bar, and the other tests.
-        tests = min(len(subject.current), max(1, height - len(loading) - bool(counts) - bool(bars)))
+        tests = min(len(data.current), max(1, height - len(loading) - bool(counts) - bool(bars)))
         spare = height - len(loading) - tests - bool(counts)
-        current = [_current(test, width) for test in subject.current[:tests]]
-        if hidden := len(subject.current) - tests:
-            current[-1] = _current(subject.current[tests - 1], width, f"+{hidden} more")
+        current = [_current(test, width) for test in data.current[:tests]]
+        if hidden := len(data.current) - tests:
+            current[-1] = _current(data.current[tests - 1], width, f"+{hidden} more")
         rows = (loading * (height > 1 or not current) + bars[: max(0, spare)] + current + counts + extras)[:height]
         return rows or ([] if height == TALL else [[Span("No tests or targets seen in this step.", "muted")]])
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ebwatch.model import Build, Source
-from ebwatch.tui.lines import Line, Span, flow, joined, share_rows, wrap
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, flow, joined, share_rows, wrap
+from ebwatch.tui.toolkit.panel import Panel
 
 _GAP = Span("  ")
 
@@ -13,15 +13,15 @@ class SourcesPanel(Panel[Build]):
     HEADING = "Sources"
     READS = ("sources",)
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
+    def caption(self, data: Build, width: int, height: int) -> Line:
         """With no row to spare, the rule itself lists the sources."""
-        return joined(_marks(subject), _GAP) if height == 0 else []
+        return joined(_marks(data), _GAP) if height == 0 else []
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        marks = flow(_marks(subject), width, _GAP)
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        marks = flow(_marks(data), width, _GAP)
         remedies = [
             wrap(advice, width, "muted", Span(f"{source.name}: ", "warning"))
-            for source in subject.sources
+            for source in data.sources
             if not source.available and (advice := source.remedy or source.detail)
         ]
         return marks + [row for remedy in share_rows(remedies, height - len(marks)) for row in remedy]

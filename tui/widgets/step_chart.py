@@ -5,23 +5,23 @@ from __future__ import annotations
 from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.labels import step_mark
-from ebwatch.tui.lines import Line, Span, fit, window
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.lines import Line, Span, fit, window
+from ebwatch.tui.toolkit.panel import Panel
 
 
 class StepChart(Panel[Build]):
     HEADING = "Steps"
     READS = ("steps", "step", "state", "gone")
 
-    def caption(self, subject: Build, width: int, height: int) -> Line:
-        return [Span("took / usually", "muted")] if any(step.usual is not None for step in subject.steps) else []
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        return [Span("took / usually", "muted")] if any(step.usual is not None for step in data.steps) else []
 
-    def rows_wanted(self, subject: Build, width: int) -> int:
-        return len(subject.steps)
+    def rows_wanted(self, data: Build, width: int) -> int:
+        return len(data.steps)
 
-    def body(self, subject: Build, width: int, height: int) -> list[Line]:
-        rows = step_rows(subject, width)
-        now = next((index for index, step in enumerate(subject.steps) if step.name == subject.step), len(rows))
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        rows = step_rows(data, width)
+        now = next((index for index, step in enumerate(data.steps) if step.name == data.step), len(rows))
         return [rows[index] for index in window(len(rows), height, now)]
 
 

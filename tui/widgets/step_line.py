@@ -5,8 +5,8 @@ from __future__ import annotations
 from ebwatch.model import Build, Step
 from ebwatch.render.phrases import timing
 from ebwatch.tui.labels import step_mark
-from ebwatch.tui.lines import Line, Span, joined, width_of
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, joined, width_of
 
 _LINK = Span(" ─ ", "border")
 
@@ -14,14 +14,14 @@ _LINK = Span(" ─ ", "border")
 class StepLine(Canvas[Build]):
     READS = ("steps", "step", "state", "gone")
 
-    def rows_wanted(self, subject: Build, width: int) -> int:
-        return min(1, len(subject.steps))
+    def rows_wanted(self, data: Build, width: int) -> int:
+        return min(1, len(data.steps))
 
-    def draw(self, subject: Build, width: int, height: int) -> list[Line]:
-        steps = subject.steps
-        shown = {index: _stop(subject, step) for index, step in enumerate(steps)}
+    def draw(self, data: Build, width: int, height: int) -> list[Line]:
+        steps = data.steps
+        shown = {index: _stop(data, step) for index, step in enumerate(steps)}
         # The briefest steps give way first, and the present one never.
-        spare = sorted(shown, key=lambda index: (steps[index].name == subject.step, steps[index].seconds or 0))
+        spare = sorted(shown, key=lambda index: (steps[index].name == data.step, steps[index].seconds or 0))
         line = joined(shown.values(), _LINK)
         while width_of(line) > width - 2 and len(shown) > 1:
             del shown[spare.pop(0)]

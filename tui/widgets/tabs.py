@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ebwatch.tui.commands import VIEWS, Command
-from ebwatch.tui.lines import Line, Span, width_of
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span, width_of
 
 _COUNTS_FROM_WIDTH = 105
 
@@ -19,13 +19,13 @@ class TabState(NamedTuple):
 class Tabs(Canvas[TabState]):
     _ends: tuple[int, ...] = ()
 
-    def draw(self, subject: TabState, width: int, height: int) -> list[Line]:
+    def draw(self, data: TabState, width: int, height: int) -> list[Line]:
         line: Line = []
         self._ends = ()
         for view in VIEWS:
-            count = subject.counts.get(view.key) if width >= _COUNTS_FROM_WIDTH else None
+            count = data.counts.get(view.key) if width >= _COUNTS_FROM_WIDTH else None
             rest = view.title[1:] + (f" {count}" if count else "") + ("" if view is VIEWS[-1] else " ")
-            if view.action == subject.active:
+            if view.action == data.active:
                 line.append(Span(f" {view.title[0]}{rest}", "accent bold reverse"))
             else:
                 line += [Span(" "), Span(view.title[0], "accent bold underline"), Span(rest, "muted")]

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from ebwatch.tui.charts import History, plot, series_count, series_of
-from ebwatch.tui.lines import Line, Span
-from ebwatch.tui.widgets.canvas import Canvas
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.lines import Line, Span
 
 
 class TrendLine(Canvas[History]):
-    def rows_wanted(self, subject: History, width: int) -> int:
-        return min(1, series_count(subject))
+    def rows_wanted(self, data: History, width: int) -> int:
+        return min(1, series_count(data))
 
-    def draw(self, subject: History, width: int, height: int) -> list[Line]:
-        found = series_of(subject.trend)
+    def draw(self, data: History, width: int, height: int) -> list[Line]:
+        found = series_of(data.trend)
         line: Line = []
         for series in found:
             room = (width - sum(len(one.name) + 9 for one in found)) // len(found)
-            [row] = plot(series, subject, room, 1)
+            [row] = plot(series, data, room, 1)
             line += [Span(f" {series.name} ", "muted"), *row, Span(f" {series.latest:6}", "bold")]
         return [line]

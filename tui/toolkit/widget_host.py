@@ -11,12 +11,12 @@ from textual.widget import Widget
 
 from ebwatch.model import Build
 from ebwatch.tui.layout import Need
-from ebwatch.tui.palette import Palette
-from ebwatch.tui.widgets.canvas import Canvas
-from ebwatch.tui.widgets.panel import Panel
+from ebwatch.tui.toolkit.canvas import Canvas
+from ebwatch.tui.toolkit.palette import Palette
+from ebwatch.tui.toolkit.panel import Panel
 
 
-class Stage:
+class WidgetHost:
     """`classes` names each widget as `module.Class` below `ebwatch.tui`. It is imported and mounted when needed."""
 
     def __init__(self, screen: Widget, palette: Palette, classes: Mapping[str, str]) -> None:
@@ -44,24 +44,24 @@ class Stage:
                 self.forget(name)
 
     def forget(self, name: str) -> None:
-        """Have a widget drawn again although its subject is the same."""
+        """Have a widget drawn again although its data is the same."""
         if name in self._shown:
             self._shown[name] = (self, self._shown[name][1])
 
-    def need(self, name: str, subject: object, width: int) -> Need:
+    def need(self, name: str, data: object, width: int) -> Need:
         canvas = self.canvas(name)
-        subject = _narrowed(canvas, subject)
-        if name not in self._needs or self._needs[name][0] != (subject, width):
-            self._needs[name] = (subject, width), Need(canvas.rows_wanted(subject, width), canvas.frame_rows())
+        data = _narrowed(canvas, data)
+        if name not in self._needs or self._needs[name][0] != (data, width):
+            self._needs[name] = (data, width), Need(canvas.rows_wanted(data, width), canvas.frame_rows())
         return self._needs[name][1]
 
-    def show(self, subjects: Mapping[str, object], places: Mapping[str, Region]) -> None:
+    def show(self, data_by_widget: Mapping[str, object], places: Mapping[str, Region]) -> None:
         for name in self._shown.keys() - places.keys():
             del self._shown[name]
             self._canvases[name].hide()
         for name, place in places.items():
             canvas = self.canvas(name)
-            shown = _narrowed(canvas, subjects[name]), place
+            shown = _narrowed(canvas, data_by_widget[name]), place
             if shown != self._shown.get(name):
                 self._shown[name] = shown
                 canvas.show(*shown)
@@ -77,7 +77,7 @@ class Stage:
         return "", point
 
 
-def _narrowed(canvas: Canvas[Any], subject: object) -> object:
-    if canvas.READS and isinstance(subject, Build):
-        return Build(subject.id, **{name: getattr(subject, name) for name in canvas.READS})
-    return subject
+def _narrowed(canvas: Canvas[Any], data: object) -> object:
+    if canvas.READS and isinstance(data, Build):
+        return Build(data.id, **{name: getattr(data, name) for name in canvas.READS})
+    return data

@@ -10,19 +10,19 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ebwatch.tui.lines import Line, fit, width_of
-from ebwatch.tui.palette import Palette
+from ebwatch.tui.toolkit.lines import Line, fit, width_of
+from ebwatch.tui.toolkit.palette import Palette
 
-Subject = TypeVar("Subject")
+Data = TypeVar("Data")
 
 # More rows than any terminal has: asks a widget for everything that it could show.
 TALL = 500
 
 
-class Canvas(Widget, Generic[Subject]):
+class Canvas(Widget, Generic[Data]):
     DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
     ALLOW_SELECT = False
-    # Where the subject is a Build: the only fields that the stage hands over, so that no other causes a redraw.
+    # Where the data is a Build: the only fields that the host hands over, so that no other causes a redraw.
     READS: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, palette: Palette) -> None:
@@ -34,19 +34,19 @@ class Canvas(Widget, Generic[Subject]):
         self._lines: list[Line] = []
         self._strips: dict[int, Strip] = {}
 
-    def draw(self, subject: Subject, width: int, height: int) -> list[Line]:
+    def draw(self, data: Data, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
-    def rows_wanted(self, subject: Subject, width: int) -> int:
-        """The rows of content that would show all of `subject`."""
-        return len(self.draw(subject, width, TALL))
+    def rows_wanted(self, data: Data, width: int) -> int:
+        """The rows of content that would show all of `data`."""
+        return len(self.draw(data, width, TALL))
 
     def frame_rows(self) -> int:
         """The rows that it needs besides those of content."""
         return 0
 
-    def show(self, subject: Subject, place: Region) -> None:
-        drawn = self.draw(subject, place.width, place.height)
+    def show(self, data: Data, place: Region) -> None:
+        drawn = self.draw(data, place.width, place.height)
         drawn = drawn[: place.height] + [[]] * (place.height - len(drawn))
         before, self._drawn = self._drawn, drawn
         if place != self._place:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.lines import Line, Span, clip, first_rows, fit, width_of
-from ebwatch.tui.widgets.canvas import TALL, Canvas, Subject
+from ebwatch.tui.toolkit.canvas import TALL, Canvas, Data
+from ebwatch.tui.toolkit.lines import Line, Span, clip, first_rows, fit, width_of
 
 
-class Panel(Canvas[Subject]):
+class Panel(Canvas[Data]):
     """Boxed where there is room. On a short terminal it has only the top rule, which saves a row."""
 
     HEADING = ""
@@ -14,27 +14,27 @@ class Panel(Canvas[Subject]):
 
     boxed = True
 
-    def body(self, subject: Subject, width: int, height: int) -> list[Line]:
+    def body(self, data: Data, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
-    def heading(self, subject: Subject) -> Line:
+    def heading(self, data: Data) -> Line:
         return [Span(self.HEADING, "accent bold")]
 
-    def caption(self, subject: Subject, width: int, height: int) -> Line:
+    def caption(self, data: Data, width: int, height: int) -> Line:
         """A remark at the right end of the top rule, for a body of this size."""
         return []
 
-    def rows_wanted(self, subject: Subject, width: int) -> int:
-        return len(self.body(subject, self._inner(width), TALL))
+    def rows_wanted(self, data: Data, width: int) -> int:
+        return len(self.body(data, self._inner(width), TALL))
 
     def frame_rows(self) -> int:
         return 2 if self.boxed else 1
 
-    def draw(self, subject: Subject, width: int, height: int) -> list[Line]:
+    def draw(self, data: Data, width: int, height: int) -> list[Line]:
         inner, rows = self._inner(width), max(0, height - self.frame_rows())
-        body = first_rows(self.body(subject, inner, rows), rows)
+        body = first_rows(self.body(data, inner, rows), rows)
         body += [[]] * (rows - len(body))
-        top = self._top_rule(self.heading(subject), self.caption(subject, inner, rows), width)
+        top = self._top_rule(self.heading(data), self.caption(data, inner, rows), width)
         if not self.boxed:
             return [top, *([Span(" "), *fit(line, inner)] for line in body)]
         left, right = Span("│ ", self.FRAME_STYLE), Span(" │", self.FRAME_STYLE)

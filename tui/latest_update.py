@@ -8,7 +8,7 @@ from typing import Callable
 from ebwatch.interface import Update
 
 
-class Mailbox:
+class LatestUpdate:
     """Keeps only the newest update, and calls `wake` once for a whole burst, so a slow terminal queues nothing."""
 
     def __init__(self, wake: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""What the main screen shows: the subject of each widget, and its place."""
+"""What the main screen shows: the data of each widget, and its place."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from textual.geometry import Region
 from ebwatch.base.units import duration
 from ebwatch.interface import Trend, Update
 from ebwatch.model import Build, Process, Snapshot
-from ebwatch.tui import interventions
+from ebwatch.tui import process_actions
 from ebwatch.tui.charts import History, series_count
 from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
-from ebwatch.tui.stage import Stage
+from ebwatch.tui.toolkit.widget_host import WidgetHost
 from ebwatch.tui.widgets.build_list import Choice
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.notices import Remarks
@@ -56,7 +56,7 @@ HOME = "build"
 _RESTLESS = ("progress", "processes")
 
 
-class Sight(NamedTuple):
+class ViewState(NamedTuple):
     """What the person has chosen to look at."""
 
     update: Update | None
@@ -68,16 +68,16 @@ class Sight(NamedTuple):
     examined: Process | None
 
 
-class Composer:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+class MainLayout:
+    def __init__(self, host: WidgetHost) -> None:
+        self._host = host
         self._phase: object = None
         self._most_rows: dict[str, int] = {}
 
-    def draw(self, sight: Sight, width: int, height: int) -> None:
-        stage, update, build = self._stage, sight.update or Update(Snapshot()), sight.build
-        stage.set_boxed(height >= BOXED_FROM_HEIGHT)
-        subjects = _subjects(sight, update)
+    def draw(self, state: ViewState, width: int, height: int) -> None:
+        host, update, build = self._host, state.update or Update(Snapshot()), state.build
+        host.set_boxed(height >= BOXED_FROM_HEIGHT)
+        data_by_widget = _data_by_widget(state, update)
         places: dict[str, Region] = {}
         free = Region(0, 0, width, height)
 
@@ -89,29 +89,29 @@ class Composer:
                 places[name], free = (upper, lower) if rows > 0 else (lower, upper)
 
         take("hints", -1)
-        if subjects["message"]:
-            take("message", -min(3, stage.need("message", subjects["message"], width).rows))
-        if build and (sight.view != HOME or height >= TABS_FROM_HEIGHT):
+        if data_by_widget["message"]:
+            take("message", -min(3, host.need("message", data_by_widget["message"], width).rows))
+        if build and (state.view != HOME or height >= TABS_FROM_HEIGHT):
             take("tabs", 1)
-        if sight.listing:
-            if sight.view not in ("overview", "help"):
+        if state.listing:
+            if state.view not in ("overview", "help"):
                 take("header", 2)
-            take(sight.view, free.height)
+            take(state.view, free.height)
         elif build:
-            places.update(self._arrange(build, subjects, free))
+            places.update(self._arrange(build, data_by_widget, free))
         else:
             take("empty", free.height)
-        stage.show(subjects, places)
+        host.show(data_by_widget, places)
 
-    def _arrange(self, build: Build, subjects: dict[str, object], free: Region) -> dict[str, Region]:
+    def _arrange(self, build: Build, data_by_widget: dict[str, object], free: Region) -> dict[str, Region]:
         phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
         if phase != self._phase:
             self._phase, self._most_rows = phase, {}
-        history = cast(History, subjects["trends"])
+        history = cast(History, data_by_widget["trends"])
         present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
         missing = {name for name, there in {**present, "trends": series_count(history)}.items() if not there}
         rows = bands(free.width, missing)
-        needs = {name: self._stage.need(name, subjects[name], room) for band in rows for name, _, room in band}
+        needs = {name: self._host.need(name, data_by_widget[name], room) for band in rows for name, _, room in band}
         for name in _RESTLESS:
             self._most_rows[name] = max(needs[name].rows, self._most_rows.get(name, 0))
             needs[name] = needs[name]._replace(rows=self._most_rows[name])
@@ -119,26 +119,26 @@ class Composer:
         return {name: place.translate(free.offset) for name, place in places.items()}
 
 
-def _subjects(sight: Sight, update: Update) -> dict[str, object]:
-    build = sight.build
-    subjects: dict[str, object] = dict.fromkeys(WIDGETS, build)
-    subjects.update(
-        empty=sight.update and update.snapshot,
-        message=sight.message or update.outcome,
-        hints=_hints(sight, update),
+def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
+    build = state.build
+    data_by_widget: dict[str, object] = dict.fromkeys(WIDGETS, build)
+    data_by_widget.update(
+        empty=state.update and update.snapshot,
+        message=state.message or update.outcome,
+        hints=_hints(state, update),
         help=None,
     )
     if build:
         # The error already says why a node is unreachable.
         warnings = tuple(one for one in build.warnings if not (one.key == "unreachable" and build.error))
-        choice, remarks = sight.choice, Remarks(warnings, build.notes + update.snapshot.notes)
+        choice, remarks = state.choice, Remarks(warnings, build.notes + update.snapshot.notes)
         silence = (build.silent_for or 0) if build.state == "stalled" else 0
         expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
         history = History(update.trends.get(build.id, Trend()), silence, expected)
-        counts = {"o": len(sight.choice.builds), "s": len(build.suites), "f": len(build.failure_groups)}
+        counts = {"o": len(state.choice.builds), "s": len(build.suites), "f": len(build.failure_groups)}
         counts.update(p=len(build.processes), a=len(update.alerts))
-        subjects.update(
-            tabs=TabState(f"view({sight.view!r})", counts),
+        data_by_widget.update(
+            tabs=TabState(f"view({state.view!r})", counts),
             builds=choice,
             overview=choice,
             alerts=update.alerts,
@@ -148,24 +148,24 @@ def _subjects(sight: Sight, update: Update) -> dict[str, object]:
             trends=history,
             trend_line=history,
             resources=(build, history),
-            stacks=(build.stacks, build.notes, sight.examined and sight.examined.pid),
+            stacks=(build.stacks, build.notes, state.examined and state.examined.pid),
         )
-    return subjects
+    return data_by_widget
 
 
-def _hints(sight: Sight, update: Update) -> tuple[Hint, ...]:
-    build = sight.build
+def _hints(state: ViewState, update: Update) -> tuple[Hint, ...]:
+    build = state.build
     hints = [Hint("q", "quit"), Hint("?", "help")]
     if update.snoozed_for:
         hints.append(Hint("z", f"wake (snoozed {duration(update.snoozed_for)})"))
-    if listing := sight.listing:
+    if listing := state.listing:
         hints += [Hint("esc", "back"), *listing.HINTS]
     elif build:
         hints += [Hint("tab", "views"), Hint("l", "log")]
-        hints += [Hint("↑↓", "builds")] if len(sight.choice.builds) > 1 else []
+        hints += [Hint("↑↓", "builds")] if len(state.choice.builds) > 1 else []
         hints += [Hint("d", "diagnosis")] if build.diagnosis or build.error else []
-        hints += [Hint("y", "stacks")] if interventions.has_live_processes(build) else []
-        hints += [Hint("x", "end process"), Hint("g", "gdb")] if interventions.culprit(build) else []
+        hints += [Hint("y", "stacks")] if process_actions.has_live_processes(build) else []
+        hints += [Hint("x", "end process"), Hint("g", "gdb")] if process_actions.culprit(build) else []
         hints += [Hint("f", "failures")] if build.failure_groups else []
         hints += [Hint("c", "copy report")]
         hints += [] if update.snoozed_for else [Hint("z", "snooze")]

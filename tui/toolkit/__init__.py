@@ -1,0 +1,1 @@
+"""Draws lines of text on Textual, and sends the terminal only the cells that changed."""
