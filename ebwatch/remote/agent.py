@@ -23,7 +23,7 @@ from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import snapshot_once
 from ebwatch.remote.delta import difference
 from ebwatch.remote.messages import HEARTBEAT_SECONDS, PROTOCOL, AgentOptions, Request
-from ebwatch.service.desk import Desk
+from ebwatch.service.log_requests import LogPageServer
 from ebwatch.store import evidence
 
 _CALM_SECONDS = 2.0  # between snapshots in which only clocks and gauges have moved
@@ -56,7 +56,7 @@ class Agent:
         except UsageError as error:
             self._send(refusal=str(error))
             return
-        threading.Thread(target=self._listen, args=(Desk(monitor.read_log),), daemon=True).start()
+        threading.Thread(target=self._listen, args=(LogPageServer(monitor.read_log),), daemon=True).start()
         if order.once:
             self._publish(snapshot_once(monitor, self._closed.is_set), monitor, urgent=True)
         else:
@@ -92,7 +92,7 @@ class Agent:
             self._sent, self._sent_at = replace(snapshot, builds=builds), time.monotonic()
             self._send(snapshot=difference(sent, self._sent), named=monitor.names_a_build)
 
-    def _listen(self, desk: Desk) -> None:
+    def _listen(self, desk: LogPageServer) -> None:
         def reply_to(number: int) -> Callable[[LogPage], None]:
             return lambda page: self._send(page=to_plain(page), number=number)
 
