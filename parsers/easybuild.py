@@ -135,10 +135,14 @@ class EasyBuildParser:
         if self._summary is not None and not findings.tests.total and not findings.suites:
             summary = self._summary.findings()
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
-        if self.session.seen:
-            error = self._error_of_run()
-            findings = replace(findings, error=safe(self._job_end.reason) if self._job_end else error, ending=None)
-        return findings
+        if not self.session.seen:
+            return findings
+        if self._job_end is not None:
+            error, ended_by_slurm = safe(self._job_end.reason), not self._job_end.out_of_memory
+            return replace(findings, error=error, ending=None, ended_by_slurm=ended_by_slurm)
+        run_error = self._error_of_run()
+        ended_by_slurm = findings.ended_by_slurm and run_error == findings.error
+        return replace(findings, error=run_error, ending=None, ended_by_slurm=ended_by_slurm)
 
     def _error_of_run(self) -> str | None:
         session = self.session

@@ -27,6 +27,7 @@ class Findings:
     fault: str | None = None  # the note of a parser bug, which outlives the parser
     suites_left_out: bool = False
     recognised: bool = False  # a format or an error rule has made sense of a line
+    ended_by_slurm: bool = False  # `error` is the line in which Slurm says that it cancelled the job
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -88,6 +89,7 @@ def merge(parts: Sequence[Findings]) -> Findings:
         last_test=last.last_test,
         progress=next((part.progress for part in reversed(parts) if part.progress), None),
         error=last.error,
+        ended_by_slurm=last.ended_by_slurm,
         ending=last.ending,
         advances=sum(part.advances for part in parts),
         report_files=report_files,

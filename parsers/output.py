@@ -147,6 +147,7 @@ class OutputParser:
             progress=results.progress,
             error=safe(job_end.reason) if job_end else self._explain_failure(failures),
             ending=job_end.state if job_end else ending,
+            ended_by_slurm=job_end is not None and not job_end.out_of_memory,
             advances=results.advances,
             report_files=dict(results.report_files),
             suites_left_out=results.suites_left_out,

@@ -173,7 +173,8 @@ class Follower:
         verdict = log.verdict(session, findings)
         own = parser.findings()
         if session.seen:
-            findings = replace(findings, error=own.error or findings.error, ending=None)
+            explained = own if own.error else findings
+            findings = replace(findings, error=explained.error, ended_by_slurm=explained.ended_by_slurm, ending=None)
         running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
         shown = next((stream for stream in reversed(running) if stream.position), None)
         parts = list(self._parts(running))
