@@ -5,28 +5,24 @@ from __future__ import annotations
 import asyncio
 import time
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from rich.console import RenderableType
-from textual._compositor import ChopsUpdate
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.message import Message
-from textual.screen import Screen
 
 from ebwatch.interface import Watcher
 from ebwatch.themes import ThemeSpec, load_theme, theme_names
 from ebwatch.tui.build_screen import BuildScreen
-from ebwatch.tui.caches import FORGET_SECONDS, forget_texts
 from ebwatch.tui.commands import ACTIONS, VIEWS, Command
-from ebwatch.tui.driver import TerminalDriver
 from ebwatch.tui.latest_update import LatestUpdate
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.palette import Palette, textual_theme
-from ebwatch.tui.toolkit.textual_internals import NarrowUpdate
+from ebwatch.tui.toolkit.textual_internals import clear_text_caches, send_only_changed_cells, terminal_driver
 
 # A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
 _FRAME_SECONDS = 0.4
+_CLEAR_CACHES_SECONDS = 30.0
 
 
 class UpdateWaiting(Message):
@@ -44,7 +40,8 @@ class Dashboard(App[str]):
 
     def __init__(self, watcher: Watcher, theme: ThemeSpec, owns_build: bool = False) -> None:
         # The palette gives exact colours, so Textual need not convert each line.
-        super().__init__(driver_class=TerminalDriver, ansi_color=True)
+        super().__init__(driver_class=terminal_driver(), ansi_color=True)
+        send_only_changed_cells(self)
         self.animation_level = "none"
         self._watcher = watcher
         self._owns_build = owns_build
@@ -69,7 +66,7 @@ class Dashboard(App[str]):
 
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
-        self.set_interval(FORGET_SECONDS, forget_texts)
+        self.set_interval(_CLEAR_CACHES_SECONDS, clear_text_caches)
         if self._closing_early:
             self.exit()
         self._watcher.subscribe(self._latest.put)
@@ -123,9 +120,6 @@ class Dashboard(App[str]):
         colors = textual_theme(theme)
         self.register_theme(colors)
         return colors.name
-
-    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
-        super()._display(screen, NarrowUpdate(renderable) if isinstance(renderable, ChopsUpdate) else renderable)
 
     def _quit_with(self, key: str | None) -> None:
         self._asking = False
