@@ -12,10 +12,10 @@ from ebwatch.model import Progress
 from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers import python_traceback
 from ebwatch.parsers.easybuild_console import CRASH, USAGE_ERRORS, ConsoleEndingReader
-from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
+from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
 
@@ -47,11 +47,11 @@ def record_time(text: str | None) -> float | None:
 class EasyBuildParser:
     """Sorts lines into EasyBuild's own and its commands' output. In a log without EasyBuild, all are output."""
 
-    def __init__(self, rules: Rules, faults: Faults, suite: str | None = None) -> None:
+    def __init__(self, rules: Rules, errors: ParserErrors, suite: str | None = None) -> None:
         self.session = Session()
-        self._rules, self._faults = rules, faults
+        self._rules, self._errors = rules, errors
         self._earlier = Findings()  # of this easyconfig's finished commands
-        self._output: OutputParser | None = OutputParser(rules, faults, suite)  # of the latest command
+        self._output: OutputParser | None = OutputParser(rules, errors, suite)  # of the latest command
         self._exit_code: int | None = None
         self._next_exit_code: int | None = None  # of the command whose output is logged next
         self._unfinished_message = ""  # the lines so far of one that a command's text spreads over several
@@ -194,7 +194,7 @@ class EasyBuildParser:
             return False
         self.session.seen = True
         if self.sink is None and self.session.package.verdict is None:
-            self.sink = self._output = self._output or OutputParser(self._rules, self._faults)
+            self.sink = self._output = self._output or OutputParser(self._rules, self._errors)
         return True
 
     def _dispatch(self, message: str) -> bool:
@@ -459,7 +459,7 @@ class EasyBuildParser:
         is_complete = command.directory is None and command.text.endswith(" ")
         if not line.startswith("\t") and (is_complete or not self._has_records):
             self.continuation = None
-            self.sink = self._output = OutputParser(self._rules, self._faults)
+            self.sink = self._output = OutputParser(self._rules, self._errors)
             return False
         line = self._take_thread(command, line)
         if len(command.text) < _MAX_COMMAND:
@@ -482,7 +482,7 @@ class EasyBuildParser:
 
     def _on_captured(self, text: str) -> None:
         """A line, or as much of one as had arrived; the formats take a verdict on a line of its own."""
-        self._output = self._output or OutputParser(self._rules, self._faults)
+        self._output = self._output or OutputParser(self._rules, self._errors)
         for command in self.session.commands[-1:]:
             command.streamed = True
         if text:
@@ -500,7 +500,7 @@ class EasyBuildParser:
         session.commands = [command for command in session.commands if command.parallel]
         session.logged_outputs += 1
         self._exit_code, self._next_exit_code, self.continuation = exit_code, None, None
-        self.sink = self._output = OutputParser(self._rules, self._faults)
+        self.sink = self._output = OutputParser(self._rules, self._errors)
         self._advance()
 
     def _on_exited(self, text: str) -> None:
@@ -537,7 +537,7 @@ class EasyBuildParser:
     def _on_test_summary(self, message: str) -> None:
         # "Too many failed tests" follows the summary that names them.
         if self._summary is None or not self._summary.findings().suites:
-            self._summary = OutputParser(self._rules, self._faults)
+            self._summary = OutputParser(self._rules, self._errors)
         self.sink = self._summary
         if message:
             self._summary.line(message)

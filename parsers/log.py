@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ebwatch.parsers.easybuild import FIRST_CHARACTERS, OWN_STARTS, EasyBuildParser
-from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.lines import PREFIX_STARTS, LineAssembler, Transcoder, pieces, strip_padding, strip_prefix
+from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
 
@@ -19,8 +19,8 @@ class LogParser:
     def __init__(self, rules: Rules | None = None, suite: str | None = None, skim: bool = True) -> None:
         self._transcoder = Transcoder()
         self._assembler = LineAssembler()
-        self._faults = Faults()
-        self._easybuild = EasyBuildParser(rules or load_rules(), self._faults, suite)
+        self._errors = ParserErrors()
+        self._easybuild = EasyBuildParser(rules or load_rules(), self._errors, suite)
         self._skim = skim
         self._tail = ""
         self._cut_line = ""  # a last line that only looks finished
@@ -31,7 +31,7 @@ class LogParser:
     @property
     def fault(self) -> str | None:
         """What the first bug in a parser cost."""
-        return self._faults.first
+        return self._errors.first
 
     @property
     def session(self) -> Session:
@@ -54,7 +54,7 @@ class LogParser:
         try:
             self._easybuild.finish()
         except Exception as error:
-            self._faults.add(error, "the end of the log.")
+            self._errors.add(error, "the end of the log.")
         self._findings = None
         self._look_for_a_cut()
 
@@ -71,7 +71,7 @@ class LogParser:
         try:
             findings = self._easybuild.findings(strip_prefix(unfinished))
         except Exception as error:
-            self._faults.add(error, "the results of the log.")
+            self._errors.add(error, "the results of the log.")
             findings = Findings()
         if self.fault is None:
             return findings
@@ -131,7 +131,7 @@ class LogParser:
                 elif line and (skimmer := easybuild.sink.line(line)) and self._skim:
                     position = self._skim_run(skimmer, text, position)
             except Exception as error:  # a bug must cost one line, not the watch
-                self._faults.add(error, f"this line: {line}")
+                self._errors.add(error, f"this line: {line}")
         self._remember(text[max(output_start, end - _TAIL_CHARACTERS) :])
 
     def _is_noise(self, line: str) -> bool:
@@ -143,6 +143,6 @@ class LogParser:
         try:
             return max(position, skimmer.skim(text, position, self._is_noise))
         except Exception as error:
-            self._faults.add(error, "speed: the log is now read line by line.")
+            self._errors.add(error, "speed: the log is now read line by line.")
             self._skim = False
             return position

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Optional
 
 from ebwatch.base.sanitize import safe
-from ebwatch.parsers.digest import Digest
 from ebwatch.parsers.epilogue import Epilogue
 from ebwatch.parsers.failures import CommandError, Explained
-from ebwatch.parsers.faults import Faults
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
+from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.results_cache import ResultsCache
 from ebwatch.parsers.rules import Rules
 
 _MAX_NOISE = 256
@@ -22,8 +22,8 @@ _Reader = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up
 
 
 class OutputParser:
-    def __init__(self, rules: Rules, faults: Faults, suite: str | None = None) -> None:
-        self._rules, self._faults = rules, faults
+    def __init__(self, rules: Rules, errors: ParserErrors, suite: str | None = None) -> None:
+        self._rules, self._errors = rules, errors
         self._last_findings = Findings()
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
@@ -34,7 +34,7 @@ class OutputParser:
         self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
         self._epilogue = Epilogue()
         self._error = CommandError(rules)
-        self._digest = Digest(self._results, rules)
+        self._cache = ResultsCache(self._results, rules)
 
     @property
     def job_end(self) -> JobEnd | None:
@@ -91,7 +91,7 @@ class OutputParser:
         try:
             self._finish(exit_code)
         except Exception as error:  # EasyBuild's steps and verdict must still be followed
-            self._faults.add(error, "the end of a command's output.")
+            self._errors.add(error, "the end of a command's output.")
 
     def _finish(self, exit_code: int | None) -> None:
         results = self._results
@@ -119,19 +119,19 @@ class OutputParser:
         try:
             self._last_findings = self._sum_up(unfinished)
         except Exception as error:
-            self._faults.add(error, "the latest results of a command.")
+            self._errors.add(error, "the latest results of a command.")
             return Findings(self._last_findings.tests, advances=self._results.advances, recognised=True)
         return self._last_findings
 
     def _sum_up(self, unfinished: str) -> Findings:
         results = self._results
-        self._digest.update()
-        counts = self._digest.counts.copy()
+        self._cache.update()
+        counts = self._cache.counts.copy()
         running = self._running(unfinished)
         if results.running and results.running.get(None) not in running:  # the next test has begun
             counts.update(one.likely_outcome for one in self._formats if one.likely_outcome)
         tests = make_tests(counts, results.partial)
-        failures = self._digest.failures
+        failures = self._cache.failures
         ending = "failed" if results.ending == "succeeded" and tests.bad else results.ending
         for one in self._formats:
             ending = one.ending(ending)
@@ -140,7 +140,7 @@ class OutputParser:
         job_end = self.job_end
         return Findings(
             tests=tests,
-            suites=self._digest.suites({test.suite for test in running}),
+            suites=self._cache.suites({test.suite for test in running}),
             failures=failures,
             running=running,
             last_test=results.last_test,
@@ -172,5 +172,5 @@ class OutputParser:
             if begun is not None and begun not in tests.values():
                 tests[None] = begun
         in_a_test = {test.suite for test in tests.values()}
-        between_tests = (name for name in self._digest.open_suites if name not in in_a_test)
+        between_tests = (name for name in self._cache.open_suites if name not in in_a_test)
         return (*tests.values(), *(Test(name, None, None) for name in between_tests))

@@ -8,25 +8,25 @@ import time
 
 from ebwatch.follow.decompressor import MAGIC_LENGTH, Decompressor, packing
 from ebwatch.follow.directory import head
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 
 STDIN = "-"
 _PACKED_CHUNK = 1 << 18
 
 
-def open_log(path: str) -> Tail:
+def open_log(path: str) -> FileTail:
     if path == STDIN:
         return StandardInput()
-    return Compressed(path) if packing(head(path, MAGIC_LENGTH)) else Tail(path)
+    return Compressed(path) if packing(head(path, MAGIC_LENGTH)) else FileTail(path)
 
 
-class Compressed(Tail):
+class Compressed(FileTail):
     """`offset` and `size` count packed bytes."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.is_static = True
-        self._file = Tail(path)
+        self._file = FileTail(path)
         self._unpacker = Decompressor()
 
     @property
@@ -43,7 +43,7 @@ class Compressed(Tail):
         return text
 
 
-class StandardInput(Tail):
+class StandardInput(FileTail):
     """A slow copy is waited for, but not a live writer: waiting uses up patience, and only bulk restores it."""
 
     _PATIENCE = 2.0

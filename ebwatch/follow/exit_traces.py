@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ebwatch.follow.location import BuildLocation, ConsoleFile, is_eb, named_pids
 from ebwatch.follow.log_state import LogState
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import ConsoleEnding, Session
 from ebwatch.system import procfs
@@ -52,7 +52,7 @@ def _parse_console(location: BuildLocation, console: ConsoleFile | None) -> LogP
 def _parse_end(path: str, earliest: int) -> LogParser:
     parser = LogParser()
     with contextlib.suppress(OSError):
-        parser.feed(Tail(path, max(earliest, os.stat(path).st_size - _END_LENGTH)).read(_END_LENGTH))
+        parser.feed(FileTail(path, max(earliest, os.stat(path).st_size - _END_LENGTH)).read(_END_LENGTH))
     parser.finish()
     return parser
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 from ebwatch.base.sanitize import safe
 from ebwatch.follow import preview
-from ebwatch.follow.commands import CommandStreams
+from ebwatch.follow.command_output import CommandOutput
+from ebwatch.follow.command_tracker import CommandTracker
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
 from ebwatch.follow.pytorch.suites import Suites
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
-from ebwatch.follow.stream import CommandStream
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.follow.unrecognised import UnrecognisedCommands
 from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
@@ -39,12 +39,12 @@ class Follower:
         self._log = SessionLog(location, rules)
         self._package: Package | None = None
         self._unrecognised = UnrecognisedCommands(location)
-        self._commands = CommandStreams(location, rules)
+        self._commands = CommandTracker(location, rules)
         self._suites = Suites(location, rules, self._name_busy)
         self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
-        self._preview: tuple[Tail, LogParser | None] | None = None
+        self._preview: tuple[FileTail, LogParser | None] | None = None
         self.busy_with = location.log or location.directory  # what to name if a read never returns
 
     def poll(self, alive: bool, open_files: Collection[str] = ()) -> LogState:
@@ -55,11 +55,11 @@ class Follower:
             return self._saved_reports.poll(deadline)
         log, location = self._log, self._location
         self._name_busy(log.path)
-        log.pump(deadline, alive)
+        log.read_new(deadline, alive)
         session = log.text.parser.session
         if session.package is not self._package:
             self._package = session.package
-            self._commands = CommandStreams(location, self._rules)
+            self._commands = CommandTracker(location, self._rules)
             if not log.is_installed:
                 self._suites = Suites(location, self._rules, self._name_busy)
         eb_alive = alive and location.is_eb
@@ -69,7 +69,7 @@ class Follower:
         if log.tail is not None and log.loading is None and (location.is_eb or (location.directory and session.seen)):
             self._name_busy(location.directory)
             self._unrecognised.update(session, log.tail, eb_alive)
-            self._commands.pump(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
+            self._commands.read_new(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
         parser = self._parser_as_it_stands(alive)
         streams = self._commands.open
         parts = [*log.earlier, parser.findings(), *self._commands.finished_findings]
@@ -99,13 +99,13 @@ class Follower:
         tests = [test for test in findings.running if test.name] or filter(None, [findings.last_test])
         return replace(log_state, current=tuple(_current(one, "log", False) for one in tests), output=_output(parser))
 
-    def _logs(self, running: list[CommandStream], output: Output) -> Iterator[LogText]:
+    def _logs(self, running: list[CommandOutput], output: Output) -> Iterator[LogText]:
         for number, stream in enumerate(reversed(running), 1):
             if stream.position:
                 yield stream.as_log("running command" if len(running) == 1 else f"running command {number}")
         for tail in (self._log.tail, *(log.tail for log in self._suites.logs.live)):
             name = safe(os.path.basename(tail.path)) if tail else ""
-            if tail is not None and type(tail) is Tail and not tail.missing:
+            if tail is not None and type(tail) is FileTail and not tail.missing:
                 yield LogText(name, tail.path)
             elif tail is not None:
                 text = "\n".join(output.lines).encode("utf-8", "replace")
@@ -128,7 +128,7 @@ class Follower:
     def _name_busy(self, path: str | None) -> None:
         self.busy_with = path or self.busy_with
 
-    def _current(self, parser: LogParser, running: list[CommandStream]) -> list[Current]:
+    def _current(self, parser: LogParser, running: list[CommandOutput]) -> list[Current]:
         current = []
         for log in self._suites.logs.live:
             tests = [test for test in log.findings.running if test.name] or [Test(log.suite, None, None)]
@@ -147,7 +147,7 @@ class Follower:
             current += [_current(test, source, exact) for test in tests if test.suite not in in_suite_logs]
         return current
 
-    def _parts(self, running: list[CommandStream]) -> Iterator[ParallelTask]:
+    def _parts(self, running: list[CommandOutput]) -> Iterator[ParallelTask]:
         for log in self._suites.logs.live:
             if log.text is not None:
                 parser = log.text.parser
@@ -222,6 +222,6 @@ def _current(test: Test, source: str, exact: bool) -> Current:
     return Current(suite, name, source, exact, test_id)
 
 
-def _output(parser: LogParser, stream: CommandStream | None = None) -> Output:
+def _output(parser: LogParser, stream: CommandOutput | None = None) -> Output:
     lines = tuple(parser.tail(OUTPUT_LINES))
     return Output(lines, bool(parser.unfinished), stream.withheld_lines(len(lines)) if stream else 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.repetition import LINES_COMPARED, RepeatDetector
 from ebwatch.parsers.rules import Rules
@@ -42,7 +42,7 @@ class ParsedOutput:
                 self._marks += self._novelty.is_new(lines[:-1] if unfinished else lines, unfinished)
         return self._marks
 
-    def pump(self, tail: Tail, deadline: float) -> None:
+    def read_new(self, tail: FileTail, deadline: float) -> None:
         """Parse what is new in the file, or as much as there is time for."""
         while True:
             began = time.monotonic()

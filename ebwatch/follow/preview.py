@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.rules import Rules
 
@@ -10,9 +10,9 @@ WORTH_IT = 4 << 20  # bytes that are yet to be read
 _LENGTH = 64 << 10
 
 
-def parse_end(tail: Tail, rules: Rules) -> LogParser | None:
-    if type(tail) is not Tail or tail.size - tail.offset < WORTH_IT:  # packed logs have no end to go to
+def parse_end(tail: FileTail, rules: Rules) -> LogParser | None:
+    if type(tail) is not FileTail or tail.size - tail.offset < WORTH_IT:  # packed logs have no end to go to
         return None
     parser = LogParser(rules)
-    parser.feed(Tail(tail.path, tail.size - _LENGTH).read(_LENGTH).partition(b"\n")[2])
+    parser.feed(FileTail(tail.path, tail.size - _LENGTH).read(_LENGTH).partition(b"\n")[2])
     return parser

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import Callable
 
 from ebwatch.follow.compressed import open_log
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.junit import CUT_SHORT, Case, ReportParser
 
 REPORT_NAME = re.compile(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
@@ -91,8 +91,8 @@ def describe_losses(losses: Sequence[str]) -> tuple[str, ...]:
     return (*notes, f"The same goes for {len(losses) - 3:,} more.") if len(losses) > 3 else tuple(notes)
 
 
-def _open(path: str) -> Tail:
-    return Tail(path) if path.endswith(".xml") else open_log(path)
+def _open(path: str) -> FileTail:
+    return FileTail(path) if path.endswith(".xml") else open_log(path)
 
 
 def _read_head(path: str) -> ReportParser:

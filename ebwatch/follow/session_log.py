@@ -10,7 +10,7 @@ from ebwatch.follow.compressed import open_log
 from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, installed_log, list_logs
 from ebwatch.follow.location import BuildLocation, open_logs
 from ebwatch.follow.parsed_output import ParsedOutput
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
@@ -23,7 +23,7 @@ class SessionLog:
         self._location = location
         self._rules = rules
         self.text = ParsedOutput(rules)
-        self.tail: Tail | None = None
+        self.tail: FileTail | None = None
         self.earlier: list[Findings] = []  # of the commands before, where there are only command logs
         self.packages_before = 0
         self.is_installed = False
@@ -63,16 +63,16 @@ class SessionLog:
             return "failed" if self._failed_before else "succeeded"
         return session.verdict if session.seen else findings.ending
 
-    def pump(self, deadline: float, alive: bool) -> None:
+    def read_new(self, deadline: float, alive: bool) -> None:
         if self.tail is None and self._location.log is not None:
             path = self._location.host_path(self._location.log)
-            self.tail = Tail(path, self._location.log_start) if self._location.log_start else open_log(path)
+            self.tail = FileTail(path, self._location.log_start) if self._location.log_start else open_log(path)
         was_read = self._polls and self.loading is None
         size = self.text.parser.size
         self._polls += 1
         while True:
             if self.tail is not None:
-                self.text.pump(self.tail, deadline)
+                self.text.read_new(self.tail, deadline)
             self._queued = False
             following = self._next(alive) if self.loading is None else None
             if following is None:

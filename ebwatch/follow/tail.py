@@ -8,7 +8,7 @@ import stat
 _REMEMBERED = 64
 
 
-class Tail:
+class FileTail:
     def __init__(self, path: str, start: int = 0) -> None:
         self.path = path
         self.offset = self.start = start

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ebwatch.follow.directory import has_unfinished_command
 from ebwatch.follow.location import BuildLocation
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.easybuild_wording import NEWEST_RELEASE
 from ebwatch.parsers.session import Command, Session
 from ebwatch.system import process_details, processes, procfs
@@ -43,7 +43,7 @@ class UnrecognisedCommands:
         self.running: list[ChildCommand] = []
         self.note: str | None = None
 
-    def update(self, session: Session, log: Tail, eb_alive: bool) -> None:
+    def update(self, session: Session, log: FileTail, eb_alive: bool) -> None:
         major = _known_major(session.version)
         if major == 4 and session.last_command is not None:
             # It logs all commands in one wording, so any other child is one that it does not log, such as a hook's.

@@ -7,8 +7,8 @@ from collections import Counter
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Results, Test
-from ebwatch.parsers.window import Window
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
 _WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
@@ -71,7 +71,7 @@ class Pytest(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._window = Window()
+        self._look_ahead = LookAhead()
         self._reset()
 
     def _reset(self) -> None:
@@ -121,7 +121,7 @@ class Pytest(Format):
         return None
 
     def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
-        limit = self._window.end(text, start)
+        limit = self._look_ahead.end(text, start)
         run = _SAME_FILE.match(text, start, limit)
         if run is None or not is_noise(file := run[1].removesuffix("::")):
             return start
@@ -132,7 +132,7 @@ class Pytest(Format):
         if not words[-1]:
             words.pop()
             end -= len(text[start:end].split("\n", len(words))[-1])
-        self._window.took(end - start, was_stopped=end < limit)
+        self._look_ahead.took(end - start, was_stopped=end < limit)
         if len(words) < 2:
             return start
         words.pop()  # the last test is left to `line`, which takes its name

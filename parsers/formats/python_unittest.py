@@ -8,8 +8,8 @@ from collections import Counter
 from itertools import islice
 
 from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
-from ebwatch.parsers.window import Window
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
 _SUBTEST = r"((?: \[.{0,200}?\])?(?: \(\w+=.{0,200}?\))?)"
@@ -60,7 +60,7 @@ class Unittest(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._window = Window()
+        self._look_ahead = LookAhead()
         self._reset()
 
     def _reset(self) -> None:
@@ -109,7 +109,7 @@ class Unittest(Format):
         names_matter = results.suite is None and len(results.summarised) > (None in results.summarised)
         if self._open is not None or names_matter or not results.can_count_in_bulk(results.suite):
             return start
-        if not text.startswith(("test", "  test"), start) or (limit := self._window.end(text, start)) == start:
+        if not text.startswith(("test", "  test"), start) or (limit := self._look_ahead.end(text, start)) == start:
             return start
         *sequels, rest, _ = _SEQUEL.findall(text, start, limit)
         numbers, stop = Counter(sequels), limit - len(rest)
@@ -123,7 +123,7 @@ class Unittest(Format):
                 break
             outcomes[sequel] = judged[0]
         stop = max(start, text.rfind("\n", start, stop) + 1)
-        self._window.took(stop - start, was_stopped=limit - stop > _LONGEST_SEQUEL // 4)
+        self._look_ahead.took(stop - start, was_stopped=limit - stop > _LONGEST_SEQUEL // 4)
         # The last test is left to `line`, which takes its name and what it printed.
         end = max(text.rfind("\ntest", start, stop), start - 1)
         end = max(text.rfind("\n  test", max(start, end), stop), end) + 1

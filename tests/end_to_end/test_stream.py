@@ -2,7 +2,7 @@
 
 import pytest
 
-from ebwatch.follow import stream
+from ebwatch.follow import command_output
 from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.parsers.rules import load_rules
 from ebwatch.parsers.session import Command
@@ -34,13 +34,13 @@ print("ok", flush=True); say(200)
 @pytest.fixture
 def fed(monkeypatch):
     """All that each command's stream has given to its parser."""
-    streams, feed = {}, stream.CommandStream._feed
+    streams, feed = {}, command_output.CommandOutput._feed
 
     def record(self, data):
         streams.setdefault(self, bytearray()).extend(data)
         feed(self, data)
 
-    monkeypatch.setattr(stream.CommandStream, "_feed", record)
+    monkeypatch.setattr(command_output.CommandOutput, "_feed", record)
     return streams
 
 
@@ -90,17 +90,17 @@ def assert_the_file_continues(command, recovered, directory):
     else:
         (path,) = [log for log in directory.glob("*run_cmd*") if b"printer" in log.read_bytes()[:200]]
         start = path.read_bytes().index(b"\n\n") + 2
-    command.file, command.memory = command.file or stream.Tail(str(path), start), None
-    command.pump(float("inf"), lambda: False)
+    command.file, command.memory = command.file or command_output.FileTail(str(path), start), None
+    command.read_new(float("inf"), lambda: False)
     with open(path, "rb") as file:
         assert bytes(recovered) == file.read()[start:]
 
 
 def test_a_file_that_differs_from_memory_replaces_it(tmp_path):
-    joined = stream.CommandStream(Command("x", output_file="out.txt"), ParsedOutput(load_rules()), None)
+    joined = command_output.CommandOutput(Command("x", output_file="out.txt"), ParsedOutput(load_rules()), None)
     joined._feed(b"test_a (m.T) ... \xff\nok\n")
     (tmp_path / "out.txt").write_bytes(b"test_a (m.T) ... \nok\ntest_b (m.T) ... ok\n")
-    joined.file = stream.Tail(str(tmp_path / "out.txt"))
-    joined.pump(float("inf"), lambda: False)
+    joined.file = command_output.FileTail(str(tmp_path / "out.txt"))
+    joined.read_new(float("inf"), lambda: False)
     assert joined.text.parser.findings().tests.passed == 2
     assert joined.position == (tmp_path / "out.txt").stat().st_size

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from ebwatch.follow.commands import CommandStreams
+from ebwatch.follow.command_tracker import CommandTracker
 from ebwatch.follow.location import BuildLocation
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.rules import load_rules
 from tests.rig.parsing import parse
 
@@ -26,8 +26,8 @@ def test_the_end_of_one_extension_is_not_taken_for_anothers(tmp_path, order):
         log += f"{RECORD}Running shell command in /build:\n\t{command} (via thread with ID {thread})\n"
     (tmp_path / "a" / "out.txt").touch()
     session = parse(f"{RECORD}This is EasyBuild 5.4.1 (framework: 5.4.1) on host n1.\n{log}", finish=False).session
-    streams = CommandStreams(BuildLocation("eb", str(tmp_path)), load_rules())
-    streams.pump(session, Tail(str(tmp_path / "log")), deadline=0, eb_alive=True, use_memory=False)
+    streams = CommandTracker(BuildLocation("eb", str(tmp_path)), load_rules())
+    streams.read_new(session, FileTail(str(tmp_path / "log")), deadline=0, eb_alive=True, use_memory=False)
     assert [(one.command.text, one.command.output_file) for one in streams.open] == [
         (COMMANDS["b"], str(tmp_path / "b" / "out.txt"))
     ]

@@ -88,10 +88,10 @@ def test_reports_stand_in_for_withheld_output_until_it_comes(tmp_path):
     write_report(tmp_path, "test_a", "one", "test_1", body="<failure>AssertionError</failure>")
     write_report(tmp_path, "test_has_a_log", "one", "test_1")
     reports, directory = SuiteReports(load_rules()), str(tmp_path / "test-reports")
-    reports.pump(directory, FOREVER, {}, known={"test_has_a_log"})
+    reports.read_new(directory, FOREVER, {}, known={"test_has_a_log"})
     findings = reports.add_to(Findings())
     assert (counts(findings), failures(findings)) == ({"failed": 1}, [("test_a", "test_1", "assertion")])
-    reports.pump(directory, FOREVER, {}, known=None)
+    reports.read_new(directory, FOREVER, {}, known=None)
     assert counts(reports.add_to(Findings())) == {}
 
 
@@ -99,7 +99,7 @@ def test_no_file_stays_open_between_steps(tmp_path):
     write_report(tmp_path, "test_a", "large", *(f"test_{number}" for number in range(10_000)))
     reports, steps = SuiteReports(load_rules()), 0
     while not steps or reports.behind:
-        reports.pump(str(tmp_path / "test-reports"), 0.0, {}, known=())
+        reports.read_new(str(tmp_path / "test-reports"), 0.0, {}, known=())
         steps += 1
         links = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
         assert not [link for link in links if link.startswith(str(tmp_path))]

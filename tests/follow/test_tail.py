@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def log(tmp_path):
 
 @pytest.fixture
 def tail(log):
-    tail = Tail(str(log))
+    tail = FileTail(str(log))
     assert tail.read(100) == b"first\n"
     return tail
 

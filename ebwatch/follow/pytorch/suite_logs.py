@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from ebwatch.follow.parsed_output import ParsedOutput
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 
@@ -32,7 +32,7 @@ def suite_of(name: str) -> str | None:
 class SuiteLog:
     def __init__(self, path: str, suite: str, rules: Rules) -> None:
         self.suite = suite
-        self.tail = Tail(path)
+        self.tail = FileTail(path)
         self.text: ParsedOutput | None = ParsedOutput(
             rules, suite
         )  # dropped at its end: a build has a thousand of these
@@ -46,9 +46,9 @@ class SuiteLog:
     def findings(self) -> Findings:
         return self.text.parser.findings() if self.text else self._findings
 
-    def pump(self, deadline: float) -> None:
+    def read_new(self, deadline: float) -> None:
         if self.text is not None:
-            self.text.pump(self.tail, deadline)
+            self.text.read_new(self.tail, deadline)
             if self.tail.at_end and _FINISHED.match(self.name):
                 self.close()
 
@@ -79,7 +79,7 @@ class SuiteLogs:
     def progress_count(self) -> int:
         return len(self._logs) + sum(log.text.progress_count for log in self.live if log.text)
 
-    def pump(self, deadline: float, is_wanted: Collection[str] | None, running: Collection[str | None]) -> None:
+    def read_new(self, deadline: float, is_wanted: Collection[str] | None, running: Collection[str | None]) -> None:
         """`is_wanted` and `running` are the files and suites that the main output names; None if it cannot be seen.
 
         Without them, the files of an earlier run in the same tree would be counted too.
@@ -101,7 +101,7 @@ class SuiteLogs:
         for name, log in list(self._logs.items()):
             if name in present:
                 if log.text is not None and (not _FINISHED.match(name) or time.monotonic() < deadline):
-                    log.pump(deadline)
+                    log.read_new(deadline)
             elif _LIVE.match(name):  # renamed between the two halves of the listing, or copied: it is read anew
                 del self._logs[name]
             else:

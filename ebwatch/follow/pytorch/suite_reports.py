@@ -49,7 +49,7 @@ class SuiteReports:
     def notes(self) -> tuple[str, ...]:
         return report_files.describe_losses([loss for _, read in self._among(self._unseen) for loss in read.losses])
 
-    def pump(
+    def read_new(
         self, directory: str | None, deadline: float, unseen: Mapping[str, int], known: Collection[str] | None
     ) -> None:
         """`unseen` counts, for each suite, the processes that passed and whose text is gone.

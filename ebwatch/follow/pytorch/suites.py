@@ -38,13 +38,13 @@ class Suites:
         wanted = {name for name, printed in findings.report_files.items() if not printed}
         wanted.update(map(os.path.basename, open_files))
         # EasyBuild unpacks a fresh tree for each build, so there every file is this run's.
-        logs.pump(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
+        logs.read_new(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
 
     def pump_reports(self, deadline: float, findings: Findings, withheld: bool, loading: bool) -> None:
         logs = self.logs
         known = {*logs.suites, *(suite.name for suite in findings.suites)} if withheld else None
         # While the log loads, each look would find more processes of the same suites, and read their reports anew.
-        self.reports.pump(None if loading else logs.directory, deadline, logs.unseen(findings.report_files), known)
+        self.reports.read_new(None if loading else logs.directory, deadline, logs.unseen(findings.report_files), known)
 
     def add_to(self, findings: Findings, partial: bool) -> Findings:
         printed = {name for name, text_follows in findings.report_files.items() if text_follows}

@@ -5,7 +5,7 @@ from __future__ import annotations
 _SMALLEST, _LARGEST = 2048, 192 * 1024
 
 
-class Window:
+class LookAhead:
     """Follows the length of recent runs, so that text looked at in vain is at most a multiple of the text taken."""
 
     def __init__(self) -> None:

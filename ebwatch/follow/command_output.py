@@ -10,7 +10,7 @@ from typing import Callable
 from ebwatch.follow.eb_memory.reader import EbMemoryReader
 from ebwatch.follow.log_state import LogText
 from ebwatch.follow.parsed_output import CHUNK, ParsedOutput
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.session import Command
 
 KEPT_BYTES = 4 << 20  # of the output that is in no file, for the evidence and the log view
@@ -18,12 +18,12 @@ _PIECE_BYTES = 16 << 10
 _STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving just then, does not make the text stale
 
 
-class CommandStream:
+class CommandOutput:
     def __init__(self, command: Command, text: ParsedOutput, memory: EbMemoryReader | None) -> None:
         self.command = command
         self.text = text
         self.memory = memory
-        self.file: Tail | None = None
+        self.file: FileTail | None = None
         self.position = 0  # how much of the output the parser has had
         self.behind = False  # there is more to read right now
         self._from_file = 0
@@ -56,7 +56,7 @@ class CommandStream:
         unfinished = self.position > self._from_file and bool(self.text.parser.unfinished)
         return min(most, lines + unfinished)
 
-    def pump(self, deadline: float, still_running: Callable[[], bool]) -> None:
+    def read_new(self, deadline: float, still_running: Callable[[], bool]) -> None:
         """`still_running` confirms, after a read of eb's memory, that eb had not gone on to another command."""
         self.behind = False
         while self.file is not None and (data := self.file.read(CHUNK)):

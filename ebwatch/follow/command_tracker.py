@@ -7,32 +7,32 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ebwatch.follow.command_output import CommandOutput
 from ebwatch.follow.directory import COMMAND_LOG, is_script_of, list_logs, output_start
 from ebwatch.follow.eb_memory.reader import EbMemoryReader
 from ebwatch.follow.location import BuildLocation, open_logs
 from ebwatch.follow.parsed_output import ParsedOutput
-from ebwatch.follow.stream import CommandStream
-from ebwatch.follow.tail import Tail
+from ebwatch.follow.tail import FileTail
 from ebwatch.follow.unrecognised import ChildCommand
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Command, Session
 
 
-class CommandStreams:
+class CommandTracker:
     """Opens a stream for each command that starts, and keeps what it found once the command has ended."""
 
     def __init__(self, location: BuildLocation, rules: Rules) -> None:
         self._location = location
         self._rules = rules
-        self._streams: dict[Command, CommandStream] = {}
+        self._streams: dict[Command, CommandOutput] = {}
         self._done: set[Command] = set()
         self.fault: str | None = None  # of a parser that has been dropped
         self._unlogged: dict[Command, Findings] = {}  # of finished commands whose output EasyBuild did not log
         self._claimed: set[str] = set()
 
     @property
-    def open(self) -> list[CommandStream]:
+    def open(self) -> list[CommandOutput]:
         return list(self._streams.values())
 
     @property
@@ -42,10 +42,10 @@ class CommandStreams:
     def has_finished(self, command: Command) -> bool:
         return command in self._done
 
-    def pump(
+    def read_new(
         self,
         session: Session,
-        log: Tail,
+        log: FileTail,
         deadline: float,
         eb_alive: bool,
         use_memory: bool,
@@ -58,7 +58,7 @@ class CommandStreams:
             if command.text and command not in self._streams and command not in self._done:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
                 command.output_file = next(own, command.output_file)
-                self._streams[command] = CommandStream(command, ParsedOutput(self._rules), None)
+                self._streams[command] = CommandOutput(command, ParsedOutput(self._rules), None)
         for command, stream in list(self._streams.items()):
             running = eb_alive and command in current
             if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
@@ -70,12 +70,12 @@ class CommandStreams:
             elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
                 stream.memory = EbMemoryReader(self._location.root, command)
             stream.file = stream.file or self._find_file(command, session, running)
-            stream.pump(deadline, functools.partial(self._is_still_running, command, session, log))
+            stream.read_new(deadline, functools.partial(self._is_still_running, command, session, log))
             if command not in wanted and not stream.behind:
                 self._retire(command)
         self._forget_logged(session)
 
-    def _is_still_running(self, command: Command, session: Session, log: Tail) -> bool:
+    def _is_still_running(self, command: Command, session: Session, log: FileTail) -> bool:
         if isinstance(command, ChildCommand):
             return command.is_running()
         if command.thread and command.output_file:
@@ -114,10 +114,10 @@ class CommandStreams:
             path = directory + path[len(session.directory) :]
         return self._location.host_path(os.path.dirname(path)) + "/" + os.path.basename(path)
 
-    def _find_file(self, command: Command, session: Session, running: bool) -> Tail | None:
+    def _find_file(self, command: Command, session: Session, running: bool) -> FileTail | None:
         if command.output_file is not None:
             path = self._output_file(command, session)
-            return Tail(path) if path else None
+            return FileTail(path) if path else None
         if command.parallel or self._location.directory is None:
             return None
         if running and self._location.root is not None:
@@ -130,5 +130,5 @@ class CommandStreams:
         for path in paths:
             if path not in self._claimed and (start := output_start(path, command.text)) is not None:
                 self._claimed.add(path)
-                return Tail(path, start)
+                return FileTail(path, start)
         return None

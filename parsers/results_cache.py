@@ -17,7 +17,7 @@ _OUTCOMES = tuple(name for name in vars(Tests()) if name != "partial")
 _OWN = ("_results", "_rules", "_explained", "_failures_version")  # of a copy, whose failures are other objects
 
 
-class Digest:
+class ResultsCache:
     def __init__(self, results: Results, rules: Rules) -> None:
         self._results, self._rules = results, rules
         self.counts: Counter[str] = Counter()
@@ -34,9 +34,9 @@ class Digest:
         self._untallied: dict[str, Suite] = {}  # known only by a failure
         self._suites: tuple[Suite, ...] = ()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Digest:
+    def __deepcopy__(self, memo: dict[int, Any]) -> ResultsCache:
         """What its collections hold is replaced and never changed, so a copy can share it."""
-        twin = Digest(copy.deepcopy(self._results, memo), self._rules)
+        twin = ResultsCache(copy.deepcopy(self._results, memo), self._rules)
         vars(twin).update({name: copy.copy(value) for name, value in vars(self).items() if name not in _OWN})
         return twin
 

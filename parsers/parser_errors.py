@@ -5,7 +5,7 @@ from __future__ import annotations
 from ebwatch.base.sanitize import safe
 
 
-class Faults:
+class ParserErrors:
     """Shared by all parsers of one log. Only the first is kept, since a bug tends to recur on every line."""
 
     def __init__(self) -> None:
