@@ -6,21 +6,29 @@ import functools
 import importlib
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
+from ebwatch.model import Current, Ending, Rerun
 from ebwatch.parsers import formats
 from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.side_files import SideFiles
+from ebwatch.samples import ProcessSample
 
 IsNoise = Callable[[str], bool]  # whether a line that a running test prints means nothing to any parser
 
 
 class Format:
+    """Reads the output of one build tool or test runner, and writes what it finds to `results`."""
+
     first_characters: str | None = None  # it is shown only lines that start with one of these; None for all
     order = 50  # lower ones see a line first
     is_test_framework = False  # silenced while `results.owner` runs tests that use it
     in_plain_run = False  # set by `line` to ask for a call of `skim`
     likely_outcome: str | None = None  # of the open test, whose own output may merely end in such a word
     epilogue: re.Pattern[str] | None = None  # what its tool prints after a success; other lines withdraw that success
+    side_files: SideFiles | None = None  # the logs and reports that its suites write beside the output
+    command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that `rerun` is asked
+    progress_unit: str | None = None  # one that no other format uses; it names the tool where the command does not
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -37,6 +45,7 @@ class Format:
         """False only if `line` would pass this on and change nothing, while a test of another format runs.
 
         The answer is remembered, so it depends on the text alone, and holds unless `heeds_anything`.
+        A format need not define this: `line` is then tried on the text, with no way to change anything.
         """
         return True
 
@@ -48,16 +57,38 @@ class Format:
         """The test that a last line without a newline begins. Changes nothing."""
         return None
 
-    def ending(self, so_far: str | None) -> str | None:
+    def ending(self, so_far: Ending | None) -> Ending | None:
         """How the command ended, if its output stopped here. A runner of runners overrules theirs."""
         return so_far
 
     def finish(self) -> None:
         """No more output will come."""
 
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun | None:
+        """How to run one suite alone. The tests ran in `directory`, and the sources are in `start_directory`."""
+        return None
+
+    @classmethod
+    def suites_in_command_lines(cls, processes: Sequence[ProcessSample]) -> Sequence[Current]:
+        """The suites that these processes run, for when the output does not say."""
+        return ()
+
 
 @functools.cache
 def all_formats() -> tuple[type[Format], ...]:
+    """In the order in which they see a line. With the same `order`, a subclass comes before its parent."""
     for module in pkgutil.iter_modules(formats.__path__):
         importlib.import_module(f"{formats.__name__}.{module.name}")
-    return tuple(sorted(Format.__subclasses__(), key=lambda kind: (kind.order, kind.__name__)))
+    found = {kind for kind in _subclasses(Format) if kind.line is not Format.line}  # a mere base class has no `line`
+    return tuple(sorted(found, key=lambda kind: (kind.order, -len(kind.__mro__), kind.__name__)))
+
+
+def all_side_files() -> list[SideFiles]:
+    return [kind.side_files for kind in all_formats() if kind.side_files is not None]
+
+
+def _subclasses(parent: type[Format]) -> Iterator[type[Format]]:
+    for kind in parent.__subclasses__():
+        yield kind
+        yield from _subclasses(kind)

@@ -137,7 +137,7 @@ class LogParser:
     def _is_noise(self, line: str) -> bool:
         sink = self._easybuild.sink
         is_altered = line.endswith(" ") or strip_prefix(line) != line
-        return sink is not None and not is_altered and not line.startswith(OWN_STARTS) and sink.is_noise(line)
+        return sink is not None and not is_altered and not line.startswith(OWN_STARTS) and sink.noise.is_noise(line)
 
     def _skim_run(self, skimmer: Format, text: str, position: int) -> int:
         try:

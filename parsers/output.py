@@ -1,4 +1,4 @@
-"""The output of one command: offer each line to the formats, and sum up what they wrote in the ledger."""
+"""The output of one command: offer each line to the formats, and sum up what they found."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from ebwatch.parsers.failures import CommandError, Explained
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
+from ebwatch.parsers.noise import NoiseFilter
 from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.results import Results, Test
 from ebwatch.parsers.results_cache import ResultsCache
 from ebwatch.parsers.rules import Rules
 
-_MAX_NOISE = 256
 _CRASHES = ("crash", "gpu-fault")
 _Reader = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up across so many classes is slow
 
@@ -28,10 +28,9 @@ class OutputParser:
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
         self._formats_by_start: dict[str, list[_Reader]] = {}
-        self._waiting_formats = [one for one in self._formats if "heeds_anything" in vars(type(one))]
-        self._noise: set[str] = set()
+        self.noise = NoiseFilter(self._formats)
         self._has_taken_a_line = False
-        self._slurm = next(one for one in self._formats if isinstance(one, Slurm))
+        self._slurm = next(one for one in self._formats if type(one) is Slurm)
         self._epilogue = Epilogue()
         self._error = CommandError(rules)
         self._cache = ResultsCache(self._results, rules)
@@ -64,19 +63,6 @@ class OutputParser:
         if isinstance(tool, Format) and tool.epilogue is not None and tool.epilogue.match(line):
             return True
         return self._epilogue.accepts(line)
-
-    def is_noise(self, line: str) -> bool:
-        """Whether the line, printed by a running test, would mean nothing to any format."""
-        for one in self._waiting_formats:
-            if one.heeds_anything():
-                return False
-        if line not in self._noise:
-            if any(one.heeds(line) for one in self._formats):
-                return False
-            if len(self._noise) >= _MAX_NOISE:
-                self._noise.clear()
-            self._noise.add(line)
-        return True
 
     def _formats_for(self, first: str) -> list[_Reader]:
         formats: list[_Reader] = [

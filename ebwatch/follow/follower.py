@@ -14,9 +14,9 @@ from ebwatch.follow.command_output import CommandOutput
 from ebwatch.follow.command_tracker import CommandTracker
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
-from ebwatch.follow.pytorch.suites import Suites
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
+from ebwatch.follow.side_files.reader import SideFileReader
 from ebwatch.follow.tail import FileTail
 from ebwatch.follow.unrecognised import UnrecognisedCommands
 from ebwatch.model import Current
@@ -40,7 +40,7 @@ class Follower:
         self._package: Package | None = None
         self._unrecognised = UnrecognisedCommands(location)
         self._commands = CommandTracker(location, rules)
-        self._suites = Suites(location, rules, self._name_busy)
+        self._side_files = SideFileReader(location, rules, self._set_busy)
         self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
@@ -54,20 +54,20 @@ class Follower:
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
         log, location = self._log, self._location
-        self._name_busy(log.path)
+        self._set_busy(log.path)
         log.read_new(deadline, alive)
         session = log.text.parser.session
         if session.package is not self._package:
             self._package = session.package
             self._commands = CommandTracker(location, self._rules)
             if not log.is_installed:
-                self._suites = Suites(location, self._rules, self._name_busy)
+                self._side_files = SideFileReader(location, self._rules, self._set_busy)
         eb_alive = alive and location.is_eb
         use_memory = (
             self._read_memory and alive and location.root is not None and syscalls.is_permitted(location.root.pid)
         )
         if log.tail is not None and log.loading is None and (location.is_eb or (location.directory and session.seen)):
-            self._name_busy(location.directory)
+            self._set_busy(location.directory)
             self._unrecognised.update(session, log.tail, eb_alive)
             self._commands.read_new(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
         parser = self._parser_as_it_stands(alive)
@@ -79,11 +79,13 @@ class Follower:
         )
         commands += tuple(self._unrecognised.running)
         live = all(stream.exact for stream in streams if stream.command in commands)
-        self._suites.pump_logs(deadline, session, findings, open_files, own_tree=eb_alive)
-        self._suites.pump_reports(deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None)
+        self._side_files.read_logs(deadline, session, findings, open_files, own_tree=eb_alive)
+        self._side_files.read_reports(
+            deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None
+        )
         cut = log.tail is not None and log.tail.problem is not None
         partial = cut or not live or self._unrecognised.note is not None
-        log_state = self._log_state(parser, self._suites.add_to(findings, partial), commands, live)
+        log_state = self._log_state(parser, self._side_files.add_to(findings, partial), commands, live)
         return log_state if log_state.loading is None else self._with_preview(log_state)
 
     def _with_preview(self, log_state: LogState) -> LogState:
@@ -103,7 +105,7 @@ class Follower:
         for number, stream in enumerate(reversed(running), 1):
             if stream.position:
                 yield stream.as_log("running command" if len(running) == 1 else f"running command {number}")
-        for tail in (self._log.tail, *(log.tail for log in self._suites.logs.live)):
+        for tail in (self._log.tail, *(log.tail for log in self._side_files.live_logs)):
             name = safe(os.path.basename(tail.path)) if tail else ""
             if tail is not None and type(tail) is FileTail and not tail.missing:
                 yield LogText(name, tail.path)
@@ -125,15 +127,15 @@ class Follower:
             self._finished[1].finish()
         return self._finished[1]
 
-    def _name_busy(self, path: str | None) -> None:
+    def _set_busy(self, path: str | None) -> None:
         self.busy_with = path or self.busy_with
 
     def _current(self, parser: LogParser, running: list[CommandOutput]) -> list[Current]:
         current = []
-        for log in self._suites.logs.live:
+        for log in self._side_files.live_logs:
             tests = [test for test in log.findings.running if test.name] or [Test(log.suite, None, None)]
             current.append(_current(tests[-1]._replace(suite=log.suite), "suite-log", exact=True))
-        in_suite_logs = {log.suite for log in self._suites.logs.live}
+        in_suite_logs = {log.suite for log in self._side_files.live_logs}
         streamed = any(command.streamed for command in parser.session.commands)
         texts = [(stream.text.parser, "memory" if stream.exact else "log", stream.exact) for stream in running]
         for text, source, exact in texts or [(parser, "log", streamed)]:
@@ -148,7 +150,7 @@ class Follower:
         return current
 
     def _parts(self, running: list[CommandOutput]) -> Iterator[ParallelTask]:
-        for log in self._suites.logs.live:
+        for log in self._side_files.live_logs:
             if log.text is not None:
                 parser = log.text.parser
                 yield ParallelTask(
@@ -178,10 +180,10 @@ class Follower:
         running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
         shown = next((stream for stream in reversed(running) if stream.position), None)
         parts = list(self._parts(running))
-        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._suites.logs.live)]
+        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._side_files.live_logs)]
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
-        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._suites.logs.live)}
-        behind = self._suites.behind or any(stream.behind for stream in streams)
+        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._side_files.live_logs)}
+        behind = self._side_files.behind or any(stream.behind for stream in streams)
         faults = [findings.fault or self._commands.fault, self._unrecognised.note]
         faults += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
@@ -198,14 +200,14 @@ class Follower:
                 (
                     log.path,
                     log.text.progress_count,
-                    self._suites.logs.progress_count,
+                    self._side_files.progress_count,
                     *(stream.text.progress_count for stream in streams),
                 )
             ),
             size=parser.size * (not self._location.is_eb) + sum(part.size for part in parts),
             text_is_live=live and log.tail is not None,
             used=frozenset(name for name, in_use in used.items() if in_use),
-            files=tuple(filter(None, (log.watched, self._suites.logs.directory))),
+            files=tuple(filter(None, (log.watched, self._side_files.directory))),
             modified=max((tail.modified for tail in tails if tail and tail.modified), default=None),
             log_modified=log.tail.modified if log.tail else None,
             loading=log.loading if log.loading is not None or not behind else 0.5,
@@ -213,7 +215,7 @@ class Follower:
             is_installed_log=log.is_installed,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
-            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._suites.reports.notes) if fault),
+            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._side_files.notes) if fault),
         )
 
 

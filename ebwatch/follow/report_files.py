@@ -16,16 +16,10 @@ from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.junit import CUT_SHORT, Case, ReportParser
 
 REPORT_NAME = re.compile(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
-RUNNERS = ("python-pytest", "python-unittest")
 _CHUNK = 1 << 18
 _HEAD = 1 << 16
 _ENTRIES_SEARCHED = 5000
 _FILES_TRIED = 20
-
-
-def is_variant(name: str) -> bool:
-    """Whether PyTorch keeps a folder for each suite in a folder of this name."""
-    return name in RUNNERS or name.startswith("dist-")
 
 
 def entries(directory: str) -> list[os.DirEntry[str]]:

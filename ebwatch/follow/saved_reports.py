@@ -11,6 +11,8 @@ from dataclasses import replace
 from ebwatch.base.sanitize import safe
 from ebwatch.follow import report_files
 from ebwatch.follow.log_state import LogState
+from ebwatch.model import Ending
+from ebwatch.parsers.format import all_side_files
 from ebwatch.parsers.junit import NOT_A_REPORT, Attempts, Case, ReportParser
 from ebwatch.parsers.rules import Rules
 
@@ -21,7 +23,7 @@ class SavedReports:
     def __init__(self, path: str, rules: Rules) -> None:
         self._path, self._rules = path, rules
         self._attempts = Attempts()
-        self._from_pytorch = False
+        self._are_side_files = False  # of a runner of suites, which goes on after a crash
         self._log_state = LogState(loading=0.0)
         self._steps = self._read()
 
@@ -49,12 +51,18 @@ class SavedReports:
                 modified = max(modified, os.stat(path).st_mtime)
         findings = self._attempts.findings(self._rules)
         tests = replace(findings.tests, partial=bool(losses))
-        notes = [*report_files.describe_losses(losses), *[_NO_CRASHES] * self._from_pytorch]
+        notes = list(report_files.describe_losses(losses))
+        if self._are_side_files:
+            notes.append(_NO_CRASHES)
         if findings.omission:
             notes.append(findings.omission)
         if not tests.total and not losses:
             notes.append(f"{self._path} names no test. Give the log, which tells why none ran.")
-        verdict = "failed" if tests.bad else "succeeded" if tests.total and not losses else None
+        verdict: Ending | None = None
+        if tests.bad:
+            verdict = "failed"
+        elif tests.total and not losses:
+            verdict = "succeeded"
         self._log_state = LogState(
             findings=replace(findings, tests=tests, ending=verdict),
             modified=modified or None,
@@ -64,18 +72,12 @@ class SavedReports:
         )
 
     def _add(self, path: str, cases: Sequence[Case]) -> None:
-        *_, variant, folder, name = f"//{path}".split("/")
-        if not report_files.is_variant(variant):
-            for case in cases:
-                self._attempts.add(case.suite or report_files.REPORT_NAME.sub("", name), [case])
-        elif folder != "-c":  # what a test ran through `python -c`, where failing may be the point
-            self._from_pytorch = True
-            suite = _common_module(cases) if folder == "run_test" else folder.replace(".", "/")
-            self._attempts.add(suite if variant in report_files.RUNNERS else f"{variant}/{suite}", cases)
-
-
-def _common_module(cases: Sequence[Case]) -> str:
-    """Suites that run_test.py hands to pytest as a directory all report under its own name."""
-    modules = [case.owner.replace(".", "/") for case in cases if case.owner.startswith("test.")]
-    common = os.path.commonpath(modules).split("/")[1:] if modules else []
-    return "/".join(part for part in common if not part[:1].isupper()) or "run_test"
+        *_, variant_folder, folder, file = f"//{path}".split("/")
+        for names in all_side_files():
+            if (variant := names.variant(variant_folder)) is not None:
+                if (suite := names.suite_of_folder(folder, [case.owner for case in cases])) is not None:
+                    self._are_side_files = True
+                    self._attempts.add(f"{variant}/{suite}" if variant else suite, cases)
+                return
+        for case in cases:
+            self._attempts.add(case.suite or report_files.REPORT_NAME.sub("", file), [case])

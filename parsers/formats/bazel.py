@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ebwatch.model import Progress
+from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.runners import program_pattern, shell_command
 
 _LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
 _PROGRESS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
@@ -25,6 +26,7 @@ _SLOT = "bazel"
 class Bazel(Format):
     first_characters = "[/@=FTIE"
     order = 3
+    command_pattern = program_pattern("bazel test")
     epilogue = re.compile(
         r"INFO: (?:Build Event Protocol |Streaming build results |Elapsed time: |\d{1,9} process)"
         r"|There were tests whose specified size |Test cases: finished with "
@@ -66,6 +68,10 @@ class Bazel(Format):
                 results.running.pop(_SLOT, None)  # or the rules would take the error for a test's output
             return line
         return None
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        return Rerun(suite, shell_command(directory, "bazel", "test", "--test_output=streamed", suite))
 
     def heeds(self, line: str) -> bool:
         return line.startswith(("[", "//", "@", "=", "FAIL", "FLAKY", "TIMEOUT", "INFO: ", "ERROR: ", "Executed "))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ebwatch.model import Progress
+from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Results, Test, signal_named_in
+from ebwatch.parsers.runners import program_pattern, shell_command
 
 _START = re.compile(r" {0,20}Start +(\d{1,9}): (.+)")
 _RUN_NUMBER = re.compile(r" \(run \d{1,9}/\d{1,9}\)$")
@@ -28,6 +29,7 @@ _SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "n
 class CTest(Format):
     first_characters = " \t0123456789STMNWt]"
     order = 4
+    command_pattern = program_pattern("ctest")
     epilogue = re.compile(
         r"(?:Label|Subproject) Time Summary:|.{1,200} = {1,20}[\d.]{1,20} sec|The following tests did not run:"
         r"|\s{1,20}\d{1,9} - .{1,500} \((?:Skipped|Disabled)\)"
@@ -70,6 +72,10 @@ class CTest(Format):
         elif not _WRAPPED_END.match(line):
             return line
         return None
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        return Rerun(suite, shell_command(directory, "ctest", "--output-on-failure", "-R", f"^{re.escape(suite)}$"))
 
     def heeds(self, line: str) -> bool:
         return False

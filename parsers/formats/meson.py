@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ebwatch.model import Progress
+from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.runners import program_pattern, shell_command
 
 _OUTCOMES = {
     "OK": "passed",
@@ -39,6 +40,7 @@ _RULE = re.compile(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
 class Meson(Format):
     first_characters = " 0123456789OEFUST>―-"
     order = 5
+    command_pattern = program_pattern("meson test")
     epilogue = re.compile(r"Full log written to |Ignored: {2,}\d")
 
     def __init__(self, results: Results) -> None:
@@ -70,6 +72,10 @@ class Meson(Format):
         elif not (line.startswith(">>> ") or _RULE.match(line)):  # the first holds the test's environment
             return line
         return None
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        return Rerun(suite, shell_command(directory, "meson", "test", "--verbose", suite))
 
     def heeds(self, line: str) -> bool:
         return False

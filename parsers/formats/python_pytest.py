@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ebwatch.model import Progress
+from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Results, Test
+from ebwatch.parsers.runners import program_pattern, shell_command
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
 _WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
@@ -66,6 +67,7 @@ def make_test(results: Results, file: str | None, test_id: str) -> Test:
 
 class Pytest(Format):
     order = 20
+    command_pattern = program_pattern("pytest")
     is_test_framework = True
     epilogue = re.compile(r"The following tests failed and then succeeded ")  # in PyTorch's log of one suite
 
@@ -141,6 +143,10 @@ class Pytest(Format):
             self.results.count(_OUTCOMES[word], number, suite)
         self.results.advance(len(words))
         return text.rfind("\n", start, end - 1) + 1
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        return Rerun(suite, shell_command(directory, "python", "-m", "pytest", "-v", f"{suite.removesuffix('.py')}.py"))
 
     def heeds(self, line: str) -> bool:
         return (

@@ -7,9 +7,11 @@ import re
 from collections import Counter
 from itertools import islice
 
+from ebwatch.model import Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.runners import program_pattern, shell_command
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
 _SUBTEST = r"((?: \[.{0,200}?\])?(?: \(\w+=.{0,200}?\))?)"
@@ -55,6 +57,7 @@ _OWN_STARTS = ("FAIL", "ERROR", "Ran ", "OK", "NO TESTS", "=", "-")
 
 class Unittest(Format):
     order = 10
+    command_pattern = program_pattern("unittest")
     is_test_framework = True
     epilogue = re.compile(r"Generating XML reports|Generated XML report: |Destroying test database ")
 
@@ -139,6 +142,10 @@ class Unittest(Format):
         for outcome, number in (*counts.items(), ("passed", passes)):
             self._count_plain(outcome, number)
         return end
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        return Rerun(suite, shell_command(directory, "python", "-m", "unittest", "-v", suite))
 
     def heeds(self, line: str) -> bool:
         return False  # only its own `skim` asks, which has judged the line

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal as signals
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
-from ebwatch.model import Progress
+from ebwatch.base.sanitize import safe
+from ebwatch.model import Current, Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
+from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
 from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Results, Test, signal_named_in
+from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.samples import ProcessSample
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
 _TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
@@ -25,6 +31,7 @@ _FAILED = re.compile(rf"(?P<fatal>RuntimeError: )?{_SUITE} failed!(?: Received s
 _EXIT_CODE = re.compile(r"Got exit code (-?\d{1,4})")
 _LIST_HEADING = re.compile(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
 _UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
+_PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
 _AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
@@ -39,6 +46,9 @@ _STARTS = (  # of every line that `_runner_line` takes
 
 class PyTorch(Format):
     order = 30
+    side_files = PyTorchFiles()
+    command_pattern = program_pattern("run_test.py")
+    progress_unit = "suites"
     epilogue = re.compile(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
 
     def __init__(self, results: Results) -> None:
@@ -100,6 +110,25 @@ class PyTorch(Format):
             for label in list(self._open):
                 self._close(label)
             self.results.ending = ending  # closing them is no new progress
+
+    @classmethod
+    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
+        words = ("python", "run_test.py", "--verbose", "--include", suite)
+        command = shell_command(os.path.join(start_directory or "", "test"), *words)
+        return Rerun(suite, command, f"excluded_tests = {{'': [{suite!r}]}}")
+
+    @classmethod
+    def suites_in_command_lines(cls, processes: Sequence[ProcessSample]) -> list[Current]:
+        """The scripts that run_test.py has started, and any other Python script that is named like a test."""
+        scripts = {process.pid: _script(process.argv) for process in processes if process.state != "Z"}
+        found = []
+        for process in processes:
+            script, parent = scripts.get(process.pid, ""), scripts.get(process.ppid, "")
+            is_suite = parent.endswith("run_test") or os.path.basename(script).startswith("test_")
+            if script and script != parent and is_suite:
+                suite = script.rpartition("/test/")[2] if script.startswith("/") else script.removeprefix("./")
+                found.append(Current(safe(suite, 300), None, "cmdline", True, running_for=process.age))
+        return found
 
     def _has_begun(self) -> bool:
         return bool(self._open or self._done or self._total or self._closing_list)
@@ -327,6 +356,12 @@ class PyTorch(Format):
             failed.signal, failed.printed = signal, printed if printed.length else Excerpt()
             results.forget_printed()
         self._close(label)
+
+
+def _script(argv: tuple[str, ...]) -> str:
+    """Without `.py`. Empty unless the process is Python and runs one."""
+    scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
+    return next(scripts, "").removesuffix(".py") if _PYTHON.match(argv[0]) else ""
 
 
 def _label(found: re.Match[str]) -> str:

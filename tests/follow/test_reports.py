@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from ebwatch.follow import report_files
-from ebwatch.follow.pytorch.suite_reports import SuiteReports
+from ebwatch.follow.side_files.suite_reports import SuiteReports
 from ebwatch.parsers.findings import Findings
+from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
 from ebwatch.parsers.rules import load_rules
 from tests.follow.following import follower_of, read, settle
 from tests.rig.parsing import counts, failures
@@ -87,7 +88,7 @@ def test_a_growing_log_lists_only_the_suite_that_has_just_ended(log, tmp_path, m
 def test_reports_stand_in_for_withheld_output_until_it_comes(tmp_path):
     write_report(tmp_path, "test_a", "one", "test_1", body="<failure>AssertionError</failure>")
     write_report(tmp_path, "test_has_a_log", "one", "test_1")
-    reports, directory = SuiteReports(load_rules()), str(tmp_path / "test-reports")
+    reports, directory = SuiteReports(PyTorchFiles(), load_rules()), str(tmp_path / "test-reports")
     reports.read_new(directory, FOREVER, {}, known={"test_has_a_log"})
     findings = reports.add_to(Findings())
     assert (counts(findings), failures(findings)) == ({"failed": 1}, [("test_a", "test_1", "assertion")])
@@ -97,7 +98,7 @@ def test_reports_stand_in_for_withheld_output_until_it_comes(tmp_path):
 
 def test_no_file_stays_open_between_steps(tmp_path):
     write_report(tmp_path, "test_a", "large", *(f"test_{number}" for number in range(10_000)))
-    reports, steps = SuiteReports(load_rules()), 0
+    reports, steps = SuiteReports(PyTorchFiles(), load_rules()), 0
     while not steps or reports.behind:
         reports.read_new(str(tmp_path / "test-reports"), 0.0, {}, known=())
         steps += 1

@@ -1,4 +1,4 @@
-"""PyTorch's XML reports, for the suites whose results are neither in the output nor in a log of their own."""
+"""JUnit reports, for the suites whose results are neither in the output nor in a log of their own."""
 
 from __future__ import annotations
 
@@ -8,21 +8,34 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ebwatch.follow import report_files
 from ebwatch.model import Tests
 from ebwatch.parsers.findings import Findings, add_tests, merge
 from ebwatch.parsers.junit import Attempts, ReportParser
 from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.side_files import SideFiles
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 300.0  # before a missing or half-written report is looked for again
-_SURVEY_EVERY = 10.0
+_LIST_EVERY = 10.0
+
+
+class _ReportFile(NamedTuple):
+    """One report. Its size and time tell whether it has changed."""
+
+    variant: str
+    path: str
+    size: int
+    modified_ns: int
 
 
 @dataclass
-class _Read:
+class _SuiteResult:
+    """What one suite's reports gave, and when to look at them again."""
+
     version: int
-    files: tuple[tuple[str, str, int, int], ...] = ()
+    files: tuple[_ReportFile, ...] = ()
     findings: Findings = field(default_factory=Findings)
     losses: tuple[str, ...] = ()
     pause: float = _FIRST_PAUSE
@@ -32,13 +45,13 @@ class _Read:
 class SuiteReports:
     """A suite's folders are listed only when it has ended a process, and only its totals are kept."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        self._read: dict[str, _Read] = {}
+    def __init__(self, names: SideFiles, rules: Rules) -> None:
+        self._names, self._rules = names, rules
+        self._read: dict[str, _SuiteResult] = {}
         self._unseen: Mapping[str, int] = {}
         self._unnamed: dict[str, int] = {}
-        self._surveyed: dict[str, int] = {}
-        self._survey_at = float("-inf")
+        self._listed: dict[str, int] = {}
+        self._list_again_at = float("-inf")
         self._steps: Iterator[None] | None = None
 
     @property
@@ -57,9 +70,10 @@ class SuiteReports:
         While the output is withheld, `known` are the suites that some text tells of, and all others are read too.
         """
         self._unseen = unseen
-        if directory is not None and known is not None and time.monotonic() >= self._survey_at:
-            self._surveyed, self._survey_at = _survey(directory, known), time.monotonic() + _SURVEY_EVERY
-        self._unnamed = {} if known is None else {s: v for s, v in self._surveyed.items() if s not in known}
+        if directory is not None and known is not None and time.monotonic() >= self._list_again_at:
+            self._listed = _list_suites(directory, self._names, known)
+            self._list_again_at = time.monotonic() + _LIST_EVERY
+        self._unnamed = {} if known is None else {s: v for s, v in self._listed.items() if s not in known}
         while directory is not None:
             if self._steps is None:
                 now, wanted = time.monotonic(), {**self._unnamed, **unseen}
@@ -96,25 +110,24 @@ class SuiteReports:
         whole = [read.findings for _, read in self._among(self._unnamed)]
         return merge([*whole, replace(text, tests=tests, suites=tuple(suites.values()))])
 
-    def _among(self, suites: Collection[str]) -> Iterator[tuple[str, _Read]]:
+    def _among(self, suites: Collection[str]) -> Iterator[tuple[str, _SuiteResult]]:
         return ((suite, self._read[suite]) for suite in suites if suite in self._read)
 
     def _read_suites(self, directory: str, due: Mapping[str, int]) -> Iterator[None]:
-        variants = _variants(directory)
+        variants = _variants(directory, self._names)
         for suite, version in due.items():
-            read = _Read(version, tuple(_files(variants, suite)))
+            read = _SuiteResult(version, tuple(_files(variants, self._names.folder_of_suite(suite))))
             earlier = self._read.get(suite)
             if earlier is not None and earlier.files == read.files:
                 read = replace(earlier, version=version, pause=min(2 * earlier.pause, _LONGEST_PAUSE))
             else:
                 attempts = Attempts()
-                for variant, path, _, _ in read.files:
+                for file in read.files:
                     parser = ReportParser()
-                    add = functools.partial(
-                        attempts.add, suite, variant="" if variant in report_files.RUNNERS else variant
-                    )
-                    yield from report_files.read_report(path, parser, add)
-                    read.losses += (f"{path} {parser.problem}",) if parser.problem else ()
+                    add = functools.partial(attempts.add, suite, variant=file.variant)
+                    yield from report_files.read_report(file.path, parser, add)
+                    if parser.problem:
+                        read.losses += (f"{file.path} {parser.problem}",)
                 read.findings = attempts.findings(self._rules)
             incomplete = read.losses or len(read.files) < self._unseen.get(suite, 0)
             read.again_at = time.monotonic() + read.pause if incomplete else float("inf")
@@ -132,25 +145,27 @@ def _beyond(text: Tests, reported: Tests) -> Tests:
     )
 
 
-def _variants(directory: str) -> list[os.DirEntry[str]]:
-    return [entry for entry in report_files.entries(directory) if report_files.is_variant(entry.name)]
+def _variants(directory: str, names: SideFiles) -> list[tuple[str, str]]:
+    """Each with the path of its folder."""
+    found = ((names.variant(entry.name), entry.path) for entry in report_files.entries(directory))
+    return [(variant, path) for variant, path in found if variant is not None]
 
 
-def _files(variants: Collection[os.DirEntry[str]], suite: str) -> Iterator[tuple[str, str, int, int]]:
-    for variant in variants:
-        for entry in report_files.entries(os.path.join(variant.path, suite.replace("/", "."))):
+def _files(variants: Collection[tuple[str, str]], folder: str) -> Iterator[_ReportFile]:
+    for variant, path in variants:
+        for entry in report_files.entries(os.path.join(path, folder)):
             with contextlib.suppress(OSError):
                 if report_files.REPORT_NAME.search(entry.name) and entry.is_file():
-                    yield variant.name, entry.path, entry.stat().st_size, entry.stat().st_mtime_ns
+                    yield _ReportFile(variant, entry.path, entry.stat().st_size, entry.stat().st_mtime_ns)
 
 
-def _survey(directory: str, known: Collection[str]) -> dict[str, int]:
+def _list_suites(directory: str, names: SideFiles, known: Collection[str]) -> dict[str, int]:
     """The other suites that have a folder, each with a number that changes when a report is added."""
     versions: dict[str, int] = {}
-    for variant in _variants(directory):
-        for entry in report_files.entries(variant.path):
-            suite = entry.name.replace(".", "/")
-            if suite not in known and suite not in ("-c", "run_test"):
+    for _, path in _variants(directory, names):
+        for entry in report_files.entries(path):
+            suite = names.suite_of_folder(entry.name)
+            if suite is not None and suite not in known:
                 with contextlib.suppress(OSError):
                     versions[suite] = versions.get(suite, 0) + entry.stat().st_mtime_ns
     return versions

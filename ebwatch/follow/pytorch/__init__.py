@@ -1,1 +1,0 @@
-"""The files that PyTorch's suites write beside the output."""

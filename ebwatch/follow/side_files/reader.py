@@ -1,0 +1,97 @@
+"""What suites leave in their own files, added to what the output says of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Callable
+
+from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.side_files.suite_logs import SuiteLog, SuiteLogs
+from ebwatch.follow.side_files.suite_reports import SuiteReports
+from ebwatch.parsers.findings import Findings, merge
+from ebwatch.parsers.format import all_side_files
+from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import Session
+from ebwatch.parsers.side_files import SideFiles
+
+
+class SideFileReader:
+    """Reads those of one easyconfig. Each `findings` that it is given is that of the output alone."""
+
+    def __init__(self, location: BuildLocation, rules: Rules, set_busy: Callable[[str | None], None]) -> None:
+        """`set_busy` is given a directory before a call that may block on it."""
+        self._location, self._rules, self._set_busy = location, rules, set_busy
+        self._merged: tuple[list[Findings], Findings] = ([], Findings())
+        self._use(None, SideFiles())
+
+    @property
+    def live_logs(self) -> list[SuiteLog]:
+        return self._logs.live
+
+    @property
+    def behind(self) -> bool:
+        return self._logs.behind or self._reports.behind
+
+    @property
+    def progress_count(self) -> int:
+        return self._logs.progress_count
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._reports.notes
+
+    def read_logs(
+        self, deadline: float, session: Session, findings: Findings, open_files: Collection[str], own_tree: bool
+    ) -> None:
+        if self.directory is None:
+            self._find_directory(session, findings, open_files)
+        self._set_busy(self.directory)
+        wanted = {name for name, printed in findings.report_files.items() if not printed}
+        wanted.update(map(os.path.basename, open_files))
+        # EasyBuild unpacks a fresh tree for each build, so there every file is this run's.
+        self._logs.read_new(deadline, None if own_tree else wanted, {test.suite for test in findings.running})
+
+    def read_reports(self, deadline: float, findings: Findings, withheld: bool, loading: bool) -> None:
+        known = {*self._logs.suites, *(suite.name for suite in findings.suites)} if withheld else None
+        # While the log loads, each poll would find more processes of the same suites, and read their reports anew.
+        directory = None if loading else self.directory
+        self._reports.read_new(directory, deadline, self._logs.unseen(findings.report_files), known)
+
+    def add_to(self, findings: Findings, partial: bool) -> Findings:
+        printed = {name for name, text_follows in findings.report_files.items() if text_follows}
+        parts = [*self._logs.findings(printed), findings]
+        if parts != self._merged[0]:  # there can be a thousand
+            self._merged = (parts, merge(parts))
+        total = self._reports.add_to(self._merged[1])
+        # The runner of suites says which have failed: one that it retries may yet pass.
+        judged = {suite.name: suite.state for suite in findings.suites}
+        running = {log.suite for log in self._logs.live}
+        states = (judged.get(one.name, "running" if one.name in running else one.state) for one in total.suites)
+        suites = tuple(
+            one if one.state == state else replace(one, state=state) for one, state in zip(total.suites, states)
+        )
+        tests = replace(total.tests, partial=total.tests.partial or partial)
+        return replace(total, suites=suites, tests=tests, progress=findings.progress)
+
+    def _use(self, directory: str | None, names: SideFiles) -> None:
+        self.directory = directory
+        self._logs = SuiteLogs(directory, names, self._rules)
+        self._reports = SuiteReports(names, self._rules)
+
+    def _find_directory(self, session: Session, findings: Findings, open_files: Collection[str]) -> None:
+        roots = [session.package.start_directory, *(command.directory for command in session.commands)]
+        if findings.suites and self._location.directory is None and self._location.log:
+            roots.append(os.path.dirname(self._location.log))
+        is_testing = findings.suites or session.package.step == "test"
+        for names in all_side_files():
+            last_parts = tuple(map(os.path.basename, names.directories))
+            paths = [path for path in map(os.path.dirname, open_files) if path.endswith(last_parts)]
+            if is_testing:
+                paths += [os.path.join(root, below) for root in roots if root for below in names.directories]
+            for path in paths:
+                self._set_busy(path)
+                if os.path.isdir(directory := self._location.host_path(path)):
+                    self._use(directory, names)
+                    return
