@@ -61,7 +61,7 @@ class Dashboard(App[str]):
         self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> BuildScreen:
-        self._build_screen = BuildScreen(self._palette, self._watcher)
+        self._build_screen = BuildScreen(self._palette, self._watcher, self._owns_build)
         return self._build_screen
 
     def on_mount(self) -> None:

@@ -54,9 +54,9 @@ class BuildScreen(Screen[None]):
         ),
     ]
 
-    def __init__(self, palette: Palette, watcher: Watcher) -> None:
+    def __init__(self, palette: Palette, watcher: Watcher, owns_build: bool) -> None:
         super().__init__()
-        self._palette, self._watcher = palette, watcher
+        self._palette, self._watcher, self._owns_build = palette, watcher, owns_build
         self._host = WidgetHost(self, palette, WIDGETS)
         self._main_layout = MainLayout(self._host)
         self._update: Update | None = None
@@ -268,5 +268,7 @@ class BuildScreen(Screen[None]):
 
     def _draw(self) -> None:
         choice, build, listing = self._choice(), self._build(), self._listing()
-        state = ViewState(self._update, choice, build, self._view, listing, self._message, self._examined)
+        state = ViewState(
+            self._update, choice, build, self._view, listing, self._message, self._examined, self._owns_build
+        )
         self._main_layout.draw(state, *self.app.size)

@@ -6,7 +6,6 @@ from ebwatch.base.units import size
 from ebwatch.model import Build, Current, Progress, Step
 from ebwatch.tui.toolkit.lines import Span
 
-CURSOR = Span("❯ ", "accent bold")
 BULLET = Span("• ", "muted")
 ADVICE = Span("→ ", "accent bold")
 

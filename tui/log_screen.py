@@ -18,9 +18,11 @@ from ebwatch.interface import LogPage, LogRequest
 from ebwatch.model import Build
 from ebwatch.tui.toolkit.lines import Line, Span
 from ebwatch.tui.toolkit.palette import Palette
+from ebwatch.tui.toolkit.text_field import TextField
 from ebwatch.tui.widgets.key_hints import Hint, KeyHints
-from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogViewState
+from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogViewState, status_width
 
+_SEARCH_PROMPT = Span(" /", "accent bold")
 _REFRESH_SECONDS = 0.5
 _SIDEWAYS = 20
 _HINTS = (
@@ -73,14 +75,15 @@ class LogScreen(ModalScreen[None]):
         self._column = 0
         self._marked: int | None = None
         self._wanted = ""
-        self._typed: str | None = None
+        self._field = TextField()
+        self._typing = False
         self._remark = ""
         self._asked: LogRequest | None = None
         # Each key acts on the page that the key before it brings.
         self._waiting: deque[Callable[[], None]] = deque(maxlen=20)
 
     def compose(self) -> ComposeResult:
-        yield from (self._view, self._hints)
+        yield from (self._view, self._hints, self._field)
 
     def on_mount(self) -> None:
         self.set_interval(_REFRESH_SECONDS, self._look_again)
@@ -95,28 +98,26 @@ class LogScreen(ModalScreen[None]):
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-3, 0)
 
-    def on_key(self, event: events.Key) -> None:
-        if self._typed is None and event.character != "/":
+    async def on_key(self, event: events.Key) -> None:
+        if not self._typing and event.character != "/":
             return
         event.stop()
         event.prevent_default()
-        if self._typed is None:
-            self._typed = ""
+        if not self._typing:
+            self._typing = True
+            self._field.clear()
         elif event.key == "enter":
-            self._wanted, self._typed = self._typed or self._wanted, None
+            self._typing, self._wanted = False, self._field.value or self._wanted
             self._in_turn(lambda: self._search(False, backwards=self._page.at_end and self._page.size > 0, anew=True))
         elif event.key == "escape":
-            self._typed = None
-        elif event.key == "backspace":
-            self._typed = self._typed[:-1]
-        elif event.is_printable:
-            self._typed += event.character or ""
+            self._typing = False
+        else:
+            await self._field.press(event)
         self._draw()
 
     def on_paste(self, event: events.Paste) -> None:
-        if self._typed is not None:
-            self._typed += event.text.partition("\n")[0]
-            self._draw()
+        if self._typing:
+            self._field.type_text(event.text)
 
     def on_page_read(self, message: PageRead) -> None:
         request, page = message.request, message.page
@@ -214,8 +215,8 @@ class LogScreen(ModalScreen[None]):
         self._read_log(request, reply)
 
     def _status(self) -> Line:
-        if self._typed is not None:
-            return [Span(" /", "accent bold"), Span(self._typed), Span(" ", "reverse")]
+        if self._typing:
+            return [_SEARCH_PROMPT]
         empty = "" if self._page.lines else "Nothing to show yet."
         return [Span(f" {self._remark or self._page.problem or empty}", "warning")]
 
@@ -225,3 +226,7 @@ class LogScreen(ModalScreen[None]):
         state = LogViewState(title, page, self._following, self._column, self._marked, self._wanted, self._status())
         self._view.show(state, Region(0, 0, width, max(0, height - 1)))
         self._hints.show(_HINTS, Region(0, max(0, height - 1), width, 1))
+        # Hiding the field would paint the whole screen again, so it waits above the top edge.
+        x, y = len(_SEARCH_PROMPT.text), height - 2 if self._typing else -1
+        self._field.styles.offset = (x, y)
+        self._field.styles.width = max(1, status_width(page, width) - x)

@@ -14,6 +14,7 @@ from ebwatch.tui.charts import History, series_count
 from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
 from ebwatch.tui.toolkit.widget_host import WidgetHost
 from ebwatch.tui.widgets.build_list import Choice
+from ebwatch.tui.widgets.empty_state import NoBuild
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.notices import Remarks
 from ebwatch.tui.widgets.tabs import TabState
@@ -66,6 +67,7 @@ class ViewState(NamedTuple):
     listing: Listing[Any] | None
     message: str | None
     examined: Process | None
+    owns_build: bool
 
 
 class MainLayout:
@@ -123,7 +125,7 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
     build = state.build
     data_by_widget: dict[str, object] = dict.fromkeys(WIDGETS, build)
     data_by_widget.update(
-        empty=state.update and update.snapshot,
+        empty=NoBuild(update.snapshot if state.update else None, state.owns_build),
         message=state.message or update.outcome,
         hints=_hints(state, update),
         help=None,

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
+import unicodedata
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import wraps
 
 from textual import events
-from textual.keys import _character_to_key
 
 from ebwatch import model
 from ebwatch.interface import Alert, Delivery, LogLine, LogPage, Trend, Update
@@ -211,6 +211,12 @@ class FakeWatcher:
             listener(update)
 
 
+def key_event(key):
+    if len(key) > 1:
+        return events.Key(key, None)
+    return events.Key(key if key.isalnum() else unicodedata.name(key).lower().replace(" ", "_"), key)
+
+
 class Driver:
     def __init__(self, pilot, watcher):
         self.pilot = pilot
@@ -218,6 +224,7 @@ class Driver:
         self.watcher = watcher
 
     def rows(self):
+        # Textual has no public way to read the screen as text.
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     def text(self):
@@ -240,8 +247,7 @@ class Driver:
     async def press(self, *keys):
         """As a terminal sends them. The pilot's own waits for an idle CPU after each key."""
         for key in keys:
-            name = _character_to_key(key) if len(key) == 1 else key
-            self.app.post_message(events.Key(name, key if len(key) == 1 else None))
+            self.app.post_message(key_event(key))
             await self.pilot.pause(0)
         await self.pilot.pause()
 
@@ -250,9 +256,9 @@ class Driver:
 
 
 @asynccontextmanager
-async def dashboard(update, size=SMALL, theme="dark"):
+async def dashboard(update, size=SMALL, theme="dark", owns_build=False):
     watcher = FakeWatcher(update)
-    async with Dashboard(watcher, load_theme(theme)).run_test(size=size) as pilot:
+    async with Dashboard(watcher, load_theme(theme), owns_build).run_test(size=size) as pilot:
         driver = Driver(pilot, watcher)
         await driver.sees("q quit")
         yield driver

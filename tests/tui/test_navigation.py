@@ -41,6 +41,17 @@ async def test_from_nothing_to_a_build():
         assert "No build found" not in screen.text()
 
 
+@in_event_loop
+async def test_a_build_that_ebwatch_started_is_said_to_be_starting():
+    async with dashboard(None, owns_build=True) as screen:
+        await screen.sees("The build is starting")
+        screen.watcher.publish(update_of(notes=("a note",)))
+        await screen.sees("The build is starting", "a note")
+        assert "another terminal" not in screen.text()
+        screen.watcher.publish(update_of(RUNNING))
+        await screen.sees("RUNNING")
+
+
 @pytest.mark.parametrize("key", ["q", "ctrl+c"])
 @in_event_loop
 async def test_quitting(key):

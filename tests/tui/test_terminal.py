@@ -49,6 +49,15 @@ def test_keys_typed_ahead_reach_the_dialog(terminal, ebwatch, log):
     screen.wait_for_text("(limit 7m)", timeout=10)
 
 
+def test_the_cursor_of_the_command_palette_moves_and_scrolls(terminal, ebwatch, log):
+    screen = terminal.start(ebwatch.argv(log), size=(80, 24))
+    screen.wait_for_text("test_two")
+    for key, choice in ((":", "Overview"), ("Up", "Theme: terminal"), ("Up", "Theme: light"), ("Down", "Theme: term")):
+        screen.keys(key)
+        wait_for(lambda choice=choice: f"❯ {choice}" in screen.screen(), message=screen.screen)
+        wait_for(lambda: screen.screen().count("❯") == 1, message=screen.screen)
+
+
 def test_sixteen_colours_and_no_locale(terminal, ebwatch, log):
     screen = terminal.start(ebwatch.argv(log, prefix=[*NO_LOCALE, "TERM=screen"]))
     screen.wait_for_text("café 漢字 end")

@@ -19,6 +19,8 @@ _WIDTH = 76
 
 
 class _Box(Panel[tuple[str, list[Line]]]):
+    """Draws a heading and lines."""
+
     FRAME_STYLE = "accent"
 
     def heading(self, data: tuple[str, list[Line]]) -> Line:
@@ -29,7 +31,7 @@ class _Box(Panel[tuple[str, list[Line]]]):
 
 
 class Dialog(ModalScreen[Optional[Answer]]):
-    """Escape dismisses it with None."""
+    """A box that is dismissed with an answer, or by Escape with None."""
 
     DEFAULT_CSS = "Dialog { overflow: hidden hidden; }"
 
@@ -40,17 +42,20 @@ class Dialog(ModalScreen[Optional[Answer]]):
     def lines(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
-    def press(self, event: events.Key) -> None:
+    async def press(self, event: events.Key) -> None:
         raise NotImplementedError
 
+    def place_widgets(self, inside: Region) -> None:
+        """Put the dialog's own widgets over its lines, which fill `inside`."""
+
     def compose(self) -> ComposeResult:
-        self._draw()
+        self.redraw()
         yield self._box
 
     def on_resize(self) -> None:
-        self._draw()
+        self.redraw()
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         event.stop()
         event.prevent_default()
         if not self.is_active:  # typed ahead of its closing
@@ -58,34 +63,21 @@ class Dialog(ModalScreen[Optional[Answer]]):
         if event.key == "escape":
             self.dismiss(None)
         else:
-            self.press(event)
-            self._draw()
+            await self.press(event)
+            self.redraw()
 
-    def _draw(self) -> None:
+    def redraw(self) -> None:
         columns, rows = self.app.size
         width = min(_WIDTH, columns)
         lines = self.lines(width - 4, rows - 2)
         height = min(rows, len(lines) + 2)
-        self._box.show((self._heading, lines), Region((columns - width) // 2, (rows - height) // 2, width, height))
+        box = Region((columns - width) // 2, (rows - height) // 2, width, height)
+        self._box.show((self._heading, lines), box)
+        self.place_widgets(box.shrink((1, 2, 1, 2)))
 
 
-def edited(text: str, event: events.Key) -> str:
-    if event.key == "backspace":
-        return text[:-1]
-    if event.key == "ctrl+u":
-        return ""
-    return text + event.character if event.is_printable and event.character else text
-
-
-def entry_line(text: str, placeholder: str) -> Line:
-    return [
-        Span("› ", "accent bold"),
-        Span(text, "bold"),
-        Span(" ", "reverse"),
-        Span("" if text else placeholder, "muted"),
-    ]
-
-
-def choice_line(choices: Mapping[str, str]) -> Line:
-    keys = {**choices, "esc": "go back"}
-    return [span for key in keys for span in (Span(f" {key} ", "accent bold reverse"), Span(f" {keys[key]}   "))]
+def key_line(effect_by_key: Mapping[str, str]) -> Line:
+    line = []
+    for key, effect in {**effect_by_key, "esc": "go back"}.items():
+        line += [Span(f" {key} ", "accent bold reverse"), Span(f" {effect}   ")]
+    return line

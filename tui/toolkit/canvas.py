@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import ClassVar, Generic, TypeVar
 
-from rich.segment import Segment
 from textual.color import TRANSPARENT
 from textual.geometry import Region
 from textual.strip import Strip
@@ -52,9 +51,7 @@ class Canvas(Widget, Generic[Data]):
         if place != self._place:
             self._place = place
             self._lines = [fit(line, place.width) for line in drawn]
-            self.styles.offset = place.offset
-            self.styles.width, self.styles.height = place.size
-            self.display = True
+            move_widget(self, place)
             self.repaint()
             return
         changed = []
@@ -84,10 +81,17 @@ class Canvas(Widget, Generic[Data]):
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []
-        strip = Strip([Segment(text, self._palette.style(style)) for text, style in line]).simplify()
+        strip = Strip(self._palette.segments(line)).simplify()
         for line_filter in self.get_line_filters():  # such as that for NO_COLOR
             strip = strip.apply_filter(line_filter, TRANSPARENT)
         return strip
+
+
+def move_widget(widget: Widget, place: Region) -> None:
+    """For a widget with an absolute position. An empty place hides it."""
+    widget.styles.offset = place.offset
+    widget.styles.width, widget.styles.height = place.size
+    widget.display = bool(place.area)
 
 
 def _difference(old: Line, new: Line, y: int) -> Region:

@@ -19,6 +19,7 @@ class Span(NamedTuple):
 Line = list[Span]
 
 DOT = Span(" · ", "muted")
+_CURSOR = Span("❯ ", "accent bold")
 
 
 @lru_cache(maxsize=2048)
@@ -69,6 +70,15 @@ def joined(parts: Iterable[Line], separator: Span = DOT) -> Line:
 
 def restyled(line: Line, words: str) -> Line:
     return [Span(text, f"{style} {words}") for text, style in line]
+
+
+def with_cursor(line: Line, is_selected: bool) -> Line:
+    """A row of a list, two cells wider."""
+    return restyled([_CURSOR, *line], "selected") if is_selected else [Span("  "), *line]
+
+
+def blank_rows(count: int) -> list[Line]:
+    return [[] for _ in range(count)]
 
 
 def wrap(text: str, width: int, style: str = "text", bullet: Span | None = None) -> list[Line]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
+from rich.segment import Segment
 from rich.style import Style
 from textual.theme import BUILTIN_THEMES, Theme
 
 from ebwatch.themes import ThemeSpec
+from ebwatch.tui.toolkit.lines import Line
 
 
 class Palette:
@@ -35,16 +37,20 @@ class Palette:
             self._styles[words] = Style.chain(self._base, *(self._words[word] for word in words.split()))
         return self._styles[words]
 
+    def segments(self, line: Line) -> list[Segment]:
+        return [Segment(text, self.style(style)) for text, style in line]
+
 
 def textual_theme(theme: ThemeSpec) -> Theme:
     """The same colours for what Textual draws itself."""
     colors = {name: color if color[0] == "#" else f"ansi_{color}" for name, color in asdict(theme.colors).items()}
     ansi = any(color[0] != "#" for color in colors.values())
+    variables = BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"].variables if ansi else {}
     return Theme(
         name=f"ebwatch-{colors['background'].lstrip('#')}-{colors['text'].lstrip('#')}",
         dark=theme.dark,
         ansi=ansi,
-        variables=BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"].variables if ansi else {},
+        variables={**variables, "muted": colors["muted"]},
         primary=colors["accent"],
         accent=colors["accent"],
         success=colors["good"],

@@ -6,9 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Callable, ClassVar, NamedTuple, Union
 
 from ebwatch.model import Process
-from ebwatch.tui.labels import CURSOR
 from ebwatch.tui.toolkit.canvas import Data
-from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, fit, with_cursor, wrap
 from ebwatch.tui.toolkit.panel import Panel
 from ebwatch.tui.widgets.key_hints import Hint
 
@@ -94,7 +93,7 @@ class Listing(Panel[Data]):
         lines = [[Span("  "), *titles]] if titles else []
         for y, row in enumerate(rows[self._top : self._top + room]):
             line = fit(row.line() if callable(row.line) else row.line, inner)
-            line = restyled([CURSOR, *line], "selected") if self._top + y == self._cursor else [Span("  "), *line]
+            line = with_cursor(line, self._top + y == self._cursor)
             on_thumb = len(rows) > room and thumb_top <= y < thumb_top + thumb
             lines.append([*line, Span(" ┃", "muted")] if on_thumb else line)
-        return lines + [[]] * (height - len(lines) - len(footer)) + footer
+        return lines + blank_rows(height - len(lines) - len(footer)) + footer

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.charts import bar
-from ebwatch.tui.labels import CURSOR, place, state_label
-from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, restyled, window
+from ebwatch.tui.labels import place, state_label
+from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, window, with_cursor
 from ebwatch.tui.toolkit.panel import Panel
 
 
@@ -33,12 +33,7 @@ class BuildList(Panel[Choice]):
     def body(self, data: Choice, width: int, height: int) -> list[Line]:
         table = BuildTable(data.builds, width - 2)
         self._indices = window(len(data.builds), height, data.selected)
-        return [
-            restyled([CURSOR, *table.row(data.builds[index])], "selected")
-            if index == data.selected
-            else [Span("  "), *table.row(data.builds[index])]
-            for index in self._indices
-        ]
+        return [with_cursor(table.row(data.builds[index]), index == data.selected) for index in self._indices]
 
     def index_at(self, y: int) -> int | None:
         return self._indices[y - 1] if 0 < y <= len(self._indices) else None

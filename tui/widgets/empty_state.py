@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Optional
+from typing import NamedTuple
 
 from ebwatch.model import Snapshot
 from ebwatch.tui.toolkit.canvas import Canvas
-from ebwatch.tui.toolkit.lines import Line, Span, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, wrap
 
 _TEXT_WIDTH = 68
 _SIGNS_OF_DENIAL = ("Permission denied", "belongs to")
-_WAYS_IN = (
+_SUGGESTIONS = (
     ("eb --trace NAME.eb", "start a build in another terminal"),
     ("ebwatch '/tmp/eb-*'", "name a log, a directory or a glob"),
     ("ebwatch doctor", "learn what can be seen on this node"),
@@ -18,21 +18,35 @@ _WAYS_IN = (
 )
 
 
-class EmptyState(Canvas[Optional[Snapshot]]):
-    """Its data is None until the first look at the machine has ended."""
+class NoBuild(NamedTuple):
+    """What is known while there is no build."""
 
-    def draw(self, data: Snapshot | None, width: int, height: int) -> list[Line]:
+    snapshot: Snapshot | None  # None until the first search for builds has ended
+    owns_build: bool  # ebwatch has started one itself
+
+
+class EmptyState(Canvas[NoBuild]):
+    """Says why there is no build, and how to get one."""
+
+    def draw(self, data: NoBuild, width: int, height: int) -> list[Line]:
         text_width = min(_TEXT_WIDTH, width - 2)
-        rows: list[Line] = [[Span("ebwatch", "accent bold")], []]
-        if data is None or data.awaited:
-            rows.append([Span("Looking for builds…", "muted")])
-        else:
-            denied = any(sign in note for note in data.notes for sign in _SIGNS_OF_DENIAL)
-            title = "No permission to see the build." if denied else "No build found yet."
-            rows += [[Span(title, "bold")], [Span("Waiting: a build that starts will appear here.", "muted")], []]
-            for note in data.notes:
-                rows += [*wrap(note, text_width, "warning", Span("▲ ", "warning")), []]
-            rows += [[Span(f"{command:22}", "accent"), Span(effect, "muted")] for command, effect in _WAYS_IN]
+        rows = [[Span("ebwatch", "accent bold")], [], *_explanation(data, text_width)]
         margin = Span(" " * ((width - text_width) // 2))
-        above: list[Line] = [[]] * ((height - len(rows)) // 2)
-        return above + [[margin, *row] for row in rows]
+        return blank_rows((height - len(rows)) // 2) + [[margin, *row] for row in rows]
+
+
+def _explanation(data: NoBuild, width: int) -> list[Line]:
+    notes = data.snapshot.notes if data.snapshot else ()
+    note_rows = [row for note in notes for row in (*wrap(note, width, "warning", Span("▲ ", "warning")), [])]
+    if data.owns_build:
+        return [[Span("The build is starting…", "bold")], [], *note_rows]
+    if data.snapshot is None or data.snapshot.awaited:
+        return [[Span("Looking for builds…", "muted")]]
+    denied = any(sign in note for note in notes for sign in _SIGNS_OF_DENIAL)
+    return [
+        [Span("No permission to see the build." if denied else "No build found yet.", "bold")],
+        [Span("Waiting: a build that starts will appear here.", "muted")],
+        [],
+        *note_rows,
+        *([Span(f"{command:22}", "accent"), Span(effect, "muted")] for command, effect in _SUGGESTIONS),
+    ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ebwatch.base.units import size
 from ebwatch.interface import LogLine, LogPage
 from ebwatch.tui.toolkit.canvas import Canvas
-from ebwatch.tui.toolkit.lines import Line, Span, joined, restyled, spread
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, joined, restyled, spread, width_of
 
 FRAME_ROWS = 2
 
@@ -27,9 +27,19 @@ class LogPageView(Canvas[LogViewState]):
     def draw(self, data: LogViewState, width: int, height: int) -> list[Line]:
         page, rows = data.page, max(0, height - FRAME_ROWS)
         body = [_line(line, data) for line in page.lines[:rows]]
-        legend = [Span("┃ from eb's memory, in no file yet ", "recovered")]
-        footer = spread(data.status, legend if any(line.recovered for line in page.lines) else [], width)
-        return [_heading(data, width), *body, *[[]] * (rows - len(body)), footer]
+        footer = spread(data.status, _legend(page), width)
+        return [_heading(data, width), *body, *blank_rows(rows - len(body)), footer]
+
+
+def status_width(page: LogPage, width: int) -> int:
+    """What the legend leaves of the last row."""
+    return width - width_of(_legend(page))
+
+
+def _legend(page: LogPage) -> Line:
+    if any(line.recovered for line in page.lines):
+        return [Span("┃ from eb's memory, in no file yet ", "recovered")]
+    return []
 
 
 def _heading(data: LogViewState, width: int) -> Line:
