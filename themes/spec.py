@@ -23,6 +23,8 @@ class Colors:
 
 @dataclass(frozen=True)
 class ThemeSpec:
+    """A named set of colours, for a dark or a light background."""
+
     name: str
     dark: bool
     colors: Colors

@@ -26,10 +26,12 @@ _CLEAR_CACHES_SECONDS = 30.0
 
 
 class UpdateWaiting(Message):
-    """The mailbox has something new."""
+    """There is an update to take."""
 
 
 class Dashboard(App[str]):
+    """The application. Under `ebwatch run`, it returns "leave" or "cancel" for the build."""
+
     TITLE = "ebwatch"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -45,19 +47,19 @@ class Dashboard(App[str]):
         self.animation_level = "none"
         self._watcher = watcher
         self._owns_build = owns_build
-        self._asking = False
+        self._asking_to_quit = False
         self._given_theme = theme
         # Rounded to 16 colours, a theme loses its greys and its contrast.
         self._few_colors = self.no_color or self.console.color_system not in ("256", "truecolor")
         theme = load_theme("terminal") if self._few_colors else theme
         self._palette = Palette(theme)
-        self._latest = LatestUpdate(self._wake)
+        self._latest = LatestUpdate(self._notify)
         self._next_frame = 0.0
         self._stalled: set[str] = set()
-        self._closing_early = False
+        self._close_requested = False
         self._event_loop: asyncio.AbstractEventLoop | None = None
         # Assigning `theme` would parse the style sheets and paint the screen a second time.
-        self.set_reactive(App.theme, self._registered(theme))
+        self.set_reactive(App.theme, self._register_theme(theme))
         self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> BuildScreen:
@@ -67,33 +69,33 @@ class Dashboard(App[str]):
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
         self.set_interval(_CLEAR_CACHES_SECONDS, clear_text_caches)
-        if self._closing_early:
+        if self._close_requested:
             self.exit()
         self._watcher.subscribe(self._latest.put)
         # An update that is already there belongs in the first frame.
-        self._show_newest()
+        self._show_latest()
 
     def on_update_waiting(self) -> None:
         delay = self._next_frame - time.monotonic()
         if delay > 0:
-            # Not set_timer: Textual skips a timer that is late, and the mailbox would never be emptied.
-            asyncio.get_running_loop().call_later(delay, self._wake)
+            # Not set_timer: Textual skips a timer that is late, and the update would never be taken.
+            asyncio.get_running_loop().call_later(delay, self._notify)
         else:
-            self._show_newest()
+            self._show_latest()
 
     async def action_quit(self) -> None:
         if not self._owns_build:
             self.exit()
-        elif not self._asking:
+        elif not self._asking_to_quit:
             from ebwatch.tui.dialogs.question import Question
 
-            self._asking = True
+            self._asking_to_quit = True
             choices = {"l": "leave it running", "c": "cancel the build"}
             self.push_screen(Question(self._palette, "The build is still running", (), choices), self._quit_with)
 
     def action_refuse_to_suspend(self) -> None:
         if self._owns_build:
-            self._build_screen.say("Ctrl-Z does not suspend a build. Press q to leave it or cancel it.")
+            self._build_screen.show_message("Ctrl-Z does not suspend a build. Press q to leave it or cancel it.")
 
     def action_commands(self) -> None:
         from ebwatch.tui.dialogs.command_palette import CommandPalette
@@ -108,32 +110,32 @@ class Dashboard(App[str]):
 
     def action_use_theme(self, name: str) -> None:
         if self._few_colors:
-            self._build_screen.say("Themes need a terminal with 256 colours, and NO_COLOR unset.")
+            self._build_screen.show_message("Themes need a terminal with 256 colours, and NO_COLOR unset.")
             return
         theme = self._given_theme if name == self._given_theme.name else load_theme(name)
         self._palette.use(theme)
-        self.theme = self._registered(theme)
+        self.theme = self._register_theme(theme)
         for canvas in self._build_screen.query(Canvas):
             canvas.repaint()
 
-    def _registered(self, theme: ThemeSpec) -> str:
+    def _register_theme(self, theme: ThemeSpec) -> str:
         colors = textual_theme(theme)
         self.register_theme(colors)
         return colors.name
 
     def _quit_with(self, key: str | None) -> None:
-        self._asking = False
+        self._asking_to_quit = False
         if key is not None:
             self.exit("leave" if key == "l" else "cancel")
 
     def close(self) -> None:
         """From any thread, or a signal handler."""
-        self._closing_early = True
+        self._close_requested = True
         if self._event_loop is not None:
             with suppress(RuntimeError):
                 self._event_loop.call_soon_threadsafe(self.exit)
 
-    def _show_newest(self) -> None:
+    def _show_latest(self) -> None:
         if update := self._latest.take():
             # One frame may be saved up, so that news right after a routine update does not wait.
             self._next_frame = max(self._next_frame + _FRAME_SECONDS, time.monotonic())
@@ -143,7 +145,7 @@ class Dashboard(App[str]):
                 self.bell()
             self._stalled = stalled
 
-    def _wake(self) -> None:
+    def _notify(self) -> None:
         # The watcher outlives the dashboard, and may call while the event loop closes.
         with suppress(RuntimeError):
             self.post_message(UpdateWaiting())

@@ -1,4 +1,4 @@
-"""ASCII stand-ins for a terminal without Unicode. Each is as wide as what it replaces, so nothing moves."""
+"""ASCII replacements for a terminal without Unicode. Each is as wide as what it replaces, so nothing moves."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from rich.cells import cell_len
 
-_STAND_INS = {
+_REPLACEMENTS = {
     "─": "-",
     "│┃": "|",
     "╭╮╰╯├✓Σ": "+",
@@ -28,17 +28,17 @@ _STAND_INS = {
     "▲": "!",
     "↻": "@",
 }
-_TABLE = {character: plain for characters, plain in _STAND_INS.items() for character in characters}
+_TABLE = {character: plain for characters, plain in _REPLACEMENTS.items() for character in characters}
 # Joined emoji are measured as one.
 _NOT_ASCII = re.compile("[^\x00-\x7f](?:\u200d[^\x00-\x7f]|\ufe0f)*")
 
 
 def to_ascii(text: str) -> str:
-    return _NOT_ASCII.sub(lambda match: _stand_in(match[0]), text)
+    return _NOT_ASCII.sub(lambda match: _replacement(match[0]), text)
 
 
 @lru_cache(maxsize=1024)
-def _stand_in(symbol: str) -> str:
+def _replacement(symbol: str) -> str:
     if symbol in _TABLE:
         return _TABLE[symbol]
     letter = unicodedata.normalize("NFD", symbol)[0]

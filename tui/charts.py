@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ebwatch.interface import Trend
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.toolkit.lines import Line, Span
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows
 
 NEARLY_USED_UP = 0.9
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -21,22 +21,33 @@ def bar(share: float, width: int, style: str = "accent") -> Line:
 
 def gauge(share: float, width: int) -> Line:
     """A bar for something that must not fill up."""
-    style = "bad" if share >= NEARLY_USED_UP else "warning" if share >= 0.7 else "good"
-    return bar(max(share, 1.001 / max(1, width)) if share else 0, width, style)
+    if share >= NEARLY_USED_UP:
+        style = "bad"
+    elif share >= 0.7:
+        style = "warning"
+    else:
+        style = "good"
+    one_cell = 1.001 / max(1, width)  # any use at all shows
+    return bar(max(share, one_cell) if share else 0, width, style)
 
 
-class History(NamedTuple):
+class TrendData(NamedTuple):
+    """A build's trend, and what else its plots need."""
+
     trend: Trend
     stalled_for: float = 0.0
     expected: int = 0  # series to keep room for, so that the screen does not jump when their first values come
 
 
 class Series(NamedTuple):
+    """The values of one plot."""
+
     name: str
     values: Sequence[float]
     latest: str
     style: str
     least_scale: float  # so that the noise of an idle build is not blown up to look like work
+    stall_style: str = "bad"
 
 
 def series_of(trend: Trend) -> list[Series]:
@@ -46,39 +57,38 @@ def series_of(trend: Trend) -> list[Series]:
     if trend.cpu:
         found.append(Series("CPU", trend.cpu, f"{trend.cpu[-1]:.0f}%", "good", 100))
     if trend.memory:
-        found.append(Series("memory", trend.memory, short_size(trend.memory[-1]), "recovered", 1))
+        found.append(Series("memory", trend.memory, short_size(trend.memory[-1]), "recovered", 1, "recovered"))
     return found
 
 
-def series_count(history: History) -> int:
-    return max(history.expected, len(series_of(history.trend)))
+def series_count(trend_data: TrendData) -> int:
+    return max(trend_data.expected, len(series_of(trend_data.trend)))
 
 
-def plot(series: Series, history: History, width: int, height: int) -> list[Line]:
+def plot(series: Series, trend_data: TrendData, width: int, height: int) -> list[Line]:
     """The whole series squeezed into `width` columns. Nothing is a flat `_`, and the time of a stall is red."""
     values = series.values
     count = len(values)
     if width <= 0:
-        return [[] for _ in range(height)]
+        return blank_rows(height)
     edges = [count * column // width for column in range(width + 1)]
     columns = [max(values[start : max(end, start + 1)]) for start, end in zip(edges, edges[1:])]
     scale = max(series.least_scale, *columns)
     # Any output at all shows, however large the peak was; a trace of CPU does not.
     floor = series.least_scale / 100
     levels = [math.ceil(value / scale * (8 * height - 1)) if value > floor else 0 for value in columns]
-    split = width - min(width, int(width * history.stalled_for / (count * history.trend.step)))
-    stall_style = series.style if series.name == "memory" else "bad"
+    split = width - min(width, int(width * trend_data.stalled_for / (count * trend_data.trend.step)))
     rows = []
     for base in range(8 * (height - 1), -1, -8):
         text = "".join(_EIGHTHS[max(0, min(8, level - base))] if level or base else "_" for level in levels)
-        rows.append([Span(text[:split], series.style), Span(text[split:], stall_style)])
+        rows.append([Span(text[:split], series.style), Span(text[split:], series.stall_style)])
     return rows
 
 
-def labelled_plots(history: History, width: int, rows_each: int) -> list[Line]:
+def labelled_plots(trend_data: TrendData, width: int, rows_each: int) -> list[Line]:
     rows: list[Line] = []
-    for series in series_of(history.trend):
-        for index, row in enumerate(plot(series, history, width - 15, rows_each), 1):
+    for series in series_of(trend_data.trend):
+        for index, row in enumerate(plot(series, trend_data, width - 15, rows_each), 1):
             name, latest = (series.name, series.latest) if index == rows_each else ("", "")
             rows.append([Span(f"{name:7}", "muted"), *row, Span(f"{latest:>8}", "bold")])
     return rows

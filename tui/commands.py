@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Command(NamedTuple):
+    """A key, the Textual action that it runs, and its words in the help."""
+
     key: str
     action: str
     title: str
@@ -25,8 +27,10 @@ VIEWS = (
 )
 ACTIONS = (
     Command("y", "stacks", "Python stacks", "where each thread is now"),
-    Command("g", "intervene('native-stacks')", "Native stacks", "gdb on the stuck or selected process; asks first"),
-    Command("x", "intervene('end')", "End process", "SIGKILL to the stuck or selected process; asks first"),
+    Command(
+        "g", "act_on_process('native-stacks')", "Native stacks", "gdb on the stuck or selected process; asks first"
+    ),
+    Command("x", "act_on_process('end')", "End process", "SIGKILL to the stuck or selected process; asks first"),
     Command("c", "export('report', False)", "Copy report", "Markdown for a bug report, to the clipboard"),
     Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns the selected or all failed suites"),
     Command("w", "export('report', True)", "Save report", "the report, to a new file"),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from ebwatch.base.units import size
-from ebwatch.model import Build, Current, Progress, Step
+from ebwatch.model import Build, Current, Progress, State, Step
 from ebwatch.tui.toolkit.lines import Span
 
 BULLET = Span("• ", "muted")
 ADVICE = Span("→ ", "accent bold")
 
-_STATES = {
+_UNKNOWN = ("?", "muted")
+_STATES: dict[State, tuple[str, str]] = {
     "running": ("●", "good"),
     "quiet": ("◐", "warning"),
     "stalled": ("■", "bad"),
@@ -22,22 +23,22 @@ _STATES = {
 }
 
 
-def state_label(state: str) -> Span:
-    symbol, color = _STATES.get(state, ("?", "muted"))
+def state_label(state: State) -> Span:
+    symbol, color = _STATES.get(state, _UNKNOWN)
     return Span(f"{symbol} {state.upper()}", f"{color} bold")
 
 
 def step_mark(build: Build, step: Step) -> Span:
     if step.name == build.step and build.state != "succeeded":
-        return Span(*_STATES.get(build.state, ("?", "muted"))) if build.state != "running" else Span("▸", "accent")
+        return Span("▸", "accent") if build.state == "running" else Span(*_STATES.get(build.state, _UNKNOWN))
     return Span("○", "muted") if step.seconds is None else Span("✓", "good")
 
 
-def share(progress: Progress) -> str:
+def done_of_total(progress: Progress) -> str:
     return f"{progress.done:,}" if progress.total is None else f"{progress.done:,} of {progress.total:,}"
 
 
-def place(current: Current) -> str:
+def current_name(current: Current) -> str:
     return " › ".join(filter(None, (current.suite, current.test)))
 
 

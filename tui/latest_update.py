@@ -9,21 +9,21 @@ from ebwatch.interface import Update
 
 
 class LatestUpdate:
-    """Keeps only the newest update, and calls `wake` once for a whole burst, so a slow terminal queues nothing."""
+    """Keeps only the newest update, and calls `notify` once for a whole burst, so a slow terminal queues nothing."""
 
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
         self._lock = threading.Lock()
-        self._newest: Update | None = None
+        self._update: Update | None = None
 
     def put(self, update: Update) -> None:
         with self._lock:
-            was_empty = self._newest is None
-            self._newest = update
+            was_empty = self._update is None
+            self._update = update
         if was_empty:
-            self._wake()
+            self._notify()
 
     def take(self) -> Update | None:
         with self._lock:
-            update, self._newest = self._newest, None
+            update, self._update = self._update, None
         return update

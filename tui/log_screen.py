@@ -24,7 +24,7 @@ from ebwatch.tui.widgets.log_page import FRAME_ROWS, LogPageView, LogViewState, 
 
 _SEARCH_PROMPT = Span(" /", "accent bold")
 _REFRESH_SECONDS = 0.5
-_SIDEWAYS = 20
+_SCROLL_COLUMNS = 20
 _HINTS = (
     Hint("esc", "back"),
     Hint("/", "search"),
@@ -38,12 +38,16 @@ _HINTS = (
 
 
 class PageRead(Message):
+    """The watcher has answered a request."""
+
     def __init__(self, request: LogRequest, page: LogPage) -> None:
         super().__init__()
         self.request, self.page = request, page
 
 
 class LogScreen(ModalScreen[None]):
+    """Asks the watcher for one page at a time, and shows it."""
+
     DEFAULT_CSS = "LogScreen { overflow: hidden hidden; background: $background; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "back", "Back", id="log-back"),
@@ -74,23 +78,23 @@ class LogScreen(ModalScreen[None]):
         self._following = True
         self._column = 0
         self._marked: int | None = None
-        self._wanted = ""
+        self._search_text = ""
         self._field = TextField()
         self._typing = False
-        self._remark = ""
-        self._asked: LogRequest | None = None
+        self._status_text = ""
+        self._pending_request: LogRequest | None = None
         # Each key acts on the page that the key before it brings.
-        self._waiting: deque[Callable[[], None]] = deque(maxlen=20)
+        self._queued_actions: deque[Callable[[], None]] = deque(maxlen=20)
 
     def compose(self) -> ComposeResult:
         yield from (self._view, self._hints, self._field)
 
     def on_mount(self) -> None:
-        self.set_interval(_REFRESH_SECONDS, self._look_again)
+        self.set_interval(_REFRESH_SECONDS, self._refresh_page)
 
     def on_resize(self) -> None:
         self._draw()
-        self._in_turn(lambda: self._ask(self._request()))
+        self._when_page_is_read(lambda: self._send(self._request()))
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(3, 0)
@@ -107,8 +111,10 @@ class LogScreen(ModalScreen[None]):
             self._typing = True
             self._field.clear()
         elif event.key == "enter":
-            self._typing, self._wanted = False, self._field.value or self._wanted
-            self._in_turn(lambda: self._search(False, backwards=self._page.at_end and self._page.size > 0, anew=True))
+            self._typing, self._search_text = False, self._field.value or self._search_text
+            self._when_page_is_read(
+                lambda: self._search(False, backwards=self._page.at_end and self._page.size > 0, is_new=True)
+            )
         elif event.key == "escape":
             self._typing = False
         else:
@@ -121,52 +127,54 @@ class LogScreen(ModalScreen[None]):
 
     def on_page_read(self, message: PageRead) -> None:
         request, page = message.request, message.page
-        if request is not self._asked:
+        if request is not self._pending_request:
             return
-        self._asked = None
+        self._pending_request = None
         if page.resume is not None:
-            self._remark = f"Searching, at {100 * page.resume // max(1, page.size)}%. Esc stops it."
-            self._ask(replace(request, top=page.resume))
+            self._status_text = f"Searching, at {100 * page.resume // max(1, page.size)}%. Esc stops it."
+            self._send(replace(request, top=page.resume))
         elif (request.find or request.find_failure) and page.found is None:
             what = "failure" if request.find_failure else "match"
-            self._remark = f"No {what} {'above' if request.backwards else 'below'}."
+            self._status_text = f"No {what} {'above' if request.backwards else 'below'}."
         else:
             self._page = page
             if page.found is not None:
-                self._marked, self._remark = page.found, ""
+                self._marked, self._status_text = page.found, ""
         self._draw()
-        while self._waiting and self._asked is None:
-            self._waiting.popleft()()
+        while self._queued_actions and self._pending_request is None:
+            self._queued_actions.popleft()()
 
     def action_back(self) -> None:
-        if self._asked is not None and (self._asked.find or self._asked.find_failure):
-            self._asked, self._remark = None, "The search was stopped."
+        if self._pending_request is not None and (self._pending_request.find or self._pending_request.find_failure):
+            self._pending_request, self._status_text = None, "The search was stopped."
             self._draw()
         else:
             self.dismiss()
 
     def action_move(self, lines: int, pages: int) -> None:
-        self._in_turn(lambda: self._ask(replace(self._paused(), move=lines + pages * max(1, self._rows - 1))))
+        self._when_page_is_read(
+            lambda: self._send(replace(self._paused(), move=lines + pages * max(1, self._rows - 1)))
+        )
 
     def action_start(self) -> None:
-        self._in_turn(lambda: self._ask(replace(self._paused(), top=0)))
+        self._when_page_is_read(lambda: self._send(replace(self._paused(), top=0)))
 
     def action_follow(self, always: bool) -> None:
         def switch() -> None:
             if self._following and not always:
-                self._ask(self._paused())
+                self._send(self._paused())
             else:
-                self._following, self._marked, self._remark = True, None, ""
-                self._ask(self._request())
+                self._following, self._marked, self._status_text = True, None, ""
+                self._send(self._request())
 
-        self._in_turn(switch)
+        self._when_page_is_read(switch)
 
     def action_shift(self, direction: int) -> None:
-        self._column = max(0, self._column + direction * _SIDEWAYS)
+        self._column = max(0, self._column + direction * _SCROLL_COLUMNS)
         self._draw()
 
     def action_search(self, failure: bool, backwards: bool) -> None:
-        self._in_turn(lambda: self._search(failure, backwards, anew=False))
+        self._when_page_is_read(lambda: self._search(failure, backwards, is_new=False))
 
     def action_other_log(self) -> None:
         logs = self._page.logs
@@ -183,47 +191,51 @@ class LogScreen(ModalScreen[None]):
         return LogRequest(self._build.id, self._rows, self._log_name if self._following else self._page.log, top)
 
     def _paused(self) -> LogRequest:
-        self._following, self._remark = False, ""
+        self._following, self._status_text = False, ""
         return self._request()
 
-    def _search(self, failure: bool, backwards: bool, anew: bool) -> None:
-        if not (failure or self._wanted):
+    def _search(self, failure: bool, backwards: bool, is_new: bool) -> None:
+        if not (failure or self._search_text):
             return
         request, shown = self._paused(), [line.offset for line in self._page.lines]
-        if self._marked in shown and not anew:
+        if self._marked in shown and not is_new:
             request = replace(request, top=self._marked)
         elif backwards and self._page.at_end:
             request = replace(request, top=self._page.size)
-        self._ask(replace(request, find=None if failure else self._wanted, find_failure=failure, backwards=backwards))
+        self._send(
+            replace(request, find=None if failure else self._search_text, find_failure=failure, backwards=backwards)
+        )
 
-    def _look_again(self) -> None:
-        if self._asked is None:
-            self._ask(self._request())
+    def _refresh_page(self) -> None:
+        if self._pending_request is None:
+            self._send(self._request())
 
-    def _in_turn(self, action: Callable[[], None]) -> None:
-        if self._asked is None:
+    def _when_page_is_read(self, action: Callable[[], None]) -> None:
+        if self._pending_request is None:
             action()
         else:
-            self._waiting.append(action)
+            self._queued_actions.append(action)
 
-    def _ask(self, request: LogRequest) -> None:
+    def _send(self, request: LogRequest) -> None:
         def reply(page: LogPage) -> None:
             with suppress(RuntimeError):  # the event loop has closed
                 self.post_message(PageRead(request, page))
 
-        self._asked = request
+        self._pending_request = request
         self._read_log(request, reply)
 
     def _status(self) -> Line:
         if self._typing:
             return [_SEARCH_PROMPT]
         empty = "" if self._page.lines else "Nothing to show yet."
-        return [Span(f" {self._remark or self._page.problem or empty}", "warning")]
+        return [Span(f" {self._status_text or self._page.problem or empty}", "warning")]
 
     def _draw(self) -> None:
         width, height = self.app.size
         title, page = self._build.title, self._page
-        state = LogViewState(title, page, self._following, self._column, self._marked, self._wanted, self._status())
+        state = LogViewState(
+            title, page, self._following, self._column, self._marked, self._search_text, self._status()
+        )
         self._view.show(state, Region(0, 0, width, max(0, height - 1)))
         self._hints.show(_HINTS, Region(0, max(0, height - 1), width, 1))
         # Hiding the field would paint the whole screen again, so it waits above the top edge.

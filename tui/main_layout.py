@@ -10,13 +10,13 @@ from ebwatch.base.units import duration
 from ebwatch.interface import Trend, Update
 from ebwatch.model import Build, Process, Snapshot
 from ebwatch.tui import process_actions
-from ebwatch.tui.charts import History, series_count
-from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, bands
+from ebwatch.tui.charts import TrendData, series_count
+from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, panel_rows
 from ebwatch.tui.toolkit.widget_host import WidgetHost
-from ebwatch.tui.widgets.build_list import Choice
+from ebwatch.tui.widgets.build_list import BuildSelection
 from ebwatch.tui.widgets.empty_state import NoBuild
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.notices import Remarks
+from ebwatch.tui.widgets.notices import WarningsAndNotes
 from ebwatch.tui.widgets.tabs import TabState
 
 if TYPE_CHECKING:
@@ -54,26 +54,28 @@ WIDGETS = {
 }
 HOME = "build"
 # Their content comes and goes every second. They keep the most rows they have needed, so that the screen keeps still.
-_RESTLESS = ("progress", "processes")
+_NEVER_SHRINK = ("progress", "processes")
 
 
 class ViewState(NamedTuple):
-    """What the person has chosen to look at."""
+    """The latest update, and what the user has chosen to see of it."""
 
     update: Update | None
-    choice: Choice
+    selection: BuildSelection
     build: Build | None
     view: str
     listing: Listing[Any] | None
     message: str | None
-    examined: Process | None
+    stacks_of: Process | None
     owns_build: bool
 
 
 class MainLayout:
+    """Gives each widget of the main screen its data and its place."""
+
     def __init__(self, host: WidgetHost) -> None:
         self._host = host
-        self._phase: object = None
+        self._phase: object = None  # when it changes, panels may shrink again
         self._most_rows: dict[str, int] = {}
 
     def draw(self, state: ViewState, width: int, height: int) -> None:
@@ -92,7 +94,7 @@ class MainLayout:
 
         take("hints", -1)
         if data_by_widget["message"]:
-            take("message", -min(3, host.need("message", data_by_widget["message"], width).rows))
+            take("message", -min(3, host.wanted_rows("message", data_by_widget["message"], width).content))
         if build and (state.view != HOME or height >= TABS_FROM_HEIGHT):
             take("tabs", 1)
         if state.listing:
@@ -109,15 +111,19 @@ class MainLayout:
         phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
         if phase != self._phase:
             self._phase, self._most_rows = phase, {}
-        history = cast(History, data_by_widget["trends"])
+        trend_data = cast(TrendData, data_by_widget["trends"])
         present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
-        missing = {name for name, there in {**present, "trends": series_count(history)}.items() if not there}
-        rows = bands(free.width, missing)
-        needs = {name: self._host.need(name, data_by_widget[name], room) for band in rows for name, _, room in band}
-        for name in _RESTLESS:
-            self._most_rows[name] = max(needs[name].rows, self._most_rows.get(name, 0))
-            needs[name] = needs[name]._replace(rows=self._most_rows[name])
-        places = arrange(rows, needs, free.height, build.diagnosis is not None)
+        missing = {name for name, there in {**present, "trends": series_count(trend_data)}.items() if not there}
+        rows = panel_rows(free.width, missing)
+        wanted = {
+            name: self._host.wanted_rows(name, data_by_widget[name], room)
+            for panel_row in rows
+            for name, _, room in panel_row
+        }
+        for name in _NEVER_SHRINK:
+            self._most_rows[name] = max(wanted[name].content, self._most_rows.get(name, 0))
+            wanted[name] = wanted[name]._replace(content=self._most_rows[name])
+        places = arrange(rows, wanted, free.height, build.diagnosis is not None)
         return {name: place.translate(free.offset) for name, place in places.items()}
 
 
@@ -133,43 +139,53 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
     if build:
         # The error already says why a node is unreachable.
         warnings = tuple(one for one in build.warnings if not (one.key == "unreachable" and build.error))
-        choice, remarks = state.choice, Remarks(warnings, build.notes + update.snapshot.notes)
+        selection, notices = state.selection, WarningsAndNotes(warnings, build.notes + update.snapshot.notes)
         silence = (build.silent_for or 0) if build.state == "stalled" else 0
-        expected = 0 if build.state not in ("running", "quiet", "stalled") else 3 if build.processes else 1
-        history = History(update.trends.get(build.id, Trend()), silence, expected)
-        counts = {"o": len(state.choice.builds), "s": len(build.suites), "f": len(build.failure_groups)}
+        trend_data = TrendData(update.trends.get(build.id, Trend()), silence, _expected_plots(build))
+        counts = {"o": len(state.selection.builds), "s": len(build.suites), "f": len(build.failure_groups)}
         counts.update(p=len(build.processes), a=len(update.alerts))
         data_by_widget.update(
             tabs=TabState(f"view({state.view!r})", counts),
-            builds=choice,
-            overview=choice,
+            builds=selection,
+            overview=selection,
             alerts=update.alerts,
             deliveries=update.alerts,
-            notices=remarks,
-            details=(build, remarks),
-            trends=history,
-            trend_line=history,
-            resources=(build, history),
-            stacks=(build.stacks, build.notes, state.examined and state.examined.pid),
+            notices=notices,
+            details=(build, notices),
+            trends=trend_data,
+            trend_line=trend_data,
+            resources=(build, trend_data),
+            stacks=(build.stacks, build.notes, state.stacks_of.pid if state.stacks_of else None),
         )
     return data_by_widget
 
 
+def _expected_plots(build: Build) -> int:
+    if build.state not in ("running", "quiet", "stalled"):
+        return 0
+    return 3 if build.processes else 1  # CPU and memory need processes
+
+
 def _hints(state: ViewState, update: Update) -> tuple[Hint, ...]:
-    build = state.build
     hints = [Hint("q", "quit"), Hint("?", "help")]
     if update.snoozed_for:
         hints.append(Hint("z", f"wake (snoozed {duration(update.snoozed_for)})"))
     if listing := state.listing:
         hints += [Hint("esc", "back"), *listing.HINTS]
-    elif build:
-        hints += [Hint("tab", "views"), Hint("l", "log")]
-        hints += [Hint("↑↓", "builds")] if len(state.choice.builds) > 1 else []
-        hints += [Hint("d", "diagnosis")] if build.diagnosis or build.error else []
-        hints += [Hint("y", "stacks")] if process_actions.has_live_processes(build) else []
-        hints += [Hint("x", "end process"), Hint("g", "gdb")] if process_actions.culprit(build) else []
-        hints += [Hint("f", "failures")] if build.failure_groups else []
-        hints += [Hint("c", "copy report")]
-        hints += [] if update.snoozed_for else [Hint("z", "snooze")]
-        hints += [Hint("t", "threshold")]
+    elif build := state.build:
+        culprit = process_actions.culprit(build)
+        applies = {
+            Hint("tab", "views"): True,
+            Hint("l", "log"): True,
+            Hint("↑↓", "builds"): len(state.selection.builds) > 1,
+            Hint("d", "diagnosis"): build.diagnosis or build.error,
+            Hint("y", "stacks"): process_actions.has_live_processes(build),
+            Hint("x", "end process"): culprit,
+            Hint("g", "gdb"): culprit,
+            Hint("f", "failures"): build.failure_groups,
+            Hint("c", "copy report"): True,
+            Hint("z", "snooze"): not update.snoozed_for,
+            Hint("t", "threshold"): True,
+        }
+        hints += [hint for hint in applies if applies[hint]]
     return (*hints, Hint(":", "commands"))

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from ebwatch.base.sanitize import shorten
 from ebwatch.model import Build, Process
 
-_TEXTS = {
+Kind = Literal["end", "native-stacks"]
+
+_TEXTS: dict[Kind, tuple[str, ...]] = {
     "end": (
         "End process {pid}?",
         "end it",
@@ -25,15 +29,15 @@ _TEXTS = {
 def culprit(build: Build) -> Process | None:
     """The process at fault, unless that is eb itself."""
     pid = build.diagnosis.pid if build.diagnosis and not build.leftover else None
-    return next((process for process in build.processes if process.pid == pid != build.pid), None)
+    return next((process for process in build.processes if process.pid == pid and pid != build.pid), None)
 
 
-def still_there(build: Build, process: Process) -> Process | None:
+def find_again(build: Build, process: Process) -> Process | None:
     identity = (process.pid, process.start_ticks)
     return next((one for one in build.processes if (one.pid, one.start_ticks) == identity), None)
 
 
-def warning(kind: str, process: Process) -> tuple[str, list[str], dict[str, str]]:
+def question(kind: Kind, process: Process) -> tuple[str, list[str], dict[str, str]]:
     """The heading, paragraphs and choices of the question."""
     title, verb, *paragraphs = _TEXTS[kind]
     return title.format(pid=process.pid), [shorten(process.cmdline, 130), *paragraphs], {"y": verb}

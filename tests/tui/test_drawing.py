@@ -5,13 +5,14 @@ from rich.cells import cell_len
 from ebwatch.interface import Trend
 from ebwatch.model import Process
 from ebwatch.tui.ascii import to_ascii
-from ebwatch.tui.charts import History, plot, series_of
-from ebwatch.tui.layout import Need, arrange, bands
-from ebwatch.tui.toolkit.canvas import _difference
+from ebwatch.tui.charts import TrendData, plot, series_of
+from ebwatch.tui.layout import arrange, panel_rows
+from ebwatch.tui.toolkit.canvas import changed_region
 from ebwatch.tui.toolkit.lines import Span, fit
+from ebwatch.tui.toolkit.widget_host import WantedRows
 from ebwatch.tui.widgets.process_tree import tree_guides
 
-PANELS = sorted({column.panel for width in (80, 200) for band in bands(width, ()) for column in band})
+PANELS = sorted({column.panel for width in (80, 200) for panel_row in panel_rows(width, ()) for column in panel_row})
 
 
 @given(st.lists(st.text("ab 漢é\t\n\x1b[", max_size=20), max_size=4), st.integers(0, 40))
@@ -34,13 +35,13 @@ LINES = st.lists(st.builds(Span, st.text("ab", max_size=4), st.sampled_from(["te
 def test_the_repainted_part_of_a_row_covers_every_changed_cell(old, new):
     old, new = fit(old, 12), fit(new, 12)
     cells = [[(letter, style) for text, style in line for letter in text] for line in (old, new)]
-    region = _difference(old, new, 0)
+    region = changed_region(old, new, 0)
     assert all(region.x <= x < region.right for x in range(12) if cells[0][x] != cells[1][x])
 
 
 def test_a_plot_tells_a_trickle_from_nothing():
-    history = History(Trend(1, output=(1e9, 1, 0, 0)), stalled_for=2)
-    assert plot(series_of(history.trend)[0], history, 4, 1) == [[Span("▇▁", "accent"), Span("__", "bad")]]
+    trend_data = TrendData(Trend(1, output=(1e9, 1, 0, 0)), stalled_for=2)
+    assert plot(series_of(trend_data.trend)[0], trend_data, 4, 1) == [[Span("▇▁", "accent"), Span("__", "bad")]]
 
 
 def test_tree_guides_with_a_reparented_root():
@@ -57,8 +58,8 @@ def test_tree_guides_with_a_reparented_root():
     st.booleans(),
 )
 def test_panels_stay_on_the_screen_and_apart(rows, width, height, frame, stalled):
-    needs = {panel: Need(count, frame) for panel, count in rows.items()}
-    regions = list(arrange(bands(width, ()), needs, height, stalled).values())
+    wanted = {panel: WantedRows(count, frame) for panel, count in rows.items()}
+    regions = list(arrange(panel_rows(width, ()), wanted, height, stalled).values())
     for index, region in enumerate(regions):
         assert region.right <= width
         assert region.bottom <= height

@@ -8,13 +8,13 @@ from ebwatch.tui.toolkit.panel import Panel
 from tests.tui.fixtures import LARGE, RUNNING, STALLED, dashboard, in_event_loop, update_of
 
 
-def test_the_mailbox_wakes_once_for_each_burst():
+def test_the_latest_update_notifies_once_for_each_burst():
     wakes = []
-    mailbox = LatestUpdate(lambda: wakes.append(True))
-    mailbox.put("old")
-    mailbox.put("new")
-    assert (len(wakes), mailbox.take(), mailbox.take()) == (1, "new", None)
-    mailbox.put("later")
+    latest = LatestUpdate(lambda: wakes.append(True))
+    latest.put("old")
+    latest.put("new")
+    assert (len(wakes), latest.take(), latest.take()) == (1, "new", None)
+    latest.put("later")
     assert len(wakes) == 2
 
 

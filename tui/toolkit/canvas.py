@@ -9,16 +9,18 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ebwatch.tui.toolkit.lines import Line, fit, width_of
+from ebwatch.tui.toolkit.lines import Line, blank_rows, fit, width_of
 from ebwatch.tui.toolkit.palette import Palette
 
 Data = TypeVar("Data")
 
 # More rows than any terminal has: asks a widget for everything that it could show.
-TALL = 500
+UNLIMITED_ROWS = 500
 
 
 class Canvas(Widget, Generic[Data]):
+    """A widget that draws its data as lines, at a given place."""
+
     DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
     ALLOW_SELECT = False
     # Where the data is a Build: the only fields that the host hands over, so that no other causes a redraw.
@@ -38,7 +40,7 @@ class Canvas(Widget, Generic[Data]):
 
     def rows_wanted(self, data: Data, width: int) -> int:
         """The rows of content that would show all of `data`."""
-        return len(self.draw(data, width, TALL))
+        return len(self.draw(data, width, UNLIMITED_ROWS))
 
     def frame_rows(self) -> int:
         """The rows that it needs besides those of content."""
@@ -46,7 +48,7 @@ class Canvas(Widget, Generic[Data]):
 
     def show(self, data: Data, place: Region) -> None:
         drawn = self.draw(data, place.width, place.height)
-        drawn = drawn[: place.height] + [[]] * (place.height - len(drawn))
+        drawn = drawn[: place.height] + blank_rows(place.height - len(drawn))
         before, self._drawn = self._drawn, drawn
         if place != self._place:
             self._place = place
@@ -57,7 +59,7 @@ class Canvas(Widget, Generic[Data]):
         changed = []
         for y, line in enumerate(drawn):
             if line != before[y] and (fitted := fit(line, place.width)) != self._lines[y]:
-                changed.append(_difference(self._lines[y], fitted, y))
+                changed.append(changed_region(self._lines[y], fitted, y))
                 self._lines[y] = fitted
                 self._strips.pop(y, None)
         if changed:
@@ -94,8 +96,8 @@ def move_widget(widget: Widget, place: Region) -> None:
     widget.display = bool(place.area)
 
 
-def _difference(old: Line, new: Line, y: int) -> Region:
-    """The part of a row between what stays the same at its two ends. Only that goes down the line."""
+def changed_region(old: Line, new: Line, y: int) -> Region:
+    """The part of a row between what stays the same at its two ends. Only that is sent to the terminal."""
     width = width_of(new)
     start = _same_cells(old, new, 1)
     return Region(start, y, max(0, width - start - _same_cells(old, new, -1)), 1)

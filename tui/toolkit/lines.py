@@ -12,6 +12,8 @@ from ebwatch.base.sanitize import printable
 
 
 class Span(NamedTuple):
+    """Text in one style."""
+
     text: str
     style: str = "text"  # words that `Palette` knows, such as "bad bold"
 
@@ -38,8 +40,10 @@ def clip(line: Line, width: int) -> Line:
     spans = [Span(_measured(text)[0], style) for text, style in line if text]
     if width_of(spans) <= width:
         return spans
+    if width <= 0:
+        return []
     kept = []
-    for text, style in spans if width > 0 else ():
+    for text, style in spans:
         if cell_len(text) >= width:
             kept.append(Span(set_cell_size(text, width - 1) + "…", style))
             break
@@ -124,7 +128,7 @@ def first_rows(rows: list[Line], height: int) -> list[Line]:
 
 def share_rows(paragraphs: list[list[Line]], height: int) -> list[list[Line]]:
     """Shorten paragraphs to `height` rows in all: each gets one row, in order, before any gets more."""
-    shares = [int(index < height) for index in range(len(paragraphs))]
+    shares = [1 if index < height else 0 for index in range(len(paragraphs))]
     for index, paragraph in enumerate(paragraphs):
         shares[index] += max(0, min(len(paragraph) - 1, height - sum(shares)))
     return [first_rows(paragraph, share) for paragraph, share in zip(paragraphs, shares)]

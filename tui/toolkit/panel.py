@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.toolkit.canvas import TALL, Canvas, Data
-from ebwatch.tui.toolkit.lines import Line, Span, clip, first_rows, fit, width_of
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS, Canvas, Data
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, clip, first_rows, fit, width_of
 
 
 class Panel(Canvas[Data]):
@@ -25,15 +25,15 @@ class Panel(Canvas[Data]):
         return []
 
     def rows_wanted(self, data: Data, width: int) -> int:
-        return len(self.body(data, self._inner(width), TALL))
+        return len(self.body(data, self.inner_width(width), UNLIMITED_ROWS))
 
     def frame_rows(self) -> int:
         return 2 if self.boxed else 1
 
     def draw(self, data: Data, width: int, height: int) -> list[Line]:
-        inner, rows = self._inner(width), max(0, height - self.frame_rows())
+        inner, rows = self.inner_width(width), max(0, height - self.frame_rows())
         body = first_rows(self.body(data, inner, rows), rows)
-        body += [[]] * (rows - len(body))
+        body += blank_rows(rows - len(body))
         top = self._top_rule(self.heading(data), self.caption(data, inner, rows), width)
         if not self.boxed:
             return [top, *([Span(" "), *fit(line, inner)] for line in body)]
@@ -41,7 +41,7 @@ class Panel(Canvas[Data]):
         bottom = [Span(f"╰{'─' * (width - 2)}╯", self.FRAME_STYLE)]
         return [top, *([left, *fit(line, inner), right] for line in body), bottom]
 
-    def _inner(self, width: int) -> int:
+    def inner_width(self, width: int) -> int:
         return width - (4 if self.boxed else 2)
 
     def _top_rule(self, heading: Line, caption: Line, width: int) -> Line:

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from textual.geometry import Offset, Region
 from textual.widget import Widget
 
 from ebwatch.model import Build
-from ebwatch.tui.layout import Need
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.palette import Palette
 from ebwatch.tui.toolkit.panel import Panel
+
+_OUTDATED = object()  # equal to no data
+
+
+class WantedRows(NamedTuple):
+    """How many rows a widget would like."""
+
+    content: int  # a widget that wants none is left out
+    frame: int
 
 
 class WidgetHost:
@@ -22,7 +30,7 @@ class WidgetHost:
     def __init__(self, screen: Widget, palette: Palette, classes: Mapping[str, str]) -> None:
         self._screen, self._palette, self._classes = screen, palette, classes
         self._canvases: dict[str, Canvas[Any]] = {}
-        self._needs: dict[str, tuple[object, Need]] = {}
+        self._wanted: dict[str, tuple[object, WantedRows]] = {}
         self._shown: dict[str, tuple[object, Region]] = {}
         self._mounted: set[str] = set()
         self._boxed = True
@@ -39,21 +47,21 @@ class WidgetHost:
     def set_boxed(self, boxed: bool) -> None:
         if boxed != self._boxed:
             self._boxed = boxed
-            self._needs.clear()
+            self._wanted.clear()
             for name in list(self._shown):
-                self.forget(name)
+                self.invalidate(name)
 
-    def forget(self, name: str) -> None:
+    def invalidate(self, name: str) -> None:
         """Have a widget drawn again although its data is the same."""
         if name in self._shown:
-            self._shown[name] = (self, self._shown[name][1])
+            self._shown[name] = (_OUTDATED, self._shown[name][1])
 
-    def need(self, name: str, data: object, width: int) -> Need:
+    def wanted_rows(self, name: str, data: object, width: int) -> WantedRows:
         canvas = self.canvas(name)
-        data = _narrowed(canvas, data)
-        if name not in self._needs or self._needs[name][0] != (data, width):
-            self._needs[name] = (data, width), Need(canvas.rows_wanted(data, width), canvas.frame_rows())
-        return self._needs[name][1]
+        data = _fields_read(canvas, data)
+        if name not in self._wanted or self._wanted[name][0] != (data, width):
+            self._wanted[name] = (data, width), WantedRows(canvas.rows_wanted(data, width), canvas.frame_rows())
+        return self._wanted[name][1]
 
     def show(self, data_by_widget: Mapping[str, object], places: Mapping[str, Region]) -> None:
         for name in self._shown.keys() - places.keys():
@@ -61,7 +69,7 @@ class WidgetHost:
             self._canvases[name].hide()
         for name, place in places.items():
             canvas = self.canvas(name)
-            shown = _narrowed(canvas, data_by_widget[name]), place
+            shown = _fields_read(canvas, data_by_widget[name]), place
             if shown != self._shown.get(name):
                 self._shown[name] = shown
                 canvas.show(*shown)
@@ -77,7 +85,8 @@ class WidgetHost:
         return "", point
 
 
-def _narrowed(canvas: Canvas[Any], data: object) -> object:
+def _fields_read(canvas: Canvas[Any], data: object) -> object:
+    """Of a Build, only the fields in the widget's READS."""
     if canvas.READS and isinstance(data, Build):
         return Build(data.id, **{name: getattr(data, name) for name in canvas.READS})
     return data

@@ -7,15 +7,17 @@ from ebwatch.tui.labels import ADVICE, BULLET
 from ebwatch.tui.toolkit.lines import Line, Span, wrap, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.notices import Remarks
+from ebwatch.tui.widgets.notices import WarningsAndNotes
 
 
-class Details(Listing[tuple[Build, Remarks]]):
+class Details(Listing[tuple[Build, WarningsAndNotes]]):
+    """The diagnosis or error in full, in sections."""
+
     HEADING = "Diagnosis"
     HINTS = (Hint("y", "stacks"), Hint("x", "end process"), Hint("c", "copy report"), Hint("w", "save it"))
 
-    def rows(self, data: tuple[Build, Remarks], width: int) -> list[Row]:
-        build, remarks = data
+    def rows(self, data: tuple[Build, WarningsAndNotes], width: int) -> list[Row]:
+        build, notices = data
         lines: list[Line] = []
         if found := build.diagnosis:
             culprit = "" if found.pid is None else f", pid {found.pid}"
@@ -27,9 +29,9 @@ class Details(Listing[tuple[Build, Remarks]]):
             lines += section("What to do", wrap_all(build.advice, width, "text", ADVICE))
         if not lines:
             lines += [[Span(f"There is no stall or error to explain. The state is {build.state}.", "muted")], []]
-        warnings = [notice.text for notice in remarks.warnings]
+        warnings = [notice.text for notice in notices.warnings]
         lines += section("Warnings", wrap_all(warnings, width, "warning", Span("▲ ", "warning")))
-        lines += section("Notes", wrap_all(remarks.notes, width, "text", BULLET))
+        lines += section("Notes", wrap_all(notices.notes, width, "text", BULLET))
         lines += section("Saved evidence", wrap(build.evidence, width) if build.evidence else [])
         lines += section("Command", wrap(build.command, width) if build.command else [])
         sources: list[Line] = []

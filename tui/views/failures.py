@@ -12,6 +12,8 @@ from ebwatch.tui.widgets.key_hints import Hint
 
 
 class Failures(Listing[Build]):
+    """One row for each group of failures."""
+
     HEADING = "Failures"
     EMPTY = "No test has failed."
     HINTS = (Hint("enter", "excerpt"), Hint("C", "copy rerun"), Hint("W", "save it"), Hint("c", "copy report"))
@@ -25,7 +27,7 @@ class Failures(Listing[Build]):
             group = self._groups[self._cursor].example
             opening = group not in self._open if wanted is None else wanted
             self._open = self._open | {group} if opening else self._open - {group}
-            self._held = (group, 0)
+            self._selected_key = (group, 0)
             if opening:
                 self._top = self._cursor  # as much of the excerpt as fits
 
@@ -47,14 +49,14 @@ class Failures(Listing[Build]):
                 ]
             ]
             if example in self._open:
-                lines += [[Span("  "), *line] for line in _inside(group, data, width - 2)]
+                lines += [[Span("  "), *line] for line in _details(group, data, width - 2)]
             rows += [Row((example, index), line) for index, line in enumerate(lines)]
             groups += [group] * len(lines)
         self._groups = groups
         return rows
 
 
-def _inside(group: FailureGroup, build: Build, width: int) -> list[Line]:
+def _details(group: FailureGroup, build: Build, width: int) -> list[Line]:
     example = group.example
     lines = wrap(" › ".join(filter(None, (example.suite, example.test))), width, "bold", Span("in ", "muted"))
     for text in group.excerpt or (example.message,):

@@ -27,6 +27,8 @@ _LOG = (
 
 
 class Help(Listing[None]):
+    """The keys, in sections."""
+
     HEADING = "Help"
     HINTS = (Hint("↑↓", "scroll"),)
 

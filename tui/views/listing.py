@@ -15,6 +15,8 @@ _GUTTERS = 4  # the cursor on the left and the scroll bar on the right
 
 
 class Row(NamedTuple):
+    """One row of a view. Its line may be a function, which is called only if the row is visible."""
+
     key: Hashable  # the cursor stays with it when rows come, go and move
     line: Union[Line, Callable[[], Line]]
 
@@ -28,15 +30,17 @@ def section(title: str, lines: Sequence[Line]) -> list[Line]:
 
 
 class Listing(Panel[Data]):
+    """A panel of rows that scroll under a cursor."""
+
     EMPTY = ""
     HINTS: ClassVar[tuple[Hint, ...]] = ()
 
     _rows: Sequence[Row] = ()
     _cursor = 0
-    _held: Hashable = None  # until the user moves it, the cursor stays in its place and not with a row
+    _selected_key: Hashable = None  # until the user moves it, the cursor stays in its place and not with a row
     _top = 0
     _first_y = 1
-    _room = 0
+    _visible_rows = 0
 
     def rows(self, data: Data, width: int) -> Sequence[Row]:
         raise NotImplementedError
@@ -68,29 +72,33 @@ class Listing(Panel[Data]):
 
     def move(self, steps: int) -> None:
         self._cursor = max(0, min(self._cursor + steps, len(self._rows) - 1))
-        self._held = self.cursor_key
+        self._selected_key = self.cursor_key
 
     def steps_to(self, y: int) -> int | None:
         index = self._top + y - self._first_y
-        return index - self._cursor if self._top <= index < min(len(self._rows), self._top + self._room) else None
+        return (
+            index - self._cursor if self._top <= index < min(len(self._rows), self._top + self._visible_rows) else None
+        )
 
     def caption(self, data: Data, width: int, height: int) -> Line:
-        return [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")] if len(self._rows) > self._room else []
+        return (
+            [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")] if len(self._rows) > self._visible_rows else []
+        )
 
     def body(self, data: Data, width: int, height: int) -> list[Line]:
         inner = max(1, width - _GUTTERS)
         rows = self._rows = self.rows(data, inner)
         if not rows:
             return [[], *wrap(self.EMPTY, width, "muted", Span("  "))]
-        kept = next((index for index, row in enumerate(rows) if row.key == self._held), self._cursor)
+        kept = next((index for index, row in enumerate(rows) if row.key == self._selected_key), self._cursor)
         self._cursor = min(kept, len(rows) - 1)
         titles, footer = self.titles(inner), self.footer(width)
-        room = self._room = max(1, height - bool(titles) - len(footer))
-        self._first_y = 1 + bool(titles)
+        lines = [[Span("  "), *titles]] if titles else []
+        room = self._visible_rows = max(1, height - len(lines) - len(footer))
+        self._first_y = 1 + len(lines)
         self._top = max(0, self._cursor - room + 1, min(self._top, self._cursor, len(rows) - room))
         thumb = max(1, room * room // len(rows))
         thumb_top = (room - thumb) * self._top // max(1, len(rows) - room)
-        lines = [[Span("  "), *titles]] if titles else []
         for y, row in enumerate(rows[self._top : self._top + room]):
             line = fit(row.line() if callable(row.line) else row.line, inner)
             line = with_cursor(line, self._top + y == self._cursor)

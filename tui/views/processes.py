@@ -9,15 +9,17 @@ from typing import NamedTuple
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.toolkit.lines import Line, Span, first_rows, fit, restyled, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, first_rows, fit, restyled, wrap
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.process_tree import short_command, tree_guides
 
-_ROOMY_WIDTH = 100
+_WIDE = 100
 
 
 class Total(NamedTuple):
+    """The sums over a process and all below it."""
+
     processes: int
     cpu: float
     rss: int
@@ -34,6 +36,8 @@ def subtree_totals(processes: Sequence[Process]) -> dict[int, Total]:
 
 
 class Processes(Listing[Build]):
+    """One row for each process that is not folded away."""
+
     HEADING = "Processes"
     EMPTY = "No process of this build can be seen. It has ended, or runs on another host or as another user."
     HINTS = (Hint("enter", "fold"), Hint("y", "stack"), Hint("g", "gdb"), Hint("x", "end"))
@@ -47,7 +51,7 @@ class Processes(Listing[Build]):
 
     def unfold(self, wanted: bool | None) -> None:
         if process := self.process():
-            key = self._held = _identity(process)
+            key = self._selected_key = _identity(process)
             if self._totals[process.pid].processes > 1:
                 opening = key in self._folded if wanted is None else wanted
                 self._folded = self._folded - {key} if opening else self._folded | {key}
@@ -57,8 +61,8 @@ class Processes(Listing[Build]):
         self._totals = subtree_totals(processes)
         self._culprit = data.diagnosis.pid if data.diagnosis else None
         self._pid_width = max((len(str(one.pid)) for one in processes), default=0)
-        if self._held is None:
-            self._held = next((_identity(one) for one in processes if one.pid == self._culprit), None)
+        if self._selected_key is None:
+            self._selected_key = next((_identity(one) for one in processes if one.pid == self._culprit), None)
         hiding: set[int] = set()
         rows, visible = [], []
         for process, guide in zip(processes, tree_guides(processes)):
@@ -77,14 +81,18 @@ class Processes(Listing[Build]):
     def footer(self, width: int) -> list[Line]:
         process = self._visible[self._cursor]
         facts = [f"pid {process.pid}", plural(process.threads, "thread"), f"age {duration(process.age)}"]
-        facts += [f"waits on {process.wait}"] if process.wait else []
-        facts += ["at fault"] if process.pid == self._culprit else []
+        if process.wait:
+            facts.append(f"waits on {process.wait}")
+        if process.pid == self._culprit:
+            facts.append("at fault")
         command = first_rows(wrap(process.cmdline, width, "text", Span("$ ", "accent")), 2)
         rule = [Span("─" * width, "border")]
-        return [rule, [Span(" · ".join(facts), "muted")], *command, *[[]] * (2 - len(command))]
+        return [rule, [Span(" · ".join(facts), "muted")], *command, *blank_rows(2 - len(command))]
 
     def _numbers(self, values: Sequence[str], width: int) -> str:
-        widths = (max(3, self._pid_width), 1, 5, 5, 5, 5, 4, 8)[: 8 if width >= _ROOMY_WIDTH else 6]
+        widths = [max(3, self._pid_width), 1, 5, 5, 5, 5]
+        if width >= _WIDE:
+            widths += [4, 8]  # threads and age
         return "".join(f"{value:>{room}} " for value, room in zip(values, widths))
 
     def _line(self, process: Process, guide: str, width: int) -> Line:
@@ -93,12 +101,13 @@ class Processes(Listing[Build]):
         own = ("-" if process.cpu is None else f"{process.cpu:.0f}%", short_size(process.rss))
         sums = (f"{total.cpu:.0f}%", short_size(total.rss)) if is_parent else ("", "")
         values = (str(process.pid), process.state, *own, *sums, str(process.threads), duration(process.age))
+        fold_mark = f"▸ (+{total.processes - 1}) " if is_folded else "▾ "
         line = [
             Span("▶ " if process.pid == self._culprit else "  "),
             Span(self._numbers(values, width)),
             *fit([Span(process.wait or "", "muted")], width // 8),
             Span(" " + guide[-(width // 10) * 2 :], "muted"),
-            Span((f"▸ (+{total.processes - 1}) " if is_folded else "▾ ") * is_parent, "accent"),
+            Span(fold_mark if is_parent else "", "accent"),
             Span(short_command(process.cmdline)),
         ]
         return restyled(line, "bad bold") if process.pid == self._culprit else line

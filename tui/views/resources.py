@@ -5,7 +5,7 @@ from __future__ import annotations
 from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Build
 from ebwatch.render import phrases
-from ebwatch.tui.charts import History, gauge, labelled_plots
+from ebwatch.tui.charts import TrendData, gauge, labelled_plots
 from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
@@ -13,13 +13,15 @@ from ebwatch.tui.widgets.limits import limit_table
 from ebwatch.tui.widgets.step_chart import step_rows
 
 
-class Resources(Listing[tuple[Build, History]]):
+class Resources(Listing[tuple[Build, TrendData]]):
+    """Gauges, plots and steps, in sections."""
+
     HEADING = "Resources"
     EMPTY = "Limits and resources are read from the build's processes, and none can be seen."
     HINTS = (Hint("↑↓", "scroll"), Hint("t", "threshold"))
 
-    def rows(self, data: tuple[Build, History], width: int) -> list[Row]:
-        build, history = data
+    def rows(self, data: tuple[Build, TrendData], width: int) -> list[Row]:
+        build, trend_data = data
         machine = [
             row
             for name, text in build.machine.items()
@@ -28,7 +30,7 @@ class Resources(Listing[tuple[Build, History]]):
         lines = [
             *section("Limits", limit_table(build, width)),
             *section("Budgets", _budgets(build, width)),
-            *section("Activity", labelled_plots(history, width, 3) + _use(build)),
+            *section("Activity", labelled_plots(trend_data, width, 3) + _usage(build)),
             *section("Steps", step_rows(build, width)),
             *section("Machine", machine),
         ]
@@ -51,7 +53,7 @@ def _budgets(build: Build, width: int) -> list[Line]:
     ]
 
 
-def _use(build: Build) -> list[Line]:
+def _usage(build: Build) -> list[Line]:
     processes = build.processes
     threads, memory = sum(one.threads for one in processes), sum(one.rss for one in processes)
     text = f"{plural(len(processes), 'process')} · {plural(threads, 'thread')} · {size(memory)} resident"

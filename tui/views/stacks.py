@@ -12,10 +12,12 @@ from ebwatch.tui.widgets.key_hints import Hint
 
 # The stacks, the build's notes, and the pid that was asked about.
 _Data = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]
-_FRAMES_IN_SIGHT = 10
+_VISIBLE_FRAMES = 10
 
 
 class Stacks(Listing[_Data]):
+    """The stacks, with those of the chosen process first."""
+
     HEADING = "Stacks"
     EMPTY = "No stacks yet."
     HINTS = (Hint("y", "again"), Hint("g", "gdb"), Hint("x", "end process"), Hint("c", "copy report"))
@@ -27,7 +29,7 @@ class Stacks(Listing[_Data]):
             lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])
         for stack in sorted(stacks, key=lambda stack: pid not in stack.pids):
             lines.append([Span(f"{plural(stack.threads, 'thread')} in pid {', '.join(map(str, stack.pids))}", "bold")])
-            if stack.test_frame is not None and stack.test_frame not in stack.frames[:_FRAMES_IN_SIGHT]:
+            if stack.test_frame is not None and stack.test_frame not in stack.frames[:_VISIBLE_FRAMES]:
                 lines.append([*_frame(stack.test_frame, True), Span("  (the test, further down)", "muted")])
             lines += [*(_frame(frame, frame == stack.test_frame) for frame in stack.frames), []]
         return numbered(lines[:-1] if stacks else lines)

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, Callable
 
 from ebwatch.base.units import duration
-from ebwatch.model import Build, Suite
+from ebwatch.model import Build, Suite, SuiteState
 from ebwatch.tui.toolkit.lines import Line, Span, fit
 from ebwatch.tui.views.listing import Listing, Row
 from ebwatch.tui.widgets.key_hints import Hint
 
-_STATES = {
+_STATES: dict[SuiteState, Span] = {
     "running": Span("▸ running", "accent"),
     "failed": Span("✗ failed", "bad"),
     "passed": Span("✓ passed", "good"),
@@ -30,6 +30,8 @@ _STATE_WIDTH = 11
 
 
 class Suites(Listing[Build]):
+    """One row for each test suite."""
+
     HEADING = "Suites"
     EMPTY = "No test suite has been seen. Suites appear here once the test step runs them."
     HINTS = (Hint("s", "sort"), Hint("S", "reverse"), Hint("C", "copy rerun"), Hint("W", "save it"))
@@ -43,7 +45,7 @@ class Suites(Listing[Build]):
             columns = list(_ORDERS)
             self._order = columns[(columns.index(self._order) + 1) % len(columns)]
         self._reversed = reverse and not self._reversed
-        self._cursor, self._held = 0, None
+        self._cursor, self._selected_key = 0, None
 
     def suites(self) -> Sequence[str] | None:
         return None if self.cursor_key is None else [str(self.cursor_key)]
@@ -57,8 +59,10 @@ class Suites(Listing[Build]):
         return [Row(suite.name, partial(self._line, suite, running.get(suite.name))) for suite in ordered]
 
     def titles(self, width: int) -> Line:
+        arrow = "▴" if self._reversed else "▾"
+
         def title(name: str, room: int) -> Span:
-            text = name + ("▴" if self._reversed else "▾") * (name == self._order)
+            text = name + arrow if name == self._order else name
             style = "accent bold" if name == self._order else "muted"
             return Span(text.rjust(room) if name in _NUMBERS else text.ljust(room), style)
 
@@ -71,7 +75,8 @@ class Suites(Listing[Build]):
         values = (f"{tests.passed:,}", f"{tests.bad:,}", f"{tests.skipped:,}", *times)
         styles = ("text", "bad bold" if tests.bad else "muted", "muted", "text", "muted")
         state = Span(f"✗ {suite.signal}", "bad") if suite.signal else _STATES.get(suite.state, Span(suite.state))
-        remark = test or ("partial counts" if tests.partial else "")
+        partial_counts = "partial counts" if tests.partial else ""
+        remark = test or partial_counts
         return [
             *fit([state], _STATE_WIDTH),
             *fit([Span(suite.name)], self._name_width),

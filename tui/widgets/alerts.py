@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from ebwatch.interface import Alert, Delivery
+from ebwatch.interface import Alert, Delivery, DeliveryState
+from ebwatch.model import EventName
 from ebwatch.tui.toolkit.lines import Line, Span, joined, share_rows, width_of, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
-_EVENT_COLORS = {
+_EVENT_COLORS: dict[EventName, str] = {
     "stalled": "bad",
     "reminder": "bad",
     "failed": "bad",
@@ -18,10 +19,16 @@ _EVENT_COLORS = {
     "recovered": "good",
     "succeeded": "good",
 }
-_DELIVERY_LOOKS = {"sent": ("✓", "good"), "failed": ("✗", "bad"), "retrying": ("↻", "warning")}
+_DELIVERY_MARKS: dict[DeliveryState, tuple[str, str]] = {
+    "sent": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "retrying": ("↻", "warning"),
+}
 
 
 class AlertsPanel(Panel[tuple[Alert, ...]]):
+    """As many of the latest alerts as fit."""
+
     HEADING = "Alerts"
 
     def caption(self, data: tuple[Alert, ...], width: int, height: int) -> Line:
@@ -41,14 +48,14 @@ class AlertsPanel(Panel[tuple[Alert, ...]]):
 def _paragraph(alert: Alert, width: int) -> list[Line]:
     """Deliveries come before the text, which mostly repeats what the screen shows."""
     event = alert.event
-    lead = alert_lead(alert)
-    states = joined([lead, *map(delivery_state, alert.deliveries)])
+    start = time_and_event(alert)
+    states = joined([start, *map(delivery_state, alert.deliveries)])
     whole = joined([states, [Span(event.text)]])
     if width_of(whole) <= width and not any(delivery.detail for delivery in alert.deliveries):
         return [whole]
     indent = Span("  ")
     if not alert.deliveries:
-        return [joined([lead, [Span(event.build.title)]]), *wrap(event.text, width, "muted", indent)]
+        return [joined([start, [Span(event.build.title)]]), *wrap(event.text, width, "muted", indent)]
     rows = [states]
     for delivery in alert.deliveries:
         if delivery.detail:
@@ -56,14 +63,14 @@ def _paragraph(alert: Alert, width: int) -> list[Line]:
     return rows + wrap(event.text, width, "muted", indent)
 
 
-def alert_lead(alert: Alert) -> Line:
+def time_and_event(alert: Alert) -> Line:
     event = alert.event
     color = _EVENT_COLORS.get(event.event, "text")
     return [Span(f"{_clock_time(event.time)} ", "muted"), Span(event.event.upper(), f"{color} bold")]
 
 
 def delivery_state(delivery: Delivery) -> Line:
-    symbol, color = _DELIVERY_LOOKS.get(delivery.state, ("○", "muted"))
+    symbol, color = _DELIVERY_MARKS.get(delivery.state, ("○", "muted"))
     return [Span(f"{delivery.channel} "), Span(f"{symbol} {delivery.state}", color)]
 
 

@@ -9,28 +9,32 @@ from typing import NamedTuple
 from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.charts import bar
-from ebwatch.tui.labels import place, state_label
+from ebwatch.tui.labels import current_name, state_label
 from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, window, with_cursor
 from ebwatch.tui.toolkit.panel import Panel
 
 
-class Choice(NamedTuple):
+class BuildSelection(NamedTuple):
+    """All builds, and the index of the selected one."""
+
     builds: tuple[Build, ...]
     selected: int
 
 
-class BuildList(Panel[Choice]):
+class BuildList(Panel[BuildSelection]):
+    """The table of builds, around the selected one."""
+
     HEADING = "Builds"
 
     _indices = range(0)
 
-    def caption(self, data: Choice, width: int, height: int) -> Line:
-        return joined([[Span(f"{data.selected + 1} of {len(data.builds)}", "muted")], census(data.builds)])
+    def caption(self, data: BuildSelection, width: int, height: int) -> Line:
+        return joined([[Span(f"{data.selected + 1} of {len(data.builds)}", "muted")], state_counts(data.builds)])
 
-    def rows_wanted(self, data: Choice, width: int) -> int:
+    def rows_wanted(self, data: BuildSelection, width: int) -> int:
         return len(data.builds) if len(data.builds) > 1 else 0
 
-    def body(self, data: Choice, width: int, height: int) -> list[Line]:
+    def body(self, data: BuildSelection, width: int, height: int) -> list[Line]:
         table = BuildTable(data.builds, width - 2)
         self._indices = window(len(data.builds), height, data.selected)
         return [with_cursor(table.row(data.builds[index]), index == data.selected) for index in self._indices]
@@ -39,7 +43,7 @@ class BuildList(Panel[Choice]):
         return self._indices[y - 1] if 0 < y <= len(self._indices) else None
 
 
-def census(builds: Sequence[Build]) -> Line:
+def state_counts(builds: Sequence[Build]) -> Line:
     counts = Counter(build.state for build in builds)
     return joined([Span(f"{count} {state}", state_label(state).style)] for state, count in counts.items())
 
@@ -48,12 +52,13 @@ class BuildTable:
     """Columns are added as the width allows."""
 
     def __init__(self, builds: Sequence[Build], width: int) -> None:
+        progress_width = 15 if width >= 140 else 10
         widths = {
             "STATE": 13,
             "BUILD": max(5, min(width * 3 // 10, max(len(build.title) for build in builds))),
             "HOST": max(4, min(width // 5, max(len(build.host or "") for build in builds))),
             "STEP": 11 if width >= 100 else 0,
-            "PROGRESS": 15 if width >= 140 else 10 if width >= 110 else 0,
+            "PROGRESS": progress_width if width >= 110 else 0,
             "FAILED": 10 if width >= 140 else 0,
             "ELAPSED": 7 if width >= 140 else 0,
             "LEFT": 12 if width >= 140 else 0,
@@ -98,6 +103,6 @@ def _now(build: Build, with_step: bool) -> Line:
         f"silent {silence}" if build.state in ("quiet", "stalled") else None,
         build.diagnosis.cause if build.diagnosis else build.error,
         build.step if with_step else None,
-        place(build.current[0]) if build.current else None,
+        current_name(build.current[0]) if build.current else None,
     )
     return joined([Span(text, "muted")] for text in texts if text)

@@ -6,12 +6,14 @@ from itertools import zip_longest
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE, BULLET
-from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import DOT, Line, Span, first_rows, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
 
 class DiagnosisPanel(Panel[Build]):
+    """The summary, and as much evidence and advice as fits."""
+
     FRAME_STYLE = "bad"
     READS = ("diagnosis",)
 
@@ -24,15 +26,15 @@ class DiagnosisPanel(Panel[Build]):
         return line
 
     def caption(self, data: Build, width: int, height: int) -> Line:
-        hidden = len(self.body(data, width, TALL)) - height
+        hidden = len(self.body(data, width, UNLIMITED_ROWS)) - height
         return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
         diagnosis = data.diagnosis
         if diagnosis is None:
             return []
-        summary = wrap(diagnosis.summary, width, "bold")
-        summary = first_rows(summary, max(1, height - bool(diagnosis.advice)))
+        summary_rows = height - 1 if diagnosis.advice else height
+        summary = first_rows(wrap(diagnosis.summary, width, "bold"), max(1, summary_rows))
         all_evidence = [wrap(text, width, bullet=BULLET) for text in diagnosis.evidence]
         all_advice = [wrap(text, width, "accent", ADVICE) for text in diagnosis.advice]
         evidence: list[Line] = []

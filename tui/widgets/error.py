@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE
-from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import Line, Span, share_rows, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
 
 class ErrorPanel(Panel[Build]):
+    """The error, and as much advice as fits."""
+
     FRAME_STYLE = "bad"
     READS = ("error", "advice")
 
@@ -17,7 +19,7 @@ class ErrorPanel(Panel[Build]):
         return [Span("Error", "bad bold")]
 
     def caption(self, data: Build, width: int, height: int) -> Line:
-        hidden = len(self.body(data, width, TALL)) - height
+        hidden = len(self.body(data, width, UNLIMITED_ROWS)) - height
         return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:

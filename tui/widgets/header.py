@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ebwatch.base.units import duration
 from ebwatch.model import Build
-from ebwatch.tui.labels import share, state_label
+from ebwatch.tui.labels import done_of_total, state_label
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.lines import Line, Span, flow, joined, restyled, spread
 
 
 class BuildHeader(Canvas[Build]):
+    """A title bar, the main facts, and the running command."""
+
     def draw(self, data: Build, width: int, height: int) -> list[Line]:
         rows = [_title_bar(data, width), *([Span(" "), *row] for row in flow(_facts(data), width - 2))]
         if data.command:
@@ -20,7 +22,8 @@ class BuildHeader(Canvas[Build]):
 def _title_bar(build: Build, width: int) -> Line:
     state = state_label(build.state)
     badge = Span(f" {state.text} ", f"{state.style} reverse")
-    where = [[Span(text, "muted")] for text in (build.host, build.pid and f"pid {build.pid}") if text]
+    pid = f"pid {build.pid}" if build.pid else None
+    where = [[Span(text, "muted")] for text in (build.host, pid) if text]
     rest = spread([Span(" "), Span(build.title, "bold")], joined(where), width - len(badge.text) - 1)
     return [badge, *restyled([*rest, Span(" ")], "raised")]
 
@@ -43,10 +46,10 @@ def _facts(build: Build) -> list[Line]:
     if build.log_only and build.state not in ("pending", "unreachable"):
         facts.append([Span("judged from the log alone", "warning")])
     if build.easyconfigs and build.easyconfigs.total != 1:
-        facts.append(_fact("easyconfig", share(build.easyconfigs)))
+        facts.append(_fact("easyconfig", done_of_total(build.easyconfigs)))
     if build.extensions:
         names = f" ({', '.join(build.running_extensions)})" if build.running_extensions else ""
-        facts.append(_fact("extension", share(build.extensions) + names))
+        facts.append(_fact("extension", done_of_total(build.extensions) + names))
     if build.elapsed is not None:
         facts.append(_fact("elapsed", duration(build.elapsed)))
     if build.job:

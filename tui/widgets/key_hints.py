@@ -9,6 +9,8 @@ from ebwatch.tui.toolkit.lines import Line, Span, joined, restyled, spread, widt
 
 
 class Hint(NamedTuple):
+    """A key, and what it does."""
+
     key: str
     effect: str
 

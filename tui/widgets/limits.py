@@ -14,6 +14,8 @@ _FLOW_WIDTH = 56
 
 
 class LimitsPanel(Panel[Build]):
+    """A table where there are rows enough, and otherwise several limits on each line."""
+
     HEADING = "Limits"
     READS = ("limits",)
 
@@ -24,7 +26,7 @@ class LimitsPanel(Panel[Build]):
         return [Span(f"{shown} of {len(data.limits)}", "muted")] if shown < len(data.limits) else []
 
     def rows_wanted(self, data: Build, width: int) -> int:
-        inner = self._inner(width)
+        inner = self.inner_width(width)
         return len(_flowed(data, inner)) if inner >= _FLOW_WIDTH else super().rows_wanted(data, width)
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
@@ -38,7 +40,7 @@ class LimitsPanel(Panel[Build]):
 def limit_table(build: Build, width: int) -> list[Line]:
     room = max(0, width - 37)
     rows = [[Span(f"{'':{10 + room}}{'USED':>7}{'SOFT':>10}{'HARD':>10}", "muted")]] if build.limits else []
-    for name, limit in _tight_first(build):
+    for name, limit in _urgent_first(build):
         used, soft, hard = _amounts(name, limit, "unlimited")
         label = _label(name, limit)
         share = (
@@ -48,7 +50,7 @@ def limit_table(build: Build, width: int) -> list[Line]:
             [
                 *fit([label], 10),
                 *([Span(" " * room)] if share is None else gauge(share, room)),
-                Span(f"{used:>7}", label.style if _is_tight(limit) else "bold"),
+                Span(f"{used:>7}", label.style if _is_nearly_used_up(limit) else "bold"),
                 Span(f"{soft:>10}"),
                 Span(f"{hard:>10}", "muted"),
             ]
@@ -58,29 +60,31 @@ def limit_table(build: Build, width: int) -> list[Line]:
 
 def _flowed(build: Build, width: int) -> list[Line]:
     items = []
-    for name, limit in _tight_first(build):
+    for name, limit in _urgent_first(build):
         used, soft, hard = _amounts(name, limit, "∞")
         items.append([_label(name, limit), Span(f" {used}", "bold"), Span(f"/{soft}"), Span(f"/{hard}", "muted")])
     return flow(items, width, Span("  "))
 
 
-def _tight_first(build: Build) -> list[tuple[str, Limit]]:
-    """The ones that matter come first, and so survive any cut."""
-    return sorted(build.limits.items(), key=lambda item: not _is_tight(item[1]))
+def _urgent_first(build: Build) -> list[tuple[str, Limit]]:
+    """The ones that matter come first, so that they show in the smallest panel."""
+    return sorted(build.limits.items(), key=lambda item: not _is_nearly_used_up(item[1]))
 
 
-def _is_tight(limit: Limit) -> bool:
-    return isinstance(limit.soft, int) and limit.used is not None and 0 < limit.used >= NEARLY_USED_UP * limit.soft
+def _is_nearly_used_up(limit: Limit) -> bool:
+    return isinstance(limit.soft, int) and limit.used is not None and limit.used >= max(1, NEARLY_USED_UP * limit.soft)
 
 
 def _label(name: str, limit: Limit) -> Span:
-    return Span(f"▲ {name}", "warning bold") if _is_tight(limit) else Span(name, "accent")
+    return Span(f"▲ {name}", "warning bold") if _is_nearly_used_up(limit) else Span(name, "accent")
 
 
 def _amounts(name: str, limit: Limit, unlimited: str) -> list[str]:
     def amount(value: int | str | None) -> str:
         if isinstance(value, int):
             return short_size(value) if name in BYTE_LIMITS else str(value)
-        return unlimited if value == "unlimited" else value or "-"
+        if value == "unlimited":
+            return unlimited
+        return value or "-"
 
     return [amount(value) for value in (limit.used, limit.soft, limit.hard)]

@@ -14,16 +14,20 @@ FRAME_ROWS = 2
 
 
 class LogViewState(NamedTuple):
+    """A page, and how the user looks at it."""
+
     title: str
     page: LogPage
     following: bool
     column: int
     marked: int | None  # the line that the last search stopped at
-    wanted: str
+    search_text: str
     status: Line
 
 
 class LogPageView(Canvas[LogViewState]):
+    """A heading, the lines of a page, and a status line."""
+
     def draw(self, data: LogViewState, width: int, height: int) -> list[Line]:
         page, rows = data.page, max(0, height - FRAME_ROWS)
         body = [_line(line, data) for line in page.lines[:rows]]
@@ -54,7 +58,10 @@ def _heading(data: LogViewState, width: int) -> Line:
 def _line(line: LogLine, data: LogViewState) -> Line:
     is_marked = line.offset == data.marked
     margin = [Span("▶" if is_marked else " ", "accent bold"), Span("┃" if line.recovered else " ", "recovered")]
-    style, text, wanted = "recovered" if line.recovered else "text", line.text[data.column :], data.wanted
-    parts = re.split(f"({re.escape(wanted)})", text, flags=re.I * (wanted == wanted.lower())) if wanted else [text]
+    style = "recovered" if line.recovered else "text"
+    parts = [line.text[data.column :]]
+    if data.search_text:
+        flags = re.IGNORECASE if data.search_text == data.search_text.lower() else 0
+        parts = re.split(f"({re.escape(data.search_text)})", parts[0], flags=flags)  # every second part is a match
     spans = [Span(part, "warning reverse" if number % 2 else style) for number, part in enumerate(parts)]
     return margin + (restyled(spans, "bold") if is_marked else spans)

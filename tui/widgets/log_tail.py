@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from ebwatch.base.units import plural
-from ebwatch.model import Build
+from ebwatch.model import Build, State
 from ebwatch.tui.toolkit.lines import Line, Span, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
 _RECOVERED_MARK = Span("» ", "recovered bold")
-_NO_OUTPUT = {
-    "ended": "No output was seen.",
+_NO_OUTPUT: dict[State, str] = {
     "pending": "The job waits in the queue. Its build will appear here when it starts.",
     "unreachable": "There is no connection to its node. ebwatch keeps trying.",
 }
 
 
 class LogTail(Panel[Build]):
+    """The end of the output, with the lines from memory marked."""
+
     HEADING = "Log"
     READS = ("output", "recovered_lines", "state", "gone")
 
@@ -30,7 +31,8 @@ class LogTail(Panel[Build]):
     def body(self, data: Build, width: int, height: int) -> list[Line]:
         output = data.output
         if not output:
-            return wrap(_NO_OUTPUT.get("ended" if data.ended else data.state, "No output yet."), width, "muted")
+            text = "No output was seen." if data.ended else _NO_OUTPUT.get(data.state, "No output yet.")
+            return wrap(text, width, "muted")
         first_recovered = len(output) - data.recovered_lines
         return [
             [_RECOVERED_MARK, Span(output[index], "recovered")] if index >= first_recovered else [Span(output[index])]

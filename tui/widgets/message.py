@@ -7,5 +7,7 @@ from ebwatch.tui.toolkit.lines import Line, Span, wrap
 
 
 class MessageLine(Canvas[str]):
+    """One message, wrapped."""
+
     def draw(self, data: str, width: int, height: int) -> list[Line]:
         return wrap(data, width - 1, "bold", Span(" » ", "accent bold"))

@@ -15,10 +15,12 @@ _TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
 # Wide enough for the usual values, so that the columns keep still.
 _LEAST_WIDTHS = (5, 1, 4, 5, 3, 7)
 _GUIDE = 2  # cells for each level of the tree
-_ROOMY_WIDTH = 100
+_WIDE = 100
 
 
 class ProcessTree(Panel[Build]):
+    """The part of the tree around the process that matters most."""
+
     HEADING = "Processes"
     READS = ("processes", "diagnosis")
 
@@ -44,7 +46,7 @@ class ProcessTree(Panel[Build]):
         widths = [max(least, *map(len, column)) for least, column in zip(_LEAST_WIDTHS, zip(*cells))]
         wait_width = min(width // 6, max(9, *(len(processes[index].wait or "") for index in indices)))
         shared_indent = max(0, min(len(guides[index]) for index in indices) - _GUIDE)
-        gap = "  " if width >= _ROOMY_WIDTH else " "
+        gap = "  " if width >= _WIDE else " "
 
         def numbers(values: Sequence[str]) -> str:
             return gap.join(value.rjust(room) for value, room in zip(values, widths)) + gap

@@ -8,13 +8,15 @@ from ebwatch.base.units import duration, plural
 from ebwatch.model import Allowance, Build, Current, Progress, Suite, Tests
 from ebwatch.render import phrases
 from ebwatch.tui.charts import bar
-from ebwatch.tui.labels import place, share
-from ebwatch.tui.toolkit.canvas import TALL
+from ebwatch.tui.labels import current_name, done_of_total
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import Line, Span, clip, flow, joined, spread, width_of
 from ebwatch.tui.toolkit.panel import Panel
 
 
 class ProgressPanel(Panel[Build]):
+    """Bars, running tests and counts, as the rows allow."""
+
     HEADING = "Progress"
     READS = (
         "current",
@@ -31,7 +33,7 @@ class ProgressPanel(Panel[Build]):
     def caption(self, data: Build, width: int, height: int) -> Line:
         """With no row to spare for the bar, it moves to the rule."""
         progress = data.progress or data.extensions
-        crowded = progress and height <= bool(data.current) + bool(data.tests.total)
+        crowded = height <= _count_present(data.current, data.tests.total)
         left = [Span(phrases.time_left(data.estimate), "bold")] if data.estimate else []
         return joined([_bar(progress, width // 6) if progress and crowded else [], left])
 
@@ -49,21 +51,30 @@ class ProgressPanel(Panel[Build]):
         if estimate := data.estimate:
             words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
             extras.append([Span(words_left, "muted")])
-        if height < TALL:  # they fill rows that a neighbour has asked for, and ask for none
+        if height < UNLIMITED_ROWS:  # they fill rows that a neighbour has asked for, and ask for none
             finished = (suite for suite in reversed(data.suites) if suite.state != "running")
             extras += [_finished(suite, width) for suite in islice(finished, max(0, height - 3))]
         # Rows go first to one test, then to the counts, a bar, and the other tests.
-        tests = min(len(data.current), max(1, height - len(loading) - bool(counts) - bool(bars)))
-        spare = height - len(loading) - tests - bool(counts)
+        tests = min(len(data.current), max(1, height - len(loading) - _count_present(counts, bars)))
+        spare = height - len(loading) - tests - _count_present(counts)
         current = [_current(test, width) for test in data.current[:tests]]
         if hidden := len(data.current) - tests:
             current[-1] = _current(data.current[tests - 1], width, f"+{hidden} more")
-        rows = (loading * (height > 1 or not current) + bars[: max(0, spare)] + current + counts + extras)[:height]
-        return rows or ([] if height == TALL else [[Span("No tests or targets seen in this step.", "muted")]])
+        if current and height <= 1:
+            loading = []
+        rows = (loading + bars[: max(0, spare)] + current + counts + extras)[:height]
+        if rows or height == UNLIMITED_ROWS:
+            return rows
+        return [[Span("No tests or targets seen in this step.", "muted")]]
+
+
+def _count_present(*parts: object) -> int:
+    """Each part that is not empty needs at least one row."""
+    return len([part for part in parts if part])
 
 
 def _bar(progress: Progress, width: int) -> Line:
-    words = Span(f"{share(progress)} {progress.unit}")
+    words = Span(f"{done_of_total(progress)} {progress.unit}")
     if not progress.total:
         return [words]
     done = min(progress.done, progress.total)
@@ -73,9 +84,8 @@ def _bar(progress: Progress, width: int) -> Line:
 
 def _finished(suite: Suite, width: int) -> Line:
     mark = Span("✗ ", "bad") if suite.state == "failed" else Span("✓ ", "good")
-    return spread(
-        [mark, Span(suite.name, "muted")], [Span(phrases.timing(suite), "muted")] * bool(suite.seconds), width
-    )
+    timing = [Span(phrases.timing(suite), "muted")] if suite.seconds else []
+    return spread([mark, Span(suite.name, "muted")], timing, width)
 
 
 def _allowance(allowance: Allowance | None) -> Line:
@@ -113,7 +123,7 @@ def _current(current: Current, width: int, remark: str = "") -> Line:
     facts = (Span(f"from {current.source}", "muted"), Span(age), Span(remark, "accent"))
     details = joined([fact] for fact in facts if fact.text)
     lead = [Span("▸ ", "accent"), Span("" if current.exact else "at or after ", "warning")]
-    name = [Span(place(current), "bold")]
+    name = [Span(current_name(current), "bold")]
     room = width - width_of(lead) - width_of(details) - 2
     if width_of(name) > room and current.suite and current.test:
         suite = clip([Span(current.suite, "bold")], max(room // 2, room - len(current.test) - 3))

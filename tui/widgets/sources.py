@@ -10,6 +10,8 @@ _GAP = Span("  ")
 
 
 class SourcesPanel(Panel[Build]):
+    """A mark for each source, and remedies for those that fail."""
+
     HEADING = "Sources"
     READS = ("sources",)
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from ebwatch.base.units import duration
-from ebwatch.model import Build
+from ebwatch.model import Build, Step
 from ebwatch.tui.labels import step_mark
 from ebwatch.tui.toolkit.lines import Line, Span, fit, window
 from ebwatch.tui.toolkit.panel import Panel
 
 
 class StepChart(Panel[Build]):
+    """The rows of the timeline around the current step."""
+
     HEADING = "Steps"
     READS = ("steps", "step", "state", "gone")
 
@@ -25,12 +27,15 @@ class StepChart(Panel[Build]):
         return [rows[index] for index in window(len(rows), height, now)]
 
 
+def _expected_seconds(build: Build, step: Step) -> float:
+    if step.seconds is not None and step.name != build.step:
+        return step.seconds
+    return max(step.seconds or 0, step.usual or 0)
+
+
 def step_rows(build: Build, width: int) -> list[Line]:
     """Each bar starts where the last one ended. Dots show what is usually still to come."""
-    lengths = [
-        max(step.seconds or 0, (step.usual or 0) if step.name == build.step or step.seconds is None else 0)
-        for step in build.steps
-    ]
+    lengths = [_expected_seconds(build, step) for step in build.steps]
     room = max(1, width - 32)
     scale = room / (sum(lengths) or 1)
     rows, begun = [], 0.0

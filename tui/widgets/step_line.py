@@ -12,6 +12,8 @@ _LINK = Span(" ─ ", "border")
 
 
 class StepLine(Canvas[Build]):
+    """As many steps as fit on one line."""
+
     READS = ("steps", "step", "state", "gone")
 
     def rows_wanted(self, data: Build, width: int) -> int:
@@ -19,7 +21,7 @@ class StepLine(Canvas[Build]):
 
     def draw(self, data: Build, width: int, height: int) -> list[Line]:
         steps = data.steps
-        shown = {index: _stop(data, step) for index, step in enumerate(steps)}
+        shown = {index: _step_label(data, step) for index, step in enumerate(steps)}
         # The briefest steps give way first, and the present one never.
         spare = sorted(shown, key=lambda index: (steps[index].name == data.step, steps[index].seconds or 0))
         line = joined(shown.values(), _LINK)
@@ -29,7 +31,7 @@ class StepLine(Canvas[Build]):
         return [[Span(" "), *line]]
 
 
-def _stop(build: Build, step: Step) -> Line:
+def _step_label(build: Build, step: Step) -> Line:
     name = Span(f" {step.name}", "bold" if step.name == build.step else "text")
     timed = (step.seconds or 0) >= 1 or (step.usual or 0) >= 1
     return [step_mark(build, step), name, Span(f" {timing(step)}" if timed else "", "muted")]

@@ -12,11 +12,15 @@ _COUNTS_FROM_WIDTH = 105
 
 
 class TabState(NamedTuple):
+    """Which tab is open, and the numbers beside the titles."""
+
     active: str  # the action that opens it
     counts: dict[str, int]  # by key
 
 
 class Tabs(Canvas[TabState]):
+    """The row of tabs."""
+
     _ends: tuple[int, ...] = ()
 
     def draw(self, data: TabState, width: int, height: int) -> list[Line]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from ebwatch.tui.charts import History, plot, series_count, series_of
+from ebwatch.tui.charts import TrendData, plot, series_count, series_of
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.lines import Line, Span
 
 
-class TrendLine(Canvas[History]):
-    def rows_wanted(self, data: History, width: int) -> int:
+class TrendLine(Canvas[TrendData]):
+    """Plots of one row, for a narrow terminal."""
+
+    def rows_wanted(self, data: TrendData, width: int) -> int:
         return min(1, series_count(data))
 
-    def draw(self, data: History, width: int, height: int) -> list[Line]:
+    def draw(self, data: TrendData, width: int, height: int) -> list[Line]:
         found = series_of(data.trend)
         line: Line = []
         for series in found:
