@@ -1,13 +1,34 @@
 """What `system` reads of the machine and `stall` reasons about. Plain data, so that samples can be recorded."""
 
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import Literal, NamedTuple, Optional
 
-from ebwatch.model import Limit
+from ebwatch.model import ActivityKind, Limit
+
+Wait = Literal[
+    "running",
+    "child",
+    "lock",
+    "sleep",
+    "read",
+    "write",
+    "poll",
+    "connect",
+    "accept",
+    "file-lock",
+    "fifo",
+    "signal",
+    "disk",
+    "stopped",
+    "other",
+]
+SocketState = Literal["connecting", "connected", "listening", "closed"]
 
 
 @dataclass(frozen=True)
 class Descriptor:
+    """One open file of a process."""
+
     fd: int
     target: str  # a path, `pipe:[N]`, `socket:[N]` or `anon_inode:...`
     readable: bool = False
@@ -36,9 +57,10 @@ class Descriptor:
 
 @dataclass(frozen=True)
 class Thread:
+    """One thread, and what it waits for."""
+
     tid: int
-    # running, child, lock, sleep, read, write, poll, connect, accept, file-lock, fifo, signal, disk, stopped or other
-    wait: str
+    wait: Wait
     fds: tuple[int, ...] = ()  # what it waits on; all that fit, where the system call cannot be read
     call: str = ""  # the system call or kernel function
     shared: bool = False  # a lock that other processes can release
@@ -46,8 +68,9 @@ class Thread:
     asleep_for: Optional[float] = None  # at least
 
 
-@dataclass
-class ProcessSample:
+class ProcessSample(NamedTuple):
+    """One process at one moment. It is a tuple because thousands are made each second."""
+
     pid: int
     ppid: int
     start_ticks: int
@@ -62,7 +85,7 @@ class ProcessSample:
     stdout: Optional[str] = None
     stray: bool = False  # it, or an ancestor, has lost its parent in the build
     exit_status: int = 0  # of a zombie, as `wait` would give it
-    # Only after a close look:
+    # Only after `read_details`:
     threads: tuple[Thread, ...] = ()
     descriptors: tuple[Descriptor, ...] = ()
     written: int = 0  # bytes, to anything, with those of the children that it has collected
@@ -83,6 +106,8 @@ class ProcessSample:
 
 @dataclass(frozen=True)
 class FileLock:
+    """A lock that a process holds or waits for."""
+
     kind: str  # flock, POSIX or OFD
     pid: Optional[int]
     inode: int
@@ -91,15 +116,19 @@ class FileLock:
 
 @dataclass(frozen=True)
 class Socket:
+    """One TCP or UDP socket."""
+
     inode: int
     protocol: str  # TCP or UDP
-    state: str  # connecting, connected, listening or closed
+    state: SocketState
     local: str
     remote: str
 
 
 @dataclass(frozen=True)
 class Disk:
+    """How full the file system of a directory is."""
+
     role: str  # build, temporary, install or working
     path: str
     total_bytes: int
@@ -128,22 +157,23 @@ class StallFacts:
     root_is_eb: bool
     processes: tuple[ProcessSample, ...]  # the stalled part of the build
     others: tuple[ProcessSample, ...] = ()  # the rest of it, and outsiders that share a pipe or lock with it
-    activity: str = "idle"
-    silent_for: float = 0.0
-    awake: tuple[int, ...] = ()  # threads that ran lately
-    steady: tuple[int, ...] = ()  # processes that have been there for several samples
-    cpu: float = 0.0  # cores in use
     cpus: Optional[float] = None  # cores allowed
-    limits: dict[str, dict[str, Limit]] = field(default_factory=dict)  # by pid
+    limits: dict[int, dict[str, Limit]] = field(default_factory=dict)  # by pid
     privileged: tuple[int, ...] = ()  # root's processes, to which nproc does not apply
     locks: tuple[FileLock, ...] = ()
     sockets: tuple[Socket, ...] = ()
     disks: tuple[Disk, ...] = ()
     mounts: dict[str, str] = field(default_factory=dict)  # file system type by mount point
     cgroup: Cgroup = Cgroup()
-    oom_kills_seen: int = 0  # while ebwatch watched, around the time that progress stopped
+    oom_kill_ages: tuple[float, ...] = ()  # of the kills while ebwatch watched
     oom_kills_undated: int = 0  # before it started
     last_lines: tuple[str, ...] = ()
     unfinished_line: bool = False
     awaited_lock: Optional[str] = None
     awaited_lock_age: Optional[float] = None
+    # From the samples that came before:
+    activity: ActivityKind = "idle"
+    silent_for: float = 0.0
+    awake: tuple[int, ...] = ()  # threads that ran lately
+    steady: tuple[int, ...] = ()  # processes that have been there for several samples
+    cpu: float = 0.0  # cores in use

@@ -39,3 +39,12 @@ def write(message: str) -> None:
     """Secrets and all URLs are masked."""
     if _logger is not None:
         _logger.debug(hide_urls(safe(message, 2000)))
+
+
+def write_error(message: str, error: Exception) -> None:
+    """With the places that it passed through, but no values."""
+    if _logger is not None:
+        import traceback
+
+        places = (f"{os.path.basename(one.filename)}:{one.lineno}" for one in traceback.extract_tb(error.__traceback__))
+        write(f"{message}: {type(error).__name__} at {' > '.join(places)}")

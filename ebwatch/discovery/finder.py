@@ -85,7 +85,9 @@ class Finder:
             notes.append(f"Only the newest {MAX_DIRECTORIES} of {len(old):,} old build directories are listed.")
             left_out = set(sorted(old, key=_modified)[:-MAX_DIRECTORIES])
             paths = [path for path in paths if path not in left_out]
-        locations += [replace(self._by_path[path], named=found.directories.get(path, True)) for path in paths]
+        locations += [
+            replace(self._by_path[path], matched_directly=found.directories.get(path, True)) for path in paths
+        ]
         locations += [
             BuildLocation(public_name(path), None, path, is_reports=True) for path in dict.fromkeys(found.reports)
         ]

@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Callable
 
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.compressed import open_log
-from ebwatch.model import Step, Suite
-from ebwatch.outlook.estimate import Record
+from ebwatch.outlook.estimate import Record, record_of
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import Package
@@ -23,33 +22,22 @@ _MAX_INSTALLED_LOG = 500 << 20
 _CHUNK = 1 << 18
 
 
-def record_of(package: Package, suites: Sequence[Suite]) -> Record | None:
-    if package.name is None or package.started is None or package.is_partial:
-        return None
-    succeeded = package.verdict == "succeeded"
-    steps = tuple(Step(step.name, step.seconds) for step in (package.steps if succeeded else package.steps[:-1]))
-    # A suite that was cut short or hung says nothing of its usual time.
-    whole = (one for one in suites if one.state != "running" and not (one.signal or one.tests.timed_out))
-    times = {suite.name: suite.seconds for suite in whole if suite.seconds is not None}
-    return Record(safe(package.name), package.started, succeeded, steps, times) if steps else None
-
-
-def easyconfig_parameters(package: Package, reach: Callable[[str], str]) -> dict[str, object] | None:
+def easyconfig_parameters(package: Package, host_path: Callable[[str], str]) -> dict[str, object]:
     for path in filter(None, (package.dumped_easyconfig, package.easyconfig_file)):
-        with contextlib.suppress(OSError), open(os.open(reach(path), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with contextlib.suppress(OSError), open(os.open(host_path(path), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             if parameters := read_parameters(file.read(_MAX_EASYCONFIG) or b""):
                 return parameters
-    return None
+    return {}
 
 
-def earlier_builds(package: Package, reach: Callable[[str], str]) -> list[Record]:
+def earlier_builds(package: Package, host_path: Callable[[str], str]) -> list[Record]:
     """The history and, where that has no success of this easyconfig, the log of an installed version."""
     name = safe(package.name or "")
     records = [record for record in history.load(name) if int(record.started) != int(package.started or 0)]
     successes = {record.easyconfig for record in records if record.succeeded}
     if name in successes or package.install_directory is None:
         return records
-    for path in _installed_logs(reach(os.path.dirname(package.install_directory)), package.install_directory):
+    for path in _installed_logs(host_path(os.path.dirname(package.install_directory)), package.install_directory):
         if any(one.endswith(f"/{os.path.basename(os.path.dirname(os.path.dirname(path)))}") for one in successes):
             break
         record = _read_installed(path)
@@ -66,7 +54,8 @@ def _installed_logs(software_directory: str, own_directory: str) -> Iterator[str
     for path in glob.glob(os.path.join(glob.escape(software_directory), "*", "easybuild", "easybuild-*.log*")):
         with contextlib.suppress(OSError):
             is_own = path.split("/")[-3] == os.path.basename(own_directory)
-            found += [(is_own, os.stat(path).st_mtime, path)] if os.path.isfile(path) else []
+            if os.path.isfile(path):
+                found.append((is_own, os.stat(path).st_mtime, path))
     return (path for _, _, path in sorted(found, reverse=True)[:3])
 
 

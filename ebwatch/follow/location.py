@@ -37,13 +37,15 @@ class Launch:
 
 @dataclass(frozen=True)
 class BuildLocation:
+    """The files and the process of one build."""
+
     id: str
     directory: str | None = None  # eb's temporary one; like `log`, as the build's own processes name it
     log: str | None = None  # the main log, or a file that is followed alone
     root: Stat | None = None
     is_eb: bool = False
     prefix: str = ""  # what leads from ebwatch's view of the file system into the build's
-    named: bool = True  # a target matched it as written, and not just by its directory
+    matched_directly: bool = True  # a target matched it as written, and not just by its directory
     by_pid: bool = False
     is_reports: bool = False  # `log` is a JUnit report or a folder of them
     launched: bool = False  # by this ebwatch, which therefore owes its ending

@@ -1,1 +1,1 @@
-"""Joins what is followed, sampled and judged into snapshots, and keeps doing so."""
+"""Watches the builds of this node. For each one: collect, judge, respond, and make the `Build`."""

@@ -3,210 +3,187 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Sequence
 from dataclasses import replace
 
-from ebwatch.base.background import BackgroundCall
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import plural
 from ebwatch.follow.compressed import STDIN
-from ebwatch.follow.exit_traces import ExitTraces, is_abandoned, read_exit_traces
-from ebwatch.follow.location import BuildLocation
-from ebwatch.follow.log_state import LogState
-from ebwatch.model import Build, Current, Notice
-from ebwatch.monitor.process_sampler import ProcessSampler
+from ebwatch.model import Current, Ending, Notice
+from ebwatch.monitor.observation import DetailRequest, ExitTraces, Observation, ProcessState
+from ebwatch.monitor.verdict import Verdict
 from ebwatch.parsers.session import ConsoleEnding, Session
-from ebwatch.samples import ProcessSample
 
 _SETTLE_SECONDS = 3.0  # for a log to show that what looked like its end was not
-_TRACES_SECONDS = 2.0
+_GONE = Notice("gone", "It has ended, and nothing that ebwatch saw tells how.")
+_UNREAD = "There was no time to read the whole log. `ebwatch status` on it gives the rest."
 
 
 class EndDetector:
-    def __init__(self, location: BuildLocation, vitals: ProcessSampler | None, host: str) -> None:
-        self._location, self._vitals, self._host = location, vitals, host
-        self.seen_running = location.launched
-        self.dismissed = False  # it turned out to be no build
-        self._first_marks: int | None = None
-        self._verdict_since: float | None = None
-        self._traces = ExitTraces()
+    """Gives an ending only on evidence, and `unknown` for an end that left none."""
 
-    def ending(self, log_state: LogState, now: float, read_after_exit: bool, cannot_wait: bool) -> str | None:
-        """The final state, or None while the build goes on."""
-        location, vitals, verdict = self._location, self._vitals, log_state.verdict
-        self._verdict_since = None if verdict is None else self._verdict_since or now
-        settled = self._verdict_since is not None and now - self._verdict_since >= _SETTLE_SECONDS
-        if vitals is None:
-            return self._by_log_alone(log_state, settled)
-        if vitals.alive:  # 5.x outlives its own cancellation for as long as its command runs
-            return "cancelled" if verdict == "cancelled" and settled and location.is_eb else None
-        if not read_after_exit and not cannot_wait:
-            return None
-        self._read_traces(log_state)
-        if not read_after_exit:
-            return _without_the_whole_log(log_state, vitals.exit_code, self._traces)
-        self.dismissed = _did_nothing(location, log_state, self._traces)
-        return _after_exit(location, log_state, vitals.exit_code, self._traces)
+    def __init__(self) -> None:
+        self._seen_running = False
+        self._log_ended_at: float | None = None
 
-    def _read_traces(self, log_state: LogState) -> None:
-        call: BackgroundCall[ExitTraces] = BackgroundCall("read-exit-traces")
-        self._traces = call.run(lambda: read_exit_traces(self._location, log_state), _TRACES_SECONDS) or ExitTraces()
+    def note_life(self, observation: Observation) -> None:
+        self._seen_running |= observation.is_alive or observation.location.launched
 
-    def _by_log_alone(self, log_state: LogState, settled: bool) -> str | None:
-        if log_state.loading is not None:
-            return None
-        if log_state.verdict is not None:
-            return log_state.verdict if settled or not self.seen_running or log_state.is_static else None
-        if log_state.missing:
-            return _after_deletion(log_state.session, own_lock=None)
-        if log_state.is_static and self._location.log == STDIN:  # piped input has no modification time
-            return "unknown"
-        if self._first_marks is None:
-            self._first_marks = log_state.progress_count
-        untouched = log_state.progress_count == self._first_marks and not self.seen_running
-        if untouched and is_abandoned(self._location, log_state.session, self._host):
-            self._read_traces(log_state)
-            return "died"
-        return None
-
-    def conclude(self, build: Build, state: str, log_state: LogState, last_current: tuple[Current, ...]) -> Build:
-        untold = state == "unknown" and self.seen_running
-        interrupted = state in ("died", "cancelled", "unknown")
-        if log_state.loading is not None:
-            build = _as_far_as_known(build, log_state, self._traces)
-        elif state == "failed":
-            build = _with_failed_package(build, log_state.session)
+    def detect(self, observation: Observation, last_current: tuple[Current, ...]) -> Verdict | DetailRequest | None:
+        """None while the build goes on."""
+        if observation.log.verdict is None:
+            self._log_ended_at = None
+        elif self._log_ended_at is None:
+            self._log_ended_at = observation.now
+        has_settled = self._log_ended_at is not None and observation.now - self._log_ended_at >= _SETTLE_SECONDS
+        if observation.processes is None:
+            verdict = self._by_log_alone(observation, has_settled)
+        else:
+            verdict = _by_process(observation, observation.processes, has_settled)
+        if verdict is None:
+            self._seen_running = True
+        if not isinstance(verdict, Verdict):
+            return verdict
+        gone = verdict.state == "unknown"
         return replace(
-            build,
-            state=state,
-            gone=state == "unknown",
-            error=self._error(state, log_state),
-            command=build.command if interrupted else None,
-            current=(last_current or log_state.current) if interrupted else (),
-            leftover=not self.seen_running,
-            warnings=(Notice("gone", "It has ended, and nothing that ebwatch saw tells how."),) if untold else (),
+            verdict,
+            gone=gone,
+            leftover=not self._seen_running,
+            error=_error(verdict, observation),
+            current=last_current if verdict.state in ("died", "cancelled", "unknown") else (),
+            warnings=(_GONE,) if gone and self._seen_running else (),
+            notes=() if observation.log.loading is None else (_UNREAD,),
         )
 
-    def _error(self, state: str, log_state: LogState) -> str | None:
-        vitals, traces, session = self._vitals, self._traces, log_state.session
-        logged = log_state.findings.error if log_state.loading is None else traces.end_of_log_error
-        if state == "cancelled":
-            return logged if "CANCELLED" in (logged or "") else None  # only Slurm's own line explains that
-        if state == "died":
-            left_behind = [one for one in vitals.below_root if one.state != "Z"] if vitals else []
-            return _explain_death(log_state, left_behind, traces.own_lock)
-        if state != "failed":
+    def _by_log_alone(self, observation: Observation, has_settled: bool) -> Verdict | DetailRequest | None:
+        log = observation.log
+        if log.loading is not None:
             return None
-        if logged and not session.failed_without_a_word:
-            return logged
-        if traces.console.error:
-            return safe(traces.console.error)
-        if logged or vitals is None or not vitals.exit_code:
-            return logged
-        last_words = f' Its last line was "{traces.last_line}".' if traces.last_line else ""
-        return safe(f"It exited with status {vitals.exit_code}.{last_words}")
+        if log.verdict is not None:
+            is_final = has_settled or not self._seen_running or log.is_static
+            return Verdict(log.verdict, "its log ends so") if is_final else None
+        if log.missing:
+            return _after_deletion(log.session, own_lock=None)
+        if log.is_static and observation.location.log == STDIN:
+            return Verdict("unknown", "piped input has no modification time")
+        if self._seen_running or observation.location.directory is None:
+            return None
+        if observation.is_abandoned is None and not observation.is_replayed:
+            return DetailRequest(abandonment=True, exit_traces=True)
+        return Verdict("died", "no eb on this node has its directory") if observation.is_abandoned else None
 
 
-def _after_exit(location: BuildLocation, log_state: LogState, exit_code: int | None, traces: ExitTraces) -> str:
-    """`exit_code` is known if it was seen as a zombie. `unknown` is for an end that left no trace."""
-    session, console = log_state.session, traces.console
-    if exit_code is not None:
-        return _by_exit_code(exit_code, log_state.verdict, session, console)
-    if console.signalled:
-        return "cancelled"
-    if console.crashed:
-        return "failed"
-    if console.cleaned_up and log_state.missing:
-        return "succeeded"
-    if log_state.verdict is not None:
-        return log_state.verdict
-    if log_state.missing and (location.is_eb or session.seen):
-        return _after_deletion(session, traces.own_lock)
-    if location.is_eb and console.cleaned_up:
-        return "succeeded"
-    if location.is_eb and console.error:
-        return "failed"
-    return "died" if location.is_eb or session.seen or log_state.findings.running else "unknown"
+def _by_process(observation: Observation, processes: ProcessState, has_settled: bool) -> Verdict | DetailRequest | None:
+    log = observation.log
+    if processes.alive:  # 5.x outlives its own cancellation for as long as its command runs
+        is_cancelled = log.verdict == "cancelled" and has_settled and observation.location.is_eb
+        return Verdict("cancelled", "its log shows a signal") if is_cancelled else None
+    if not (observation.read_after_exit or observation.cannot_wait or observation.blocked_read):
+        return None
+    if observation.exit_traces is None and not observation.is_replayed:
+        return DetailRequest(exit_traces=True)
+    traces = observation.exit_traces or ExitTraces()
+    in_log = log.verdict
+    if not observation.read_after_exit and not log.is_installed_log:
+        in_log = traces.end_of_log.verdict if traces.end_of_log else None
+    if processes.exit_code is not None:
+        verdict = _by_exit_code(processes.exit_code, in_log, log.session, traces.console)
+    elif observation.read_after_exit:
+        verdict = _by_traces(observation, traces)
+    else:
+        verdict = _without_the_whole_log(in_log, traces.console, log.is_installed_log)
+    return replace(verdict, is_no_build=observation.read_after_exit and _did_nothing(observation, traces))
 
 
-def _by_exit_code(exit_code: int, verdict: str | None, session: Session, console: ConsoleEnding) -> str:
+def _by_exit_code(exit_code: int, in_log: Ending | None, session: Session, console: ConsoleEnding) -> Verdict:
+    reason = f"its exit code is {exit_code}, and its log says {in_log}"
     if exit_code == 0:
         # EasyBuild 4 exits with 0 after a failed package when it was asked for a test report.
-        return "failed" if session.failure else "succeeded"
-    if console.signalled or verdict == "cancelled":
-        return "cancelled"
-    if verdict == "failed" and not session.failed_without_a_word:
-        return "failed"
+        return Verdict("failed" if session.failure else "succeeded", reason)
+    if console.signalled or in_log == "cancelled":
+        return Verdict("cancelled", f"it received a signal; {reason}")
+    if in_log == "failed" and not session.failed_without_a_word:
+        return Verdict("failed", reason)
     if -exit_code in (signal.SIGINT, signal.SIGTERM):
-        return "cancelled"
-    return "died" if exit_code < 0 else "failed"
+        return Verdict("cancelled", reason)
+    return Verdict("died" if exit_code < 0 else "failed", reason)
 
 
-def _without_the_whole_log(log_state: LogState, exit_code: int | None, traces: ExitTraces) -> str:
-    """The log is too long for the time that is left, or reading it does not return."""
-    verdict = traces.end_of_log.verdict if traces.end_of_log else None
-    if exit_code is not None:
-        return _by_exit_code(exit_code, verdict, log_state.session, traces.console)
-    if traces.console.signalled:
-        return "cancelled"
-    if traces.console.cleaned_up or log_state.is_installed_log:
-        return "succeeded"
-    return verdict if verdict in ("failed", "cancelled") else "unknown"
+def _by_traces(observation: Observation, traces: ExitTraces) -> Verdict:
+    log, console, is_eb = observation.log, traces.console, observation.location.is_eb
+    if console.signalled:
+        return Verdict("cancelled", "its console names a signal")
+    if console.crashed:
+        return Verdict("failed", "its console shows an exception")
+    if console.cleaned_up and (log.missing or log.verdict is None):
+        return Verdict("succeeded", "its console says that it cleaned up")
+    if log.verdict is not None:
+        return Verdict(log.verdict, "it has exited, and its log ends so")
+    if log.missing and (is_eb or log.session.seen):
+        return _after_deletion(log.session, traces.own_lock)
+    if console.error and is_eb:
+        return Verdict("failed", "its console shows an error")
+    was_at_work = is_eb or log.session.seen or log.findings.running
+    return Verdict("died" if was_at_work else "unknown", "it has exited, and its log has no verdict")
 
 
-def _with_failed_package(build: Build, session: Session) -> Build:
-    """The last package is not to blame for an earlier one, nor for an error that came after its success."""
-    if session.failed_package is not None:
-        name = session.failed_package.name
-        return replace(build, easyconfig=name and safe(name), step=session.failed_package.step)
-    if session.package.verdict == "succeeded":
-        return replace(build, easyconfig=None, step=None)
-    return build
+def _without_the_whole_log(in_log: Ending | None, console: ConsoleEnding, is_installed: bool) -> Verdict:
+    reason = "it has exited, and only the ends of its log and console were read"
+    if console.signalled:
+        return Verdict("cancelled", reason)
+    if console.cleaned_up or is_installed:
+        return Verdict("succeeded", reason)
+    # A success at the end of what was read may be that of one package among several.
+    return Verdict("unknown" if in_log is None or in_log == "succeeded" else in_log, reason)
 
 
-def _as_far_as_known(build: Build, log_state: LogState, traces: ExitTraces) -> Build:
-    """Where the reading stopped is not where the build did."""
-    end = traces.end_of_log or Session()
-    is_only_package = log_state.is_installed_log or len(log_state.session.plan) <= 1
-    return replace(
-        build,
-        easyconfig=safe(end.package.name) if end.package.name else build.easyconfig if is_only_package else None,
-        step=end.package.step,
-        elapsed=None,
-        tests=replace(build.tests, partial=True),
-        notes=(*build.notes, "There was no time to read the whole log. `ebwatch status` on it gives the rest."),
-    )
-
-
-def _after_deletion(session: Session, own_lock: str | None) -> str:
+def _after_deletion(session: Session, own_lock: str | None) -> Verdict:
     """eb deletes its directory on success, but so does Slurm at the time limit, and no new log was installed."""
     package = session.package
     if session.only_submits_jobs:
-        return "succeeded"
+        return Verdict("succeeded", "it only submitted jobs, and cleaned up")
     if own_lock:
-        return "died"
-    would_install_a_log = package.name is not None and package.verdict is None and not session.is_partial
-    if not would_install_a_log:
-        return "unknown"
-    return "failed" if package.error else "died"
+        return Verdict("died", "its log is deleted, and its lock is still there")
+    if package.name is None or package.verdict is not None or session.is_partial:
+        return Verdict("unknown", "its log is deleted, and it had none to install")
+    return Verdict("failed" if package.error else "died", "its log is deleted, and none was installed")
 
 
-def _did_nothing(location: BuildLocation, log_state: LogState, traces: ExitTraces) -> bool:
+def _did_nothing(observation: Observation, traces: ExitTraces) -> bool:
     """eb cleaned up without having begun an easyconfig, as after a search, and nobody asked for this very eb."""
-    session = log_state.session
+    log, session, location = observation.log, observation.log.session, observation.location
     had_work = session.packages_begun or session.plan or session.is_partial or session.only_submits_jobs
-    if had_work or traces.console_names_a_package or log_state.verdict == "failed":
+    if had_work or traces.console_names_a_package or log.verdict == "failed":
         return False
-    return location.is_eb and not location.by_pid and log_state.missing
+    return location.is_eb and not location.by_pid and log.missing
 
 
-def _explain_death(log_state: LogState, left_behind: Sequence[ProcessSample], own_lock: str | None) -> str:
-    parts = [f"{'eb' if log_state.session.seen else 'The process'} ended without a verdict."]
-    if log_state.missing:
-        parts.append("Its log was deleted, and no new log was installed.")
-    if left_behind:
+def _error(verdict: Verdict, observation: Observation) -> str | None:
+    log, traces = observation.log, observation.exit_traces or ExitTraces()
+    processes = observation.processes or ProcessState()
+    logged = log.findings.error if log.loading is None else traces.end_of_log_error
+    if verdict.state == "cancelled":
+        return logged if log.findings.ended_by_slurm else None
+    if verdict.state == "died":
+        return _explain_death(observation, processes, traces.own_lock)
+    if verdict.state != "failed":
+        return None
+    if logged and not log.session.failed_without_a_word:
+        return logged
+    if traces.console.error:
+        return safe(traces.console.error)
+    if logged or not processes.exit_code:
+        return logged
+    last_words = f' Its last line was "{traces.last_line}".' if traces.last_line else ""
+    return safe(f"It exited with status {processes.exit_code}.{last_words}")
+
+
+def _explain_death(observation: Observation, processes: ProcessState, own_lock: str | None) -> str:
+    sentences = [f"{'eb' if observation.log.session.seen else 'The process'} ended without a verdict."]
+    if observation.log.missing:
+        sentences.append("Its log was deleted, and no new log was installed.")
+    if left_behind := [one for one in processes.below_root if one.state != "Z"]:
         names = ", ".join(process.name for process in left_behind[:5])
-        parts.append(f"It left {plural(len(left_behind), 'process')} running: {names}.")
+        sentences.append(f"It left {plural(len(left_behind), 'process')} running: {names}.")
     if own_lock:
-        parts.append(f"Its lock was not removed; delete {own_lock} before building again.")
-    return safe(" ".join(parts), 1000)
+        sentences.append(f"Its lock was not removed; delete {own_lock} before building again.")
+    return safe(" ".join(sentences), 1000)

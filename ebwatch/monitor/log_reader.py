@@ -1,4 +1,4 @@
-"""The latest reading of one build's logs, kept while a newer one is slow to come."""
+"""Read one build's logs without ever waiting long for them."""
 
 from __future__ import annotations
 
@@ -15,36 +15,32 @@ _BLOCKED_AFTER = 5.0
 
 
 class LogReader:
-    def __init__(self, follower: Follower, now: float) -> None:
-        self.follower = follower
-        self.log_state = LogState(loading=0.0)
+    """Keeps the latest state of the logs while a newer one is slow to come."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.state = LogState(loading=0.0)
         self.read_after_exit = False  # all was read after the build's processes had gone
-        self.problem: str | None = None
+        self.blocked_read: str | None = None  # says which read does not return
+        self._follower = follower
         self._call: BackgroundCall[tuple[bool, LogState]] = BackgroundCall("read-logs")
-        self._asked_at = now
+        self._started_at = 0.0
 
     @property
-    def behind(self) -> bool:
-        return self.log_state.loading is not None and not self._call.pending
+    def has_more_to_read(self) -> bool:
+        return self.state.loading is not None and not self._call.pending
 
-    def read(self, alive: bool, open_files: Collection[str], now: float) -> LogState:
+    def read(self, alive: bool, output_files: Collection[str], now: float) -> LogState:
         if not self._call.pending:
-            self._asked_at = now
-        result = self._call.run(lambda: (alive, self.follower.poll(alive, open_files)), timeout=1.0)
+            self._started_at = now
+        result = self._call.run(lambda: (alive, self._follower.poll(alive, output_files)), timeout=1.0)
         if result is not None:
-            was_alive, self.log_state = result
-            self.problem = None
-            self.read_after_exit = not was_alive and self.log_state.loading is None
-        elif self.is_blocked(now):
-            self.problem = safe(blocked_note(self.follower.busy_with or "its logs"))
-            return replace(self.log_state, text_is_live=False, parts=())
-        return self.log_state
+            was_alive, self.state = result
+            self.blocked_read = None
+            self.read_after_exit = not was_alive and self.state.loading is None
+        elif now - self._started_at >= _BLOCKED_AFTER:
+            self.blocked_read = safe(blocked_note(self._follower.busy_with or "its logs"))
+            return replace(self.state, text_is_live=False, parts=())
+        return self.state
 
-    def is_blocked(self, now: float) -> bool:
-        return now - self._asked_at >= _BLOCKED_AFTER
-
-    def withheld(self) -> bytes:
-        return b"" if self._call.pending else self.follower.withheld()
-
-    def take_over(self, earlier: LogReader) -> None:
-        self.follower, self.log_state, self._call = earlier.follower, earlier.log_state, earlier._call
+    def withheld_output(self) -> bytes:
+        return b"" if self._call.pending else self._follower.withheld()

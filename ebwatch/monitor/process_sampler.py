@@ -1,4 +1,4 @@
-"""The latest samples of one build's processes, pulse and limits."""
+"""Sample one build's process tree."""
 
 from __future__ import annotations
 
@@ -6,141 +6,149 @@ import functools
 import os
 import signal
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ebwatch.base.background import BackgroundCall
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.location import BuildLocation
 from ebwatch.model import Process
+from ebwatch.monitor.observation import ProcessState
 from ebwatch.samples import ProcessSample
-from ebwatch.system import process_details, processes, procfs, syscalls
+from ebwatch.system import processes, procfs, syscalls
 from ebwatch.system.output_flow import OutputFlow
+from ebwatch.system.process_details import read_details
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 from ebwatch.system.scheduler import SchedulerClock
+from ebwatch.system.sockets_and_locks import identify_files
 from ebwatch.system.tree import ProcessTree
 
 MAX_LISTED = 500
-_MAX_LOOKED_AT = 1000
+_MAX_DETAILED = 1000
 
 
 class ProcessSampler:
-    def __init__(self, location: BuildLocation, root: Stat, read_memory: bool) -> None:
-        self.root = root
-        self.eb_pid = root.pid if location.is_eb else None
-        self.user = processes.user_name(root.pid)
-        self.tree = ProcessTree(root)
-        self.pulse = OutputFlow(root.pid)
-        self.processes: list[ProcessSample] = []
-        self.listed: tuple[Process, ...] = ()
-        self.beats: dict[int, int] = {}
-        self.bytes_read = 0
-        self.may_trace = False
-        self.exit_code: int | None = None
-        self.may_see = procfs.link(f"/proc/{root.pid}/cwd") is not None
-        self.access_remedy = None if self.may_see else processes.access_remedy(root.pid)
-        self._location = location
-        self._wrapper_alive = False
-        self._read_memory = read_memory
-        self._sampled_at: float | None = None
-        self._cpu_seconds: dict[tuple[int, int], float] = {}
-        self._looked_at: set[int] = set()
+    """For a build that has no known process, every sample is None."""
 
-    @property
-    def alive(self) -> bool:
-        if self._location.is_eb or self._location.by_pid:
-            return self.tree.root_alive or self._wrapper_alive
-        return self.tree.root_alive or any(process.stdout == self._location.log for process in self.living)
+    def __init__(self, location: BuildLocation, read_memory: bool) -> None:
+        self._location, self._read_memory = location, read_memory
+        self._tree = ProcessTree(location.root, location.directory) if location.root else None
+        self._output_flow = OutputFlow(location.root.pid if location.root else 0)
+        self._state: ProcessState | None = None
+        self._sampled_at = 0.0
+        self._detailed: dict[int, ProcessSample] = {}  # of the latest sample
+        self._file_call: BackgroundCall[tuple[ProcessSample, ...]] = BackgroundCall("read-open-files")
 
-    @property
-    def living(self) -> list[ProcessSample]:
-        return [process for process in self.processes if process.state != "Z"]
-
-    @property
-    def below_root(self) -> list[ProcessSample]:
-        return [process for process in self.processes if process.pid != self.root.pid]
-
-    @property
-    def printed_files(self) -> set[str]:
-        return {process.stdout for process in self.below_root if process.stdout and process.stdout.startswith("/")}
-
-    def sample(self, now: float, table: ProcessTable, directory: str | None) -> None:
-        self.tree.mark(directory)
-        self.processes, self._looked_at = self.tree.sample(table), set()
-        if self._location.is_eb and self.tree.root_alive:
-            self.beats = self.pulse.beat()
-            self.bytes_read += sum(self.beats.values())
-        elif not self.tree.root_alive and (self._location.is_eb or self._location.by_pid):
-            self._read_exit_code()
-        self.may_trace = self._read_memory and syscalls.is_permitted(self.root.pid)
-        elapsed = None if self._sampled_at is None else now - self._sampled_at
-        self.listed = tuple(self._list(process, elapsed) for process in self.processes[:MAX_LISTED])
-        self._cpu_seconds = {(one.pid, one.start_ticks): one.cpu_seconds for one in self.processes}
+    def sample(self, now: float, table: ProcessTable) -> ProcessState | None:
+        location, tree = self._location, self._tree
+        if tree is None:
+            return None
+        root, earlier = tree.root, self._state or _first_state(tree.root.pid)
+        samples, self._detailed = tuple(tree.sample(table)), {}
+        new_output = self._output_flow.new_bytes() if location.is_eb and tree.root_alive else {}
+        alive, exit_code = tree.root_alive, earlier.exit_code
+        if not alive and (location.is_eb or location.by_pid):
+            alive, exit_code = _exit_of(location.wrapper or root, earlier, is_shell=location.wrapper is not None)
+        elif not alive:
+            alive = any(one.state != "Z" and one.stdout == location.log for one in samples)
+        self._state = replace(
+            earlier,
+            samples=samples,
+            listed=_list(samples[:MAX_LISTED], earlier.samples, now - self._sampled_at if self._state else None),
+            is_new=True,
+            alive=alive,
+            exit_code=exit_code,
+            is_suspended=location.is_eb and self._is_suspended(samples),
+            may_trace=syscalls.is_permitted(root.pid) if self._read_memory else None,
+            sees_output_flow=self._output_flow.available,
+            new_output=new_output,
+            output_bytes=earlier.output_bytes + sum(new_output.values()),
+        )
         self._sampled_at = now
+        return self._state
 
-    def _read_exit_code(self) -> None:
-        """Only a zombie still has it, and without permission /proc shows 0."""
-        last = self._location.wrapper or self.root
-        now = procfs.stat(last.pid)
-        if now is None or now.start_ticks != last.start_ticks:
-            self._wrapper_alive = False
-            return
-        self._wrapper_alive = now.alive
-        code = processes.exit_code_of_child(last.pid)
-        if code is None and self.may_see and not now.alive:
-            code = os.waitstatus_to_exitcode(now.exit_status)
-        if code is not None and self._location.wrapper and 128 < code < 128 + signal.NSIG:
-            code = 128 - code  # as a shell reports a signal
-        self.exit_code = code
+    def last_sample(self) -> ProcessState | None:
+        return self._state and replace(self._state, is_new=False, new_output={})
 
-    def read_details(self, samples: Sequence[ProcessSample], with_ages: bool = False) -> None:
+    def with_details(self, samples: Sequence[ProcessSample], with_ages: bool = False) -> tuple[ProcessSample, ...]:
+        """With their threads and files, which are read once for each sample."""
         clock = SchedulerClock() if with_ages else None
-        for process in samples[:_MAX_LOOKED_AT]:
-            if process.pid not in self._looked_at or with_ages:
-                self._looked_at.add(process.pid)
-                process_details.read_details(process, clock, self._read_memory)
+        for process in samples[:_MAX_DETAILED]:
+            if with_ages or process.pid not in self._detailed:
+                self._detailed[process.pid] = read_details(process, clock, self._read_memory)
+        return tuple(self._detailed.get(process.pid, process) for process in samples)
 
-    def asleep_for(self, samples: Sequence[ProcessSample]) -> float:
-        """For how long, at least, none of these has run, and so none has printed anything."""
-        self.read_details(samples, with_ages=True)
-        return min((thread.asleep_for or 0.0 for process in samples for thread in process.threads), default=0.0)
+    def with_file_kinds(self, samples: Sequence[ProcessSample]) -> tuple[ProcessSample, ...]:
+        """With the inodes of their open files, and FIFOs told from the rest, unless a file system does not answer."""
+        is_late = self._file_call.pending  # then the answer is about an earlier sample
+        identified = self._file_call.run(lambda: tuple(map(identify_files, samples)), timeout=1.0)
+        return tuple(samples) if identified is None or is_late else identified
 
-    def is_suspended(self) -> bool:
+    def output_silent_for(self, tid: int | None = None) -> float:
+        return self._output_flow.silent_for(tid) or 0.0
+
+    def adopt(self, process: Stat) -> None:
+        """From the next sample on, it is one of the build's."""
+        if self._tree is not None:
+            self._tree.adopt(process)
+
+    def _is_suspended(self, samples: Sequence[ProcessSample]) -> bool:
         """The whole job is stopped or frozen, as by Slurm or Ctrl-Z, and not for reading from the terminal."""
-        living = self.living if self._location.is_eb else []
+        living = [process for process in samples if process.state != "Z"]
         if not living or not all(map(_is_halted, living)):
             return False
-        self.read_details(living)
-        waited_on = (fd for one in living for thread in one.threads for fd in one.waited_on(thread))
+        waited_on = (fd for one in self.with_details(living) for thread in one.threads for fd in one.waited_on(thread))
         return not any(descriptor.is_terminal for descriptor in waited_on)
 
-    def family(self, heads: set[int]) -> list[ProcessSample]:
-        members = set(heads)
-        for process in self.processes:  # parents come first
-            if process.ppid in members:
-                members.add(process.pid)
-        return [process for process in self.processes if process.pid in members]
 
-    def started_by(self, tid: int) -> set[int]:
-        return {int(pid) for pid in procfs.read_text(f"/proc/{self.root.pid}/task/{tid}/children").split()}
+def _first_state(pid: int) -> ProcessState:
+    is_refused = procfs.link(f"/proc/{pid}/cwd") is None
+    remedy = processes.access_remedy(pid) if is_refused else None
+    return ProcessState(user=processes.user_name(pid), access_remedy=remedy, root_pid=pid)
 
-    def _list(self, process: ProcessSample, elapsed: float | None) -> Process:
-        earlier = self._cpu_seconds.get((process.pid, process.start_ticks))
-        cpu: float | None
-        if earlier is not None and elapsed:
-            cpu = (process.cpu_seconds - earlier) / elapsed
-        else:
-            cpu = None if elapsed is None else process.cpu_seconds / max(process.age, 0.05)
-        return Process(
-            process.pid,
-            process.ppid,
-            process.state,
-            None if cpu is None else round(100 * cpu, 1),
-            process.rss,
-            process.thread_count,
-            process.wait,
-            _command_line(process.argv),
-            process.age,
-            process.start_ticks,
+
+def _exit_of(process: Stat, earlier: ProcessState, is_shell: bool) -> tuple[bool, int | None]:
+    """Whether it is alive, and its exit code. Only a zombie still has one, and without permission /proc shows 0."""
+    now = procfs.stat(process.pid)
+    if now is None or now.start_ticks != process.start_ticks:
+        return False, earlier.exit_code
+    if now.alive:
+        return True, None
+    code = processes.exit_code_of_child(process.pid)
+    if code is None and earlier.access_remedy is None:
+        code = os.waitstatus_to_exitcode(now.exit_status)
+    if code is not None and is_shell and 128 < code < 128 + signal.NSIG:
+        code = 128 - code  # as a shell reports a signal
+    return False, code
+
+
+def _list(
+    samples: Sequence[ProcessSample], earlier: Sequence[ProcessSample], elapsed: float | None
+) -> tuple[Process, ...]:
+    cpu_before = {(one.pid, one.start_ticks): one.cpu_seconds for one in earlier}
+    return tuple(
+        Process(
+            pid=one.pid,
+            ppid=one.ppid,
+            state=one.state,
+            cpu=_cpu_percent(one, cpu_before.get((one.pid, one.start_ticks)), elapsed),
+            rss=one.rss,
+            threads=one.thread_count,
+            wait=one.wait,
+            cmdline=_command_line(one.argv),
+            age=one.age,
+            start_ticks=one.start_ticks,
         )
+        for one in samples
+    )
+
+
+def _cpu_percent(process: ProcessSample, cpu_before: float | None, elapsed: float | None) -> float | None:
+    if elapsed is None:
+        return None
+    if cpu_before is None or not elapsed:
+        return round(100 * process.cpu_seconds / max(process.age, 0.05), 1)
+    return round(100 * (process.cpu_seconds - cpu_before) / elapsed, 1)
 
 
 @functools.lru_cache(maxsize=1024)

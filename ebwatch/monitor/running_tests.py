@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Current
+from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.stall_timers import StallTimers
 from ebwatch.samples import ProcessSample
 
@@ -15,26 +16,23 @@ _PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 
 
 class RunningTests:
+    """Remembers when each test was first seen to run."""
+
     def __init__(self) -> None:
         self._since: dict[tuple[str | None, str | None], float] = {}
 
-    def update(
-        self, in_output: Sequence[Current], processes: Sequence[ProcessSample], lanes: StallTimers, now: float
-    ) -> tuple[Current, ...]:
+    def update(self, observation: Observation, timers: StallTimers) -> tuple[Current, ...]:
         """The stalled suite first, then what is exact, and of that the longest-running."""
-        current = _with_command_lines(in_output, processes)
-        by_suite = {lane.part.suite: lane for lane in lanes.all if lane.part and lane.part.suite}
-        began = {
-            (one.suite, one.id): now - by_suite.get(one.suite or "", lanes.whole).clock.silent_for(now)
-            for one in current
-        }
+        now, processes = observation.now, observation.processes
+        current = _with_command_lines(observation.log.current, processes.samples if processes else ())
+        began = {(one.suite, one.id): now - timers.silent_for(one.suite, now) for one in current}
         self._since = {key: self._since.get(key, time) for key, time in began.items()}
         timed = (replace(one, running_for=one.running_for or now - self._since[one.suite, one.id]) for one in current)
-        worst = lanes.worst(now).part
-        stalled = worst.suite if worst else None
+        task = timers.worst(now).task
+        stalled_suite = task.suite if task else None
 
         def order(one: Current) -> tuple[bool, bool, float]:
-            return stalled is not None and one.suite != stalled, not one.exact, -(one.running_for or 0)
+            return stalled_suite is not None and one.suite != stalled_suite, not one.exact, -(one.running_for or 0)
 
         return tuple(sorted(timed, key=order))
 

@@ -12,9 +12,12 @@ from ebwatch.model import Snapshot
 
 _SAMPLE_SECONDS = 0.4
 _LOOK_SECONDS = 2.5
+_RESPONSE_SECONDS = 10.0
 
 
 class SnapshotSource(Protocol):
+    """A `NodeMonitor` or a `Cluster`."""
+
     config: Config
     clock: Clock
     interval: float  # between polls, unless woken
@@ -34,7 +37,7 @@ class SnapshotSource(Protocol):
 
     @property
     def has_unread_ending(self) -> bool:
-        """Whether a build has exited whose log is not yet read to its end."""
+        """Whether a build has exited whose log is not yet read to its end, or a response is not yet done."""
 
     @property
     def files(self) -> list[str]:
@@ -51,16 +54,20 @@ class SnapshotSource(Protocol):
     def close(self) -> None: ...
 
 
-def snapshot_once(monitor: SnapshotSource, given_up: Callable[[], bool] = lambda: False) -> Snapshot:
+def snapshot_once(source: SnapshotSource, given_up: Callable[[], bool] = lambda: False) -> Snapshot:
     """Read everything, then sample for long enough to tell idle processes from busy ones."""
-    snapshot = monitor.poll()
+    snapshot = source.poll()
     while snapshot.is_loading and not given_up():
-        time.sleep(0 if monitor.behind else 0.1)
-        snapshot = monitor.poll()
-    deadline, samples = time.monotonic() + _LOOK_SECONDS, 1
+        time.sleep(0 if source.behind else 0.1)
+        snapshot = source.poll()
+    deadline, is_first = time.monotonic() + _LOOK_SECONDS, True
     while any(build.processes and not build.leftover for build in snapshot.builds) and time.monotonic() < deadline:
-        if samples > 1 and not monitor.undecided:
+        if not is_first and not source.undecided:
             break
         time.sleep(_SAMPLE_SECONDS)
-        snapshot, samples = monitor.poll(sample_now=True), samples + 1
+        snapshot, is_first = source.poll(sample_now=True), False
+    deadline = time.monotonic() + _RESPONSE_SECONDS
+    while source.has_unread_ending and time.monotonic() < deadline and not given_up():
+        time.sleep(0.05)
+        snapshot = source.poll()
     return snapshot

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from ebwatch.base.sanitize import shorten
+from ebwatch.base.sanitize import safe, shorten
 from ebwatch.base.units import plural
-from ebwatch.model import Allowance, Build, Notice, Suite, Tests
+from ebwatch.model import Allowance, Notice, Suite, Tests
 from ebwatch.parsers.session import Session
 
 _TOLERANT_SINCE = (5, 1, 2)  # the easyblocks release whose default became 10
@@ -15,7 +15,9 @@ _TOLERANT_DEFAULT = 10
 _IGNORED = re.compile(r"--ignore-test-f")  # eb accepts abbreviations
 
 
-def allowance(build: Build, session: Session, parameters: Mapping[str, object] | None) -> Allowance | None:
+def allowance(
+    tests: Tests, suites: Sequence[Suite], session: Session, parameters: Mapping[str, object] | None
+) -> Allowance | None:
     """`parameters` are the easyconfig's, or None if it cannot be read."""
     package = session.package
     if _IGNORED.search(session.options):
@@ -25,18 +27,17 @@ def allowance(build: Build, session: Session, parameters: Mapping[str, object] |
     source = "easyconfig"
     if allowed is None and parameters is not None and "max_failed_tests" not in parameters and _is_pytorch(session):
         version = tuple(map(int, re.findall(r"\d{1,4}", session.easyblocks_version or session.version or "")[:3]))
-        allowed, source = (_TOLERANT_DEFAULT if version >= _TOLERANT_SINCE else 0) if version else None, "easyblock"
+        if version:
+            allowed, source = _TOLERANT_DEFAULT if version >= _TOLERANT_SINCE else 0, "easyblock"
     if not isinstance(allowed, int):
         return None
     # A suite that still runs, or that its runner let pass, may have retried its failures with success.
-    undecided = sum(_counted(suite.tests) for suite in build.suites if suite.state != "failed")
-    uncounted = tuple(suite.name for suite in build.suites if suite.state == "failed" and _ended_abruptly(suite, build))
-    return Allowance(max(0, _counted(build.tests) - undecided), allowed, source, uncounted)
+    undecided = sum(_counted(suite.tests) for suite in suites if suite.state != "failed")
+    uncounted = tuple(suite.name for suite in suites if suite.state == "failed" and _ended_abruptly(suite, tests))
+    return Allowance(max(0, _counted(tests) - undecided), allowed, source, uncounted)
 
 
-def cannot_pass_warning(
-    found: Allowance, build: Build, session: Session, parameters: Mapping[str, object] | None
-) -> Notice | None:
+def cannot_pass_warning(found: Allowance, session: Session, parameters: Mapping[str, object] | None) -> Notice | None:
     """The one warning that the build can no longer pass."""
     if found.used > found.allowed:
         reason = f"{plural(found.used, 'test')} failed, and EasyBuild allows {found.allowed} (max_failed_tests)"
@@ -46,7 +47,9 @@ def cannot_pass_warning(
     else:
         return None
     remedy = "Exclude the suites with excluded_tests, or build with --ignore-test-failure"
-    return Notice(f"cannot-pass {build.easyconfig}", f"This build can no longer pass: {reason}. {remedy}.")
+    return Notice(
+        f"cannot-pass {safe(session.package.name or '')}", f"This build can no longer pass: {reason}. {remedy}."
+    )
 
 
 def _is_pytorch(session: Session) -> bool:
@@ -58,8 +61,8 @@ def _counted(tests: Tests) -> int:
     return tests.failed + tests.errors
 
 
-def _ended_abruptly(suite: Suite, build: Build) -> bool:
-    seen_to_fail = suite.signal or suite.tests.crashed or suite.tests.timed_out or not build.tests.partial
+def _ended_abruptly(suite: Suite, all_tests: Tests) -> bool:
+    seen_to_fail = suite.signal or suite.tests.crashed or suite.tests.timed_out or not all_tests.partial
     return bool(seen_to_fail) and not _counted(suite.tests)
 
 

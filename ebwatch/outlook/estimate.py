@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration, plural
-from ebwatch.model import Build, Estimate, Notice, Step
+from ebwatch.model import Estimate, Job, Notice, Step, Suite
+from ebwatch.parsers.session import Package
 
 K = TypeVar("K")
 _OVERDUE = 1.25  # a step that takes this much longer than usual has left the history behind
@@ -28,9 +30,22 @@ class Record:
 
 @dataclass(frozen=True)
 class TypicalTimes:
-    steps: dict[tuple[str, int], float]  # by name and round, in order: an easyconfig can iterate
-    suites: dict[str, float]
-    basis: str | None  # None if no build ran to its end, so that the total is unknown
+    """How long the steps and suites of a package usually take."""
+
+    steps: dict[tuple[str, int], float] = field(default_factory=dict)  # by name and round: an easyconfig can iterate
+    suites: dict[str, float] = field(default_factory=dict)
+    basis: str | None = None  # None if no build ran to its end, so that the total is unknown
+
+
+def record_of(package: Package, suites: Sequence[Suite]) -> Record | None:
+    if package.name is None or package.started is None or package.is_partial:
+        return None
+    succeeded = package.verdict == "succeeded"
+    steps = tuple(Step(step.name, step.seconds) for step in (package.steps if succeeded else package.steps[:-1]))
+    # A suite that was cut short or hung says nothing of its usual time.
+    whole = (one for one in suites if one.state != "running" and not (one.signal or one.tests.timed_out))
+    times = {suite.name: suite.seconds for suite in whole if suite.seconds is not None}
+    return Record(safe(package.name), package.started, succeeded, steps, times) if steps else None
 
 
 def typical_times(easyconfig: str, records: Sequence[Record]) -> TypicalTimes:
@@ -48,40 +63,42 @@ def typical_times(easyconfig: str, records: Sequence[Record]) -> TypicalTimes:
     )
 
 
-def with_estimate(build: Build, usual: TypicalTimes) -> Build:
-    if not usual.steps:
-        return build
-    keys = _rounds(build.steps)
-    build = replace(
-        build,
-        steps=tuple(replace(step, usual=usual.steps.get(key)) for key, step in zip(keys, build.steps)),
-        suites=tuple(replace(suite, usual=usual.suites.get(suite.name)) for suite in build.suites),
+def with_usual_times(
+    steps: tuple[Step, ...], suites: tuple[Suite, ...], typical: TypicalTimes
+) -> tuple[tuple[Step, ...], tuple[Suite, ...]]:
+    if not typical.steps:
+        return steps, suites
+    return (
+        tuple(replace(step, usual=typical.steps.get(key)) for key, step in zip(_rounds(steps), steps)),
+        tuple(replace(suite, usual=typical.suites.get(suite.name)) for suite in suites),
     )
-    if usual.basis is None or build.state not in ("running", "quiet") or not keys or keys[-1] not in usual.steps:
-        return build
-    in_step = _left_in_step(build, usual)
+
+
+def time_left(steps: Sequence[Step], suites: Sequence[Suite], typical: TypicalTimes) -> Estimate | None:
+    """`steps` and `suites` have their usual times."""
+    keys, order = _rounds(steps), list(typical.steps)
+    if typical.basis is None or not keys or keys[-1] not in order:
+        return None
+    in_step = _left_in_step(steps[-1], suites, typical)
     if in_step is None:
-        return build
-    order = list(usual.steps)
-    later = sum(usual.steps[key] for key in order[order.index(keys[-1]) + 1 :])
-    return replace(build, estimate=Estimate(in_step + later, in_step, usual.basis))
+        return None
+    later = sum(typical.steps[key] for key in order[order.index(keys[-1]) + 1 :])
+    return Estimate(in_step + later, in_step, typical.basis)
 
 
-def overrun(build: Build) -> Notice | None:
-    job, estimate = build.job, build.estimate
+def overrun(easyconfig: str | None, job: Job | None, estimate: Estimate | None) -> Notice | None:
     if job is None or job.time_left is None or estimate is None or estimate.seconds_left <= job.time_left:
         return None
     text = (
         f"It needs about {duration(estimate.seconds_left)} more, judging by {estimate.basis}, but Slurm job {job.id}"
         f" ends in {duration(job.time_left)}. Have its time limit extended."
     )
-    return Notice(f"overrun {build.easyconfig}", text)
+    return Notice(f"overrun {easyconfig}", text)
 
 
-def _left_in_step(build: Build, usual: TypicalTimes) -> float | None:
-    step = build.steps[-1]
-    usually, spent, all_suites = step.usual or 0.0, step.seconds or 0.0, sum(usual.suites.values())
-    done = sum(suite.usual or 0 for suite in build.suites if suite.state != "running")
+def _left_in_step(step: Step, suites: Sequence[Suite], typical: TypicalTimes) -> float | None:
+    usually, spent, all_suites = step.usual or 0.0, step.seconds or 0.0, sum(typical.suites.values())
+    done = sum(suite.usual or 0 for suite in suites if suite.state != "running")
     if step.name == "test" and all_suites and done / all_suites > 0.2:
         # The suites that have ended tell how fast this node is.
         return spent * (all_suites - done) / done if done < all_suites else None
@@ -106,8 +123,8 @@ def _medians(builds: Iterable[Iterable[tuple[K, float]]]) -> dict[K, float]:
     for build in builds:
         for key, seconds in build:
             times.setdefault(key, []).append(seconds)
-    return {key: _median(sorted(seconds)) for key, seconds in times.items()}
+    if not times:
+        return {}
+    import statistics  # only now, since it would slow the start of every command
 
-
-def _median(ordered: Sequence[float]) -> float:
-    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return {key: statistics.median(seconds) for key, seconds in times.items()}

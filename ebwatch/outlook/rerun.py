@@ -5,46 +5,38 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import replace
+from collections.abc import Iterable
 
 from ebwatch.base.sanitize import safe
-from ebwatch.model import Build, Rerun
+from ebwatch.model import Rerun
+from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.session import Session
 
 _MOST_SUITES = 50
 _RUNNERS = re.compile(r"\b(run_test\.py|ctest|meson test|bazel test|pytest|unittest)(?:-3)?(?![\w./-])")
 
 
-def with_reruns(build: Build, session: Session) -> Build:
-    """The advice of the diagnosis and of each failure group ends with the rerun of its suite."""
-    hung = [one.suite for one in build.current[:1] if one.suite and one.exact and build.state == "stalled"]
-    suites = list(dict.fromkeys([*hung, *build.failed_suites]))[:_MOST_SUITES]
-    reruns = {suite: rerun for suite in suites if (rerun := _rerun(suite, build, session))}
-    if not reruns:
-        return build
-    diagnosis = build.diagnosis
-    if diagnosis is not None and hung:
-        diagnosis = replace(diagnosis, advice=_advise(diagnosis.advice, reruns.get(hung[0])))
-    groups = tuple(
-        replace(group, advice=_advise(group.advice, reruns.get(group.example.suite or "")))
-        for group in build.failure_groups
-    )
-    return replace(build, reruns=tuple(reruns.values()), diagnosis=diagnosis, failure_groups=groups)
+def find_reruns(suites: Iterable[str], command: str | None, findings: Findings, session: Session) -> dict[str, Rerun]:
+    """`command` is the one that runs now, if any."""
+    wanted = list(dict.fromkeys(suites))[:_MOST_SUITES]
+    return {suite: rerun for suite in wanted if (rerun := _rerun(suite, command, findings, session))}
 
 
-def _advise(advice: tuple[str, ...], rerun: Rerun | None) -> tuple[str, ...]:
+def with_rerun(advice: tuple[str, ...], rerun: Rerun | None) -> tuple[str, ...]:
     if rerun is None:
         return advice
     skip = [f"To leave it out, add to the easyconfig: {rerun.excluded_tests}"] if rerun.excluded_tests else []
     return (*advice, f"To run it alone: {rerun.command}", *skip)
 
 
-def _rerun(suite: str, build: Build, session: Session) -> Rerun | None:
+def _rerun(suite: str, command: str | None, findings: Findings, session: Session) -> Rerun | None:
     if suite.startswith("-"):  # it would be taken for an option
         return None
     last = session.last_command
-    named = _RUNNERS.search(build.command or (last.text if last else ""))
-    runner = "run_test.py" if build.progress and build.progress.unit == "suites" else named[1] if named else None
+    named = _RUNNERS.search(command or (last.text if last else ""))
+    runner = named[1] if named else None
+    if findings.progress and findings.progress.unit == "suites":
+        runner = "run_test.py"
     directory = (last and last.directory) or session.package.start_directory
     if runner == "run_test.py":
         start = session.package.start_directory

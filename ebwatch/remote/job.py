@@ -133,7 +133,7 @@ class SlurmJob:
             warnings = tuple(one for one in build.warnings if one.key not in ("gone", "unreachable"))
             state = "unknown" if build.ended else build.state
             return replace(build, state=state, gone=False, notes=notes, warnings=warnings)
-        notices = () if build.ended else (job_warning(build.job), overrun(build))
+        notices = () if build.ended else (job_warning(build.job), overrun(build.easyconfig, build.job, build.estimate))
         return replace(build, warnings=(*build.warnings, *filter(None, notices)))
 
     def _concluded(self, build: Build) -> Build:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from ebwatch.model import ActivityKind
 from ebwatch.samples import ProcessSample
 
 MIN_SAMPLES = 3
@@ -28,16 +29,20 @@ class FileActivity(NamedTuple):
 
 
 class _Totals(NamedTuple):
+    """The sums over all processes of one sample."""
+
     cpu: float
     written: int
     stored: int
 
 
 class Activity:
-    def __init__(self, window: float, look_back: bool) -> None:
-        """`look_back` is for a silence that began before the watching did, and is judged by the traces that it left."""
+    """Compares each sample of silent processes with those before it."""
+
+    def __init__(self, window: float, with_past: bool) -> None:
+        """`with_past` is for a silence that began before the watching did, and is judged by the traces that it left."""
         self._window = window
-        self._look_back = look_back
+        self._with_past = with_past
         self.last_work = self.last_busy = self._last_wake = float("-inf")
         self._first = self._now = 0.0
         self._samples = 0
@@ -45,14 +50,14 @@ class Activity:
         self._totals: deque[_Totals] = deque(maxlen=2)
         self._most_unexplained = 0
         self._newest_file = 0.0
-        self._sightings: dict[Identity, int] = {}
+        self._times_seen: dict[Identity, int] = {}
         self._commands: set[int] = set()
         self._offsets: dict[tuple[int, int, str], int] = {}
         self._mapped: dict[Identity, int] = {}
         self._switches: dict[int, int] = {}
         self._running: set[int] = set()
         self._woke: dict[int, float] = {}
-        self._credited: set[Identity] = set()
+        self._counted_as_work: set[Identity] = set()
         self.cpu = 0.0
 
     @property
@@ -64,17 +69,21 @@ class Activity:
         return sum(load for _, load in self._loads) / len(self._loads) if self._loads else 0.0
 
     @property
-    def wants_traces(self) -> bool:
-        return self._look_back
+    def wants_past(self) -> bool:
+        return self._with_past
 
     @property
     def steady(self) -> tuple[int, ...]:
-        return tuple(pid for (pid, _), seen in self._sightings.items() if seen >= min(self._samples, 4))
+        return tuple(pid for (pid, _), seen in self._times_seen.items() if seen >= min(self._samples, 4))
+
+    @property
+    def seen(self) -> set[int]:
+        return {pid for pid, _ in self._times_seen}
 
     def awake(self, within: float) -> tuple[int, ...]:
         return tuple(tid for tid, woke in self._woke.items() if self._now - woke < within)
 
-    def kind(self, within: float) -> str:
+    def kind(self, within: float) -> ActivityKind:
         if self._now - self.last_work < within:
             return "working"
         if self.load >= _BUSY_LOAD:
@@ -85,7 +94,7 @@ class Activity:
         self.last_work += seconds
         self.last_busy += seconds
 
-    def observe(self, now: float, processes: Sequence[ProcessSample], outside: FileActivity) -> None:
+    def observe(self, now: float, processes: Sequence[ProcessSample], files: FileActivity) -> None:
         totals = _Totals(
             sum(process.cpu_seconds + process.reaped_cpu_seconds for process in processes),
             sum(process.written for process in processes),
@@ -94,24 +103,24 @@ class Activity:
         elapsed, self._now = now - self._now, now
         still_running = self._observe_threads(processes)
         new_workers = self._observe_processes(processes)
-        moved = self._observe_offsets(processes, outside.output_files)
+        moved = self._observe_offsets(processes, files.output_files)
         mapped = self._observe_mappings(processes)
         if not self._samples:
             self._first = now
-            self._most_unexplained = totals.written - outside.output_bytes
-            self._newest_file = outside.newest_file or outside.wall_time
+            self._most_unexplained = totals.written - files.output_bytes
+            self._newest_file = files.newest_file or files.wall_time
         else:
             # A process collected in mid-sample is missed once, so a total must beat both of the last two.
             grown = _Totals(*(value - max(earlier) for value, *earlier in zip(totals, *self._totals)))
             self.cpu = max(0.0, grown.cpu) / max(elapsed, 0.01)
             busy = self._observe_load(max(self.cpu, 1.0 if still_running else 0.0))
-            if self._wrote_files(totals, grown, outside, busy) or moved or mapped or (new_workers and busy):
+            if self._wrote_files(totals, grown, files, busy) or moved or mapped or (new_workers and busy):
                 self.last_work = now
         self._samples += 1
         self._totals.append(totals)
-        if self._look_back and self.established:
-            self._look_back = False
-            self._read_traces(processes, outside)
+        if self._with_past and self.established:
+            self._with_past = False
+            self._judge_the_past(processes, files)
 
     def _observe_load(self, load: float) -> bool:
         self._loads.append((self._now, min(load, 1.0)))
@@ -140,19 +149,19 @@ class Activity:
 
     def _observe_processes(self, processes: Sequence[ProcessSample]) -> bool:
         """Whether a process has appeared that does something new, or has turned out to do a lot."""
-        sightings, found = {}, False
+        times_seen, found = {}, False
         if len(self._commands) > _REMEMBERED_COMMANDS:
             self._commands.clear()
         for process in processes:
             identity, command = (process.pid, process.start_ticks), hash(process.argv)
-            sightings[identity] = self._sightings.get(identity, 0) + 1
+            times_seen[identity] = self._times_seen.get(identity, 0) + 1
             worker = command not in self._commands or process.cpu_seconds >= _WORKER_CPU_SECONDS
-            if not self._samples or (worker and identity not in self._credited):
-                self._credited.add(identity)
+            if not self._samples or (worker and identity not in self._counted_as_work):
+                self._counted_as_work.add(identity)
                 found = True
             self._commands.add(command)
-        self._sightings = sightings
-        self._credited &= sightings.keys()
+        self._times_seen = times_seen
+        self._counted_as_work &= times_seen.keys()
         return found
 
     def _observe_offsets(self, processes: Sequence[ProcessSample], output_files: Collection[str]) -> bool:
@@ -173,26 +182,26 @@ class Activity:
         for process in processes:
             identity = (process.pid, process.start_ticks)
             mark = self._mapped.get(identity, 0)
-            loads_libraries = not mark or self._sightings[identity] <= MIN_SAMPLES
+            loads_libraries = not mark or self._times_seen[identity] <= MIN_SAMPLES
             further = process.mapped >= mark + _MAPPED_STEP
             marks[identity] = process.mapped if further or loads_libraries else mark
             found = found or (further and not loads_libraries)
         self._mapped = marks
         return found
 
-    def _wrote_files(self, totals: _Totals, grown: _Totals, outside: FileActivity, busy: bool) -> bool:
-        unexplained = totals.written - outside.output_bytes
+    def _wrote_files(self, totals: _Totals, grown: _Totals, files: FileActivity, busy: bool) -> bool:
+        unexplained = totals.written - files.output_bytes
         wrote = unexplained > self._most_unexplained or (busy and grown.written <= 0)  # or through a mapping
         self._most_unexplained = unexplained if grown.written < 0 else max(unexplained, self._most_unexplained)
-        changed = outside.newest_file is not None and outside.newest_file > self._newest_file
-        self._newest_file = max(self._newest_file, outside.newest_file or 0.0)
+        changed = files.newest_file is not None and files.newest_file > self._newest_file
+        self._newest_file = max(self._newest_file, files.newest_file or 0.0)
         # Pipes and /dev/null count as written too. tmpfs does not count as stored, but its files change.
         return wrote and (grown.stored > 0 or changed)
 
-    def _read_traces(self, processes: Sequence[ProcessSample], outside: FileActivity) -> None:
+    def _judge_the_past(self, processes: Sequence[ProcessSample], files: FileActivity) -> None:
         now = self._now
-        if outside.newest_file is not None:
-            changed = now - max(0.0, outside.wall_time - outside.newest_file)
+        if files.newest_file is not None:
+            changed = now - max(0.0, files.wall_time - files.newest_file)
             if changed <= self._last_wake + 1 and any(process.written or process.stored for process in processes):
                 self.last_work = max(self.last_work, changed)
         for process in processes:

@@ -57,9 +57,13 @@ def _wait(graph: ProcessGraph) -> Diagnosis:
     found = next((one for cause in causes if (one := cause(graph))), None) or threads.unknown(graph)
     process = graph.by_pid.get(found.pid or 0)
     # A dead child explains a vague wait of its parent, but not threads that block each other.
-    vague = found.cause in ("polling", "unknown") or (
-        found.cause == "deadlock" and process and len(process.threads) == 1
-    )
-    suspects = graph.steady if found.cause == "unknown" else [process] if process and vague else []
+    is_alone = process is not None and len(process.threads) == 1
+    suspects = []
+    if found.cause == "unknown":
+        suspects = graph.steady
+    elif process is not None and (found.cause == "polling" or (found.cause == "deadlock" and is_alone)):
+        suspects = [process]
     found = next((one for parent in suspects if (one := orphans.uncollected(graph, parent))), found)
-    return (network.no_caller(graph) if found.cause == "unknown" else None) or found
+    if found.cause == "unknown":
+        return network.no_caller(graph) or found
+    return found

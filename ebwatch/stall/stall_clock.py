@@ -1,20 +1,23 @@
-"""The clock of one build, or of one of its parallel parts, and the state that follows from it."""
+"""The clock of one build, or of one of its parallel tasks, and the state that follows from it."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from ebwatch.model import State
 from ebwatch.stall.activity import Activity
 
 QUIET_AFTER = 60.0
 
 
 class Thresholds(NamedTuple):
+    """How long an idle build, and one that only uses CPU, may make no progress."""
+
     idle: float
     busy: float
 
     @property
-    def look_closer_after(self) -> float:
+    def details_after(self) -> float:
         return min(min(self) / 4, 30.0)
 
     @property
@@ -24,21 +27,23 @@ class Thresholds(NamedTuple):
 
 
 class StallClock:
+    """The time since the last progress, and what the processes have done in it."""
+
     def __init__(self, now: float, silent_for: float = 0.0) -> None:
         self._progress_at = now - silent_for
-        self._inherited = silent_for > 0
+        self._began_unwatched = silent_for > 0
         self.activity: Activity | None = None
         self.stalled = False
-        self.stalled_at = now  # tells one stall from the next, so `hold` leaves it
+        self.stalled_at = now  # tells one stall from the next, so `pause` leaves it
         self._judged_afresh_at = now
 
     def silent_for(self, now: float) -> float:
         return max(0.0, now - self._progress_at)
 
     def progress(self, now: float) -> None:
-        self._progress_at, self._inherited, self.activity, self.stalled = now, False, None, False
+        self._progress_at, self._began_unwatched, self.activity, self.stalled = now, False, None, False
 
-    def hold(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         """Time in which the build could not run, or could not be watched, does not count against it."""
         self._progress_at += seconds
         self._judged_afresh_at += seconds
@@ -46,16 +51,16 @@ class StallClock:
             self.activity.shift(seconds)
 
     def watch_activity(self, now: float, thresholds: Thresholds) -> Activity | None:
-        """The tracker to feed, once the silence is long enough to be worth a close look."""
-        if self.activity is None and self.silent_for(now) >= thresholds.look_closer_after:
-            self.activity = Activity(thresholds.window, look_back=self._inherited)
+        """The tracker to feed, once the silence is long enough to be worth reading the details."""
+        if self.activity is None and self.silent_for(now) >= thresholds.details_after:
+            self.activity = Activity(thresholds.window, with_past=self._began_unwatched)
         return self.activity
 
     def undecided(self, now: float, thresholds: Thresholds) -> bool:
         """Whether a few more samples may show a stall."""
         return self.silent_for(now) >= min(thresholds) and not (self.activity and self.activity.established)
 
-    def judge(self, now: float, thresholds: Thresholds, processes_visible: bool, sampled: bool = True) -> str:
+    def judge(self, now: float, thresholds: Thresholds, processes_visible: bool, sampled: bool = True) -> State:
         silent = self.silent_for(now)
         if not processes_visible:
             self.stalled = silent >= thresholds.idle
@@ -66,11 +71,13 @@ class StallClock:
         else:
             without_work = min(silent, now - self.activity.last_work)
             idle = min(without_work, now - self.activity.last_busy)
-            burning = now - self.activity.last_busy < thresholds.idle
+            is_busy = now - self.activity.last_busy < thresholds.idle
             # A stall lasts until there is progress or work: a burst of CPU is no recovery.
             has_worked = self.activity.last_work > self._judged_afresh_at
             lasting = self.stalled and not has_worked and silent >= min(thresholds)
-            self.stalled = lasting or idle >= thresholds.idle or (burning and without_work >= thresholds.busy)
+            self.stalled = lasting or idle >= thresholds.idle or (is_busy and without_work >= thresholds.busy)
             if not lasting:
                 self.stalled_at = self._judged_afresh_at = now
-        return "stalled" if self.stalled else "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"
+        if self.stalled:
+            return "stalled"
+        return "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"

@@ -25,7 +25,7 @@ def capabilities(read_memory: bool) -> Iterator[Source]:
     )
     yield Source("command-log", True, "The lagging output of EasyBuild 4, where eb runs with --trace.")
     yield Source("suite-log", True, "The running test of each suite, from PyTorch 1.13 on.")
-    with _stranger() as pid:
+    with _unrelated_process() as pid:
         hidden = "hidepid=" in procfs.read_text("/proc/mounts") and os.geteuid() != 0
         seen = (
             "Only your own: /proc is mounted with hidepid." if hidden else "The process tree, its waits and its limits."
@@ -92,7 +92,7 @@ def _stacks(read_memory: bool, traceable: bool) -> Source:
 
 
 @contextlib.contextmanager
-def _stranger() -> Iterator[int]:
+def _unrelated_process() -> Iterator[int]:
     """A process of this user that, like a running build, is no descendant of ebwatch."""
     started = subprocess.run(["/bin/sh", "-c", "sleep 30 >/dev/null 2>&1 & echo $!"], capture_output=True, check=True)
     pid = int(started.stdout)

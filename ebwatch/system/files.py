@@ -1,4 +1,4 @@
-"""Whether silent processes write files. These calls touch file systems and can block, so they run as errands."""
+"""Whether silent processes write files. These calls touch file systems and can block, so they run in the background."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ _SHARED_DIRECTORIES = ("/", "/tmp", "/var/tmp", "/dev/shm")
 
 
 def newest_change(
-    processes: Sequence[ProcessSample], output_files: Collection[str], look_around: bool, temporary: str | None
+    processes: Sequence[ProcessSample], output_files: Collection[str], search_nearby: bool, temporary: str | None
 ) -> float | None:
-    """The latest modification time of the files that they hold open and, with `look_around`, of those near them."""
+    """The latest modification time of the files that they hold open and, with `search_nearby`, of those near them."""
     times = []
     opened = (
         f"/proc/{process.pid}/fd/{one.fd}"
@@ -31,7 +31,7 @@ def newest_change(
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode) and status.st_size:  # a lock file is touched, and stays empty
                 times.append(status.st_mtime)
-    if look_around:
+    if search_nearby:
         writers = [process for process in reversed(processes) if process.cwd and (process.written or process.stored)]
         places = {process.cwd: process.pid for process in writers if process.cwd not in _SHARED_DIRECTORIES}
         if temporary and writers:
@@ -57,7 +57,8 @@ def _times_below(top: str, ignored: Collection[str]) -> Iterator[float]:
                     return
                 with contextlib.suppress(OSError):
                     if entry.is_dir(follow_symlinks=False):
-                        waiting += [(entry.path, depth + 1)] * (depth < _MAX_DEPTH)
+                        if depth < _MAX_DEPTH:
+                            waiting.append((entry.path, depth + 1))
                     elif entry.name not in ignored and not _is_log(entry.path):
                         status = entry.stat(follow_symlinks=False)
                         if status.st_size:

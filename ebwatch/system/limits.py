@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ebwatch.model import Limit
-from ebwatch.system import procfs
+from ebwatch.system import processes, procfs
 
 _NAMES = {
     "Max open files": "nofile",
@@ -23,7 +23,7 @@ _NAME_WIDTH = 26
 def read_limits(pid: int, threads_of_user: int | None) -> dict[str, Limit]:
     status = procfs.counters(f"/proc/{pid}/status")
     used: dict[str, int | None] = {name: status[key] * 1024 for name, key in _STATUS_FIELDS.items() if key in status}
-    used["nofile"] = len(procfs.numbered_entries(f"/proc/{pid}/fd")) or None
+    used["nofile"] = processes.open_file_count(pid) or None
     used["nproc"] = threads_of_user
     rows = {line[:_NAME_WIDTH].strip(): line[_NAME_WIDTH:].split() for line in _lines(pid)}
     return {

@@ -11,6 +11,8 @@ WORD = 8
 
 
 class Memory:
+    """An open /proc/PID/mem."""
+
     def __init__(self, fd: int) -> None:
         self._fd = fd
 

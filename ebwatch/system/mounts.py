@@ -12,6 +12,8 @@ from ebwatch.system import procfs
 
 
 class Mount(NamedTuple):
+    """One line of /proc/PID/mountinfo."""
+
     point: str
     root: str
     kind: str
@@ -29,7 +31,7 @@ def mounts(pid: int | str) -> list[Mount]:
 
 
 def disks(places: Iterable[tuple[str, int, str]]) -> tuple[Disk, ...]:
-    """Each file system once, for (role, pid, path). This can block, so it runs as an errand."""
+    """Each file system once, for (role, pid, path). This can block, so it runs in the background."""
     found: dict[int, Disk] = {}
     for role, pid, path in places:
         root = f"/proc/{pid}/root"

@@ -9,12 +9,14 @@ _MAX_THREADS = 512
 
 
 class OutputFlow:
+    """Counts the bytes that eb's threads read."""
+
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._totals: dict[int, int] = {}
         self.available = False
 
-    def beat(self) -> dict[int, int]:
+    def new_bytes(self) -> dict[int, int]:
         """Bytes that each thread has read since the last call."""
         totals = {}
         for tid in procfs.numbered_entries(f"/proc/{self._pid}/task")[:_MAX_THREADS]:

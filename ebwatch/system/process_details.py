@@ -1,32 +1,36 @@
-"""The close look at a silent process: its threads, file descriptors and writes. Only /proc is read."""
+"""The details of a silent process: its threads, file descriptors and writes. Only /proc is read."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 
-from ebwatch.samples import Descriptor, ProcessSample, Thread
+from ebwatch.samples import Descriptor, ProcessSample, Thread, Wait
 from ebwatch.system import procfs, syscalls, waits
 from ebwatch.system.scheduler import SchedulerClock
 
 MAX_THREADS = 1024
 MAX_DESCRIPTORS = 256
-_STATE_WAITS = {"R": "running", "D": "disk", "T": "stopped", "t": "stopped"}
+_STATE_WAITS: dict[str, Wait] = {"R": "running", "D": "disk", "T": "stopped", "t": "stopped"}
 
 
-def read_details(process: ProcessSample, clock: SchedulerClock | None, may_read_memory: bool) -> None:
+def read_details(process: ProcessSample, clock: SchedulerClock | None, may_read_memory: bool) -> ProcessSample:
     pid = process.pid
     io = procfs.counters(f"/proc/{pid}/io")
-    process.written, process.stored = io.get("wchar", 0), io.get("write_bytes", 0)
+    written, stored = io.get("wchar", 0), io.get("write_bytes", 0)
     if process.state == "Z":
-        return
-    if pages := (procfs.read(f"/proc/{pid}/statm") or b"").split():
-        process.mapped = int(pages[2]) * procfs.PAGE_SIZE
-    process.cwd = procfs.link(f"/proc/{pid}/cwd")
-    process.descriptors = descriptors(pid)
+        return process._replace(written=written, stored=stored)
+    pages = (procfs.read(f"/proc/{pid}/statm") or b"").split()
+    open_files = descriptors(pid)
     tids = procfs.numbered_entries(f"/proc/{pid}/task")[:MAX_THREADS] if process.thread_count > 1 else [pid]
-    threads = (_thread(pid, tid, process.descriptors, clock, may_read_memory) for tid in tids)
-    process.threads = tuple(thread for thread in threads if thread is not None)
+    return process._replace(
+        written=written,
+        stored=stored,
+        mapped=int(pages[2]) * procfs.PAGE_SIZE if pages else 0,
+        cwd=procfs.link(f"/proc/{pid}/cwd"),
+        descriptors=open_files,
+        threads=tuple(filter(None, (_thread(pid, tid, open_files, clock, may_read_memory) for tid in tids))),
+    )
 
 
 def descriptor(pid: int, fd: int) -> Descriptor | None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import grp
 import os
-import pwd
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Callable, TypeVar
 
 from ebwatch.system import procfs
 from ebwatch.system.procfs import Stat
 
+if TYPE_CHECKING:
+    import psutil
+
+T = TypeVar("T")
 _YOUNG_SECONDS = 20  # a process this young may yet become another program
 _LAUNCHERS = ("bash", "sh", "eb", "env")
 
@@ -77,16 +80,23 @@ def environment(pid: int) -> dict[str, str] | None:
     return {name: value for name, equals, value in pairs if name and equals}
 
 
+def _ask_psutil(pid: int, question: Callable[[psutil.Process], T]) -> T | None:
+    """None if the process has gone or is hidden."""
+    import psutil  # it costs a twentieth of the start-up, and a saved log does not need it
+
+    try:
+        return question(psutil.Process(pid))
+    except (psutil.Error, OSError):
+        return None
+
+
 def user_name(pid: int) -> str | None:
     """Of the real user, or its number where the node knows no name."""
-    line = (procfs.read(f"/proc/{pid}/status") or b"").partition(b"\nUid:")[2]
-    if not line:
-        return None
-    uid = int(line.split()[0])
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return str(uid)
+    return _ask_psutil(pid, lambda process: process.username())
+
+
+def open_file_count(pid: int) -> int | None:
+    return _ask_psutil(pid, lambda process: process.num_fds())
 
 
 def exit_code_of_child(pid: int) -> int | None:
@@ -101,7 +111,7 @@ def exit_code_of_child(pid: int) -> int | None:
 
 
 def group_id(pid: int) -> int | None:
-    return procfs.counters(f"/proc/{pid}/status").get("Gid")
+    return _ask_psutil(pid, lambda process: process.gids().real)
 
 
 def access_remedy(pid: int) -> str:
@@ -118,8 +128,4 @@ def access_remedy(pid: int) -> str:
 
 def allowed_cpus(pids: Iterable[int]) -> int:
     """How many CPUs these processes may use between them."""
-    cpus: set[int] = set()
-    for pid in pids:
-        with contextlib.suppress(OSError):
-            cpus.update(os.sched_getaffinity(pid))
-    return len(cpus)
+    return len({cpu for pid in pids for cpu in _ask_psutil(pid, lambda process: process.cpu_affinity()) or ()})

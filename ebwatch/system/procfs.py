@@ -11,6 +11,8 @@ PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
 
 
 class Stat(NamedTuple):
+    """The fields of /proc/PID/stat that ebwatch uses."""
+
     pid: int
     name: str
     state: str
@@ -92,6 +94,11 @@ def stat(pid: int, tid: int | None = None) -> Stat | None:
         int(fields[49]),
         fields[20] != b"0",
     )
+
+
+def is_running(process: Stat) -> bool:
+    now = stat(process.pid)
+    return now is not None and now.start_ticks == process.start_ticks and now.alive
 
 
 def counters(path: str) -> dict[str, int]:

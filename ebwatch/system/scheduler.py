@@ -6,6 +6,7 @@ import os
 import re
 import threading
 
+from ebwatch.base.background import Task
 from ebwatch.system import procfs
 
 _EXEC_START = re.compile(rb"se\.exec_start +: +([\d.]+)")
@@ -34,27 +35,29 @@ class SchedulerClock:
         if last_run is None or stat is None:
             return None
         if stat.processor not in self._now:
-            self._now[stat.processor] = self._visit(stat.processor) or self._latest_runs().get(stat.processor)
+            self._now[stat.processor] = self._clock_of(stat.processor) or self._latest_runs().get(stat.processor)
         now = self._now[stat.processor]
-        return None if now is None else 0.0 if stat.state == "R" else max(0.0, now - last_run)
+        if now is None:
+            return None
+        return 0.0 if stat.state == "R" else max(0.0, now - last_run)
 
     @staticmethod
-    def _visit(cpu: int) -> float | None:
+    def _clock_of(cpu: int) -> float | None:
         """Run a thread of our own on that CPU and read its timestamp."""
-        readings: list[float | None] = []
 
-        def pinned() -> None:
+        def read_there() -> float | None:
+            allowed = os.sched_getaffinity(0)
             try:
                 os.sched_setaffinity(0, {cpu})
             except OSError:
-                return
+                return None
             os.sched_yield()
-            readings.append(_last_run(os.getpid(), threading.get_native_id()))
+            last_run = _last_run(os.getpid(), threading.get_native_id())
+            os.sched_setaffinity(0, allowed)  # the thread is used again
+            return last_run
 
-        thread = threading.Thread(target=pinned, daemon=True)
-        thread.start()
-        thread.join(1)
-        return readings[0] if readings else None
+        task = Task(read_there).start("read-cpu-clock")
+        return task.result() if task.wait(1) else None
 
     def _latest_runs(self) -> dict[int, float]:
         """For CPUs outside our cpuset, such as another job's: the last time that any process ran there."""

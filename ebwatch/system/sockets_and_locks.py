@@ -10,10 +10,10 @@ import struct
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from ebwatch.samples import Descriptor, FileLock, ProcessSample, Socket
+from ebwatch.samples import FileLock, ProcessSample, Socket, SocketState
 from ebwatch.system import procfs
 
-_STATES = {"01": "connected", "02": "connecting", "0A": "listening", "07": "closed"}
+_STATES: dict[str, SocketState] = {"01": "connected", "02": "connecting", "0A": "listening", "07": "closed"}
 _LOCK_KINDS = {"FLOCK": "flock", "POSIX": "POSIX", "OFDLCK": "OFD"}
 
 
@@ -44,7 +44,7 @@ def file_locks(inodes: Collection[int | None]) -> Iterator[FileLock]:
             yield FileLock(_LOCK_KINDS[fields[1]], pid if pid > 0 else None, int(inode), "->" in line)
 
 
-def identify_files(process: ProcessSample) -> tuple[Descriptor, ...]:
+def identify_files(process: ProcessSample) -> ProcessSample:
     """Add what only stat tells: inodes before Linux 5.14, and which files are FIFOs. This can block."""
     identified = []
     for one in process.descriptors:
@@ -53,7 +53,7 @@ def identify_files(process: ProcessSample) -> tuple[Descriptor, ...]:
                 status = os.stat(f"/proc/{process.pid}/fd/{one.fd}")
                 one = replace(one, inode=status.st_ino, is_fifo=stat.S_ISFIFO(status.st_mode))
         identified.append(one)
-    return tuple(identified)
+    return process._replace(descriptors=tuple(identified))
 
 
 def holders(targets: Collection[str], pids: Iterable[int]) -> list[int]:

@@ -59,6 +59,8 @@ NAMES["riscv64"] = NAMES["aarch64"]  # both use the kernel's generic table
 
 
 class Syscall(NamedTuple):
+    """One line of /proc/PID/task/TID/syscall."""
+
     name: str | None
     arguments: tuple[int, ...]
     stack_pointer: int

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from collections.abc import Iterable
 
 from ebwatch.samples import ProcessSample
 from ebwatch.system import processes, procfs
@@ -13,47 +11,47 @@ from ebwatch.system.procfs import TICKS_PER_SECOND, Stat
 from ebwatch.system.waits import describe_wchan
 
 _STATE_WAITS = {"R": None, "Z": "zombie", "T": "stopped", "t": "stopped"}
-_describe_wchan = functools.lru_cache(maxsize=256)(describe_wchan)  # the kernel has few places to wait in
 
 
-def make_sample(stat: Stat, argv: tuple[str, ...], uptime: float) -> ProcessSample:
+def make_sample(
+    stat: Stat, argv: tuple[str, ...], uptime: float, wait: str | None = None, stdout: str | None = None
+) -> ProcessSample:
     return ProcessSample(
         stat.pid,
         stat.ppid,
         stat.start_ticks,
-        stat.state if stat.state != "Z" or not stat.alive else "S",
+        "S" if stat.state == "Z" and stat.alive else stat.state,  # its first thread has ended, but others run
         max(0.0, uptime - stat.start_ticks / TICKS_PER_SECOND),
         stat.ticks / TICKS_PER_SECOND,
         stat.reaped_ticks / TICKS_PER_SECOND,
         stat.rss,
         stat.threads,
         argv,
+        wait,
+        stdout,
         exit_status=stat.exit_status,
     )
 
 
 class ProcessTree:
-    def __init__(self, root: Stat) -> None:
+    """Finds the descendants of one process, and its orphans."""
+
+    def __init__(self, root: Stat, temporary_directory: str | None = None) -> None:
         self.root = root
         self.root_alive = True
-        self.marker: str | None = None  # the TMPDIR that eb gives its children, by which orphans are known
+        self._temporary_directory = temporary_directory  # the TMPDIR of eb's children, by which orphans are known
         self._members: dict[int, int] = {root.pid: root.start_ticks}
-        self._judged: set[int] = set()
-        self._admitted: dict[int, Stat] | None = None  # the table's processes when they were last judged
+        self._checked: set[int] = set()
+        self._checked_table: dict[int, Stat] | None = None  # the table's processes when they were last checked
         self._details: dict[int, tuple[str, tuple[str, ...], str | None]] = {}
 
-    def adopt(self, stats: Iterable[Stat]) -> None:
-        self._members.update({stat.pid: stat.start_ticks for stat in stats})
-        self._judged.clear()
-
-    def mark(self, marker: str | None) -> None:
-        if marker != self.marker:
-            self.marker = marker
-            self._judged.clear()
+    def adopt(self, process: Stat) -> None:
+        self._members[process.pid] = process.start_ticks
+        self._checked.clear()
 
     def sample(self, table: ProcessTable) -> list[ProcessSample]:
         """Depth first: the root with its descendants, then those that were re-parented."""
-        self._admit(table)
+        self._find_members(table)
         uptime = procfs.uptime()
         samples = {}
         for pid, start_ticks in list(self._members.items()):
@@ -63,34 +61,36 @@ class ProcessTree:
             else:
                 del self._members[pid]
                 self._details.pop(pid, None)
-                self._judged.discard(pid)
+                self._checked.discard(pid)
         root = samples.get(self.root.pid)
         self.root_alive = root is not None and root.start_ticks == self.root.start_ticks and root.state not in "ZX"
         return self._in_order(samples)
 
-    def _admit(self, table: ProcessTable) -> None:
-        if table.known is self._admitted and len(self._judged) == len(table.known):
+    def _find_members(self, table: ProcessTable) -> None:
+        if table.known is self._checked_table and len(self._checked) == len(table.known):
             return
-        self._admitted = table.known
-        self._judged &= table.known.keys()
-        fresh = [table.known[pid] for pid in table.known.keys() - self._judged]
-        self._judged.update(stat.pid for stat in fresh)
+        self._checked_table = table.known
+        self._checked &= table.known.keys()
+        fresh = [table.known[pid] for pid in table.known.keys() - self._checked]
+        self._checked.update(stat.pid for stat in fresh)
         candidates = [stat for stat in fresh if stat.start_ticks >= self.root.start_ticks and stat.pid != os.getpid()]
         for stat in sorted(candidates, key=lambda stat: (stat.start_ticks, stat.pid)):
-            if stat.pid not in self._members and (self._has_member_parent(stat, table) or self._is_marked(stat)):
+            if stat.pid not in self._members and (
+                self._has_member_parent(stat, table) or self._has_temporary_directory(stat)
+            ):
                 self._members[stat.pid] = stat.start_ticks
 
     def _has_member_parent(self, stat: Stat, table: ProcessTable) -> bool:
         parent = table.known.get(stat.ppid)
         return parent is not None and self._members.get(parent.pid) == parent.start_ticks
 
-    def _is_marked(self, stat: Stat) -> bool:
-        if not (self.marker and stat.has_memory):
+    def _has_temporary_directory(self, stat: Stat) -> bool:
+        if not (self._temporary_directory and stat.has_memory):
             return False
         environment = processes.environment(stat.pid)
         if environment is None:
-            self._judged.discard(stat.pid)
-        return (environment or {}).get("TMPDIR") == self.marker
+            self._checked.discard(stat.pid)
+        return (environment or {}).get("TMPDIR") == self._temporary_directory
 
     def _describe(self, stat: Stat, uptime: float) -> ProcessSample:
         details = self._details.get(stat.pid)
@@ -100,13 +100,11 @@ class ProcessTree:
             argv = processes.argv(stat) if stat.state != "D" or details is None else details[1]
             details = (stat.name if settled else "", argv, procfs.link(f"/proc/{stat.pid}/fd/1"))
             self._details[stat.pid] = details
-        sample = make_sample(stat, details[1], uptime)
-        sample.stdout = details[2]
         if stat.state in _STATE_WAITS:
-            sample.wait = _STATE_WAITS[stat.state]
+            wait = _STATE_WAITS[stat.state]
         else:
-            sample.wait = _describe_wchan(procfs.read(f"/proc/{stat.pid}/wchan") or b"")
-        return sample
+            wait = describe_wchan(procfs.read(f"/proc/{stat.pid}/wchan") or b"")
+        return make_sample(stat, details[1], uptime, wait, stdout=details[2])
 
     def _in_order(self, samples: dict[int, ProcessSample]) -> list[ProcessSample]:
         children: dict[int, list[ProcessSample]] = {}
@@ -117,7 +115,9 @@ class ProcessTree:
         while waiting:
             sample = waiting.pop()
             parent = samples.get(sample.ppid)
-            sample.stray = parent.stray if parent else sample.pid != self.root.pid
+            is_stray = parent.stray if parent else sample.pid != self.root.pid
+            if is_stray:
+                sample = samples[sample.pid] = sample._replace(stray=True)
             ordered.append(sample)
             waiting.extend(reversed(children.get(sample.pid, ())))
         return ordered

@@ -7,28 +7,26 @@ import re
 import struct
 from collections.abc import Sequence
 
-from ebwatch.samples import Descriptor
+from ebwatch.samples import Descriptor, Wait
 from ebwatch.system import procfs
 from ebwatch.system.memory import open_memory
 from ebwatch.system.syscalls import Syscall
 
 _MAX_POLLED = 1024
-_CALL_WAITS = {
-    call: wait
-    for wait, calls in {
-        "read": "read readv pread64 recv recvfrom recvmsg",
-        "write": "write writev pwrite64 fsync send sendto sendmsg",
-        "poll": "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2",
-        "sleep": "nanosleep clock_nanosleep",
-        "signal": "pause rt_sigsuspend rt_sigtimedwait",
-        "connect": "connect",
-        "accept": "accept accept4",
-        "child": "wait4 waitid waitpid",
-        "file-lock": "fcntl flock",
-        "lock": "futex futex_waitv semop semtimedop",
-    }.items()
-    for call in calls.split()
+_CALLS: dict[Wait, str] = {
+    "read": "read readv pread64 recv recvfrom recvmsg",
+    "write": "write writev pwrite64 fsync send sendto sendmsg",
+    "poll": "poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2",
+    "sleep": "nanosleep clock_nanosleep",
+    "signal": "pause rt_sigsuspend rt_sigtimedwait",
+    "connect": "connect",
+    "accept": "accept accept4",
+    "child": "wait4 waitid waitpid",
+    "file-lock": "fcntl flock",
+    "lock": "futex futex_waitv semop semtimedop",
 }
+_CALL_WAITS = {call: wait for wait, calls in _CALLS.items() for call in calls.split()}
+_WITHOUT_DESCRIPTOR: tuple[Wait, ...] = ("lock", "child", "sleep", "fifo", "file-lock", "accept", "signal")
 # Kernel functions have been renamed often, so these match the parts of their names that lasted.
 _WCHAN_WAITS = (
     ("futex|semtimedop", "lock"),
@@ -60,7 +58,7 @@ def is_shared_lock(call: Syscall | None) -> bool:
     return call is not None and (call.name != "futex" or not call.arguments[1] & _FUTEX_PRIVATE)
 
 
-def by_syscall(pid: int, call: Syscall, may_read_memory: bool) -> tuple[str, tuple[int, ...] | None] | None:
+def by_syscall(pid: int, call: Syscall, may_read_memory: bool) -> tuple[Wait, tuple[int, ...] | None] | None:
     """The wait and its file descriptors. Those are None if it polls a set that cannot be read."""
     wait = _CALL_WAITS.get(call.name or "")
     if wait is None:
@@ -71,10 +69,10 @@ def by_syscall(pid: int, call: Syscall, may_read_memory: bool) -> tuple[str, tup
     return ("sleep" if fds == () else "poll"), fds
 
 
-def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[str, tuple[int, ...]]:
+def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[Wait, tuple[int, ...]]:
     """The wait, and every file descriptor that it may be on."""
     wait = describe_wchan(wchan) or "other"
-    fitting = {
+    fitting: dict[str, tuple[Wait, list[Descriptor]]] = {
         "pipe write": ("write", [one for one in descriptors if one.is_pipe and one.writable]),
         "pipe read": ("read", [one for one in descriptors if one.is_pipe and one.readable]),
         "terminal": ("read", [one for one in descriptors if one.is_terminal]),
@@ -85,7 +83,7 @@ def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[str, tupl
     }
     if wait in fitting:
         return fitting[wait][0], tuple(one.fd for one in fitting[wait][1])
-    return wait if wait in ("lock", "child", "sleep", "fifo", "file-lock", "accept", "signal") else "other", ()
+    return next((one for one in _WITHOUT_DESCRIPTOR if one == wait), "other"), ()
 
 
 def _polled(pid: int, call: Syscall, may_read_memory: bool) -> tuple[int, ...] | None:

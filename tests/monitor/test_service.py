@@ -75,12 +75,12 @@ def test_a_log_that_gets_a_writer_is_not_read_again(tmp_path, process_owner):
     log = tmp_path / "a.log"
     log.write_text("test_a (m.T) ... ok\n")
     watching = Watching(log)
-    follower = watching.monitor.watches[str(log)].reader.follower
+    follower = watching.monitor.monitors[str(log)].collector.log_reader
     with log.open("a") as output:
         writer = subprocess.Popen(["sleep", "60"], stdout=output)
     watching.pass_time(11)
     assert (watching.build.pid, watching.build.tests.passed) == (writer.pid, 1)
-    assert watching.monitor.watches[str(log)].reader.follower is follower
+    assert watching.monitor.monitors[str(log)].collector.log_reader is follower
 
 
 def test_only_the_newest_saved_files_stay():

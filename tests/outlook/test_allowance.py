@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from ebwatch import model
-from ebwatch.model import Build, Suite
+from ebwatch.model import Suite
 from ebwatch.outlook.allowance import allowance, cannot_pass_warning
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.session import Package, Session
@@ -35,11 +35,11 @@ def session(version="5.4.1", options=""):
 
 def with_suites(*suites, partial=False):
     counts = {name: sum(getattr(one.tests, name) for one in suites) for name in ("failed", "errors", "crashed")}
-    return Build("b", suites=suites, tests=model.Tests(**counts, partial=partial))
+    return model.Tests(**counts, partial=partial), suites
 
 
-def warning(build, parameters):
-    return cannot_pass_warning(allowance(build, session(), parameters), build, session(), parameters)
+def warning(results, parameters):
+    return cannot_pass_warning(allowance(*results, session(), parameters), session(), parameters)
 
 
 @pytest.mark.parametrize(
@@ -71,29 +71,29 @@ def test_the_default_is_the_real_easyblocks(major):
     )
     python = easybuild_bin_directory(major, None) / "python"
     version, default = subprocess.check_output([python, "-c", program], text=True).split()
-    assert allowance(Build("b"), session(version), {"name": "PyTorch"}).allowed == int(default)
+    assert allowance(model.Tests(), (), session(version), {"name": "PyTorch"}).allowed == int(default)
 
 
 def test_no_allowance_is_guessed():
-    assert allowance(Build("b"), session(), None) is None
-    assert allowance(Build("b"), session(), {"max_failed_tests": None}) is None
-    assert allowance(Build("b"), session(options="--ignore-test-failure"), {"max_failed_tests": 3}) is None
+    assert allowance(model.Tests(), (), session(), None) is None
+    assert allowance(model.Tests(), (), session(), {"max_failed_tests": None}) is None
+    assert allowance(model.Tests(), (), session(options="--ignore-test-failure"), {"max_failed_tests": 3}) is None
 
 
 def test_failures_that_may_be_retried_are_not_counted_yet():
-    build = with_suites(
+    results = with_suites(
         Suite("a", "failed", model.Tests(failed=2, errors=1)), Suite("b", "running", model.Tests(failed=9))
     )
-    assert allowance(build, session(), {"max_failed_tests": 3}).used == 3
-    assert warning(build, {"max_failed_tests": 3}) is None
-    assert "3 tests failed, and EasyBuild allows 2" in warning(build, {"max_failed_tests": 2}).text
+    assert allowance(*results, session(), {"max_failed_tests": 3}).used == 3
+    assert warning(results, {"max_failed_tests": 3}) is None
+    assert "3 tests failed, and EasyBuild allows 2" in warning(results, {"max_failed_tests": 2}).text
 
 
 def test_a_crashed_suite_dooms_the_build_unless_that_is_allowed():
-    build = with_suites(Suite("test_linalg", "failed", model.Tests(crashed=1), signal="SIGSEGV"))
-    assert "test_linalg crashed" in warning(build, {"name": "PyTorch"}).text
-    assert warning(build, {"allow_missing_failures": True}) is None
-    assert warning(build, {"allow_missing_failures": 1}) is None
+    results = with_suites(Suite("test_linalg", "failed", model.Tests(crashed=1), signal="SIGSEGV"))
+    assert "test_linalg crashed" in warning(results, {"name": "PyTorch"}).text
+    assert warning(results, {"allow_missing_failures": True}) is None
+    assert warning(results, {"allow_missing_failures": 1}) is None
 
 
 def test_a_failed_suite_whose_results_are_unseen_is_not_taken_for_uncountable():

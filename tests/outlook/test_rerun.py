@@ -1,7 +1,7 @@
 import pytest
 
-from ebwatch.model import Build
-from ebwatch.outlook.rerun import with_reruns
+from ebwatch.outlook.rerun import find_reruns
+from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.session import Session
 
 
@@ -14,5 +14,4 @@ from ebwatch.parsers.session import Session
     ],
 )
 def test_a_directory_does_not_name_the_runner(command, reruns):
-    build = with_reruns(Build("b", command=command, failed_suites=("a",)), Session())
-    assert [one.command for one in build.reruns] == reruns
+    assert [one.command for one in find_reruns(["a"], command, Findings(), Session()).values()] == reruns

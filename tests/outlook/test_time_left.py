@@ -9,8 +9,9 @@ import pytest
 
 from ebwatch.base.storage import state_path
 from ebwatch.follow import earlier_builds
-from ebwatch.model import Build, Job, Step, Suite
-from ebwatch.outlook.estimate import Record, overrun, typical_times, with_estimate
+from ebwatch.model import Job, Step, Suite
+from ebwatch.outlook.estimate import Record, overrun, time_left, typical_times, with_usual_times
+from ebwatch.outlook.summary import Outlook
 from ebwatch.parsers.session import Package
 from ebwatch.store import history
 from tests.rig import wait_for
@@ -20,9 +21,10 @@ STEPS = (Step("build", 1000), Step("test", 4000), Step("install", 100))
 EARLIER = Record(NAME, 1e9, True, STEPS, {"a": 1000, "b": 3000})
 
 
-def estimated(*steps, records=(EARLIER,), **fields):
-    build = Build("b", easyconfig=NAME, steps=steps, **{"state": "running", **fields})
-    return with_estimate(build, typical_times(NAME, records))
+def estimated(*steps, records=(EARLIER,), suites=()):
+    typical = typical_times(NAME, records)
+    steps, suites = with_usual_times(steps, suites, typical)
+    return Outlook(steps=steps, suites=suites, estimate=time_left(steps, suites, typical))
 
 
 def test_the_rest_of_this_step_and_all_later_ones():
@@ -39,7 +41,6 @@ def test_finished_suites_tell_the_speed_of_this_node():
 def test_no_ground_no_estimate():
     assert estimated(Step("build", 1), records=()).estimate is None
     assert estimated(Step("build", 2000)).estimate is None
-    assert estimated(Step("build", 1), state="stalled").estimate is None
     failed = estimated(Step("build", 1), records=[replace(EARLIER, succeeded=False, steps=STEPS[:1])])
     assert (failed.estimate, failed.steps[0].usual) == (None, 1000)
 
@@ -51,8 +52,8 @@ def test_the_same_easyconfig_beats_a_newer_build_of_another_version():
 
 
 def test_warns_when_the_job_ends_first():
-    assert overrun(estimated(Step("build", 400), job=Job("7", 4701))) is None
-    assert "about 1h 18m more" in overrun(estimated(Step("build", 400), job=Job("7", 3600))).text
+    assert overrun(NAME, Job("7", 4701), estimated(Step("build", 400)).estimate) is None
+    assert "about 1h 18m more" in overrun(NAME, Job("7", 3600), estimated(Step("build", 400)).estimate).text
 
 
 def test_many_writers_leave_the_newest_records():

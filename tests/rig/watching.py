@@ -30,6 +30,7 @@ class Watching:
         self.monitor = NodeMonitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
         self.snapshot = Snapshot()
         self.events = []
+        self.observations = []
         self._announcer = EventDetector()
         self.poll()
 
@@ -43,6 +44,7 @@ class Watching:
 
     def poll(self):
         self.snapshot = self.monitor.poll(sample_now=True)
+        self.observations += [monitor.observation for monitor in self.monitor.monitors.values()]
         self.events += self._announcer.events(self.snapshot, self.clock.wall())
         return self.snapshot
 

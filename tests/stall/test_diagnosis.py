@@ -1,7 +1,5 @@
 """Scenes that this kernel cannot stage: other versions' function names, a dead NFS server, a denied system call."""
 
-from dataclasses import replace
-
 import pytest
 
 from ebwatch.model import Frame, Limit
@@ -25,9 +23,7 @@ def process(pid, ppid, wchan, *descriptors, state="S"):
 def diagnosis_of(*processes, limits=LIMITS, **more):
     eb = process(1, 0, b"pipe_read", Descriptor(9, "pipe:[1]", readable=True))
     pids = tuple(one.pid for one in processes)
-    return diagnose(
-        StallFacts(1, True, processes, (eb,), steady=pids, limits={str(pid): limits for pid in pids}, **more)
-    )
+    return diagnose(StallFacts(1, True, processes, (eb,), steady=pids, limits=dict.fromkeys(pids, limits), **more))
 
 
 @pytest.mark.parametrize("wchan", [b"futex_wait_queue_me", b"futex_wait_queue", b"futex_wait", b"futex_do_wait"])
@@ -101,7 +97,7 @@ def test_identical_stacks_are_grouped_and_the_tests_own_frame_is_found():
 
 def test_a_quote_that_is_cut_within_a_secret_hides_it():
     url = f"https://me:{'SECRET' * 30}@example.org"
-    fetch = replace(process(3, 2, b"do_wait"), argv=("curl", url))
+    fetch = process(3, 2, b"do_wait")._replace(argv=("curl", url))
     found = diagnosis_of(
         process(2, 1, b"do_wait"), fetch, activity="polling", awake=(2,), last_lines=(f"retrying {url}",) * 3
     )

@@ -91,7 +91,7 @@ def test_a_stall_is_still_the_same_after_the_clock_was_held():
     for second in range(0, 3000, 5):
         if second == 2500:
             began, held = clock.stalled_at, 5000
-            clock.hold(held)
+            clock.pause(held)
         if activity := clock.watch_activity(second + held, THRESHOLDS):
             activity.observe(second + held, writing(min(second, 1000)), FileActivity())
         state = clock.judge(second + held, THRESHOLDS, processes_visible=True)

@@ -59,12 +59,16 @@ def test_a_reused_pid_is_not_taken_for_the_build(reader):
     assert EbMemoryReader(earlier, Command("x", output_file="out.txt")).read(0) is None
 
 
+def refuse(*arguments):
+    raise OSError("that CPU is outside the cpuset")
+
+
 @pytest.mark.parametrize("may_visit_the_cpu", [True, False])
 def test_the_scheduler_tells_how_long_a_thread_has_slept(reader, tmp_path, monkeypatch, may_visit_the_cpu):
     if not scheduler.is_available():
         unavailable("this kernel has no /proc/PID/sched")
     if not may_visit_the_cpu:
-        monkeypatch.setattr(scheduler.SchedulerClock, "_visit", staticmethod(lambda cpu: None))
+        monkeypatch.setattr(os, "sched_setaffinity", refuse)
     (tmp_path / "asleep").touch()
     wait_until_older(tmp_path / "asleep", 2)
     asleep = wait_for(lambda: (age := scheduler.SchedulerClock().asleep_for(reader.pid, reader.pid)) > 1.5 and age)

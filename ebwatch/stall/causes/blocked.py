@@ -114,13 +114,9 @@ def _holder(graph: ProcessGraph, waiter: ProcessSample, path: str, pid: int | No
     holder = graph.by_pid.get(pid or 0) or next(sharing, None)
     if holder is waiter:
         return f"It holds that lock itself (pid {waiter.pid}), through another descriptor."
-    return (
-        f"The holder: {doing(holder)}."
-        if holder
-        else f"It is held by pid {pid}."
-        if pid
-        else "Its holder is not known."
-    )
+    if holder is not None:
+        return f"The holder: {doing(holder)}."
+    return f"It is held by pid {pid}." if pid else "Its holder is not known."
 
 
 def full_pipe(graph: ProcessGraph) -> Diagnosis | None:
@@ -188,9 +184,11 @@ def _prompt(graph: ProcessGraph) -> str | None:
 
 def _asks(graph: ProcessGraph, process: ProcessSample, how: str) -> Diagnosis:
     prompt, lines = _prompt(graph), graph.facts.last_lines
-    quoted = (
-        f' The prompt is "{prompt}".' if prompt else f' The last line is "{shorten(lines[-1], 160)}".' if lines else ""
-    )
+    quoted = ""
+    if prompt:
+        quoted = f' The prompt is "{prompt}".'
+    elif lines:
+        quoted = f' The last line is "{shorten(lines[-1], 160)}".'
     return Diagnosis("input", process.pid, f"{process.name} {how}.{quoted}", (), (_ANSWER_ADVICE,))
 
 

@@ -35,7 +35,9 @@ def zombie_of(graph: ProcessGraph, parent: ProcessSample) -> ProcessSample | Non
 
 def how_it_ended(zombie: ProcessSample) -> str:
     code = os.waitstatus_to_exitcode(zombie.exit_status)
-    return f"was killed by signal {-code}" if code < 0 else f"exited with status {code}" if code else "has exited"
+    if code < 0:
+        return f"was killed by signal {-code}"
+    return f"exited with status {code}" if code else "has exited"
 
 
 def uncollected(graph: ProcessGraph, parent: ProcessSample) -> Diagnosis | None:

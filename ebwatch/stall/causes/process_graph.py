@@ -1,12 +1,12 @@
-"""The processes of a scene, and the questions about them that several causes ask."""
+"""The processes of a stall, and the questions about them that several causes ask."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ebwatch.samples import Descriptor, ProcessSample, StallFacts, Thread
+from ebwatch.samples import Descriptor, ProcessSample, StallFacts, Thread, Wait
 
-_DOING = {
+_DOING: dict[Wait, str] = {
     "running": "is running",
     "child": "waits for a child to exit",
     "lock": "waits on a lock",
@@ -25,6 +25,8 @@ _DOING = {
 
 
 class ProcessGraph:
+    """The processes of a stall, by parent and by the files that they share."""
+
     def __init__(self, facts: StallFacts) -> None:
         self.facts = facts
         self.by_pid = {process.pid: process for process in (*facts.others, *facts.processes)}
@@ -50,7 +52,7 @@ class ProcessGraph:
     def is_awake(self, thread: Thread) -> bool:
         return thread.tid in self._awake
 
-    def waiting(self, *waits: str, lasting: bool = True) -> Iterator[tuple[ProcessSample, Thread]]:
+    def waiting(self, *waits: Wait, lasting: bool = True) -> Iterator[tuple[ProcessSample, Thread]]:
         """With `lasting`, only threads that have not run lately."""
         for process in self.steady if lasting else self.living:
             for thread in process.threads:
@@ -79,7 +81,9 @@ class ProcessGraph:
 
 def doing(process: ProcessSample) -> str:
     """Such as `python t.py (pid 12) waits for a child to exit`."""
-    main = process.threads[0] if process.threads else None
-    what = _DOING.get(main.wait, f"waits in {main.call or 'the kernel'}") if main else f"is in state {process.state}"
-    waited_on = process.waited_on(main) if main and main.wait in ("read", "write") else []
-    return f"{process.name} {what}{f' {waited_on[0].target}' if len(waited_on) == 1 else ''}"
+    if not process.threads:
+        return f"{process.name} is in state {process.state}"
+    main = process.threads[0]
+    what = _DOING.get(main.wait, f"waits in {main.call or 'the kernel'}")
+    waited_on = process.waited_on(main) if main.wait in ("read", "write") else []
+    return f"{process.name} {what} {waited_on[0].target}" if len(waited_on) == 1 else f"{process.name} {what}"

@@ -14,6 +14,7 @@ _LIMITS = {
     "nproc": ("threads", "Raise it with `ulimit -u` before starting eb, or lower --parallel and OMP_NUM_THREADS."),
     "pids": ("tasks in its cgroup", "Raise the cgroup's pids.max, or lower --parallel and OMP_NUM_THREADS."),
 }
+_OOM_LEAD_SECONDS = 60  # a process may go on printing for a while after its partner was killed
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC")
 
 
@@ -33,7 +34,7 @@ def _is_reached(limit: Limit) -> bool:
 
 def limit(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
     for process in sorted(graph.steady, key=lambda one: one.pid != wait.pid):
-        for name, value in graph.facts.limits.get(str(process.pid), {}).items():
+        for name, value in graph.facts.limits.get(process.pid, {}).items():
             if (
                 name in _LIMITS
                 and _is_reached(value)
@@ -46,7 +47,7 @@ def limit(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
 
 
 def limits_in_figures(graph: ProcessGraph, pid: int | None) -> str | None:
-    limits = graph.facts.limits.get(str(pid), {})
+    limits = graph.facts.limits.get(pid or 0, {})
     figures = [
         f"{what} {limits[name].used} of {limits[name].soft}"
         for name, (what, _) in _LIMITS.items()
@@ -59,10 +60,11 @@ def memory(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
     facts = graph.facts
     # An old kill of unknown date explains only a wait that has no other visible reason.
     vague = wait.cause in ("deadlock", "polling", "orphan", "spin", "unknown")
-    kills = facts.oom_kills_seen or (facts.oom_kills_undated if vague else 0)
+    recent = sum(age <= facts.silent_for + _OOM_LEAD_SECONDS for age in facts.oom_kill_ages)
+    kills = recent or (facts.oom_kills_undated if vague else 0)
     if not kills:
         return None
-    when = "as progress stopped" if facts.oom_kills_seen else "at some time before ebwatch started"
+    when = "as progress stopped" if recent else "at some time before ebwatch started"
     cap = f" Its limit is {size(facts.cgroup.memory_limit)}." if facts.cgroup.memory_limit else ""
     summary = (
         f"The kernel killed {plural(kills, 'process')} in the build's cgroup for lack of memory (OOM), {when}.{cap}"

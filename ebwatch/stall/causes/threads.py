@@ -40,7 +40,9 @@ def deadlock(graph: ProcessGraph) -> Diagnosis | None:
     if others:
         which = f"{count} of its {count + others} threads wait on locks, the main one among them,"
     advice = [_RERUN]
-    evidence = [f"{len(found) - 1} more of the processes wait on locks too."] * (len(found) > 1)
+    evidence = []
+    if len(found) > 1:
+        evidence.append(f"{len(found) - 1} more of the processes wait on locks too.")
     parent = graph.by_pid.get(process.ppid)
     if parent is not None and parent.argv == process.argv:
         evidence.append(
@@ -94,9 +96,8 @@ def polling(graph: ProcessGraph) -> Diagnosis | None:
     # `sleep` itself, or whatever else the loop starts anew each time, is not the loop.
     lasting = [one for one in waking if one.age >= 0.9 * graph.facts.silent_for]
     process = (lasting or sorted(waking, key=lambda one: -one.age))[0]
-    evidence = [
-        f"It now runs `{safe(' '.join(one.argv), 80)}`." for one in graph.children(process) if one.state != "Z"
-    ][:1]
+    children = [one for one in graph.children(process) if one.state != "Z"]
+    evidence = [f"It now runs `{safe(' '.join(one.argv), 80)}`." for one in children[:1]]
     lines = [line for line in graph.facts.last_lines[-6:] if line.strip()]
     if len(lines) > 2 and shape(lines[-1]) in map(shape, lines[:-1]):
         evidence.insert(0, f'This line repeats: "{shorten(lines[-1].strip(), 160)}".')

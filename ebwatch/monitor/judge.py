@@ -1,0 +1,188 @@
+"""Say what state a build is in. Nothing here reads the machine or a clock: all comes in with the observation."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ebwatch.base.sanitize import safe
+from ebwatch.base.units import duration
+from ebwatch.config.load import Config
+from ebwatch.model import Current, Notice, State
+from ebwatch.monitor.diagnoser import Diagnoser
+from ebwatch.monitor.end_detector import EndDetector
+from ebwatch.monitor.observation import DetailRequest, Observation, ProcessState
+from ebwatch.monitor.running_tests import RunningTests
+from ebwatch.monitor.stall_timers import StallTimer, StallTimers
+from ebwatch.monitor.verdict import Verdict
+from ebwatch.monitor.warning_list import WarningList
+from ebwatch.outlook.summary import make_outlook
+from ebwatch.parsers.rules import Rules
+from ebwatch.stall.stall_clock import Thresholds
+
+# How long a stalled build must move before that counts as a recovery, and how long if it also shows an error.
+_RECOVERY_SECONDS, _DYING_SECONDS = 1.0, 10.0
+_SUSPENDED = Notice("suspended", "eb and all its processes are suspended. Resume the job, or send SIGCONT.")
+
+
+class Judge:
+    """Turns the observations of one build, in order, into verdicts."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._timers = StallTimers()
+        self._end_detector = EndDetector()
+        self._diagnoser = Diagnoser()
+        self._running_tests = RunningTests()
+        self._warnings = WarningList()
+        self._judged_at: float | None = None
+        self._last_state: State = "unknown"
+        self._last_current: tuple[Current, ...] = ()
+        self._moving_since: float | None = None  # after a stall
+        self._suspended_since: float | None = None
+        self._first_size: int | None = None
+
+    def judge(self, observation: Observation, config: Config) -> Verdict | DetailRequest:
+        """After a DetailRequest, call it again with the same observation and those details."""
+        log, package = observation.log, observation.log.session.package
+        self._leave_out_pauses(observation)
+        self._end_detector.note_life(observation)
+        if (waiting := self._wait_for_the_log(observation)) is not None:
+            return waiting
+        thresholds = config.thresholds_for(package.name and safe(package.name), package.step)
+        if request := self._timers.update(observation, thresholds):
+            return request
+
+        verdict = self._end_detector.detect(observation, self._last_current or log.current)
+        if verdict is None:
+            verdict = self._judge_unended(observation, thresholds, config)
+        if isinstance(verdict, DetailRequest) or verdict.keeps_last_build:
+            return verdict
+        if package.name and not verdict.ended and observation.typical_times is None and not observation.is_replayed:
+            return DetailRequest(typical_times=True)
+        self._last_state, self._last_current = verdict.state, verdict.current
+        return self._complete(verdict, observation)
+
+    def _leave_out_pauses(self, observation: Observation) -> None:
+        """Time in which the build could not run, or could not be watched, does not count against it."""
+        earlier, self._judged_at = self._judged_at, observation.now
+        if earlier is None or earlier == observation.now:
+            return
+        is_suspended = observation.processes is not None and observation.processes.is_suspended
+        self._timers.pause(observation.now - earlier if is_suspended else observation.paused_for)
+
+    def _wait_for_the_log(self, observation: Observation) -> Verdict | None:
+        log = observation.log
+        if log.loading is None or observation.blocked_read or (observation.cannot_wait and observation.has_exited):
+            return None
+        if not self._timers.started:
+            outlook = make_outlook(log.session, log.findings, _log_age(observation))
+            reason = "its logs are still being read"
+            return Verdict("unknown", reason, is_loading=True, is_undecided=True, current=log.current, outlook=outlook)
+        if observation.has_exited or log.is_installed_log:
+            reason = "it has ended, and the steps that are being read are long past"
+            return Verdict(self._last_state, reason, keeps_last_build=True, is_undecided=True)
+        return None
+
+    def _judge_unended(
+        self, observation: Observation, thresholds: Thresholds, config: Config
+    ) -> Verdict | DetailRequest:
+        timer = self._timers.worst(observation.now)
+        verdict = self._cannot_judge(observation) or self._by_timer(observation, timer, thresholds)
+        if self._may_be_dying(observation, verdict.state):
+            return Verdict("stalled", "it moves, but may only be ending", keeps_last_build=True, is_undecided=True)
+        diagnosed = self._diagnoser.diagnose(observation, verdict, timer, thresholds, config.kill_stalled_after)
+        if isinstance(diagnosed, DetailRequest):
+            return diagnosed
+        processes = observation.processes
+        needs_samples = any(one.clock.undecided(observation.now, thresholds) for one in self._timers.all)
+        return replace(
+            diagnosed,
+            is_undecided=processes is not None and (needs_samples or not processes.alive),
+            stall_after=thresholds.idle,
+            task=timer.task,
+            current=self._running_tests.update(observation, self._timers),
+        )
+
+    def _cannot_judge(self, observation: Observation) -> Verdict | None:
+        log, processes, is_eb = observation.log, observation.processes, observation.location.is_eb
+        unseen = "None of its output can be seen, so its progress is not judged."
+        if processes is None and not log.modified:
+            return Verdict("unknown", "no log and no process can be seen", notes=(unseen,))
+        if processes is not None and processes.access_remedy and not (is_eb and log.session.seen):
+            return Verdict("unknown", "its files are refused", notes=(f"{unseen} {processes.access_remedy}",))
+        if processes is None and self._is_no_log(observation):
+            note = "No known format was found in this file. Give a build's log, or its eb-* directory."
+            return Verdict("unknown", "the file is in no known format and does not grow", notes=(note,))
+        if observation.blocked_read and not (processes and is_eb):  # only eb's output can be seen to flow without it
+            self._timers.pause(self._timers.worst(observation.now).clock.silent_for(observation.now))
+            return Verdict("unknown", "reading its log does not return")
+        return None
+
+    def _is_no_log(self, observation: Observation) -> bool:
+        """A file that grows is someone's log, in whatever format."""
+        log = observation.log
+        if self._first_size is None:
+            self._first_size = log.output_bytes
+        is_known = log.session.seen or log.findings.recognised or observation.location.directory is not None
+        return not is_known and 0 < log.output_bytes == self._first_size
+
+    def _by_timer(self, observation: Observation, timer: StallTimer, thresholds: Thresholds) -> Verdict:
+        now, processes, package = (
+            observation.now,
+            observation.processes or ProcessState(),
+            observation.log.session.package,
+        )
+        silent_for, activity = timer.clock.silent_for(now), timer.clock.activity
+        kind = activity.kind(thresholds.idle) if activity and activity.established else None
+        reason = f"no progress for {silent_for:.0f} s with activity {kind}; the thresholds are {tuple(thresholds)}"
+        verdict = Verdict(timer.state, reason, silent_for=silent_for, activity=kind)
+        if processes.is_suspended:
+            self._suspended_since = self._suspended_since or now
+            warnings = (_SUSPENDED,) if now - self._suspended_since >= thresholds.idle else ()
+            return replace(verdict, state="quiet", reason="it is suspended", activity="suspended", warnings=warnings)
+        self._suspended_since = None
+        if processes.access_remedy:
+            # Silence proves nothing here, but that none of its threads has woken does.
+            state = "quiet" if timer.state == "stalled" and kind != "idle" else timer.state
+            note = f"The output of its running command cannot be seen. {processes.access_remedy}"
+            return replace(verdict, state=state, notes=(note,))
+        if kind == "working" and silent_for >= thresholds.busy and timer.state != "stalled":
+            text = f"No visible progress for {duration(silent_for)}, but it still starts processes or writes files."
+            return replace(
+                verdict, warnings=(Notice(f"working {package.name and safe(package.name)} {package.step}", text),)
+            )
+        return verdict
+
+    def _may_be_dying(self, observation: Observation, state: State) -> bool:
+        """A stalled build that is killed moves once more, which is no recovery."""
+        if observation.processes is None or self._last_state != "stalled" or state == "stalled":
+            self._moving_since = None
+            return False
+        self._moving_since = self._moving_since or observation.now
+        log = observation.log
+        is_failing = log.session.package.error or log.verdict not in (None, "succeeded") or observation.has_exited
+        return observation.now - self._moving_since < (_DYING_SECONDS if is_failing else _RECOVERY_SECONDS)
+
+    def _complete(self, verdict: Verdict, observation: Observation) -> Verdict:
+        log = observation.log
+        outlook = make_outlook(
+            log.session,
+            log.findings,
+            _log_age(observation),
+            observation.parameters,
+            observation.typical_times,
+            makes_progress=verdict.state in ("running", "quiet"),
+        )
+        found = self._rules.match_command(verdict.error) if verdict.error and not log.findings.failures else None
+        return replace(
+            verdict,
+            outlook=outlook,
+            advice=(found.rule.advice,) if found and found.rule.advice else (),
+            warnings=self._warnings.update(observation, verdict, outlook),
+        )
+
+
+def _log_age(observation: Observation) -> float:
+    """The time since the log's last record, for as long as the build goes on."""
+    log = observation.log
+    return max(0.0, observation.wall_time - log.log_modified) if log.log_modified and log.verdict is None else 0.0

@@ -1,0 +1,214 @@
+"""The only place that makes a local `Build`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ebwatch.base.sanitize import safe, shorten
+from ebwatch.follow.location import BuildLocation
+from ebwatch.model import BUG_WARNING, Build, Current, Diagnosis, Frame, Limit, Notice, Progress, Source
+from ebwatch.monitor.observation import Observation, ProcessState
+from ebwatch.monitor.response import Response
+from ebwatch.monitor.verdict import Verdict
+from ebwatch.outlook.rerun import find_reruns, with_rerun
+from ebwatch.stall.diagnosis import LOG_ALONE
+from ebwatch.system.capabilities import PTRACE_REMEDY
+
+
+def make_build(observation: Observation, verdict: Verdict, response: Response) -> Build:
+    location, log, outlook = observation.location, observation.log, verdict.outlook
+    session, findings, package = log.session, log.findings, log.session.package
+    processes = observation.processes or ProcessState()
+    easyconfig, step = _package_and_step(observation, verdict)
+    is_unread = verdict.ended and log.loading is not None
+    has_result = verdict.state in ("succeeded", "failed")
+    commands = () if has_result else reversed(log.commands)
+    command = next((_line(one.text.strip()) for one in commands if one.text), None)
+
+    test_frame = response.stacks[0].test_frame if response.stacks else None
+    current = verdict.current
+    if test_frame is not None and _was_stuck(verdict):
+        current = _with_test_of(test_frame, current, verdict.silent_for)
+    hung_suite = current[0].suite if verdict.state == "stalled" and current and current[0].exact else None
+    reruns = find_reruns([*filter(None, [hung_suite]), *findings.failed_suites], command, findings, session)
+    diagnosis = _diagnosis(observation, verdict, test_frame)
+    if diagnosis is not None:
+        diagnosis = replace(diagnosis, advice=with_rerun(diagnosis.advice, reruns.get(hung_suite or "")))
+    groups = observation.failure_groups
+    if reruns:
+        groups = tuple(
+            replace(one, advice=with_rerun(one.advice, reruns.get(one.example.suite or ""))) for one in groups
+        )
+
+    output = verdict.task.output if verdict.task else log.output
+    problems = [None if verdict.ended else response.stack_problem, None if has_result else response.evidence_problem]
+    has_several = max(len(session.plan), session.packages_begun) > 1
+    return Build(
+        id=location.id,
+        host=observation.host if location.root else session.host and safe(session.host),
+        pid=location.root.pid if location.root else None,
+        user=processes.user,
+        path=safe(location.directory or location.log or "") or None,
+        easybuild=session.version and safe(session.version),
+        machine=_machine(session.machine, observation.machine),
+        job=observation.resources.job,
+        easyconfig=easyconfig and safe(easyconfig),
+        step=step,
+        command=command,
+        elapsed=None if is_unread else outlook.elapsed,
+        steps=outlook.steps,
+        progress=findings.progress,
+        easyconfigs=Progress(session.packages_begun, len(session.plan) or None, "easyconfigs") if has_several else None,
+        extensions=package.extensions,
+        running_extensions=tuple(map(safe, package.running_extensions)),
+        current=current,
+        estimate=outlook.estimate,
+        output=tuple(map(_line, output.lines)),
+        recovered_lines=output.recovered_lines,
+        output_bytes=_output_bytes(observation, verdict),
+        state=verdict.state,
+        silent_for=verdict.silent_for,
+        stall_after=verdict.stall_after,
+        activity=verdict.activity,
+        diagnosis=diagnosis,
+        stacks=() if verdict.ended else response.stacks,
+        processes=processes.listed,
+        limits=_limits(observation, diagnosis),
+        warnings=(*verdict.warnings, *response.warnings),
+        evidence=None if has_result else response.evidence,
+        tests=replace(findings.tests, partial=True) if is_unread else findings.tests,
+        suites=outlook.suites,
+        failed_suites=findings.failed_suites,
+        failures=tuple(one.failure for one in findings.failures),
+        failure_groups=groups,
+        error=verdict.error,
+        advice=verdict.advice,
+        allowance=outlook.allowance,
+        reruns=tuple(reruns.values()),
+        sources=() if verdict.ended else tuple(_sources(observation, response)),
+        notes=(*log.notes, *verdict.notes, *filter(None, problems)),
+        loading=log.loading if verdict.is_loading else None,
+        log_only=observation.processes is None,
+        leftover=verdict.leftover,
+        gone=verdict.gone,
+    )
+
+
+def unread_build(location: BuildLocation) -> Build:
+    return Build(location.id, loading=0.0)
+
+
+def as_leftover(build: Build) -> Build:
+    return replace(build, leftover=True)
+
+
+def after_bug(build: Build, error: Exception, recurs: bool, has_exited: bool) -> Build:
+    """The last Build, for a poll that raised."""
+    cause = safe(f"{type(error).__name__}: {error}", 300)
+    build = replace(build, loading=None, notes=(f"A bug in ebwatch kept this from being updated: {cause}",))
+    if not recurs or build.ended:
+        return build
+    text = f"A bug in ebwatch keeps it from watching this build ({cause}). Look at its log yourself."
+    warnings = (*(one for one in build.warnings if one.key != BUG_WARNING), Notice(BUG_WARNING, text))
+    return replace(build, state="unknown", gone=has_exited, silent_for=None, diagnosis=None, warnings=warnings)
+
+
+def _was_stuck(verdict: Verdict) -> bool:
+    return verdict.stall is not None or verdict.state in ("died", "cancelled")
+
+
+def _package_and_step(observation: Observation, verdict: Verdict) -> tuple[str | None, str | None]:
+    log, session = observation.log, observation.log.session
+    if verdict.ended and log.loading is not None:  # where the reading stopped is not where the build did
+        end = observation.exit_traces.end_of_log if observation.exit_traces else None
+        if end is not None and end.package.name:
+            return end.package.name, end.package.step
+        is_only_package = log.is_installed_log or len(session.plan) <= 1
+        return (session.package.name if is_only_package else None), (end.package.step if end else None)
+    # The last package is not to blame for an earlier one, nor for an error that came after its success.
+    if verdict.state == "failed" and session.failed_package is not None:
+        return session.failed_package.name, session.failed_package.step
+    if verdict.state == "failed" and session.package.verdict == "succeeded":
+        return None, None
+    return session.package.name, session.package.step
+
+
+def _diagnosis(observation: Observation, verdict: Verdict, test_frame: Frame | None) -> Diagnosis | None:
+    if verdict.state == "stalled" and observation.processes is None:
+        return LOG_ALONE
+    if verdict.stall is None:
+        return None
+    diagnosis = verdict.stall.diagnosis
+    if test_frame is None:
+        return diagnosis
+    where = f"The test is {test_frame.function}, at {shorten(test_frame.file or '?', 200)}:{test_frame.line}."
+    return replace(diagnosis, evidence=(where, *diagnosis.evidence))
+
+
+def _with_test_of(frame: Frame, current: tuple[Current, ...], silent_for: float | None) -> tuple[Current, ...]:
+    """A stack names the test where the output does not."""
+    if current and current[0].exact and current[0].test:
+        return current
+    file = (frame.file or "").rpartition("/")[2].removesuffix(".py")
+    suites = [one.suite for one in current if one.exact and one.suite]
+    suite = next((name for name in suites if name.rpartition("/")[2] == file), suites[0] if suites else file)
+    named = Current(suite, frame.function, "stack", True, running_for=silent_for)
+    return (named, *(one for one in current if one.exact and one.suite != suite))
+
+
+def _limits(observation: Observation, diagnosis: Diagnosis | None) -> dict[str, Limit]:
+    """A culprit that was found just now is not yet the process whose limits each poll reads."""
+    if observation.stall_facts is None or diagnosis is None:
+        return observation.resources.limits
+    return observation.stall_facts.limits.get(diagnosis.pid or 0) or observation.resources.limits
+
+
+def _output_bytes(observation: Observation, verdict: Verdict) -> int:
+    if verdict.ended or verdict.is_loading:
+        return 0
+    processes, log = observation.processes, observation.log
+    return processes.output_bytes if processes and processes.output_bytes and not log.text_is_live else log.output_bytes
+
+
+def _machine(logged: dict[str, str], this_machine: dict[str, str]) -> dict[str, str]:
+    system = " ".join(filter(None, map(logged.get, ("os_name", "os_version"))))
+    facts = {"os": system, "cpu": logged.get("cpu_model"), "python": logged.get("python_version"), **this_machine}
+    return {name: _line(text) for name, text in facts.items() if text}
+
+
+def _sources(observation: Observation, response: Response) -> Iterator[Source]:
+    log, processes = observation.log, observation.processes
+    yield from (Source(name, True) for name in ("log", "command-log", "suite-log") if name in log.used)
+    if processes is None:
+        yield Source(
+            "processes", False, "No process of this build can be seen.", "Run ebwatch on its node, as its user."
+        )
+        return
+    yield Source("processes", True)
+    if observation.location.is_eb:
+        if processes.sees_output_flow:
+            yield Source("pulse", True)
+        else:
+            remedy = processes.access_remedy or "Run ebwatch as its user."
+            yield Source("pulse", False, "eb's counters cannot be read.", remedy)
+        if processes.may_trace is None:
+            yield Source("memory", False, "Reading eb's memory is turned off.", "Set read_memory to true.")
+        elif not processes.may_trace:
+            yield Source(
+                "memory", False, "There is no ptrace permission for eb.", processes.access_remedy or PTRACE_REMEDY
+            )
+        elif "memory" in log.used:
+            yield Source("memory", True)
+    if response.stacks:
+        yield Source("stack", True)
+
+
+def _line(line: str) -> str:
+    return _safe_line(line[:3000])
+
+
+@functools.lru_cache(maxsize=512)
+def _safe_line(line: str) -> str:
+    return safe(line)

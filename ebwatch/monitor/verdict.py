@@ -1,0 +1,50 @@
+"""What the judge concludes from one observation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ebwatch.follow.log_state import ParallelTask
+from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, State
+from ebwatch.outlook.summary import Outlook
+from ebwatch.samples import ProcessSample
+
+
+@dataclass(frozen=True)
+class Stall:
+    """A stall that was diagnosed from the build's processes."""
+
+    timer: str
+    began: float  # with `timer`, tells one stall from the next
+    diagnosis: Diagnosis
+    pids: tuple[int, ...]  # the stalled part of the build, parents first
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The state of a build, and all else that takes judgement."""
+
+    state: State
+    reason: str  # for the debug log
+    is_loading: bool = False
+    keeps_last_build: bool = False  # what is seen now would mislead
+    is_undecided: bool = False  # a further sample may change the state
+    gone: bool = False
+    leftover: bool = False
+    is_no_build: bool = False  # as with an eb that only searched
+    error: str | None = None
+    advice: tuple[str, ...] = ()
+    silent_for: float | None = None
+    stall_after: float | None = None
+    activity: ActivityKind | None = None
+    task: ParallelTask | None = None  # the stalled one of several
+    current: tuple[Current, ...] = ()
+    stall: Stall | None = None
+    process_to_end: ProcessSample | None = None
+    outlook: Outlook = field(default_factory=Outlook)
+    warnings: tuple[Notice, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED or self.gone
