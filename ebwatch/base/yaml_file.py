@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import stat
 from typing import Any
@@ -23,7 +24,7 @@ def read_mapping(path: str, what: str) -> dict[Any, Any]:
         raise UsageError(f"cannot read the {what} {path}: {error.strerror}. Check the path") from error
     if len(data) > _MAX_BYTES:
         raise UsageError(f"the {what} {path} is larger than 1 MiB. Check that it is the right file")
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+    text = data.decode(json.detect_encoding(data), "replace")
     try:
         document = yaml.safe_load(text.replace("\xa0", " ").expandtabs(2))
     except Exception as error:  # a value that does not fit its tag raises all sorts

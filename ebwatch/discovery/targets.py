@@ -10,6 +10,7 @@ import stat
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.errors import UsageError
@@ -22,18 +23,33 @@ _TIMEOUT = 5.0  # for the first look at a target; once one has not answered, the
 _LATER_TIMEOUT = 0.3
 
 
+class Refusal(NamedTuple):
+    """Why a path cannot be watched, and the remedy."""
+
+    text: str
+    is_denied: bool = False
+
+
 @dataclass
 class Expansion:
+    """What some targets stand for."""
+
     directories: dict[str, bool] = field(default_factory=dict)  # and whether a target matched it as written
     files: list[str] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
     reports: list[str] = field(default_factory=list)  # JUnit files, and folders of them
     evidence: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
 
+    def refuse(self, text: str) -> None:
+        self.refusals.append(Refusal(text))
+
     def extend(self, other: Expansion) -> None:
         self.directories.update(
-            {path: named or self.directories.get(path, False) for path, named in other.directories.items()}
+            {
+                path: matched_directly or self.directories.get(path, False)
+                for path, matched_directly in other.directories.items()
+            }
         )
         for name in ("files", "refusals", "reports", "evidence"):
             getattr(self, name).extend(getattr(other, name))
@@ -50,7 +66,7 @@ class _Target:
         self._call: BackgroundCall[Expansion] = BackgroundCall("expand-target")
         self._asked_at = 0.0
 
-    def look(self, timeout: float) -> None:
+    def refresh(self, timeout: float) -> None:
         if self.found is None or self.pattern is not None:
             self._asked_at = self._asked_at if self._call.pending else time.monotonic()
             self.found = self._call.run(self._expand, timeout) or self.found
@@ -68,19 +84,21 @@ class _Target:
             elif os.path.isdir(path) and not _is_build_directory(path) and glob.glob(_builds_below(path)):
                 self.pattern = _builds_below(path)
             else:
-                _add(found, path, named=True)
+                _add(found, path, matched_directly=True)
                 return found
         # 5.x writes no command logs, so the usual pattern matches only its directories.
-        for matched, named in ((self.pattern, True), (_directory_part(self.pattern), False)):
+        for matched, matched_directly in ((self.pattern, True), (_directory_part(self.pattern), False)):
             for path in sorted(glob.glob(matched)) if matched else ():
-                if (os.path.isfile(path) and named) or (os.path.isdir(path) and _may_hold_a_build(path)):
-                    _add(found, path, named)
+                if (os.path.isfile(path) and matched_directly) or (os.path.isdir(path) and _may_hold_a_build(path)):
+                    _add(found, path, matched_directly)
                 for nested in _nested_builds(path):
-                    _add(found, nested, named)
+                    _add(found, nested, matched_directly)
         return found
 
 
 class Targets:
+    """The TARGETs of the command line. Raises UsageError for one that cannot be watched."""
+
     def __init__(self, words: Sequence[str]) -> None:
         if STDIN in words and os.isatty(0):
             raise UsageError("`-` means standard input, which is a terminal. Pipe a log in, or name its file")
@@ -91,15 +109,16 @@ class Targets:
         # The shell's glob also matches other users' directories, which is no reason to give up on one's own.
         only_theirs = not (first.directories or first.files or first.reports)
         for refusal in first.refusals:
-            if only_theirs or "belongs to" not in refusal:
-                raise UsageError(refusal)
+            if only_theirs or not refusal.is_denied:
+                raise UsageError(refusal.text)
 
     def expand(self, timeout: float = _LATER_TIMEOUT) -> Expansion:
         found = Expansion()
         for target in self._targets:
-            target.look(_LATER_TIMEOUT / len(found.blocked) if found.blocked else timeout)
+            target.refresh(_LATER_TIMEOUT / len(found.blocked) if found.blocked else timeout)
             found.extend(target.found or Expansion())
-            found.blocked += [target.word] * target.blocked
+            if target.blocked:
+                found.blocked.append(target.word)
         return found
 
     def covers(self, directory: str) -> bool:
@@ -114,8 +133,8 @@ def _builds_below(path: str) -> str:
 
 def _directory_part(pattern: str) -> str | None:
     parts = pattern.split("/")
-    locations = [at for at, part in enumerate(parts) if part.startswith("eb-")]
-    return "/".join(parts[: locations[-1] + 1]) if locations and not parts[locations[-1]].endswith(".log") else None
+    positions = [at for at, part in enumerate(parts) if part.startswith("eb-")]
+    return "/".join(parts[: positions[-1] + 1]) if positions and not parts[positions[-1]].endswith(".log") else None
 
 
 def _is_build_directory(path: str) -> bool:
@@ -145,7 +164,7 @@ def _directory_of_run(directory: str) -> str:
     return outer if list_logs(outer, MAIN_LOG) and not list_logs(directory, MAIN_LOG) else directory
 
 
-def _add(found: Expansion, given: str, named: bool) -> None:
+def _add(found: Expansion, given: str, matched_directly: bool) -> None:
     path = os.path.abspath(given)
     try:
         mode = os.stat(path).st_mode
@@ -153,32 +172,30 @@ def _add(found: Expansion, given: str, named: bool) -> None:
         if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and not os.access(path, needed):
             raise PermissionError
     except PermissionError:
-        found.refusals.append(_denial(path))
+        found.refusals.append(Refusal(_denial(path), is_denied=True))
         return
     except OSError as error:
-        found.refusals.append(
-            f"cannot open {given}: {error.strerror}. Check the path, or give none to find running builds"
-        )
+        found.refuse(f"cannot open {given}: {error.strerror}. Check the path, or give none to find running builds")
         return
     directory = path if stat.S_ISDIR(mode) else _enclosing_build(path)
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         kind = "a FIFO, and reading it would take output from its reader" if stat.S_ISFIFO(mode) else "not a file"
-        found.refusals.append(f"{given} is {kind}. Give a log file or an eb-* directory, or pipe the text to `-`")
+        found.refuse(f"{given} is {kind}. Give a log file or an eb-* directory, or pipe the text to `-`")
     elif not stat.S_ISDIR(mode) and report_files.REPORT_NAME.search(path):
         if problem := report_files.why_no_report(path):
-            found.refusals.append(f"{given} {problem}. Give a JUnit report, a folder of them, or a log file")
+            found.refuse(f"{given} {problem}. Give a JUnit report, a folder of them, or a log file")
         else:
             found.reports.append(path)
     elif directory is None:
         found.files.append(path)
     elif _is_build_directory(directory):
-        found.directories[directory] = named or found.directories.get(directory, False)
+        found.directories[directory] = matched_directly or found.directories.get(directory, False)
     elif os.path.basename(path) == "easybuild" and (zipped := installed_log(os.path.dirname(path), 0)):
         found.files.append(zipped)
     elif report_files.holds_reports(directory):
         found.reports.append(directory)
     else:
-        found.refusals.append(
+        found.refuse(
             f"{given} holds no EasyBuild logs. Give an eb-* directory, a log file, or a folder of JUnit reports"
         )
 

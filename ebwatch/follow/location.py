@@ -5,17 +5,12 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import re
 import stat as file_modes
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from ebwatch.follow.directory import ANY_LOG, MAIN_LOG, head, list_logs
+from ebwatch.follow.directory import ANY_LOG, MAIN_LOG
 from ebwatch.system import process_details, processes, procfs
-from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
-
-_TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.{1,4096}) as temporary directory\n")
 
 
 @dataclass(frozen=True)
@@ -99,43 +94,5 @@ def named_pids(directory: str) -> list[int]:
     return [int(pid) for path in paths if (pid := path.rpartition("_")[2]).isdigit()]
 
 
-def locate_eb(eb: Stat, table: ProcessTable, known_directories: Collection[str] = ()) -> BuildLocation | None:
-    """None until it has opened a log."""
-    logs, prefix = open_logs(eb.pid), root_prefix(eb.pid)
-    if not logs:
-        return _locate_by_files(eb, known_directories) if is_in_other_group(eb.pid) else None
-    main_log = next((path for path in logs if MAIN_LOG.match(os.path.basename(path))), None)
-    named = _TEMPORARY_DIRECTORY.search(head(prefix + main_log)) if main_log else None
-    directory = next((os.path.dirname(path) for path in logs if is_temporary(os.path.dirname(path))), None)
-    if directory is None and named:
-        directory = os.fsdecode(named[1])
-    if directory is None:  # with --tmp-logdir and --logtostdout, only its children know
-        values = ((processes.environment(pid) or {}).get("TMPDIR", "") for pid in table.descendants(eb.pid))
-        directory = next(filter(is_temporary, values), None)
-    if directory is None and main_log:
-        return None
-    name = os.path.basename(directory) if directory else f"pid-{eb.pid}"
-    return BuildLocation(name, directory, main_log, eb, True, prefix, console=console_file(eb.pid))
-
-
-def is_in_other_group(pid: int) -> bool:
-    """The kernel compares the group too before it shows a process's files, even to its own user."""
-    is_refused = procfs.link(f"/proc/{pid}/cwd") is None
-    return is_refused and procfs.owner(pid) == os.geteuid() and processes.group_id(pid) not in (None, os.getegid())
-
-
-def _locate_by_files(eb: Stat, known_directories: Collection[str]) -> BuildLocation | None:
-    words = [part for word in processes.argv(eb) for part in word.split("=", 1)]
-    options = [value for option, value in zip(words, words[1:]) if option == "--tmpdir"]
-    parents = filter(None, (*options, os.environ.get("EASYBUILD_TMPDIR"), os.environ.get("TMPDIR"), "/tmp"))
-    nearby = [path for parent in parents for path in glob.glob(f"{glob.escape(parent)}/eb-*")]
-    for outer in (*known_directories, *nearby):
-        for directory in (*glob.glob(f"{glob.escape(outer)}/eb-*"), outer):
-            logs = list_logs(directory, MAIN_LOG)
-            if logs and eb.pid in named_pids(directory) and logs[-1].modified >= procfs.start_time(eb) - 1:
-                return BuildLocation(os.path.basename(directory), directory, logs[-1].path, eb, True)
-    return None
-
-
-def is_temporary(path: str) -> bool:
-    return re.fullmatch(r"eb-[A-Za-z0-9_]{6,8}", os.path.basename(path)) is not None
+def blocked_note(path: str) -> str:
+    return f"Reading {path} does not return. Check that its file system is reachable."

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.sanitize import safe
-from ebwatch.discovery.finder import blocked_note
 from ebwatch.follow.follower import Follower
+from ebwatch.follow.location import blocked_note
 from ebwatch.follow.log_state import LogState
 
 _BLOCKED_AFTER = 5.0

@@ -34,6 +34,8 @@ def job_of(environment: Mapping[str, str]) -> str | None:
 
 
 class JobClock:
+    """The time left in the job that these variables name, if any."""
+
     def __init__(self, environment: Mapping[str, str], now: float, wall: float) -> None:
         self._id = job_of(environment)
         end = environment.get("SLURM_JOB_END_TIME", "")

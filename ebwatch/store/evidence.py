@@ -29,12 +29,12 @@ OUTPUT = "recovered-output.log"
 
 def save(build: Build, recovered: bytes, wall_time: float) -> str:
     """Returns the directory. The same stall always gets the same one. Raises OSError."""
-    place = repr(
+    position = repr(
         (build.easyconfig, build.step, build.tests.total, [(one.suite, one.test) for one in build.current[:1]])
     )
     name = re.sub(r"[^\w.-]+", "_", f"{build.host}-{build.id[-60:]}-{build.state}", flags=re.ASCII)
     root = state_directory("evidence")
-    directory = state_directory("evidence", f"{name}-{zlib.crc32(place.encode()):08x}")
+    directory = state_directory("evidence", f"{name}-{zlib.crc32(position.encode()):08x}")
     if recovered:
         write_atomically(os.path.join(directory, OUTPUT), map(_harmless, io.BytesIO(recovered)))
     saved = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")

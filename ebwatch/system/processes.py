@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import grp
 import os
+import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Callable, TypeVar
 
@@ -23,22 +24,28 @@ class ProcessTable:
 
     def __init__(self) -> None:
         self.known: dict[int, Stat] = {}
+        self._lock = threading.Lock()  # a search that is late refreshes beside the poll
         self._names: list[str] = []  # of /proc, when `known` last had all of them
         self._young: list[Stat] = []
         self._user_threads: dict[int | None, int] = {}
 
     def refresh(self, everything: bool = False) -> None:
         """`known` stays the same object for as long as nothing in it has changed."""
+        with self._lock:
+            self._refresh(everything)
+
+    def _refresh(self, everything: bool) -> None:
         names = procfs.entries("/proc")
+        known = {} if everything else self.known
         if everything:
-            self.known, self._young, self._user_threads = {}, [], {}
+            self._young, self._user_threads = [], {}
         young = (procfs.uptime() - _YOUNG_SECONDS) * procfs.TICKS_PER_SECOND
         unread = [stat.pid for stat in self._young if stat.start_ticks > young]
         if names == self._names and not everything and not unread:
             return
         pids = list(map(int, filter(str.isdigit, names)))
-        fresh = {pid: procfs.stat(pid) for pid in set(pids).difference(self.known).union(unread)}
-        stats = {**self.known, **fresh}
+        fresh = {pid: procfs.stat(pid) for pid in set(pids).difference(known).union(unread)}
+        stats = {**known, **fresh}
         self.known = {pid: stat for pid in pids if (stat := stats[pid]) is not None}
         self._young = [stat for stat in fresh.values() if stat and stat.start_ticks > young and stat.name in _LAUNCHERS]
         self._names = names if len(self.known) == len(pids) else []

@@ -101,7 +101,7 @@ def test_eb_and_outsiders_are_never_ended(easybuild):
     watching = Watching(pids=[build.pid])
     for pid in (build.pid, outsider.pid):
         watching.monitor.act(Action("end", watching.build.id, pid, procfs.stat(pid).start_ticks))
-    watching.poll()
+    wait_for(lambda: len(watching.poll().builds[0].warnings) == 2)
     assert ["did not end" in warning.text for warning in watching.build.warnings] == [True, True]
     assert build.running and outsider.poll() is None
 

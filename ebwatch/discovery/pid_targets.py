@@ -1,0 +1,65 @@
+"""The builds of the processes that --pid names, or that `ebwatch run` has started."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ebwatch.base.errors import UsageError
+from ebwatch.discovery.eb_processes import eb_below
+from ebwatch.follow.location import BuildLocation, Launch, is_eb, root_prefix
+from ebwatch.system import process_details, processes, procfs
+from ebwatch.system.processes import ProcessTable
+from ebwatch.system.procfs import Stat
+
+_EB_START_SECONDS = 30  # within which an eb is expected to open its log
+
+
+class PidTarget:
+    """It stands for the eb below the process if there is one, and else for the process itself."""
+
+    def __init__(self, pid: int, launch: Launch | None = None) -> None:
+        self._root, self._launch = _require_process(pid), launch
+        self._ends_with_an_eb = False
+
+    def locate(self, ebs: Sequence[BuildLocation], table: ProcessTable) -> BuildLocation | None:
+        root, launch = self._root, self._launch
+        now = table.known.get(root.pid)
+        if now is None or now.start_ticks != root.start_ticks:
+            return None
+        words = list(map(os.path.basename, processes.argv(now)))
+        is_eb_itself = bool(is_eb(now)) or "eb" in words[:2]
+        if eb := eb_below(root.pid, ebs, table):
+            self._ends_with_an_eb |= is_eb_itself or launch is not None
+            wrapper = root if is_eb_itself and eb.root and eb.root.pid != root.pid else None
+            console = launch.console if launch and is_eb_itself else eb.console
+            return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper, console=console)
+        is_young = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
+        if self._ends_with_an_eb or (is_young and (is_eb_itself or "eb" in words)):
+            return None
+        return self._without_eb()
+
+    def _without_eb(self) -> BuildLocation:
+        root, launch = self._root, self._launch
+        stdout = process_details.descriptor(root.pid, 1)
+        log = stdout.target if stdout and stdout.is_file and os.path.isfile(f"/proc/{root.pid}/fd/1") else None
+        location = BuildLocation(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
+        if launch is None:
+            return location
+        if launch.console and log in (None, launch.console.path):
+            location = replace(location, log=launch.console.path, log_start=launch.console.start)
+        return replace(location, launched=True, console=launch.console)
+
+
+def _require_process(pid: int) -> Stat:
+    stat = procfs.stat(pid)
+    if stat is not None:
+        return stat
+    if procfs.exists_unseen(pid):
+        raise UsageError(
+            f"process {pid} is hidden from you, as /proc is mounted with hidepid. Run ebwatch as its owner"
+        )
+    raise UsageError(
+        f"there is no process {pid} on this node. Check the pid, or leave --pid out to find running builds"
+    )
