@@ -29,7 +29,10 @@ def test_without_colour_and_unicode_through_a_resize(terminal, ebwatch, log):
     wait_for(lambda: f"+{'-' * 148}+" in screen.screen(), message=screen.screen)
     screen.keys("?")
     assert screen.wait_for_text("In the log").isascii()
-    screen.keys("q")
+    screen.keys(":", *"quit")
+    assert screen.wait_for_text("> Quit").isascii()
+    assert style_codes(screen) <= {0, 1, 4, 7, 22, 24, 27, 39, 49}
+    screen.keys("Enter")
     screen.wait()
 
 

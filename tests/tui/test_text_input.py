@@ -27,6 +27,15 @@ async def test_pasted_log_text_stays_text(keys):
         assert "second line" not in screen.text()
 
 
+@pytest.mark.parametrize("keys", OPENING_KEYS)
+@in_event_loop
+async def test_the_end_of_a_long_text_stays_visible(keys):
+    async with dashboard(update_of(RUNNING)) as screen:
+        await screen.press(*keys)
+        screen.app.post_message(events.Paste("x" * 200 + "-the-end"))
+        await screen.sees("xxx-the-end")
+
+
 @in_event_loop
 async def test_keys_that_arrive_at_once_keep_their_order():
     async with dashboard(update_of(RUNNING)) as screen:

@@ -23,7 +23,7 @@ class Canvas(Widget, Generic[Data]):
 
     DEFAULT_CSS = "Canvas { position: absolute; display: none; }"
     ALLOW_SELECT = False
-    # Where the data is a Build: the only fields that the host hands over, so that no other causes a redraw.
+    # Where the data is a Build: the only fields that WidgetHost hands over, so that no other causes a redraw.
     READS: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, palette: Palette) -> None:

@@ -45,7 +45,8 @@ def textual_theme(theme: ThemeSpec) -> Theme:
     """The same colours for what Textual draws itself."""
     colors = {name: color if color[0] == "#" else f"ansi_{color}" for name, color in asdict(theme.colors).items()}
     ansi = any(color[0] != "#" for color in colors.values())
-    variables = BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"].variables if ansi else {}
+    ansi_theme = BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"]
+    variables = ansi_theme.variables if ansi else {}
     return Theme(
         name=f"ebwatch-{colors['background'].lstrip('#')}-{colors['text'].lstrip('#')}",
         dark=theme.dark,

@@ -48,3 +48,5 @@ class TextField(Input, can_focus=False):
         """Only the first line, and without control characters: pasted text may come from a log."""
         first_line = text.replace("\r", "\n").partition("\n")[0]
         self.replace(printable(first_line), *self.selection)
+        if self.cursor_at_end:  # Input does not scroll after its first change, which may be a long paste
+            self.scroll_to(x=self.content_width, animate=False, force=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from ebwatch.tui.toolkit.lines import Line, Span, joined
+from ebwatch.tui.toolkit.lines import Line
 from ebwatch.tui.views.listing import Listing, Row
-from ebwatch.tui.widgets.build_list import BuildSelection, BuildTable, state_counts
+from ebwatch.tui.widgets.build_list import BuildSelection, BuildTable, selection_caption
 from ebwatch.tui.widgets.key_hints import Hint
 
 
@@ -17,7 +17,7 @@ class Overview(Listing[BuildSelection]):
     HINTS = (Hint("↑↓", "select"), Hint("enter", "open"), Hint("l", "log"), Hint("c", "copy report"))
 
     def caption(self, data: BuildSelection, width: int, height: int) -> Line:
-        return joined([[Span(f"{data.selected + 1} of {len(data.builds)}", "muted")], state_counts(data.builds)])
+        return selection_caption(data)
 
     def rows(self, data: BuildSelection, width: int) -> list[Row]:
         self._table = BuildTable(data.builds, width)

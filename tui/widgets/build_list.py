@@ -29,7 +29,7 @@ class BuildList(Panel[BuildSelection]):
     _indices = range(0)
 
     def caption(self, data: BuildSelection, width: int, height: int) -> Line:
-        return joined([[Span(f"{data.selected + 1} of {len(data.builds)}", "muted")], state_counts(data.builds)])
+        return selection_caption(data)
 
     def rows_wanted(self, data: BuildSelection, width: int) -> int:
         return len(data.builds) if len(data.builds) > 1 else 0
@@ -43,9 +43,12 @@ class BuildList(Panel[BuildSelection]):
         return self._indices[y - 1] if 0 < y <= len(self._indices) else None
 
 
-def state_counts(builds: Sequence[Build]) -> Line:
-    counts = Counter(build.state for build in builds)
-    return joined([Span(f"{count} {state}", state_label(state).style)] for state, count in counts.items())
+def selection_caption(selection: BuildSelection) -> Line:
+    position = [Span(f"{selection.selected + 1} of {len(selection.builds)}", "muted")]
+    counts = Counter(build.state for build in selection.builds)
+    return joined(
+        [position, *([Span(f"{count} {state}", state_label(state).style)] for state, count in counts.items())]
+    )
 
 
 class BuildTable:

@@ -6,15 +6,13 @@ from itertools import zip_longest
 
 from ebwatch.model import Build
 from ebwatch.tui.labels import ADVICE, BULLET
-from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import DOT, Line, Span, first_rows, wrap
-from ebwatch.tui.toolkit.panel import Panel
+from ebwatch.tui.widgets.error import ProblemPanel
 
 
-class DiagnosisPanel(Panel[Build]):
+class DiagnosisPanel(ProblemPanel):
     """The summary, and as much evidence and advice as fits."""
 
-    FRAME_STYLE = "bad"
     READS = ("diagnosis",)
 
     def heading(self, data: Build) -> Line:
@@ -24,10 +22,6 @@ class DiagnosisPanel(Panel[Build]):
             if diagnosis.pid is not None:
                 line += [DOT, Span(f"pid {diagnosis.pid}")]
         return line
-
-    def caption(self, data: Build, width: int, height: int) -> Line:
-        hidden = len(self.body(data, width, UNLIMITED_ROWS)) - height
-        return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
         diagnosis = data.diagnosis

@@ -9,18 +9,23 @@ from ebwatch.tui.toolkit.lines import Line, Span, share_rows, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
 
-class ErrorPanel(Panel[Build]):
-    """The error, and as much advice as fits."""
+class ProblemPanel(Panel[Build]):
+    """A red panel that says how many of its rows are left out."""
 
     FRAME_STYLE = "bad"
-    READS = ("error", "advice")
-
-    def heading(self, data: Build) -> Line:
-        return [Span("Error", "bad bold")]
 
     def caption(self, data: Build, width: int, height: int) -> Line:
         hidden = len(self.body(data, width, UNLIMITED_ROWS)) - height
         return [Span(f"{hidden} more: press d", "muted")] if hidden > 0 else []
+
+
+class ErrorPanel(ProblemPanel):
+    """The error, and as much advice as fits."""
+
+    READS = ("error", "advice")
+
+    def heading(self, data: Build) -> Line:
+        return [Span("Error", "bad bold")]
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
         if not data.error:

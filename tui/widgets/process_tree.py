@@ -73,8 +73,9 @@ def tree_guides(processes: Sequence[Process]) -> list[str]:
     for process in processes:
         stem = below.get(process.ppid)
         is_last = last_child[process.ppid] == process.pid
-        guides.append("" if stem is None else stem + ("└ " if is_last else "├ "))
-        below[process.pid] = "" if stem is None else stem + ("  " if is_last else "│ ")
+        branch, below_branch = ("└ ", "  ") if is_last else ("├ ", "│ ")
+        guides.append("" if stem is None else stem + branch)
+        below[process.pid] = "" if stem is None else stem + below_branch
     return guides
 
 
