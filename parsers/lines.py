@@ -14,7 +14,6 @@ LINE_TAIL = 16 * 1024
 MAX_LINE = LINE_HEAD + LINE_TAIL
 _PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
 
-_WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"(?:\d{{4}}-\d\d-\d\d[T ]|(?:[A-Z][a-z]{{2}} ){{1,2}}[ \d]\d )?{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
 _RANK = r"\[\d+,\d+\](?:<std(?:out|err)>:| <std(?:out|err)>: )|\[(?:rank)?\d{1,6}\]:?(?: |$)| {0,4}\d{1,6}:(?: |$)"
@@ -78,8 +77,8 @@ class Transcoder:
                 self._start = data
                 return b""
             self._start = None
-            if encoding := _WIDE_ENCODINGS.get(data[:2]):
-                self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                self._decoder = codecs.getincrementaldecoder("utf-16")("replace")
         return self._decoder.decode(data).encode() if self._decoder else data
 
 

@@ -6,85 +6,94 @@ import os
 import select
 import time
 
-from ebwatch.follow.decompressor import MAGIC_LENGTH, Decompressor, packing
+from ebwatch.base.background import Task
 from ebwatch.follow.directory import head
 from ebwatch.follow.tail import FileTail
+from ebwatch.follow.unpack import MAGIC_LENGTH, Unpacker, compression
 
 STDIN = "-"
-_PACKED_CHUNK = 1 << 18
+_BYTES_FOR_A_SECOND = 32 * 1024
+_SHORTEST_WAIT = 0.02  # for the thread to fetch what is in the pipe already
 
 
 def open_log(path: str) -> FileTail:
     if path == STDIN:
         return StandardInput()
-    return Compressed(path) if packing(head(path, MAGIC_LENGTH)) else FileTail(path)
+    return CompressedFile(path) if compression(head(path, MAGIC_LENGTH)) else FileTail(path)
 
 
-class Compressed(FileTail):
+class CompressedFile(FileTail):
     """`offset` and `size` count packed bytes."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.is_static = True
         self._file = FileTail(path)
-        self._unpacker = Decompressor()
+        self._unpacker = Unpacker(self._read_packed)
 
     @property
     def at_end(self) -> bool:
         return self._unpacker.done
 
     def read(self, limit: int) -> bytes:
-        file, unpacker = self._file, self._unpacker
-        while not (text := unpacker.take(limit)) and not unpacker.done:
-            data = file.read(_PACKED_CHUNK)
-            unpacker.give(b"" if file.restarts else data)
+        file, unpacker, text = self._file, self._unpacker, bytearray()
+        while len(text) < limit and not unpacker.done:
+            text += unpacker.read(limit - len(text))
         self.offset, self.size, self.modified = file.offset, file.size, file.modified
-        self.problem = file.problem or (unpacker.problem and f"{self.path} {unpacker.problem}")
-        return text
+        self.problem = file.problem
+        if unpacker.problem and not file.problem:
+            self.problem = f"{self.path} {unpacker.problem}"
+        return bytes(text)
+
+    def _read_packed(self, limit: int) -> bytes:
+        data = self._file.read(limit)
+        return b"" if self._file.restarts else data
 
 
 class StandardInput(FileTail):
-    """A slow copy is waited for, but not a live writer: waiting uses up patience, and only bulk restores it."""
+    """A slow copy is waited for, but not a live writer: waiting uses up `timeout`, and only bulk restores it."""
 
-    _PATIENCE = 2.0
-    _BYTES_FOR_A_SECOND = 32 * 1024
-
-    def __init__(self, fd: int = 0) -> None:
+    def __init__(self, fd: int = 0, timeout: float = 2.0) -> None:
         super().__init__(STDIN)
         self.modified = time.time()
         self._fd = fd
-        self._unpacker = Decompressor()
-        self._patience = self._PATIENCE
-        self._is_drained = False
+        self._unpacker = Unpacker(self._receive)
+        self._timeout = self._time_left = timeout
+        self._pending: Task[bytes] | None = None  # the libraries cannot pause, so a thread waits for the writer
 
     @property
     def at_end(self) -> bool:
-        return self.is_static or self._is_drained
+        return self.is_static or self._pending is not None
 
     def read(self, limit: int) -> bytes:
-        unpacker, self._is_drained = self._unpacker, False
-        while not (text := unpacker.take(limit)) and not unpacker.done:
-            try:
-                data = self._receive(limit)
-            except OSError as error:
-                data, self.problem = b"", f"Cannot read standard input: {error.strerror}. Pipe a log to ebwatch."
-            if data is None:
-                self._is_drained = True
-                break
-            unpacker.give(data)
-        self.is_static = unpacker.done
-        self.problem = self.problem or (unpacker.problem and f"Standard input {unpacker.problem}")
+        if self._pending is None:
+            self._pending = Task(lambda: self._unpacker.read(limit)).start("read-stdin")
+            self._wait(self._pending)
+        if not self._pending.wait():
+            return b""
+        text, self._pending = self._pending.result(), None
+        self.is_static = self._unpacker.done
+        if self._unpacker.problem and not self.problem:
+            self.problem = f"Standard input {self._unpacker.problem}"
         return text
 
-    def _receive(self, limit: int) -> bytes | None:
-        began = time.monotonic()
-        ready = select.select([self._fd], [], [], self._patience)[0]
-        self._patience = max(0.0, self._patience - (time.monotonic() - began)) if ready else 0.0
-        if not ready:
-            return None
-        data = os.read(self._fd, limit)
-        if self._patience:  # once it is spent, the writer is known to be live
-            self._patience = min(self._PATIENCE, self._patience + len(data) / self._BYTES_FOR_A_SECOND)
-        self.offset = self.size = self.size + len(data)
+    def _wait(self, task: Task[bytes]) -> None:
+        while True:
+            began = time.monotonic()
+            is_done = task.wait(max(self._time_left, _SHORTEST_WAIT))
+            received, self.offset = self.size - self.offset, self.size
+            if self._time_left > 0:  # once it is spent, the writer is known to be live
+                earned = received / _BYTES_FOR_A_SECOND
+                self._time_left = min(self._timeout, self._time_left - (time.monotonic() - began) + earned)
+            if is_done or self._time_left <= 0:
+                return
+
+    def _receive(self, limit: int) -> bytes:
+        try:
+            select.select([self._fd], [], [])  # the descriptor may be a non-blocking one
+            data = os.read(self._fd, limit)
+        except OSError as error:
+            data, self.problem = b"", f"Cannot read standard input: {error.strerror}. Pipe a log to ebwatch."
+        self.size += len(data)
         self.modified = time.time()
         return data

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import os
 import random
@@ -10,11 +11,11 @@ from dataclasses import replace
 
 import pytest
 
-from ebwatch.follow import decompressor
-from ebwatch.follow.compressed import StandardInput, open_log
-from ebwatch.follow.decompressor import Decompressor
+from ebwatch.follow.compressed import StandardInput
+from ebwatch.follow.unpack import Unpacker
 from ebwatch.parsers.log import LogParser
 from tests.follow.following import read
+from tests.rig import wait_for
 from tests.rig.parsing import SAMPLE_LOGS, counts, parse
 
 PACKERS = [gzip.compress, bz2.compress, lambda data: lzma.compress(data, preset=0)]
@@ -111,17 +112,37 @@ def test_compressed_logs_of_several_members(tmp_path, pack):
         assert (packed.findings, packed.verdict, packed.notes) == (plain.findings, plain.verdict, ())
 
 
+def unpack(data, given=1 << 20, taken=1 << 20):
+    source = io.BytesIO(data)
+    unpacker = Unpacker(lambda limit: source.read(min(limit, given)))
+    pieces = list(iter(lambda: unpacker.read(taken), b""))
+    assert unpacker.done
+    assert max(map(len, pieces), default=0) <= taken
+    return b"".join(pieces), unpacker.problem
+
+
 @packers
 @pytest.mark.parametrize(("given", "taken"), [(1, 1000), (1 << 20, 7), (5000, 1 << 20)])
 def test_unpacking_does_not_depend_on_the_cuts(pack, given, taken):
     text = random.Random(1).randbytes(6000) + b"x" * 30_000
-    data, one, pieces = pack(text) + pack(text), Decompressor(), []
-    for start in range(0, len(data) + given, given):
-        one.give(data[start : start + given])
-        while piece := one.take(taken):
-            pieces.append(piece)
-    assert (b"".join(pieces), one.done, one.problem) == (text + text, True, None)
-    assert max(map(len, pieces)) <= taken
+    assert unpack(pack(text) + pack(text), given, taken) == (text + text, None)
+
+
+@packers
+@pytest.mark.parametrize("zeros", [4, 8, 12, 20_000])
+def test_zeros_may_follow_each_joined_file(pack, zeros):
+    assert unpack((pack(b"a\n") + bytes(zeros)) * 2) == (b"a\na\n", None)
+
+
+def test_files_of_different_kinds_are_joined():
+    assert unpack(b"".join(pack(b"a\n") for pack in PACKERS)) == (b"a\n" * 3, None)
+
+
+@packers
+def test_text_after_the_packed_data_is_not_dropped_silently(pack):
+    text, problem = unpack(pack(b"a\n") + b"a line that was appended\n")
+    assert text == b"a\n"
+    assert "Copy it again" in problem
 
 
 @packers
@@ -136,12 +157,10 @@ def test_a_spoilt_file_gives_what_came_before_and_a_note(tmp_path, pack, spoil, 
     assert f"is {word}" in reading.notes[0]
 
 
-def test_a_file_that_unpacks_without_end_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(decompressor, "_UNPACKED_ALWAYS", 1000)
-    (tmp_path / "log").write_bytes(bz2.compress(b"x" * (4 << 20)))
-    log = open_log(str(tmp_path / "log"))
-    assert (len(log.read(1 << 20)), log.at_end) == (1 << 20, True)
-    assert "far more than a log" in log.problem
+def test_a_file_that_unpacks_without_end_is_given_up():
+    text, problem = unpack(bz2.compress(b"x\n" * 3_000_000))
+    assert 2_000_000 < len(text) < 4_000_000
+    assert "far more than a log" in problem
 
 
 def test_an_unknown_packing_names_the_remedy(tmp_path):
@@ -149,13 +168,15 @@ def test_an_unknown_packing_names_the_remedy(tmp_path):
     assert "zstdcat" in read(tmp_path / "log.zst").notes[0]
 
 
-def test_a_live_writer_is_not_waited_for(monkeypatch):
-    monkeypatch.setattr(StandardInput, "_PATIENCE", 0.01)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_live_writer_is_not_waited_for(pack):
     reader, writer = os.pipe()
-    stdin = StandardInput(reader)
-    os.write(writer, b"ok\n")
-    assert (stdin.read(99), stdin.read(99), stdin.at_end, stdin.is_static) == (b"ok\n", b"", True, False)
-    os.write(writer, b"more")
+    stdin = StandardInput(reader, timeout=0.01)
+    os.write(writer, pack(b"ok\n"))
+    assert wait_for(lambda: stdin.read(99)) == b"ok\n"
+    assert (stdin.read(99), stdin.at_end, stdin.is_static) == (b"", True, False)
+    os.write(writer, pack(b"more"))
     os.close(writer)
-    assert (stdin.read(99), stdin.read(99), stdin.is_static) == (b"more", b"", True)
+    assert wait_for(lambda: stdin.read(99)) == b"more"
+    wait_for(lambda: stdin.read(99) == b"" and stdin.is_static)
     os.close(reader)
