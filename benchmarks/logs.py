@@ -69,12 +69,12 @@ def _unittest(
         yield _running(suite, number) + text, counts
         failed = int(rare > 0 and number % 10 == 3)
         name = f"test_broken_{number} (__main__.TestNN)"
-        failure = f"{name} ... FAIL\n\n{'=' * 70}\nFAIL: {name}\n{'-' * 70}\n{_TRACEBACK}" * failed
+        failure = f"{name} ... FAIL\n\n{'=' * 70}\nFAIL: {name}\n{'-' * 70}\n{_TRACEBACK}" if failed else ""
         numbers = {"failures": failed, "skipped": counts["skipped"], "expected failures": counts["xfailed"]}
         details = ", ".join(f"{key}={value}" for key, value in numbers.items() if value)
         result = ("FAILED" if failed else "OK") + (f" ({details})" if details else "")
         summary = f"\n{'-' * 70}\nRan {sum(counts.values()) + failed} tests in 81.250s\n\n{result}\n"
-        yield failure + summary + f"{suite} failed!\n" * failed, Counter(failed=failed)
+        yield failure + summary + (f"{suite} failed!\n" if failed else ""), Counter(failed=failed)
 
 
 def _xmlrunner(rng: random.Random) -> Iterator[Piece]:
@@ -95,7 +95,9 @@ def _pytest_block(rng: random.Random, timed: bool) -> Piece:
     for name, owner in _names(rng):
         outcome, word = rng.choices((("passed", "PASSED"), ("skipped", "SKIPPED"), ("xfailed", "XFAIL")), (90, 9, 1))[0]
         name += f"[{rng.randrange(9)}-True]" if not timed and rng.random() < 0.3 else ""
-        word += f" [{rng.random():.4f}s]" * timed + f" ({rng.choice(_REASONS)})" * (outcome == "skipped")
+        seconds, reason = rng.random(), rng.choice(_REASONS)
+        word += f" [{seconds:.4f}s]" if timed else ""
+        word += f" ({reason})" if outcome == "skipped" else ""
         lines.append(f"\0.py::{owner}::{name} {word} [{rng.randrange(100):3}%]\n")
         counts[outcome] += 1
     return "".join(lines), counts
@@ -106,9 +108,9 @@ def _pytest(rng: random.Random) -> Iterator[Piece]:
     start = f"{' test session starts ':=^80}\ncollecting ... collected 99999999 items\n\n"
     for number in count():
         text, counts = _blocks(rng, pool)
-        yield start * (number == 0) + text.replace("\0", f"tests/test_part_{number}"), counts
+        yield (start if number == 0 else "") + text.replace("\0", f"tests/test_part_{number}"), counts
         failed = int(number % 10 == 3)
-        yield f"tests/test_part_{number}.py::test_broken FAILED [ 50%]\n" * failed, Counter(failed=failed)
+        yield f"tests/test_part_{number}.py::test_broken FAILED [ 50%]\n" if failed else "", Counter(failed=failed)
 
 
 def _pytorch2(rng: random.Random) -> Iterator[Piece]:
@@ -131,7 +133,7 @@ def _ninja(rng: random.Random) -> Iterator[Piece]:
     )
     rests = [
         f"Building CXX object caffe2/CMakeFiles/torch_cpu.dir/{rng.choice(_OPERATIONS)}_{n}.cpp.o\n"
-        + warning * (rng.random() < 0.05)
+        + (warning if rng.random() < 0.05 else "")
         for n in range(2000)
     ]
     for first in count(1, len(rests)):
@@ -140,9 +142,10 @@ def _ninja(rng: random.Random) -> Iterator[Piece]:
 
 
 def _compiler(rng: random.Random) -> Iterator[Piece]:
+    warning = "warning: unused variable 'x'\n   81 |     int x = 0;\n      |         ^\n"
     text = "".join(
         f"gcc -O2 -fPIC -Iinclude -c src/{rng.choice(_OPERATIONS)}_{n}.c -o build/{n}.o\n"
-        + f"src/{n}.c:81:9: warning: unused variable 'x'\n   81 |     int x = 0;\n      |         ^\n" * (n % 5 == 0)
+        + (f"src/{n}.c:81:9: {warning}" if n % 5 == 0 else "")
         for n in range(2000)
     )
     while True:

@@ -1,4 +1,4 @@
-"""Try every regular expression of ebwatch on pumped input, and list those that are slower than linear.
+"""Try every regular expression of ebwatch on long repeated input, and list those that are slower than linear.
 
     python -m benchmarks.patterns
 
@@ -27,6 +27,7 @@ _METHODS = {*_ANCHORED, "search", "sub", "split", "findall", "finditer"}
 _CANDIDATES = "a1 ._-/:A\t=x#"
 _SCREEN, _SHORT, _LONG = 2000, 8000, 32000  # the last two lie above every counted repeat
 _SUSPICIOUS = 0.0004  # seconds at the first length
+_HARMLESS = 0.01  # seconds at the last length; so short a time is too noisy for a ratio
 _CLASSES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w", "NOT_DIGIT": r"\D", "NOT_SPACE": r"\S", "NOT_WORD": r"\W"}
 
 
@@ -46,6 +47,10 @@ def collect() -> Iterator[tuple[str, re.Pattern[Any], bool]]:
             used = uses.get(f"{name}.{variable}") or uses.get(variable) or {"search"}
             if not variable.startswith("__"):
                 yield from ((f"{name}.{variable}", one, used <= _ANCHORED) for one in _within(value, re.Pattern))
+            if isinstance(value, type) and value.__module__ == name:  # such as a format's `epilogue`
+                for member, one in vars(value).items():
+                    if isinstance(one, re.Pattern):
+                        yield f"{name}.{variable}.{member}", one, uses.get(member, {"search"}) <= _ANCHORED
         yield from _inline(name, trees[name], vars(module))
     yield from ((f"rules.yaml {rule.cause}", rule.pattern, False) for rule in load_rules().all if rule.pattern)
 
@@ -88,7 +93,7 @@ def _members(operation: str, value: Any) -> list[str]:
     return [one for one in _CANDIDATES if (one in inside) != negated][:4] or sorted(inside)[:1]
 
 
-def _walk(items: Any, before: str, pumps: set[tuple[str, str]]) -> str:
+def _walk(items: Any, before: str, inputs: set[tuple[str, str]]) -> str:
     """A text that matches. Each repeat adds what leads up to it, and what to repeat there."""
     text = ""
     for kind, value in items:
@@ -96,37 +101,37 @@ def _walk(items: Any, before: str, pumps: set[tuple[str, str]]) -> str:
         if operation in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
             text += _members(operation, value)[0]
         elif operation == "SUBPATTERN":
-            text += _walk(value[3], here, pumps)
+            text += _walk(value[3], here, inputs)
         elif operation == "BRANCH":
-            texts = [_walk(branch, here, pumps) for branch in value[1]]
+            texts = [_walk(branch, here, inputs) for branch in value[1]]
             text += texts[0]
         elif operation in ("ASSERT", "ASSERT_NOT"):
-            _walk(value[1], here, pumps)
+            _walk(value[1], here, inputs)
         elif operation.endswith("_REPEAT"):
             least, most, body = value
-            unit = _walk(body, here, pumps)
+            unit = _walk(body, here, inputs)
             is_class = len(body) == 1 and str(body[0][0]) in ("NOT_LITERAL", "ANY", "IN")
             for one in (_members(str(body[0][0]), body[0][1]) if is_class else [unit]) if most > 1 else ():
-                pumps.update({(here, one), ("", here + one), (here, here[-2:] + one)})
+                inputs.update({(here, one), ("", here + one), (here, here[-2:] + one)})
             text += unit * least
     return text
 
 
-def pumps_of(pattern: re.Pattern[Any]) -> list[tuple[str, str]]:
-    pumps: set[tuple[str, str]] = set()
-    whole = _walk(_parser.parse(pattern.pattern, pattern.flags), "", pumps)
-    for here in {here for here, _ in pumps}:  # what follows a repeat may be swallowed by it again and again
+def inputs_of(pattern: re.Pattern[Any]) -> list[tuple[str, str]]:
+    inputs: set[tuple[str, str]] = set()
+    whole = _walk(_parser.parse(pattern.pattern, pattern.flags), "", inputs)
+    for here in {here for here, _ in inputs}:  # what follows a repeat may be swallowed by it again and again
         if whole.startswith(here):
-            pumps.update((here, whole[len(here) : len(here) + length]) for length in (2, 3, 5, len(whole)))
-    return sorted(pump for pump in pumps if pump[1])
+            inputs.update((here, whole[len(here) : len(here) + length]) for length in (2, 3, 5, len(whole)))
+    return sorted(repeated for repeated in inputs if repeated[1])
 
 
 def _give_up(*_: object) -> None:
     raise TimeoutError
 
 
-def _seconds(pattern: re.Pattern[Any], anchored: bool, pump: tuple[str, str], length: int) -> float:
-    text = f"{pump[0]}{pump[1] * (length // len(pump[1]))}\x01\n\x01"
+def _seconds(pattern: re.Pattern[Any], anchored: bool, repeated: tuple[str, str], length: int) -> float:
+    text = f"{repeated[0]}{repeated[1] * (length // len(repeated[1]))}\x01\n\x01"
     subject = text if isinstance(pattern.pattern, str) else text.encode("latin-1")
     began = time.thread_time()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
@@ -139,27 +144,41 @@ def _seconds(pattern: re.Pattern[Any], anchored: bool, pump: tuple[str, str], le
     return time.thread_time() - began
 
 
-def offence(pattern: re.Pattern[Any], anchored: bool) -> tuple[str, str] | None:
+def slow_input(pattern: re.Pattern[Any], anchored: bool) -> tuple[str, str] | None:
     """A start and a repeated text of which four times as much takes over ten times as long."""
-    signal.signal(signal.SIGVTALRM, _give_up)
-    screened = sorted(((_seconds(pattern, anchored, pump, _SCREEN), pump) for pump in pumps_of(pattern)), reverse=True)
-    for seconds, pump in screened[:6]:
-        if seconds > _SUSPICIOUS and all(
-            _seconds(pattern, anchored, pump, _LONG) >= 10 * _seconds(pattern, anchored, pump, _SHORT) for _ in range(2)
-        ):
-            return pump
-    return None
+    earlier_handler = signal.signal(signal.SIGVTALRM, _give_up)
+    try:
+        timed = sorted(((_seconds(pattern, anchored, one, _SCREEN), one) for one in inputs_of(pattern)), reverse=True)
+        suspects = (one for seconds, one in timed[:6] if seconds > _SUSPICIOUS)
+        return next((one for one in suspects if _grows_too_fast(pattern, anchored, one)), None)
+    finally:
+        signal.signal(signal.SIGVTALRM, earlier_handler)
+
+
+def _grows_too_fast(pattern: re.Pattern[Any], anchored: bool, repeated: tuple[str, str]) -> bool:
+    """Load can only add time, so the best of several tries counts, and a long text that is quick clears the pattern."""
+    short = float("inf")
+    for _ in range(3):
+        short = min(short, _seconds(pattern, anchored, repeated, _SHORT))
+        if _seconds(pattern, anchored, repeated, _LONG) < max(10 * short, _HARMLESS):
+            return False
+    return True
+
+
+def slow_patterns() -> list[str]:
+    """A description of each."""
+    places = {(pattern, anchored): place for place, pattern, anchored in collect()}
+    return [
+        f"{place}: {pattern.pattern[:200]!r}\n    on {slow[0]!r} + {slow[1]!r} * n"
+        for (pattern, anchored), place in places.items()
+        if (slow := slow_input(pattern, anchored))
+    ]
 
 
 def main() -> int:
-    patterns = {(pattern, anchored): place for place, pattern, anchored in collect()}
-    offenders = 0
-    for (pattern, anchored), place in patterns.items():
-        if pump := offence(pattern, anchored):
-            offenders += 1
-            print(f"{place}: {pattern.pattern[:200]!r}\n    on {pump[0]!r} + {pump[1]!r} * n", flush=True)
-    print(f"{offenders} of {len(patterns)} patterns are slower than linear")
-    return bool(offenders)
+    slow = slow_patterns()
+    print(*slow, f"{len(slow)} patterns are slower than linear", sep="\n")
+    return 1 if slow else 0
 
 
 if __name__ == "__main__":

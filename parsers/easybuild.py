@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from datetime import datetime
-from typing import Callable
 
 from ebwatch.base.sanitize import safe
-from ebwatch.model import Progress
+from ebwatch.model import Ending, Progress
 from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers import python_traceback
+from ebwatch.parsers.easybuild_commands import CommandMessages, Route, advance
 from ebwatch.parsers.easybuild_console import CRASH, USAGE_ERRORS, ConsoleEndingReader
+from ebwatch.parsers.easybuild_wording import record_time as record_time
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
@@ -31,17 +31,7 @@ OWN_STARTS = (
     *USAGE_ERRORS,
 )
 FIRST_CHARACTERS = frozenset(start[0] for start in OWN_STARTS)
-_MAX_COMMAND = 20_000
-_MAX_THREADS = 256
 _MAX_STEPS = 400
-
-
-def record_time(text: str | None) -> float | None:
-    """EasyBuild writes local time, without a zone."""
-    try:
-        return datetime.fromisoformat(text).timestamp() if text else None
-    except (ValueError, OverflowError):
-        return None
 
 
 class EasyBuildParser:
@@ -49,24 +39,14 @@ class EasyBuildParser:
 
     def __init__(self, rules: Rules, errors: ParserErrors, suite: str | None = None) -> None:
         self.session = Session()
-        self._rules, self._errors = rules, errors
-        self._earlier = Findings()  # of this easyconfig's finished commands
-        self._output: OutputParser | None = OutputParser(rules, errors, suite)  # of the latest command
-        self._exit_code: int | None = None
-        self._next_exit_code: int | None = None  # of the command whose output is logged next
-        self._unfinished_message = ""  # the lines so far of one that a command's text spreads over several
+        self.route = Route()
+        self._commands = CommandMessages(self.session, self.route, rules, errors, suite)
+        self._unfinished_message = ""  # the start of one that is spread over several lines
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
-        self._has_records = False
         self._easyconfig_being_parsed = ""
-        self._next_output_file: str | None = None
-        self._output_files: tuple[str, ...] = ()  # newest first
         self._job_end: JobEnd | None = None
         self._console_ending = ConsoleEndingReader(self.session)
         self._traceback = python_traceback.TracebackReader()
-        self.headline: str | None = None  # what to show, among the output, for the line just taken
-        # Where the lines without EasyBuild's prefix go: to `continuation` while it is set, else to `sink`.
-        self.sink: OutputParser | None = self._output
-        self.continuation: Callable[[str], bool] | None = None
 
     def own_line(self, line: str) -> bool:
         """Take the line if it is EasyBuild's."""
@@ -92,46 +72,48 @@ class EasyBuildParser:
             return True
         if line.startswith((CRASH, f"ERROR: {python_traceback.HEADING}")):
             self._console_ending.crash()
-            self.continuation, self.headline = self._console_ending.traceback_line, line
+            self.route.continuation, self.route.headline = self._console_ending.traceback_line, line
             return True
         if line.startswith(USAGE_ERRORS) and not self.session.is_building:
             self._console_ending.error(line)
             self.session.seen = self.session.seen or line.startswith("eb: ")
-        if line.startswith("ERROR: ") and not self._has_records:
+        if line.startswith("ERROR: ") and not self.route.has_records:
             self._console_ending.error(line.removeprefix("ERROR: "))  # it may yet be another tool's
         if line.startswith(("slurmstepd", "error: ")) and self.session.seen and self._end_job(job_end(line)):
-            if self._output is not None and self._exit_code is None:
-                self._output.line(line)
-            self.headline = line
+            if self._commands.output is not None and self._commands.exit_code is None:
+                self._commands.output.line(line)
+            self.route.headline = line
             return True
         return False
 
     def finish(self) -> None:
-        if self._output is not None:
-            self._output.finish(self._exit_code)
-            if self.session.seen and self._exit_code is None:
-                self._end_job(self._output.job_end)  # it was glued to a line of the output
+        if self._commands.output is not None:
+            self._commands.output.finish(self._commands.exit_code)
+            if self.session.seen and self._commands.exit_code is None:
+                self._end_job(self._commands.output.job_end)  # it was glued to a line of the output
 
     def _end_job(self, end: JobEnd | None) -> bool:
         # In a log with records, a step is one that a command started, and EasyBuild outlives it.
-        if end is None or (self._has_records and not end.whole_job):
+        if end is None or (self.route.has_records and not end.whole_job):
             return False
         settled = self.session.verdict == "succeeded" or (self.session.verdict == "failed" and not end.out_of_memory)
         if not settled:
             self._job_end, self.session.package.verdict = end, end.state
-            self.session.commands, self.continuation = [], None
+            self.session.commands, self.route.continuation = [], None
         return True
 
     def _complete_failure(self, easyconfig_file: str, message: str) -> None:
         """A pasted console may lack its start, and have the first copy of the message cut by the terminal's width."""
         package = self.session.package
         package.name = package.name or wording.module_name(easyconfig_file)
-        if not self._has_records and package.error and message.startswith(package.error):
+        if not self.route.has_records and package.error and message.startswith(package.error):
             package.error = message.partition("\\n")[0].removesuffix("')")
 
     def findings(self, unfinished: str = "") -> Findings:
-        live = unfinished if self.sink is self._output else ""
-        findings = merge([self._earlier, self._output.findings(live) if self._output else Findings()])
+        live = unfinished if self.route.sink is self._commands.output else ""
+        findings = merge(
+            [self._commands.earlier, self._commands.output.findings(live) if self._commands.output else Findings()]
+        )
         if self._summary is not None and not findings.tests.total and not findings.suites:
             summary = self._summary.findings()
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
@@ -160,8 +142,8 @@ class EasyBuildParser:
             return wording.NO_ERROR_LOGGED
         if message and message == self._traceback.summary:
             return safe(message)
-        command_failed = wording.COMMAND_FAILED.search(message, 0, 200) if message else self._exit_code
-        for parser in (self._output if command_failed else None, self._summary):
+        command_failed = wording.COMMAND_FAILED.search(message, 0, 200) if message else self._commands.exit_code
+        for parser in (self._commands.output if command_failed else None, self._summary):
             if parser is not None and (error := parser.findings().error):
                 message = error
                 break
@@ -169,13 +151,13 @@ class EasyBuildParser:
 
     def _record(self, time: str, level: str, message: str) -> None:
         session = self.session
-        if not self._has_records:
-            self._has_records = session.seen = True
+        if not self.route.has_records:
+            self.route.has_records = session.seen = True
             session.started = record_time(time)
         session.last_time = time
-        if self.sink is self._output and self._exit_code is not None:
+        if self.route.sink is self._commands.output and self._commands.exit_code is not None:
             self.finish()
-        self.sink = self.continuation = None
+        self.route.sink = self.route.continuation = None
         if session.commands and message.startswith("Removing lock "):
             self._on_unlock_during_command()
         if (session.version or "4").startswith(("3.", "4.")) and not message.startswith(("Started inst", "Captured")):
@@ -185,24 +167,27 @@ class EasyBuildParser:
             self._error(message)
         else:
             self._dispatch(message)
-        session.advances += not session.commands and session.package.awaited_lock is None
+        if not session.commands and session.package.awaited_lock is None:
+            session.advances += 1
 
     def _console(self, message: str) -> bool:
-        if self._has_records:  # --logtostdout prints both
+        if self.route.has_records:  # --logtostdout prints both
             return wording.MESSAGE.match(message) is not None
         if not self._dispatch(message):
             return False
         self.session.seen = True
-        if self.sink is None and self.session.package.verdict is None:
-            self.sink = self._output = self._output or OutputParser(self._rules, self._errors)
+        if self.route.sink is None and self.session.package.verdict is None:
+            self.route.sink = self._commands.output = self._commands.output or self._commands.new_parser()
         return True
 
     def _dispatch(self, message: str) -> bool:
         found = wording.MESSAGE.match(message)
         if found is not None:
             assert found.lastindex is not None
-            self.continuation = None
-            getattr(self, wording.HANDLERS[found.lastindex])(found[found.lastindex])
+            self.route.continuation = None
+            name = wording.MESSAGE_NAMES[found.lastindex - 1]
+            handler = getattr(self._commands, f"on_{name}", None) or getattr(self, f"_on_{name}")
+            handler(found[found.lastindex])
         return found is not None
 
     def _error(self, message: str) -> None:
@@ -210,14 +195,14 @@ class EasyBuildParser:
         prefix = wording.ERROR.match(message)
         message = message[prefix.end() :] if prefix else message
         if message.startswith(python_traceback.HEADING):  # 4.x, as it exits
-            self.continuation = self._traceback_line
+            self.route.continuation = self._traceback_line
         elif package.verdict == "succeeded":
-            self.session.later_error, self.headline = message, f"== ERROR: {message}"
+            self.session.later_error, self.route.headline = message, f"== ERROR: {message}"
         elif package.verdict is None:
             package.error = message
-            self.headline = f"== ERROR: {message}"
+            self.route.headline = f"== ERROR: {message}"
             if message.startswith(('cmd "', "cmd '")):
-                self._on_exited(message)
+                self._commands.on_exited(message)
             else:
                 self._on_test_summary(message)
         elif message.startswith("Cancelled by user"):
@@ -229,19 +214,8 @@ class EasyBuildParser:
         if summary is not None and package.error != summary:
             package.error = summary
             self._on_failed(summary)
-            self.continuation = self._traceback_line
+            self.route.continuation = self._traceback_line
         return True
-
-    def _advance(self) -> float | None:
-        self.session.advances += 1
-        return record_time(self.session.last_time)
-
-    def _retire_output(self) -> None:
-        if self._output is not None:
-            self._output.finish(self._exit_code or 0)
-            findings = self._output.findings()
-            self._earlier = merge([self._earlier, findings]) if findings.advances else self._earlier
-        self._output = self._exit_code = self.sink = None
 
     def _on_version(self, text: str) -> None:
         self.session.version, self.session.host = text.partition(" ")[0], text.rpartition(" ")[2]
@@ -276,9 +250,9 @@ class EasyBuildParser:
 
     def _on_run_begins(self, _: str) -> None:
         self._console_ending.run_begins()
-        if not self.session.packages_begun:  # its last words came first, and the lines that follow say more
+        if not self.session.packages_begun:  # its ending came first, and the lines that follow say more
             self.session.package, self.session.failure, self.session.failed_package = Package(), None, None
-            self._summary = self.sink = None
+            self._summary = self.route.sink = None
 
     def _on_cleaned_up(self, _: str) -> None:
         self._console_ending.cleaned_up()
@@ -305,17 +279,17 @@ class EasyBuildParser:
         if session.package.name is not None:
             session.earlier_packages = (*session.earlier_packages, session.package.name)
         session.later_error, session.between_entries, session.completed = None, False, False
-        self.session.package = Package(easyconfig_file=path, started=self._advance())
+        self.session.package = Package(easyconfig_file=path, started=advance(self.session))
         self.session.packages_begun += 1
         self._job_end = None  # a requeued job appends to its output file
-        self.session.commands, self.session.last_command = [], None
-        self._earlier, self._output, self._summary, self._exit_code, self.sink = Findings(), None, None, None, None
+        self._commands.begin_package()
+        self._summary = None
 
     def _on_package(self, name: str) -> None:
         if self.session.package.name is not None:
             self._on_processing("")
         package = self.session.package
-        package.name, package.started = name, package.started or self._advance()
+        package.name, package.started = name, package.started or advance(self.session)
         self.session.packages_begun = max(1, self.session.packages_begun)
 
     def _on_build_directory(self, path: str) -> None:
@@ -328,19 +302,20 @@ class EasyBuildParser:
         self.session.package.start_directory = path
 
     def _on_step(self, name: str) -> None:
-        package, now = self.session.package, self._advance()
+        package, now = self.session.package, advance(self.session)
         if package.step == "extensions" and package.extensions is not None:
             package.extensions = replace(package.extensions, done=package.extensions.total or 0)
         self._end_step(now)
-        self.headline = f"== {name} step"
+        self.route.headline = f"== {name} step"
         package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
         package.error = package.awaited_lock = package.verdict = None
         package.running_extensions = ()
         package.at_last_step, package.left_in_mid_step = name in LAST_STEPS, False
         self._job_end = None
         self.session.commands = []
-        self._retire_output()
-        self._earlier = replace(self._earlier, progress=None) if name in ("build", "test") else self._earlier
+        self._commands.retire_output()
+        if name in ("build", "test"):
+            self._commands.earlier = replace(self._commands.earlier, progress=None)
 
     def _end_step(self, now: float | None) -> None:
         for step in self.session.package.steps[-1:]:
@@ -348,13 +323,13 @@ class EasyBuildParser:
                 step.seconds = now - step.started
 
     def _on_console_step(self, title: str) -> None:
-        if not self._has_records:
+        if not self.route.has_records:
             self._on_step(wording.CONSOLE_STEPS[title])
 
     def _on_took(self, text: str) -> None:
         if self.session.package.left_in_mid_step:  # an exception ends the step first, and a signal the lock
             self._on_signal()
-        if not self._has_records and self.session.package.steps:
+        if not self.route.has_records and self.session.package.steps:
             parts = () if "<" in text else wording.TOOK.findall(text)
             seconds = sum(int(number) * {"hour": 3600, "min": 60, "sec": 1}[unit] for number, unit in parts)
             self.session.package.steps[-1].seconds = seconds
@@ -363,7 +338,7 @@ class EasyBuildParser:
         number, _, total = text.rpartition("(")[2].partition("/")
         self.session.package.extensions = Progress(int(number), int(total), "extensions")
         self.session.package.running_extensions = (text.partition(" ")[0],)
-        self._advance()
+        advance(self.session)
 
     def _on_extensions(self, text: str) -> None:
         words = text.split()
@@ -380,165 +355,28 @@ class EasyBuildParser:
 
     def _on_extension_done(self, name: str) -> None:
         self.session.commands = [command for command in self.session.commands if command.extension != name]
-        self._advance()
-
-    def _begin(self, command: Command) -> None:
-        self._retire_output()
-        command.started = self._advance()
-        self.session.last_command = command
-        self.session.commands = [*(one for one in self.session.commands[-500:] if one.parallel), command]
-
-    def _on_output_file(self, _: str) -> None:
-        self.continuation = self._output_file_line
-
-    def _output_file_line(self, line: str) -> bool:
-        if line.startswith("\toutput will be logged to "):
-            self._add_output_file(line.partition(" logged to ")[2])
-        return True
-
-    def _on_quoted_output_file(self, text: str) -> None:
-        self.continuation = self._quoted_output_file_line
-        self._quoted_output_file_line(text)
-
-    def _quoted_output_file_line(self, line: str) -> bool:
-        _, found, path = line.rpartition('" will be logged to ')
-        if found:
-            self._add_output_file(path)
-        return True
-
-    def _add_output_file(self, path: str) -> None:
-        self._next_output_file = path
-        self._output_files = (path, *self._output_files[:_MAX_THREADS])
+        advance(self.session)
 
     def _on_split_first_word(self, text: str) -> None:
         """What EasyBuild quotes as a command's first word ends only at a space, so it may hold a newline."""
-        self._unfinished_message, self.continuation = text, self._split_first_word_line
+        self._unfinished_message, self.route.continuation = text, self._split_first_word_line
 
     def _split_first_word_line(self, line: str) -> bool:
         if " " in line:
-            self.continuation = None
+            self.route.continuation = None
             self._dispatch(self._unfinished_message + line)
         return True
 
-    def _on_command(self, text: str) -> None:
-        self._begin(Command(text[:_MAX_COMMAND]))
-        self.continuation = self._command_line
-
-    def _on_shell_command(self, directory: str | None) -> None:
-        self._begin(Command("", directory=directory, output_file=self._next_output_file))
-        self._next_output_file, self.continuation = None, self._command_line
-
-    def _on_quoted_command(self, text: str) -> None:
-        self._on_shell_command(None)
-        self._unfinished_message, self.continuation = "", self._quoted_command_line
-        self._quoted_command_line(text)
-
-    def _quoted_command_line(self, line: str) -> bool:
-        """The last line ends in `' in DIRECTORY`. A line of the command may too, but hardly with an absolute path."""
-        command = self.session.commands[-1]
-        line = self._take_thread(command, line)
-        end, found, directory = line.rpartition("' in ")
-        if found:
-            command.text, command.directory = (self._unfinished_message + end)[:_MAX_COMMAND], directory
-        if found and directory.startswith("/"):
-            self.continuation = None
-        elif len(self._unfinished_message) < _MAX_COMMAND:
-            self._unfinished_message += f"{line}\n"
-        return True
-
-    def _on_traced_command(self, _: str) -> None:
-        self._begin(Command(""))
-        self.continuation = self._command_line
-
-    def _command_line(self, line: str) -> bool:
-        """More of a command's text, or else the start of its output, which 4.x streams to the console."""
-        command = self.session.commands[-1]
-        if wording.TRACE_DETAIL.match(line):
-            return True
-        # In 4.x the last line of the text ends in a space.
-        is_complete = command.directory is None and command.text.endswith(" ")
-        if not line.startswith("\t") and (is_complete or not self._has_records):
-            self.continuation = None
-            self.sink = self._output = OutputParser(self._rules, self._errors)
-            return False
-        line = self._take_thread(command, line)
-        if len(command.text) < _MAX_COMMAND:
-            command.text = f"{command.text}\n{line}" if command.text else line.removeprefix("\t")
-        return True
-
-    def _take_thread(self, command: Command, line: str) -> str:
-        """Note the thread that the line names at its end, if any, and return the line without it."""
-        thread = wording.THREAD.search(line)
-        if thread is None:
-            return line
-        command.thread, command.possible_files = int(thread[1]), self._output_files
-        command.output_file = command.output_file or next(iter(self._output_files), None)
-        self.session.commands = [one for one in self.session.commands if one is command or one.thread != command.thread]
-        return line[: thread.start()]
-
-    def _on_traced_end(self, code: str) -> None:
-        self._exit_code = int(code)
-        self.session.commands = []
-
-    def _on_captured(self, text: str) -> None:
-        """A line, or as much of one as had arrived; the formats take a verdict on a line of its own."""
-        self._output = self._output or OutputParser(self._rules, self._errors)
-        for command in self.session.commands[-1:]:
-            command.streamed = True
-        if text:
-            self._output.line(text)
-            self.headline = text
-
-    def _expect_output(self, exit_code: int | None) -> None:
-        """The whole output follows. It replaces what was streamed or logged of the same command before."""
-        session = self.session
-        if any(command.parallel for command in session.commands):
-            self._retire_output()
-        elif session.last_command is not None:
-            session.last_command.logged = True
-            self.headline = f"== output of: {session.last_command.text.strip()[:300]}"
-        session.commands = [command for command in session.commands if command.parallel]
-        session.logged_outputs += 1
-        self._exit_code, self._next_exit_code, self.continuation = exit_code, None, None
-        self.sink = self._output = OutputParser(self._rules, self._errors)
-        self._advance()
-
-    def _on_exited(self, text: str) -> None:
-        self.continuation = self._exited_line
-        self._exited_line(text)
-
-    def _exited_line(self, line: str) -> bool:
-        if exited := wording.EXITED.search(line, max(0, len(line) - 60)):
-            self._expect_output(int(exited[1]))
-        return True
-
-    def _on_completed(self, text: str) -> None:
-        self._exit_code = self._next_exit_code = wording.exit_code(text)
-        self.session.commands = [command for command in self.session.commands if command.parallel]
-        self.continuation = self._completed_line
-        self._advance()
-
-    def _completed_line(self, line: str) -> bool:
-        if line.startswith("Output (std"):
-            self._expect_output(self._exit_code or 0)
-        return True
-
-    def _on_output(self, _: str) -> None:
-        self._expect_output(self._next_exit_code)
-
-    def _on_stderr(self, _: str) -> None:
-        self.sink = self._output
-
     def _on_completed_after_output(self, text: str) -> None:
-        self._exit_code = wording.exit_code(text)
+        self._commands.exit_code = wording.exit_code(text)
         self.finish()
-        self._advance()
+        advance(self.session)
 
     def _on_test_summary(self, message: str) -> None:
         # "Too many failed tests" follows the summary that names them.
         if self._summary is None or not self._summary.findings().suites:
-            self._summary = OutputParser(self._rules, self._errors)
-        self.sink = self._summary
+            self._summary = self._commands.new_parser()
+        self.route.sink = self._summary
         if message:
             self._summary.line(message)
 
@@ -547,7 +385,7 @@ class EasyBuildParser:
 
     def _on_lock_wait(self, path: str) -> None:
         package = self.session.package
-        self.headline = f"== waiting for the lock {path}"
+        self.route.headline = f"== waiting for the lock {path}"
         if package.awaited_lock is None:
             package.awaited_lock, package.awaited_since = path, record_time(self.session.last_time)
 
@@ -591,28 +429,28 @@ class EasyBuildParser:
         self._forget_survived_error()
         session.between_entries, session.completed = False, True
         if succeeded != total and session.failure is None:
-            self._fail_without_a_word()
+            self._fail_with_no_error()
 
     def _on_submitted(self, _: str) -> None:
         self._on_tally("0 out of 0")
 
     def _on_summary(self, _: str) -> None:
-        self.continuation = self._summary_line
+        self.route.continuation = self._summary_line
 
     def _summary_line(self, line: str) -> bool:
         failed = wording.SUMMARY_FAILED.match(line)
         if failed and self.session.failure is None and failed[1] == self.session.package.name:
-            self._fail_without_a_word()
+            self._fail_with_no_error()
         return line.startswith("   * ")
 
-    def _fail_without_a_word(self) -> None:
+    def _fail_with_no_error(self) -> None:
         self.session.package.left_in_mid_step = True
         self._on_failed(None)
 
-    def _conclude(self, verdict: str) -> None:
-        self._end_step(self._advance())
+    def _conclude(self, verdict: Ending) -> None:
+        self._end_step(advance(self.session))
         self.session.package.verdict = verdict
-        self.headline = f"== {verdict}"
+        self.route.headline = f"== {verdict}"
         self.session.commands = []
 
     def _on_succeeded(self, _: str) -> None:
@@ -630,9 +468,7 @@ class EasyBuildParser:
             session.failure = session.failure or self._explain() or "EasyBuild gave no reason"
             session.failed_package = session.failed_package or package
             self._conclude("failed")
-            if (
-                message is not None and not self._has_records
-            ):  # on the console, this message is all that there is of the output
+            if message is not None and not self.route.has_records:  # the console has no more of the output
                 self._on_test_summary(message)
                 return
-        self.sink = None
+        self.route.sink = None

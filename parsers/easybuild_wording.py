@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from datetime import datetime
 
 NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
 
@@ -46,7 +47,7 @@ CONSOLE_STEPS = {
 }
 _FIRST_WORD = r"'[^ ]{0,4096} \.\.\.'"  # how 5.x refers to a command
 _KIND = r"(?:[Ii]nteractive )?(?:[Ss]hell )?[Cc]ommand"
-# Each name is a method of `EasyBuildParser`; the group holds what it needs.
+# Each has a method, `CommandMessages.on_NAME` or `EasyBuildParser._on_NAME`. The group holds what it needs.
 _MESSAGES = {
     "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
     "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",
@@ -108,7 +109,15 @@ _MESSAGES = {
     "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",
 }
 MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
-HANDLERS = ("", *(f"_on_{name}" for name in _MESSAGES))
+MESSAGE_NAMES = tuple(_MESSAGES)
+
+
+def record_time(text: str | None) -> float | None:
+    """EasyBuild writes local time, without a zone."""
+    try:
+        return datetime.fromisoformat(text).timestamp() if text else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def exit_code(ending: str) -> int:

@@ -37,4 +37,6 @@ class Epilogue:
         if _WARNING.match(line):
             self._source_line_next = "Warning: " in line  # Python quotes the line that warned
             return True
-        return is_source_line or any(pattern.match(line) for pattern in (_WRAPPER, _WARNING_CONTEXT, _QUOTED_SOURCE))
+        return is_source_line or bool(
+            _WRAPPER.match(line) or _WARNING_CONTEXT.match(line) or _QUOTED_SOURCE.match(line)
+        )

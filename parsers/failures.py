@@ -25,6 +25,8 @@ _VARYING = re.compile(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
 
 @dataclass(frozen=True)
 class Explained:
+    """A failure with its cause. Those with the same `signature` are one problem."""
+
     failure: Failure
     signature: str
     excerpt: tuple[str, ...]
@@ -40,7 +42,9 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         if not line.startswith(("  ", "\t", ">", *_DECORATION)) or "what():" in line
     ]
     found = rules.explain_test(said)
-    ended_by = {"crashed": "crash", "timed_out": "timeout"}.get(failed.outcome or "", failed.signal and "crash")
+    ended_by = "crash" if failed.outcome == "crashed" or failed.signal else None
+    if failed.outcome == "timed_out":
+        ended_by = "timeout"
     if ended_by and (found is None or found.rule.cause in _SYMPTOMS):
         cause, killed = ended_by, f"killed by {failed.signal or 'a crash or an abrupt exit'}"
         message = killed if cause == "crash" else "stopped at a time limit"
@@ -48,8 +52,8 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
     elif found is not None and found.rule.cause != "assertion":
         cause, message, advice = found.rule.cause, found.line, found.rule.advice
     else:
-        raised = _raised(excerpt, said)
-        message = raised or (found.line if found else said[-1] if said else "failed, and the log does not say why")
+        last_line = said[-1] if said else "failed, and the log does not say why"
+        message = _raised(excerpt, said) or (found.line if found else last_line)
         other_exception = _EXCEPTION.match(message) and not message.startswith(("AssertionError", "Failed"))
         asserted = found or message.startswith("AssertionError") or failed.outcome == "failed"
         cause = "assertion" if asserted and not other_exception else "error"
@@ -93,14 +97,16 @@ class CommandError:
         elif line[-1] == ":":
             self._heading = (line, self._number)
 
-    def last_word(self, advances: int) -> Match | None:
+    def final_error(self, advances: int) -> Match | None:
         """The line in which a program said that it died, if next to nothing has happened since."""
         is_last = self._fatal_advances == advances and self._number - self._fatal_number <= _EPILOGUE_LINES
         return self._fatal if is_last else None
 
     def _take(self, found: Match) -> None:
         self._best, self.text = found, found.line
-        self._wanted = 2 if found.line.endswith(":") else int(found.line.startswith("error"))
+        self._wanted = 1 if found.line.startswith("error") else 0
+        if found.line.endswith(":"):
+            self._wanted = 2
         heading, number = self._heading
         is_near = self._number - number <= _FORTRAN_LINES and found.line.startswith(("Error: ", "Fatal Error: "))
         if is_near and _FORTRAN_PLACE.match(heading.strip()):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import get_args
 
-from ebwatch.model import Progress, Suite, Tests
+from ebwatch.model import Ending, Progress, Suite, SuiteState, Tests
 from ebwatch.parsers.failures import Explained
-from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Test
+from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, Test
 
 
 @dataclass(frozen=True)
 class Findings:
+    """The tests, progress, error and ending that some output shows."""
+
     tests: Tests = field(default_factory=Tests)
     suites: tuple[Suite, ...] = ()
     failures: tuple[Explained, ...] = ()
@@ -21,7 +23,7 @@ class Findings:
     last_test: Test | None = None
     progress: Progress | None = None
     error: str | None = None
-    ending: str | None = None
+    ending: Ending | None = None
     advances: int = 0
     report_files: Mapping[str, bool] = field(default_factory=dict)
     fault: str | None = None  # the note of a parser bug, which outlives the parser
@@ -43,19 +45,18 @@ class Findings:
         return tuple(suite.name for suite in self.suites if suite.state == "failed")
 
 
-def make_tests(counts: Mapping[str, int], partial: bool = False) -> Tests:
+def make_tests(counts: Mapping[Outcome, int], partial: bool = False) -> Tests:
     return Tests(**{outcome: max(0, number) for outcome, number in counts.items()}, partial=partial)
 
 
 def add_tests(parts: Sequence[Tests]) -> Tests:
-    counts: Counter[str] = Counter()
-    for part in parts:
-        counts.update(vars(part))
-    return make_tests(counts, partial=bool(counts.pop("partial", 0)))
+    counts = {outcome: sum(getattr(part, outcome) for part in parts) for outcome in get_args(Outcome)}
+    return make_tests(counts, partial=any(part.partial for part in parts))
 
 
 def _add_suites(earlier: Suite, later: Suite) -> Suite:
-    state = next(state for state in ("failed", "running", "passed") if state in (earlier.state, later.state))
+    worst_first: tuple[SuiteState, ...] = ("failed", "running", "passed")
+    state = next(state for state in worst_first if state in (earlier.state, later.state))
     tests = add_tests([earlier.tests, later.tests])
     return Suite(earlier.name, state, tests, earlier.signal or later.signal, earlier.seconds or later.seconds)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ebwatch.model import Current, Ending, Rerun
 from ebwatch.parsers import formats
-from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.results import Outcome, Results, Test
 from ebwatch.parsers.side_files import SideFiles
 from ebwatch.samples import ProcessSample
 
@@ -24,7 +24,7 @@ class Format:
     order = 50  # lower ones see a line first
     is_test_framework = False  # silenced while `results.owner` runs tests that use it
     in_plain_run = False  # set by `line` to ask for a call of `skim`
-    likely_outcome: str | None = None  # of the open test, whose own output may merely end in such a word
+    likely_outcome: Outcome | None = None  # of the open test, whose own output may merely end in such a word
     epilogue: re.Pattern[str] | None = None  # what its tool prints after a success; other lines withdraw that success
     side_files: SideFiles | None = None  # the logs and reports that its suites write beside the output
     command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that `rerun` is asked

@@ -11,7 +11,7 @@ from ebwatch.base.sanitize import ESCAPE_SEQUENCE, safe
 from ebwatch.model import Suite
 from ebwatch.parsers.failures import explain
 from ebwatch.parsers.findings import Findings, add_tests, make_tests
-from ebwatch.parsers.results import BAD_OUTCOMES, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Outcome, Test
 from ebwatch.parsers.rules import Rules
 
 NOT_A_REPORT = "is XML, but not a JUnit report"
@@ -32,10 +32,12 @@ _RANK = {name: rank for rank, name in enumerate(("skipped", "xfailed", "errors",
 
 @dataclass
 class Case:
+    """One `testcase` element."""
+
     suite: str | None  # as far as the report itself tells
     owner: str  # the class, in some reports with its module
     name: str
-    outcome: str = "passed"
+    outcome: Outcome = "passed"
     retried: bool = False
     message: str = ""
     traceback: str = ""
@@ -43,7 +45,7 @@ class Case:
 
 
 class _RefusedError(Exception):
-    pass
+    """The XML is valid so far, but must not be read further."""
 
 
 class ReportParser:
@@ -126,7 +128,7 @@ class ReportParser:
             suite = file.removesuffix(".py")
         elif suite in ("pytest", "", None):
             suite = "/".join(part for part in owner.split(".") if not part[:1].isupper())
-        outcome = "skipped" if attributes.get("status") in ("notrun", "disabled") else "passed"
+        outcome: Outcome = "skipped" if attributes.get("status") in ("notrun", "disabled") else "passed"
         return Case(suite[:_MAX_NAME] if suite else None, owner, attributes["name"][:_MAX_NAME], outcome)
 
     def _detail(self, case: Case, tag: str, attributes: dict[str, str]) -> None:
@@ -163,10 +165,10 @@ class Attempts:
     """The cases of any number of reports, in any order. Each test counts once, and a pass on any attempt wins."""
 
     def __init__(self) -> None:
-        self._counts: dict[str, Counter[str]] = {}
+        self._counts: dict[str, Counter[Outcome]] = {}
         # By the hash of suite, variant and id, which takes a quarter of the memory of the names.
-        self._outcomes: dict[int, str] = {}
-        self._stumbled: set[int] = set()
+        self._outcomes: dict[int, Outcome] = {}
+        self._failed_once: set[int] = set()
         self._failures: dict[int, FailedTest] = {}
 
     def add(self, suite: str, cases: Iterable[Case], variant: str = "") -> None:
@@ -174,18 +176,22 @@ class Attempts:
         module = suite.replace("/", ".")
         listed = suite if suite in self._counts or len(self._counts) < MAX_SUITES else _OTHER_SUITES
         for case in cases:
-            counts = self._counts.get(listed) or self._counts.setdefault(listed, Counter())
+            if listed not in self._counts:
+                self._counts[listed] = Counter()
+            counts = self._counts[listed]
             owner = f"{case.owner}.".removeprefix(f"test.{module}.").removeprefix(f"{module}.").lstrip(".")
             test_id = owner + case.name
             key = hash((suite, variant, test_id))
-            earlier, had_stumbled = self._outcomes.get(key), key in self._stumbled
-            stumbled = had_stumbled or case.retried or case.outcome in BAD_OUTCOMES
+            earlier, failed_before = self._outcomes.get(key), key in self._failed_once
+            failed_once = failed_before or case.retried or case.outcome in BAD_OUTCOMES
             outcome = case.outcome if earlier is None or _RANK[case.outcome] > _RANK[earlier] else earlier
-            counts["flaky"] += (stumbled and outcome == "passed") - (had_stumbled and earlier == "passed")
+            was_flaky = failed_before and earlier == "passed"
+            if failed_once and outcome == "passed" and not was_flaky:
+                counts["flaky"] += 1
             if earlier is not None or len(self._outcomes) < MAX_MERGED:
                 self._outcomes[key] = outcome
-                if stumbled:
-                    self._stumbled.add(key)
+                if failed_once:
+                    self._failed_once.add(key)
             if outcome != earlier:
                 counts[outcome] += 1
                 if earlier is not None:

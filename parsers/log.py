@@ -16,11 +16,17 @@ _TAIL_CHARACTERS = 24 * 1024
 
 
 class LogParser:
-    def __init__(self, rules: Rules | None = None, suite: str | None = None, skim: bool = True) -> None:
+    """Turns the bytes of a log into a `Session` and `Findings`."""
+
+    def __init__(
+        self, rules: Rules | None = None, suite: str | None = None, skim: bool = True, plan: tuple[str, ...] = ()
+    ) -> None:
+        """`plan` is the run's list of packages, if an earlier log has given it."""
         self._transcoder = Transcoder()
         self._assembler = LineAssembler()
         self._errors = ParserErrors()
         self._easybuild = EasyBuildParser(rules or load_rules(), self._errors, suite)
+        self._easybuild.session.plan = plan
         self._skim = skim
         self._tail = ""
         self._cut_line = ""  # a last line that only looks finished
@@ -81,12 +87,12 @@ class LogParser:
         """The last lines of output, the unfinished one included. EasyBuild's own records are cut down to headlines."""
         text = self._tail + self.unfinished
         lines = text.removesuffix("\n").rsplit("\n", count) if text else []
-        cut = len(lines) > count or (len(self._tail) == _TAIL_CHARACTERS and len(lines) > 1)
-        return lines[cut:]
+        first_is_cut = len(lines) > count or (len(self._tail) == _TAIL_CHARACTERS and len(lines) > 1)
+        return lines[1:] if first_is_cut else lines
 
     @property
     def unfinished(self) -> str:
-        return self._assembler.unfinished if self._easybuild.sink is not None else ""
+        return self._assembler.unfinished if self._easybuild.route.sink is not None else ""
 
     def _remember(self, text: str) -> None:
         if text:
@@ -106,11 +112,11 @@ class LogParser:
 
     def _may_end_a_command(self, line: str) -> bool:
         """EasyBuild 4 ends the last line of a command's text with one space."""
-        is_continued = self._easybuild.continuation is not None and not line.startswith("== ")
+        is_continued = self._easybuild.route.continuation is not None and not line.startswith("== ")
         return is_continued and not line.endswith(("  ", ": "))
 
     def _lines(self, text: str) -> None:
-        easybuild, position, end = self._easybuild, 0, len(text)
+        easybuild, route, position, end = self._easybuild, self._easybuild.route, 0, len(text)
         output_start = 0
         while position < end:
             line_start, line_end = position, text.find("\n", position)
@@ -122,20 +128,20 @@ class LogParser:
                     line = strip_padding(line)
                 is_own = line and (
                     (line[0] in FIRST_CHARACTERS and line.startswith(OWN_STARTS) and easybuild.own_line(line))
-                    or (easybuild.continuation is not None and easybuild.continuation(line))
+                    or (route.continuation is not None and route.continuation(line))
                 )
-                if is_own or easybuild.sink is None:
-                    headline, easybuild.headline = easybuild.headline, None
+                if is_own or route.sink is None:
+                    headline, route.headline = route.headline, None
                     self._remember(text[output_start:line_start] + (f"{headline}\n" if headline else ""))
                     output_start = position
-                elif line and (skimmer := easybuild.sink.line(line)) and self._skim:
+                elif line and (skimmer := route.sink.line(line)) and self._skim:
                     position = self._skim_run(skimmer, text, position)
             except Exception as error:  # a bug must cost one line, not the watch
                 self._errors.add(error, f"this line: {line}")
         self._remember(text[max(output_start, end - _TAIL_CHARACTERS) :])
 
     def _is_noise(self, line: str) -> bool:
-        sink = self._easybuild.sink
+        sink = self._easybuild.route.sink
         is_altered = line.endswith(" ") or strip_prefix(line) != line
         return sink is not None and not is_altered and not line.startswith(OWN_STARTS) and sink.noise.is_noise(line)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Optional
 
 from ebwatch.base.sanitize import safe
+from ebwatch.model import Ending
 from ebwatch.parsers.epilogue import Epilogue
 from ebwatch.parsers.failures import CommandError, Explained
 from ebwatch.parsers.findings import Findings, make_tests
@@ -18,16 +19,18 @@ from ebwatch.parsers.results_cache import ResultsCache
 from ebwatch.parsers.rules import Rules
 
 _CRASHES = ("crash", "gpu-fault")
-_Reader = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up across so many classes is slow
+_BoundFormat = tuple[Format, Callable[[str], Optional[str]]]  # bound once: a look-up across so many classes is slow
 
 
 class OutputParser:
+    """Parses the output of one command with all formats."""
+
     def __init__(self, rules: Rules, errors: ParserErrors, suite: str | None = None) -> None:
         self._rules, self._errors = rules, errors
         self._last_findings = Findings()
         self._results = Results(suite)
         self._formats = [kind(self._results) for kind in all_formats()]
-        self._formats_by_start: dict[str, list[_Reader]] = {}
+        self._formats_by_start: dict[str, list[_BoundFormat]] = {}
         self.noise = NoiseFilter(self._formats)
         self._has_taken_a_line = False
         self._slurm = next(one for one in self._formats if type(one) is Slurm)
@@ -64,8 +67,8 @@ class OutputParser:
             return True
         return self._epilogue.accepts(line)
 
-    def _formats_for(self, first: str) -> list[_Reader]:
-        formats: list[_Reader] = [
+    def _formats_for(self, first: str) -> list[_BoundFormat]:
+        formats: list[_BoundFormat] = [
             (one, one.line) for one in self._formats if one.first_characters is None or first in one.first_characters
         ]
         if first.isascii():
@@ -84,9 +87,9 @@ class OutputParser:
         if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
             results.ending = "failed"
-        elif exit_code is None and (last_word := self._error.last_word(results.advances)):
-            if last_word.rule.cause in _CRASHES and not results.running:
-                results.final_crash = last_word.line
+        elif exit_code is None and (final_error := self._error.final_error(results.advances)):
+            if final_error.rule.cause in _CRASHES and not results.running:
+                results.final_crash = final_error.line
             if results.ending in (None, "succeeded"):
                 results.ending = "failed"
         for one in self._formats:
@@ -118,7 +121,7 @@ class OutputParser:
             counts.update(one.likely_outcome for one in self._formats if one.likely_outcome)
         tests = make_tests(counts, results.partial)
         failures = self._cache.failures
-        ending = "failed" if results.ending == "succeeded" and tests.bad else results.ending
+        ending: Ending | None = "failed" if results.ending == "succeeded" and tests.bad else results.ending
         for one in self._formats:
             ending = one.ending(ending)
         if ending == "succeeded" and any(test.name for test in running):

@@ -31,6 +31,8 @@ def shape(line: str) -> str:
 
 
 class RepeatDetector:
+    """Remembers the shapes of recent lines."""
+
     def __init__(self) -> None:
         self._seen: dict[str, None] = {}
 
@@ -53,5 +55,6 @@ class RepeatDetector:
         if any(line.startswith(whole) for line in recent):  # a repeated line, caught half written
             return []
         if _WAITING.search(unfinished[-_WIDTH:]):  # a prompt repeats on one endless line
-            return whole.split()[len(unfinished) > _WIDTH :]
+            words = whole.split()
+            return words[1:] if len(unfinished) > _WIDTH else words  # the first may be cut
         return [f"{len(unfinished)} {whole}"] if whole.endswith(("..", "##", "==")) else [whole]

@@ -1,15 +1,16 @@
-"""The ledger that every format writes to: tests, suites, failures and progress of one command."""
+"""What every format writes to: tests, suites, failures and progress of one command."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, deque
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from ebwatch.model import Progress
+from ebwatch.model import Ending, Progress
 
-BAD_OUTCOMES = frozenset({"failed", "errors", "crashed", "timed_out"})
+Outcome = Literal["passed", "failed", "errors", "skipped", "xfailed", "xpassed", "crashed", "timed_out", "flaky"]
+BAD_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "errors", "crashed", "timed_out"})
 MAX_FAILURES = 2000  # more are counted, but not listed
 MAX_SUITES = 5000
 MAX_RUNNING = 512
@@ -21,6 +22,8 @@ _SIGNALS = {"Seg": "SIGSEGV", "Abo": "SIGABRT", "Bus": "SIGBUS", "Ill": "SIGILL"
 
 
 class Test(NamedTuple):
+    """The name of a test, as far as it is known."""
+
     suite: str | None
     name: str | None
     id: str | None  # tells it from the other tests of its suite, such as `Class.name`
@@ -60,8 +63,10 @@ class Excerpt:
 
 @dataclass(eq=False)
 class FailedTest:
+    """A test that failed, and the lines that may say why."""
+
     test: Test
-    outcome: str | None  # None while the runner is still retrying it
+    outcome: Outcome | None  # None while the runner is still retrying it
     signal: str | None = None
     printed: Excerpt = field(default_factory=Excerpt)  # while it ran
     traceback: Excerpt = field(default_factory=Excerpt)  # afterwards, by the runner
@@ -70,22 +75,23 @@ class FailedTest:
 
 @dataclass
 class SuiteTally:
-    counts: Counter[str] = field(default_factory=Counter)
+    """The counts and the state of one suite."""
+
+    counts: Counter[Outcome] = field(default_factory=Counter)
     running: int = 0
     ran: bool = False  # a runner of suites announced it
     failed: bool = False
     signal: str | None = None
     seconds: float | None = None
-    shared: bool = False
+    shared: bool = False  # unused, but part of the released signature
 
     def __deepcopy__(self, memo: dict[int, object]) -> SuiteTally:
-        """There can be thousands, so `Results.tally` copies just those that change afterwards."""
-        self.shared = True
-        return self
+        """There can be thousands, and the generic copy is slow."""
+        return SuiteTally(self.counts.copy(), self.running, self.ran, self.failed, self.signal, self.seconds)
 
 
 class Results:
-    """Outcomes are named like the fields of `model.Tests`."""
+    """All that the formats have found in the output of one command."""
 
     def __init__(self, suite: str | None = None) -> None:
         self.suite = suite  # where results belong that name no suite themselves
@@ -95,7 +101,7 @@ class Results:
         self.running: dict[str | None, Test] = {}  # by slot: a worker, a parallel suite, or None
         self.last_test: Test | None = None
         self.progress: Progress | None = None
-        self.ending: str | None = None  # succeeded, failed or cancelled, if the output stopped here
+        self.ending: Ending | None = None  # if the output stopped here
         self.ended_by: object | None = None  # the format that last called `end`
         self.advances = 0  # rises with every new test, suite and target
         self.noted = 0  # rises with every line of no format
@@ -110,7 +116,9 @@ class Results:
         self.capturing: FailedTest | None = None  # whose traceback such lines are instead
         self.summarised: set[str | None] = set()  # suites whose runner has printed its closing summary
         self.report_files: dict[str, bool] = {}  # per-suite logs named in the output, and whether it holds their text
-        self.touched: dict[str | None, None] = {}  # suites whose tally was handed out since the last digest, in order
+        self.touched: dict[
+            str | None, None
+        ] = {}  # suites whose tally was handed out since the cache was updated, in order
         self._revision = 0  # rises whenever a failure is handed out, listed or dropped
         self._captured: FailedTest | None = None  # the only one whose text grows without that
         self._has_retries = False
@@ -139,8 +147,6 @@ class Results:
                 suite, self.suites_left_out = None, True
             if suite not in self.suites:
                 self.suites[suite] = SuiteTally()
-        if (tally := self.suites[suite]).shared:
-            self.suites[suite] = replace(tally, counts=tally.counts.copy(), shared=False)
         self.touched[suite] = None
         return self.suites[suite]
 
@@ -153,7 +159,7 @@ class Results:
         self.advances += steps
         self.ending = None
 
-    def end(self, ending: str | None, by: object) -> None:
+    def end(self, ending: Ending | None, by: object) -> None:
         """A success lasts only while the lines that follow are the epilogue of the format that gave it."""
         self.ending, self.ended_by = ending, by
 
@@ -182,10 +188,10 @@ class Results:
             del self.running[next(iter(self.running))]
         self.running[slot] = self.last_test = test
 
-    def count(self, outcome: str, number: int = 1, suite: str | None = None) -> None:
+    def count(self, outcome: Outcome, number: int = 1, suite: str | None = None) -> None:
         self.tally(suite or self.suite).counts[outcome] += number
 
-    def record(self, test: Test, outcome: str, slot: str | None = None, signal: str | None = None) -> None:
+    def record(self, test: Test, outcome: Outcome, slot: str | None = None, signal: str | None = None) -> None:
         """Count one attempt. After an announced retry, it replaces the attempt before it."""
         self.running.pop(slot, None)
         earlier = self.failures.get(test)
@@ -194,7 +200,8 @@ class Results:
                 self.count(earlier.outcome, -1, test.suite)
             if outcome not in BAD_OUTCOMES:
                 self._unlist(test)
-                self.count("flaky", outcome == "passed", test.suite)
+            if outcome == "passed":
+                self.count("flaky", 1, test.suite)
         self.count(outcome, 1, test.suite)
         if outcome in BAD_OUTCOMES:
             failed = self.failure(test, outcome)
@@ -204,7 +211,7 @@ class Results:
                 failed.printed = self.printed
             self.forget_printed()
 
-    def failure(self, test: Test, outcome: str | None) -> FailedTest:
+    def failure(self, test: Test, outcome: Outcome | None) -> FailedTest:
         """The entry of a failed test, made if it is new. Nothing is counted."""
         self._revision += 1
         if test not in self.failures:
@@ -226,7 +233,7 @@ class Results:
         self.running.pop(slot, None)
         self.failure(test, None).retry_announced = self._has_retries = True
 
-    def supersede(self, test: Test, outcome: str) -> None:
+    def supersede(self, test: Test, outcome: Outcome) -> None:
         """The attempt that is recorded next takes the place of the one that had this outcome."""
         if outcome in BAD_OUTCOMES and test in self.failures:
             self.failures[test].retry_announced = self._has_retries = True
@@ -237,20 +244,20 @@ class Results:
         while self._unretried:
             self._unretried.pop().retry_announced = self._has_retries = True
 
-    def abort(self, outcome: str, signal: str | None = None, suite: str | None = None) -> None:
+    def abort(self, outcome: Outcome, signal: str | None = None, suite: str | None = None) -> None:
         """The process has gone: its running tests, or those of `suite`, get no verdict of their own."""
         signal = signal or self.fatal_signal
         for slot, test in list(self.running.items()):
             if suite is None or test.suite == suite:
                 self.record(test, outcome, slot, signal if outcome == "crashed" else None)
 
-    def reconcile(self, seen: Counter[str], summary: dict[str, int], suite: str | None = None) -> None:
+    def reconcile(self, seen: Counter[Outcome], summary: dict[Outcome, int], suite: str | None = None) -> None:
         """Correct what was `seen` line by line with the runner's own closing summary."""
         for outcome, number in summary.items():
             if number != seen[outcome]:
                 self.count(outcome, number - seen[outcome], suite)
 
-    def count_at_least(self, seen: Counter[str], listed: Counter[str], suite: str | None = None) -> None:
+    def count_at_least(self, seen: Counter[Outcome], listed: Counter[Outcome], suite: str | None = None) -> None:
         """An excerpt may hold the list of failures without the lines before it or the summary after it."""
         self.reconcile(seen, {outcome: max(number, seen[outcome]) for outcome, number in listed.items()}, suite)
 
@@ -265,7 +272,8 @@ class Results:
             self.summarised.add(suite)
 
     def _list(self, failed: FailedTest) -> None:
-        self.listed_in[failed.test.suite] += failed.test not in self.failures
+        if failed.test not in self.failures:
+            self.listed_in[failed.test.suite] += 1
         self.failures[failed.test] = failed
 
     def _unlist(self, test: Test) -> None:

@@ -1,26 +1,28 @@
-"""Frozen suites and failures of a ledger, made anew only where the ledger has changed."""
+"""Frozen suites and failures of some `Results`, made anew only where those have changed."""
 
 from __future__ import annotations
 
 import copy
 from collections import Counter
-from typing import Any
+from typing import Any, get_args
 
 from ebwatch.base.sanitize import safe
-from ebwatch.model import Suite, Tests
+from ebwatch.model import Suite, SuiteState
 from ebwatch.parsers.failures import Explained, explain
 from ebwatch.parsers.findings import make_tests
-from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Results, SuiteTally
+from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Outcome, Results, SuiteTally
 from ebwatch.parsers.rules import Rules
 
-_OUTCOMES = tuple(name for name in vars(Tests()) if name != "partial")
-_OWN = ("_results", "_rules", "_explained", "_failures_version")  # of a copy, whose failures are other objects
+_OUTCOMES = get_args(Outcome)
+_NOT_COPIED = ("_results", "_rules", "_explained", "_failures_version")  # a copy's failures are other objects
 
 
 class ResultsCache:
+    """Keeps the totals, suites and explained failures between two polls."""
+
     def __init__(self, results: Results, rules: Rules) -> None:
         self._results, self._rules = results, rules
-        self.counts: Counter[str] = Counter()
+        self.counts: Counter[Outcome] = Counter()
         self.failures: tuple[Explained, ...] = ()
         # Each suite's place, and its part of `counts`.
         self._counted: dict[str | None, tuple[int, tuple[int, ...]]] = {}
@@ -37,7 +39,7 @@ class ResultsCache:
     def __deepcopy__(self, memo: dict[int, Any]) -> ResultsCache:
         """What its collections hold is replaced and never changed, so a copy can share it."""
         twin = ResultsCache(copy.deepcopy(self._results, memo), self._rules)
-        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items() if name not in _OWN})
+        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items() if name not in _NOT_COPIED})
         return twin
 
     @property
@@ -52,7 +54,10 @@ class ResultsCache:
             self.counts.subtract(dict(zip(_OUTCOMES, counted)))
             self.counts.update(tally.counts)
             self._counted[name] = (place, tuple(tally.counts[outcome] for outcome in _OUTCOMES))
-            (self._open.add if tally.running else self._open.discard)(name)
+            if tally.running:
+                self._open.add(name)
+            else:
+                self._open.discard(name)
             if name is not None and name not in self._tallied:
                 self._untallied.pop(name, None)
                 self._tallied[name] = self._suite(name, tally)
@@ -85,7 +90,9 @@ class ResultsCache:
     def _suite(self, name: str, tally: SuiteTally) -> Suite:
         has_failures = name in self._with_failures or any(tally.counts[bad] > 0 for bad in BAD_OUTCOMES)
         failed = tally.failed if tally.ran else has_failures  # a runner of suites has the last word: it may retry
-        state = "failed" if failed else "running" if name in self._active else "passed"
+        state: SuiteState = "running" if name in self._active else "passed"
+        if failed:
+            state = "failed"
         return Suite(safe(name, 300), state, make_tests(tally.counts), tally.signal, tally.seconds)
 
     def _explain(self) -> None:

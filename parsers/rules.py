@@ -20,6 +20,8 @@ _KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal")
 
 @dataclass(frozen=True)
 class Rule:
+    """A kind of line that names a cause of failure."""
+
     cause: str
     contains: tuple[str, ...]  # a line must hold one of these literally
     pattern: re.Pattern[str] | None  # and then match this
@@ -33,12 +35,16 @@ class Rule:
 
 
 class Match(NamedTuple):
+    """A line, and the rule that it matches."""
+
     rank: int  # lower is better
     rule: Rule
     line: str
 
 
 class _Ranking:
+    """Finds the best rule for a line, after a quick search for words that any rule needs."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._hints = _hints([rule for rule in rules if rule.cause != HARMLESS])
         # These flags would send every compiler command of a verbose build through all the patterns.

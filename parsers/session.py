@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
-from ebwatch.model import Progress
+from ebwatch.model import Ending, Progress
 
 LAST_STEPS = ("permissions", "package", "testcases")
 
 
 @dataclass(eq=False)
 class Command:
+    """A shell command that EasyBuild runs."""
+
     text: str
     started: float | None = None
     directory: str | None = None
@@ -26,9 +28,15 @@ class Command:
     def parallel(self) -> bool:
         return self.thread is not None or self.extension is not None
 
+    def copy(self) -> Command:
+        """A plain `Command`, also of a subclass."""
+        return Command(**{one.name: getattr(self, one.name) for one in fields(Command)})
+
 
 @dataclass
 class StepTimes:
+    """When a step began, and how long it took."""
+
     name: str
     started: float | None
     seconds: float | None = None
@@ -53,7 +61,7 @@ class Package:
     awaited_lock: str | None = None
     awaited_since: float | None = None
     error: str | None = None  # an ERROR record that no later step has shown to be harmless
-    verdict: str | None = None
+    verdict: Ending | None = None
     is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
     at_last_step: bool = False
     steps_passed: bool = False  # an error after this is one that EasyBuild only warns of
@@ -62,6 +70,9 @@ class Package:
     @property
     def step(self) -> str | None:
         return self.steps[-1].name if self.steps else None
+
+    def copy(self) -> Package:
+        return replace(self, steps=[replace(step) for step in self.steps])
 
 
 @dataclass
@@ -76,6 +87,8 @@ class ConsoleEnding:
 
 @dataclass
 class Session:
+    """One run of eb, as far as its log has been read."""
+
     seen: bool = False  # the log is EasyBuild's at all
     version: str | None = None
     easyblocks_version: str | None = None
@@ -102,7 +115,7 @@ class Session:
     advances: int = 0
 
     @property
-    def verdict(self) -> str | None:
+    def verdict(self) -> Ending | None:
         """How the whole run ended, if the log stopped here."""
         package, console = self.package, self.console
         if package.verdict == "cancelled" or (package.verdict is None and console.signalled):
@@ -157,6 +170,18 @@ class Session:
         return (found[1] or "") if found else None
 
     def copy(self) -> Session:
-        """One that another thread can read while parsing goes on."""
-        package = replace(self.package, steps=[replace(step) for step in self.package.steps])
-        return replace(self, package=package, commands=list(self.commands), console=replace(self.console))
+        """Shares nothing that the parser changes, so another thread can read it while parsing goes on."""
+        package = self.package.copy()
+        failed = self.failed_package
+        if failed is not None:
+            failed = package if failed is self.package else failed.copy()
+        return replace(
+            self,
+            machine=dict(self.machine),
+            max_failed_tests=dict(self.max_failed_tests),
+            package=package,
+            commands=[command.copy() for command in self.commands],
+            last_command=self.last_command.copy() if self.last_command else None,
+            failed_package=failed,
+            console=replace(self.console),
+        )

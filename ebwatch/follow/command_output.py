@@ -19,10 +19,13 @@ _STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving jus
 
 
 class CommandOutput:
-    def __init__(self, command: Command, text: ParsedOutput, memory: EbMemoryReader | None) -> None:
+    """Gives the parser each byte once, from whichever source has it first."""
+
+    def __init__(self, command: Command, text: ParsedOutput, output_file: str | None = None) -> None:
         self.command = command
+        self._output_file = output_file  # where the log leaves a choice of several
         self.text = text
-        self.memory = memory
+        self.memory: EbMemoryReader | None = None
         self.file: FileTail | None = None
         self.position = 0  # how much of the output the parser has had
         self.behind = False  # there is more to read right now
@@ -31,6 +34,10 @@ class CommandOutput:
         self._withheld: deque[bytes] = deque()
         self._withheld_size = 0
         self._complete_at = float("-inf")
+
+    @property
+    def output_file(self) -> str | None:
+        return self._output_file or self.command.output_file
 
     @property
     def exact(self) -> bool:
@@ -53,18 +60,23 @@ class CommandOutput:
                 break
             lines += piece.count(b"\n", max(0, len(piece) - min(missing, 1 << 16)))
             missing -= len(piece)
-        unfinished = self.position > self._from_file and bool(self.text.parser.unfinished)
-        return min(most, lines + unfinished)
+        if self.position > self._from_file and self.text.parser.unfinished:
+            lines += 1
+        return min(most, lines)
 
     def read_new(self, deadline: float, still_running: Callable[[], bool]) -> None:
         """`still_running` confirms, after a read of eb's memory, that eb had not gone on to another command."""
+        self._read_new(deadline, still_running)
+        self.text.count_progress()
+
+    def _read_new(self, deadline: float, still_running: Callable[[], bool]) -> None:
         self.behind = False
         while self.file is not None and (data := self.file.read(CHUNK)):
             self._take_from_file(data)
             if time.monotonic() >= deadline:
                 self.behind = not self.file.at_end
                 return
-        if self.file is not None and self.command.output_file and 0 < self._from_file < self.position:
+        if self.file is not None and self.output_file and 0 < self._from_file < self.position:
             self._check_shorter_file()
         while self.memory is not None and (recovered := self.memory.read(self.position)) and still_running():
             self._feed(recovered.data)

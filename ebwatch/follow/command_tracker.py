@@ -1,4 +1,4 @@
-"""The streams of an easyconfig's commands, for as long as EasyBuild's log does not hold their output."""
+"""Follow the output of an easyconfig's commands, for as long as EasyBuild's log does not hold their output."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from ebwatch.parsers.session import Command, Session
 
 
 class CommandTracker:
-    """Opens a stream for each command that starts, and keeps what it found once the command has ended."""
+    """Opens a `CommandOutput` for each command that starts, and keeps what it found once the command has ended."""
 
     def __init__(self, location: BuildLocation, rules: Rules) -> None:
         self._location = location
         self._rules = rules
-        self._streams: dict[Command, CommandOutput] = {}
+        self._outputs: dict[Command, CommandOutput] = {}
         self._done: set[Command] = set()
         self.fault: str | None = None  # of a parser that has been dropped
         self._unlogged: dict[Command, Findings] = {}  # of finished commands whose output EasyBuild did not log
@@ -33,7 +33,7 @@ class CommandTracker:
 
     @property
     def open(self) -> list[CommandOutput]:
-        return list(self._streams.values())
+        return list(self._outputs.values())
 
     @property
     def finished_findings(self) -> list[Findings]:
@@ -52,41 +52,41 @@ class CommandTracker:
         children: Sequence[ChildCommand] = (),
     ) -> None:
         current, last = [*session.commands, *children], session.last_command
-        wanted = [*current, *([last] if last is not None and last not in current else [])]
+        wanted = current if last is None or last in current else [*current, last]
         self._done &= set(wanted)
         for command in wanted:
-            if command.text and command not in self._streams and command not in self._done:
+            if command.text and command not in self._outputs and command not in self._done:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
-                command.output_file = next(own, command.output_file)
-                self._streams[command] = CommandOutput(command, ParsedOutput(self._rules), None)
-        for command, stream in list(self._streams.items()):
+                self._outputs[command] = CommandOutput(command, ParsedOutput(self._rules), next(own, None))
+        for command, output in list(self._outputs.items()):
             running = eb_alive and command in current
-            if command.logged or command.streamed or (command.thread and self._output_file(command, session)):
-                del self._streams[command]
+            if command.logged or command.streamed or (command.thread and self._written_file(output, session)):
+                del self._outputs[command]
                 self._done.add(command)
                 continue
             if not (running and use_memory and self._location.root):
-                stream.memory = None
-            elif stream.memory is None and not command.extension and not (command.output_file and stream.file):
-                stream.memory = EbMemoryReader(self._location.root, command)
-            stream.file = stream.file or self._find_file(command, session, running)
-            stream.read_new(deadline, functools.partial(self._is_still_running, command, session, log))
-            if command not in wanted and not stream.behind:
+                output.memory = None
+            elif output.memory is None and not command.extension and not (output.output_file and output.file):
+                output.memory = EbMemoryReader(self._location.root, command)
+            output.file = output.file or self._find_file(output, session, running)
+            output.read_new(deadline, functools.partial(self._is_still_running, output, session, log))
+            if command not in wanted and not output.behind:
                 self._retire(command)
         self._forget_logged(session)
 
-    def _is_still_running(self, command: Command, session: Session, log: FileTail) -> bool:
+    def _is_still_running(self, output: CommandOutput, session: Session, log: FileTail) -> bool:
+        command = output.command
         if isinstance(command, ChildCommand):
             return command.is_running()
-        if command.thread and command.output_file:
+        if command.thread and output.output_file:
             # The log cannot tell: up to 5.3, eb adds to it without a pause while it waits for parallel extensions.
-            path = self._reach(command.output_file, session)
+            path = self._host_path(output.output_file, session)
             if os.path.isdir(os.path.dirname(path)):
                 return not os.path.exists(path)
         return not log.has_grown()
 
     def _retire(self, command: Command) -> None:
-        parser = self._streams.pop(command).text.parser
+        parser = self._outputs.pop(command).text.parser
         parser.finish()
         if (isinstance(command, ChildCommand) or not command.parallel) and parser.findings().advances:
             self._unlogged[command] = replace(parser.findings(), running=(), progress=None)
@@ -98,25 +98,26 @@ class CommandTracker:
             if isinstance(command, ChildCommand) and command.logged_outputs < session.logged_outputs:
                 del self._unlogged[command]
 
-    def _output_file(self, command: Command, session: Session) -> str | None:
-        """5.x's, once it exists."""
-        reached = self._reach(command.output_file, session) if command.output_file else None
-        return reached if reached and os.path.isfile(reached) else None
+    def _written_file(self, output: CommandOutput, session: Session) -> str | None:
+        """The output file of EasyBuild 5, once it exists."""
+        path = self._host_path(output.output_file, session) if output.output_file else None
+        return path if path and os.path.isfile(path) else None
 
     def _is_for(self, output_file: str, command: Command, session: Session) -> bool:
-        script = self._reach(os.path.join(os.path.dirname(output_file), "cmd.sh"), session)
+        script = self._host_path(os.path.join(os.path.dirname(output_file), "cmd.sh"), session)
         return os.path.isfile(script) and is_script_of(script, command.text)
 
-    def _reach(self, path: str, session: Session) -> str:
+    def _host_path(self, path: str, session: Session) -> str:
         """The directory may have been copied since the path was logged."""
         directory = self._location.directory
         if directory and session.directory and path.startswith(session.directory):
             path = directory + path[len(session.directory) :]
         return self._location.host_path(os.path.dirname(path)) + "/" + os.path.basename(path)
 
-    def _find_file(self, command: Command, session: Session, running: bool) -> FileTail | None:
-        if command.output_file is not None:
-            path = self._output_file(command, session)
+    def _find_file(self, output: CommandOutput, session: Session, running: bool) -> FileTail | None:
+        command = output.command
+        if output.output_file is not None:
+            path = self._written_file(output, session)
             return FileTail(path) if path else None
         if command.parallel or self._location.directory is None:
             return None

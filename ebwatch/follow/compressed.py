@@ -13,7 +13,7 @@ from ebwatch.follow.unpack import MAGIC_LENGTH, Unpacker, compression
 
 STDIN = "-"
 _BYTES_FOR_A_SECOND = 32 * 1024
-_SHORTEST_WAIT = 0.02  # for the thread to fetch what is in the pipe already
+_SHORTEST_WAIT = 0.001
 
 
 def open_log(path: str) -> FileTail:
@@ -60,12 +60,14 @@ class StandardInput(FileTail):
         self._unpacker = Unpacker(self._receive)
         self._timeout = self._time_left = timeout
         self._pending: Task[bytes] | None = None  # the libraries cannot pause, so a thread waits for the writer
+        self._found_empty = False  # the thread has had to wait since the latest `read` began
 
     @property
     def at_end(self) -> bool:
-        return self.is_static or self._pending is not None
+        return self.is_static or self._pending is not None or (self._found_empty and self._time_left <= 0)
 
     def read(self, limit: int) -> bytes:
+        self._found_empty = False
         if self._pending is None:
             self._pending = Task(lambda: self._unpacker.read(limit)).start("read-stdin")
             self._wait(self._pending)
@@ -85,12 +87,14 @@ class StandardInput(FileTail):
             if self._time_left > 0:  # once it is spent, the writer is known to be live
                 earned = received / _BYTES_FOR_A_SECOND
                 self._time_left = min(self._timeout, self._time_left - (time.monotonic() - began) + earned)
-            if is_done or self._time_left <= 0:
+            if is_done or (self._found_empty and self._time_left <= 0):
                 return
 
     def _receive(self, limit: int) -> bytes:
         try:
-            select.select([self._fd], [], [])  # the descriptor may be a non-blocking one
+            if not select.select([self._fd], [], [], 0)[0]:
+                self._found_empty = True
+                select.select([self._fd], [], [])
             data = os.read(self._fd, limit)
         except OSError as error:
             data, self.problem = b"", f"Cannot read standard input: {error.strerror}. Pipe a log to ebwatch."

@@ -16,6 +16,8 @@ _HEADER_LIMIT = 1 << 16
 
 
 class LogFile(NamedTuple):
+    """A log in a listing. These sort by age."""
+
     modified: float
     path: str
     size: int

@@ -1,4 +1,4 @@
-"""Follow one build through all of its logs. Any call here may block, so it runs as an errand."""
+"""Follow one build through all of its logs. Any call here may block, so it runs in the background."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ _FIRST_SLICE_SECONDS = 0.02  # the first frame waits for it
 
 
 class Follower:
+    """Reads what is new in a build's log, its commands' output and its side files, and sums it up."""
+
     def __init__(self, location: BuildLocation, rules: Rules, read_memory: bool) -> None:
         self._location = location
         self._rules = rules
@@ -53,43 +55,44 @@ class Follower:
         self._polled = True
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
-        log, location = self._log, self._location
+        log = self._log
         self._set_busy(log.path)
         log.read_new(deadline, alive)
+        self._read_commands(deadline, alive)
+        parser, streams = self._parser_as_it_stands(alive), self._commands.open
+        earlier = [*log.earlier, parser.findings(), *self._commands.finished_findings]
+        findings = merge([*earlier, *(stream.text.parser.findings() for stream in streams)])
         session = log.text.parser.session
+        logged = (one for one in session.commands if one.streamed or not self._commands.has_finished(one))
+        commands = (*logged, *self._unrecognised.running)
+        live = all(stream.exact for stream in streams if stream.command in commands)
+        eb_alive = alive and self._location.is_eb
+        self._side_files.read_logs(deadline, session, findings, open_files, own_tree=eb_alive)
+        withheld = eb_alive and not live
+        self._side_files.read_reports(deadline, findings, withheld, loading=log.loading is not None)
+        is_cut = log.tail is not None and log.tail.problem is not None
+        partial = is_cut or not live or self._unrecognised.note is not None
+        log_state = self._log_state(parser, self._side_files.add_to(findings, partial), commands, live)
+        return log_state if log_state.loading is None else self._with_preview(log_state)
+
+    def _read_commands(self, deadline: float, alive: bool) -> None:
+        log, location, session = self._log, self._location, self._log.text.parser.session
         if session.package is not self._package:
             self._package = session.package
             self._commands = CommandTracker(location, self._rules)
             if not log.is_installed:
                 self._side_files = SideFileReader(location, self._rules, self._set_busy)
-        eb_alive = alive and location.is_eb
-        use_memory = (
-            self._read_memory and alive and location.root is not None and syscalls.is_permitted(location.root.pid)
-        )
-        if log.tail is not None and log.loading is None and (location.is_eb or (location.directory and session.seen)):
-            self._set_busy(location.directory)
-            self._unrecognised.update(session, log.tail, eb_alive)
-            self._commands.read_new(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
-        parser = self._parser_as_it_stands(alive)
-        streams = self._commands.open
-        parts = [*log.earlier, parser.findings(), *self._commands.finished_findings]
-        findings = merge([*parts, *(stream.text.parser.findings() for stream in streams)])
-        commands = tuple(
-            command for command in session.commands if not self._commands.has_finished(command) or command.streamed
-        )
-        commands += tuple(self._unrecognised.running)
-        live = all(stream.exact for stream in streams if stream.command in commands)
-        self._side_files.read_logs(deadline, session, findings, open_files, own_tree=eb_alive)
-        self._side_files.read_reports(
-            deadline, findings, withheld=eb_alive and not live, loading=log.loading is not None
-        )
-        cut = log.tail is not None and log.tail.problem is not None
-        partial = cut or not live or self._unrecognised.note is not None
-        log_state = self._log_state(parser, self._side_files.add_to(findings, partial), commands, live)
-        return log_state if log_state.loading is None else self._with_preview(log_state)
+        has_commands = location.is_eb or (location.directory and session.seen)
+        if log.tail is None or log.loading is not None or not has_commands:
+            return
+        eb_alive, root = alive and location.is_eb, location.root
+        use_memory = self._read_memory and alive and root is not None and syscalls.is_permitted(root.pid)
+        self._set_busy(location.directory)
+        self._unrecognised.update(session, log.tail, eb_alive)
+        self._commands.read_new(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
 
     def _with_preview(self, log_state: LogState) -> LogState:
-        """Where the reading stands in the middle of a log says nothing of where the build is."""
+        """Show the end of a log that is still loading, since its middle does not say where the build is."""
         tails = (self._log.tail, *(stream.file for stream in self._commands.open))
         tail = next((tail for tail in tails if tail and not tail.at_end), None)
         if tail is not None and (self._preview is None or self._preview[0] is not tail):
@@ -180,20 +183,21 @@ class Follower:
         running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
         shown = next((stream for stream in reversed(running) if stream.position), None)
         parts = list(self._parts(running))
+        parts_size = sum(part.size for part in parts)
         tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._side_files.live_logs)]
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._side_files.live_logs)}
         behind = self._side_files.behind or any(stream.behind for stream in streams)
-        faults = [findings.fault or self._commands.fault, self._unrecognised.note]
-        faults += [tail.problem for tail in tails if tail]
+        notes = [findings.fault or self._commands.fault, self._unrecognised.note]
+        notes += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
         return LogState(
             session=session,
             findings=findings,
-            commands=commands,
+            commands=tuple(command.copy() for command in commands),
             current=tuple(self._current(parser, running)),
             output=output,
-            output_bytes=parser.size + sum(one.position for one in streams) + sum(part.size for part in parts),
+            output_bytes=parser.size + sum(one.position for one in streams) + parts_size,
             logs=tuple(self._logs(running, output)),
             parts=tuple(parts),
             progress_count=hash(
@@ -204,7 +208,7 @@ class Follower:
                     *(stream.text.progress_count for stream in streams),
                 )
             ),
-            size=parser.size * (not self._location.is_eb) + sum(part.size for part in parts),
+            size=parts_size if self._location.is_eb else parser.size + parts_size,
             text_is_live=live and log.tail is not None,
             used=frozenset(name for name, in_use in used.items() if in_use),
             files=tuple(filter(None, (log.watched, self._side_files.directory))),
@@ -215,12 +219,12 @@ class Follower:
             is_installed_log=log.is_installed,
             is_static=log.tail is not None and log.tail.is_static,
             verdict=verdict,
-            notes=tuple(safe(fault) for fault in (*faults, findings.omission, *self._side_files.notes) if fault),
+            notes=tuple(safe(note) for note in (*notes, findings.omission, *self._side_files.notes) if note),
         )
 
 
 def _current(test: Test, source: str, exact: bool) -> Current:
-    suite, name, test_id = (text and safe(text, 300) for text in test)
+    suite, name, test_id = (safe(text, 300) if text else text for text in test)
     return Current(suite, name, source, exact, test_id)
 
 

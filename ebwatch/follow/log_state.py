@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ebwatch.model import Current
+from ebwatch.model import Current, Ending
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.session import Command, Session
 
@@ -13,6 +13,8 @@ OUTPUT_LINES = 100
 
 @dataclass(frozen=True)
 class Output:
+    """The last lines of some output."""
+
     lines: tuple[str, ...] = ()
     unfinished: bool = False  # the last line has no newline
     recovered_lines: int = 0
@@ -50,6 +52,8 @@ class ParallelTask:
 
 @dataclass(frozen=True)
 class LogState:
+    """Plain data that shares nothing with the parsers, so it can be kept, saved and replayed."""
+
     session: Session = field(default_factory=Session)
     findings: Findings = field(default_factory=Findings)
     commands: tuple[Command, ...] = ()
@@ -62,12 +66,12 @@ class LogState:
     logs: tuple[LogText, ...] = ()  # the one that matters most first
     text_is_live: bool = False  # no output is withheld
     used: frozenset[str] = frozenset()  # names of the sources
-    files: tuple[str, ...] = ()  # worth a wake-up
+    files: tuple[str, ...] = ()  # to watch for changes
     modified: float | None = None  # the newest of all its files
     log_modified: float | None = None
     loading: float | None = None
     missing: bool = False  # the log was there, and is gone
     is_installed_log: bool = False  # and the log that eb installed is read in its place
     is_static: bool = False
-    verdict: str | None = None  # how it ended, if nothing more comes
+    verdict: Ending | None = None  # how it ended, if nothing more comes
     notes: tuple[str, ...] = ()

@@ -17,7 +17,6 @@ _LONGEST_LINE = 1 << 20  # a longer one is shown as several
 _SHOWN_BYTES = 4000
 _BLOCK = 4096
 _SEARCH_CHUNK = 1 << 20
-_SEARCH_SECONDS = 0.2
 _FAILURE_WORDS = (b"FAIL", b"ERROR", b"rror: ", b"failed!", b"***", b"Segmentation")
 _FAILURE = re.compile(
     rb"(?:^|[ \]m])(?<!\bX)(?:FAIL|FAILED|ERROR)(?:$|[\s:\x1b])|\d: (?:fatal )?error: |\S failed!|Fatal Python error: "
@@ -25,14 +24,14 @@ _FAILURE = re.compile(
 )
 
 
-def read_page(logs: Sequence[LogText], request: LogRequest) -> LogPage:
-    """May block, as any read can."""
+def read_page(logs: Sequence[LogText], request: LogRequest, search_seconds: float = 0.2) -> LogPage:
+    """May block, as any read can. A search that takes longer than `search_seconds` says where to go on."""
     log = next((one for one in logs if one.name == request.log), logs[0] if logs else None)
     if log is None:
         return LogPage(problem="No log of this build can be read.")
     page = LogPage(tuple(one.name for one in logs), log.name, problem=log.remark)
     try:
-        return _Pager(log).fill(page, request)
+        return _Pager(log, search_seconds).fill(page, request)
     except OSError as error:
         return replace(page, problem=safe(f"Cannot read {log.path}: {error.strerror}."))
 
@@ -40,8 +39,8 @@ def read_page(logs: Sequence[LogText], request: LogRequest) -> LogPage:
 class _Pager:
     """The file, and after it what was recovered from memory. The file is open only during a read."""
 
-    def __init__(self, log: LogText) -> None:
-        self._log = log
+    def __init__(self, log: LogText, search_seconds: float) -> None:
+        self._log, self._search_seconds = log, search_seconds
         self._memory = b"".join(log.pieces)[-log.withheld :] if log.withheld else b""
         in_file = log.in_file if log.in_file is not None else max(0, os.stat(log.path or "").st_size - log.start)
         self._size = in_file + log.withheld
@@ -56,7 +55,8 @@ class _Pager:
             page = replace(page, found=found, resume=resume)
             top = top if found is None else self._back(found, request.rows // 3)
         for _ in range(request.move):
-            top = self._line_end(top) if top < last_top else top
+            if top < last_top:
+                top = self._line_end(top)
         top = min(self._back(top, -request.move), last_top)
         if self._first and top == self._first:
             page = replace(page, problem="Earlier output is still in eb's memory alone; ebwatch keeps only the end.")
@@ -101,7 +101,7 @@ class _Pager:
         any_case = bool(wanted) and wanted == wanted.lower()
         words = (wanted,) if wanted else _FAILURE_WORDS
         confirm: Callable[[bytes], object] = bool if wanted else _FAILURE.search
-        position, deadline = top if backwards else self._line_end(top), time.monotonic() + _SEARCH_SECONDS
+        position, deadline = top if backwards else self._line_end(top), time.monotonic() + self._search_seconds
         while position > self._first if backwards else position < self._size:
             start = self._back(max(self._first, position - _SEARCH_CHUNK), 1) if backwards else position
             end = position if backwards else self._line_end(min(self._size, start + _SEARCH_CHUNK))
@@ -119,7 +119,9 @@ class _Pager:
 def _find_line(chunk: bytes, word: bytes, confirm: Callable[[bytes], object], backwards: bool) -> int | None:
     low, high = 0, len(chunk)
     while (at := chunk.rfind(word, low, high) if backwards else chunk.find(word, low, high)) >= 0:
-        start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at) % (len(chunk) + 1)
+        start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at)
+        if end < 0:
+            end = len(chunk)
         if confirm(chunk[start:end]):
             return start
         low, high = (low, start) if backwards else (end, high)

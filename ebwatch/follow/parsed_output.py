@@ -15,32 +15,32 @@ _QUICK_SECONDS = 0.02
 
 
 class ParsedOutput:
-    def __init__(self, rules: Rules, suite: str | None = None) -> None:
+    """A parser, and a `progress_count` that rises when its text does more than repeat itself."""
+
+    def __init__(self, rules: Rules, suite: str | None = None, plan: tuple[str, ...] = ()) -> None:
         self._rules, self._suite = rules, suite
-        self._novelty = RepeatDetector()
-        self._marks = 0
+        self._repeats = RepeatDetector()
+        self.progress_count = 0
         self._chunk = CHUNK
-        self.restart()
+        self.restart(plan)
 
-    def restart(self) -> None:
-        self.parser = LogParser(self._rules, self._suite)
-        self._judged_size = self._advances = self._restarts = 0
+    def restart(self, plan: tuple[str, ...] = ()) -> None:
+        self.parser = LogParser(self._rules, self._suite, plan=plan)
+        self._counted_size = self._advances = self._restarts = 0
 
-    @property
-    def progress_count(self) -> int:
-        """Rises with progress: a new test, suite, target or step, or output that does not merely repeat."""
+    def count_progress(self) -> None:
+        """Call this after feeding the parser. Progress is a new test, suite, target or step, or new kinds of lines."""
         parser = self.parser
-        if parser.size != self._judged_size:
-            self._judged_size = parser.size
-            advances, earlier = parser.findings().advances + parser.session.advances, self._advances
-            self._advances = advances
-            if advances != earlier:
-                self._novelty.forget()
-                self._marks += 1
-            else:
-                lines, unfinished = parser.tail(LINES_COMPARED), parser.unfinished
-                self._marks += self._novelty.is_new(lines[:-1] if unfinished else lines, unfinished)
-        return self._marks
+        if parser.size == self._counted_size:
+            return
+        advances = parser.findings().advances + parser.session.advances
+        lines, unfinished = parser.tail(LINES_COMPARED), parser.unfinished
+        if advances != self._advances:
+            self._repeats.forget()
+            self.progress_count += 1
+        elif self._repeats.is_new(lines[:-1] if unfinished else lines, unfinished):
+            self.progress_count += 1
+        self._counted_size, self._advances = parser.size, advances
 
     def read_new(self, tail: FileTail, deadline: float) -> None:
         """Parse what is new in the file, or as much as there is time for."""
@@ -54,4 +54,5 @@ class ParsedOutput:
             # Large reads are cheaper, but one of very short lines would take so long as to count as blocked.
             self._chunk = min(2 * self._chunk, _LARGEST_CHUNK) if time.monotonic() - began < _QUICK_SECONDS else CHUNK
             if not data or tail.at_end or time.monotonic() >= deadline:
-                return
+                break
+        self.count_progress()

@@ -20,6 +20,8 @@ _NO_CRASHES = "A process that crashes writes no XML report. To see crashes and t
 
 
 class SavedReports:
+    """Reads the reports in short steps, over as many polls as it takes."""
+
     def __init__(self, path: str, rules: Rules) -> None:
         self._path, self._rules = path, rules
         self._attempts = Attempts()

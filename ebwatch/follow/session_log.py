@@ -11,6 +11,7 @@ from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, installed_log, list_
 from ebwatch.follow.location import BuildLocation, open_logs
 from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.follow.tail import FileTail
+from ebwatch.model import Ending
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
@@ -19,6 +20,8 @@ _CLOCK_SKEW = 5.0  # between this node and the file server that holds the instal
 
 
 class SessionLog:
+    """Reads one log at a time, and goes on to the next when eb does."""
+
     def __init__(self, location: BuildLocation, rules: Rules) -> None:
         self._location = location
         self._rules = rules
@@ -58,7 +61,7 @@ class SessionLog:
             return None
         return min(0.99, self.tail.offset / max(1, self.tail.size))
 
-    def verdict(self, session: Session, findings: Findings) -> str | None:
+    def verdict(self, session: Session, findings: Findings) -> Ending | None:
         if self.is_installed:
             return "failed" if self._failed_before else "succeeded"
         return session.verdict if session.seen else findings.ending
@@ -123,8 +126,9 @@ class SessionLog:
         if not session.seen and parser.size:
             parser.finish()
             self.earlier.append(replace(parser.findings(), running=(), progress=None))
-        self.packages_before += max(session.packages_begun, len(session.plan)) - self.is_installed
+        self.packages_before += max(session.packages_begun, len(session.plan))
+        if self.is_installed:  # that log begins the last package once more
+            self.packages_before -= 1
         self._followed.add(path)
         self._is_final = self.is_installed or MAIN_LOG.match(os.path.basename(path)) is not None
-        self.tail, self.text = open_log(path), ParsedOutput(self._rules)
-        self.text.parser.session.plan = session.plan
+        self.tail, self.text = open_log(path), ParsedOutput(self._rules, plan=session.plan)

@@ -9,6 +9,8 @@ _REMEMBERED = 64
 
 
 class FileTail:
+    """Reads a growing file piece by piece, and starts again if it is replaced."""
+
     def __init__(self, path: str, start: int = 0) -> None:
         self.path = path
         self.offset = self.start = start

@@ -15,10 +15,12 @@ _FLOOD = 5  # events between two calls of `follow`, beyond which polling is chea
 
 
 class Wakeups(FileSystemEventHandler):
+    """Calls `wake` when a watched file or directory changes."""
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._observer = Observer()
-        self._observer.daemon = True
+        self._observer.name, self._observer.daemon = "watch-files", True
         self._observer.start()
         self._watches: dict[str, ObservedWatch | None] = {}
         self._events = 0
@@ -44,12 +46,15 @@ class Wakeups(FileSystemEventHandler):
 
     def _schedule(self, path: str) -> ObservedWatch | None:
         try:
-            return self._observer.schedule(self, path, event_filter=[FileModifiedEvent, FileCreatedEvent])
+            watch = self._observer.schedule(self, path, event_filter=[FileModifiedEvent, FileCreatedEvent])
         except FileNotFoundError:
             return None
         except OSError as error:
             self.problem = f"inotify is not available ({error.strerror}), so logs are polled once a second."
             return None
+        for emitter in self._observer.emitters:
+            emitter.name = "file-events"
+        return watch
 
     def close(self) -> None:
         self._observer.stop()

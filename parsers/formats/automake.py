@@ -7,9 +7,9 @@ from collections import Counter, deque
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.results import Outcome, Results, Test
 
-_OUTCOMES = {
+_OUTCOMES: dict[str, Outcome] = {
     "PASS": "passed",
     "FAIL": "failed",
     "SKIP": "skipped",
@@ -29,14 +29,16 @@ _MAKE = re.compile(r"(?:/\S{1,200}/)?g?make(?:\[(\d{1,3})\]: (Entering|Leaving|\
 
 
 class Automake(Format):
+    """Counts the tests of Automake's harnesses."""
+
     first_characters = "PFSXET#.Amg/123456789"
     order = 7
     epilogue = re.compile(r"={10,}$|\(\d{1,9} tests? (?:was|were) not run\)")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._seen: Counter[str] = Counter()  # since the last summary; each directory has its own
-        self._doubtful: deque[tuple[str, str]] = deque(maxlen=100)  # failures, in words that other tools use too
+        self._seen: Counter[Outcome] = Counter()  # since the last summary; each directory has its own
+        self._doubtful: deque[tuple[Outcome, str]] = deque(maxlen=100)  # failures, in words that other tools use too
         self._done = 0
         self._active = self._totals_count = self._in_log = False
         self._level: str | None = None  # of the make that runs the tests
@@ -92,7 +94,7 @@ class Automake(Format):
         while self._doubtful:
             self._result(*self._doubtful.popleft())
 
-    def _result(self, outcome: str, name: str) -> bool:
+    def _result(self, outcome: Outcome, name: str) -> bool:
         results = self.results
         if not self._active:
             if outcome in ("failed", "errors", "skipped"):
@@ -117,7 +119,7 @@ class Automake(Format):
             self._done += number - self._seen[outcome]
             self._seen[outcome] = number
             if word == "ERROR":
-                self._close(failed=any(self._seen[bad] for bad in ("failed", "errors", "xpassed")))
+                self._close(failed=any((self._seen["failed"], self._seen["errors"], self._seen["xpassed"])))
 
     def _close(self, failed: bool) -> None:
         results = self.results

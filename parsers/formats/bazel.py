@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ebwatch.model import Progress, Rerun
+from ebwatch.model import Ending, Progress, Rerun
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
@@ -19,11 +19,19 @@ _VERDICT = re.compile(
     r"(PASSED|FLAKY|FAILED TO BUILD|FAILED|TIMEOUT|NO STATUS|SKIPPED|INCOMPLETE)(?:$| in |, failed in )"
 )
 _EXECUTED = re.compile(r"Executed \d+ out of (\d{1,9}) tests?: (?:(\d{1,9}) tests? pass)?")
-_OUTCOMES = {"PASSED": "passed", "FLAKY": "passed", "FAIL": "failed", "FAILED": "failed", "TIMEOUT": "timed_out"}
+_OUTCOMES: dict[str, Outcome] = {
+    "PASSED": "passed",
+    "FLAKY": "passed",
+    "FAIL": "failed",
+    "FAILED": "failed",
+    "TIMEOUT": "timed_out",
+}
 _SLOT = "bazel"
 
 
 class Bazel(Format):
+    """Counts Bazel's actions and test targets."""
+
     first_characters = "[/@=FTIE"
     order = 3
     command_pattern = program_pattern("bazel test")
@@ -35,9 +43,9 @@ class Bazel(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._outcomes: dict[str, str] = {}
+        self._outcomes: dict[str, Outcome] = {}
         self._flaky: set[str] = set()
-        self._ending: str | None = None
+        self._ending: Ending | None = None
 
     def line(self, line: str) -> str | None:
         results = self.results
@@ -103,7 +111,7 @@ class Bazel(Format):
         self._release()
         if results.running.get(_SLOT) == test:
             del results.running[_SLOT]
-        outcome = "errors" if word == "FAILED TO BUILD" else _OUTCOMES.get(word, "skipped")
+        outcome: Outcome = "errors" if word == "FAILED TO BUILD" else _OUTCOMES.get(word, "skipped")
         earlier, self._outcomes[label] = self._outcomes.get(label), outcome
         if earlier is not None:
             results.supersede(test, earlier)
@@ -113,10 +121,11 @@ class Bazel(Format):
             results.record(test, outcome, label)
         if word == "FLAKY" and label not in self._flaky:
             self._flaky.add(label)
-            results.count("flaky", earlier not in BAD_OUTCOMES)  # or else `record` has counted it
+            if earlier not in BAD_OUTCOMES:  # or else `record` has counted it
+                results.count("flaky")
         results.advance()
 
-    def _end(self, ending: str) -> None:
+    def _end(self, ending: Ending) -> None:
         results = self.results
         self._release()
         results.running.pop(_SLOT, None)

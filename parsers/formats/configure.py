@@ -21,6 +21,8 @@ _ALL = (*_CHECKS, *_SUCCEEDED, *_FAILED, "configure: running ")
 
 
 class Configure(Format):
+    """Counts the checks of a configure step, and sees how it ends."""
+
     first_characters = "c-C"
     order = 9
     # A script may close with any text. Only a table of options can be told from the output of the next command.
@@ -43,14 +45,15 @@ class Configure(Format):
         if line.startswith(_FAILED) or "... configure: error: " in line:
             results.ending = "failed"
         elif line.startswith(_SUCCEEDED):
-            results.advance(line != self._last)
+            results.advance(0 if line == self._last else 1)
             results.end("succeeded", self)
             self._last = line
         elif not line.startswith(_CHECKS):  # the script of a subproject
             results.advance()
         elif self._last is None or not line.startswith((f"{self._last} - ", f"{self._last} -- ")):  # CMake's answer
-            self._checks += line != self._last
-            results.advance(line != self._last)
+            new_checks = 0 if line == self._last else 1
+            self._checks += new_checks
+            results.advance(new_checks)
             self._last = line
             if results.progress is None or results.progress.total is None:  # not a subproject within a build
                 results.progress = Progress(self._checks, None, "checks")

@@ -6,7 +6,7 @@ import re
 
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Results, Test, signal_named_in
+from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Outcome, Results, Test, signal_named_in
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _START = re.compile(r" {0,20}Start +(\d{1,9}): (.+)")
@@ -17,7 +17,7 @@ _SUMMARY = re.compile(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out 
 _LISTED = re.compile(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
 _PREAMBLE = re.compile(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
 _WRAPPED_END = re.compile(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
-_OUTCOMES = (
+_OUTCOMES: tuple[tuple[tuple[str, ...], Outcome], ...] = (
     (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
     (("Not Run", "BAD_COMMAND", "Failed to start"), "errors"),
     (("Failed",), "failed"),
@@ -27,6 +27,8 @@ _SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "n
 
 
 class CTest(Format):
+    """Counts ctest's tests, and not those of the runners that they start."""
+
     first_characters = " \t0123456789STMNWt]"
     order = 4
     command_pattern = program_pattern("ctest")
@@ -41,7 +43,7 @@ class CTest(Format):
         self._begin()
 
     def _begin(self) -> None:
-        self._outcomes: dict[str, str] = {}  # by test number
+        self._outcomes: dict[str, Outcome] = {}  # by test number
         self._disabled = 0
         self._total: int | None = None
         self._inner_runs = 0  # of ctest itself, within a test's output
@@ -119,11 +121,11 @@ class CTest(Format):
         self._own()
         self._inner_runs = 0
         word = verdict["word"]
-        outcome = "passed" if word is None else _outcome(word)
+        outcome: Outcome = "passed" if word is None else _outcome(word)
         if number in self._outcomes:  # --repeat
             results.supersede(test, self._outcomes[number])
-        else:
-            self._disabled += word is not None and word.startswith("Not Run (Disabled)")
+        elif word is not None and word.startswith("Not Run (Disabled)"):
+            self._disabled += 1
         self._outcomes[number] = outcome
         results.capturing = None
         if word is not None and outcome in BAD_OUTCOMES:
@@ -173,7 +175,7 @@ def _slot(number: str) -> str:
     return f"ctest {number}"
 
 
-def _outcome(word: str) -> str:
+def _outcome(word: str) -> Outcome:
     return next((outcome for starts, outcome in _OUTCOMES if word.startswith(starts)), "crashed")
 
 

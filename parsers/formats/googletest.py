@@ -7,9 +7,14 @@ from collections import Counter
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import Results, Test
+from ebwatch.parsers.results import Outcome, Results, Test
 
-_OUTCOMES = {"       OK ": "passed", "  PASSED  ": "passed", "  FAILED  ": "failed", "  SKIPPED ": "skipped"}
+_OUTCOMES: dict[str, Outcome] = {
+    "       OK ": "passed",
+    "  PASSED  ": "passed",
+    "  FAILED  ": "failed",
+    "  SKIPPED ": "skipped",
+}
 _TAGGED = re.compile(rf"\[( RUN      | DISABLED |={{10}}|-{{10}}|{'|'.join(_OUTCOMES)})\] (.*)")
 _GLUED = re.compile(rf"\[({'|'.join(_OUTCOMES)})\] ([^\s,]+)")
 _NAME = re.compile(r"[^\s,]+")
@@ -19,6 +24,8 @@ _SLOT = "gtest"
 
 
 class GoogleTest(Format):
+    """Counts the tests of GoogleTest programs."""
+
     first_characters = "[ "
     order = 6
     is_test_framework = True
@@ -30,7 +37,7 @@ class GoogleTest(Format):
 
     def _begin(self, total: int | None) -> None:
         self._total = total
-        self._seen: Counter[str] = Counter()
+        self._seen: Counter[Outcome] = Counter()
         self._disabled = 0
         self._closing = False
 
@@ -51,7 +58,7 @@ class GoogleTest(Format):
         elif tag in _OUTCOMES and name:
             self._verdict(_OUTCOMES[tag], name[0], text)
         else:
-            self._settle()
+            self._close_open_test()
             if tag == " RUN      " and name:
                 self._start(name[0])
             elif tag == " DISABLED ":
@@ -65,7 +72,7 @@ class GoogleTest(Format):
         return line[0] == "[" or "YOU HAVE " in line
 
     def finish(self) -> None:
-        self._settle()
+        self._close_open_test()
 
     def peek(self, unfinished: str) -> Test | None:
         name = unfinished.removeprefix("[ RUN      ] ")
@@ -80,7 +87,7 @@ class GoogleTest(Format):
         self.results.start(self._test(name), _SLOT)
         self._show_progress()
 
-    def _settle(self) -> None:
+    def _close_open_test(self) -> None:
         """A test whose output lacks a last newline has its verdict at the end of that line."""
         test = self.results.running.get(_SLOT)
         if test is not None:
@@ -100,7 +107,7 @@ class GoogleTest(Format):
         results.advance()
         results.progress = Progress(0 if opening else total, total, "tests")
 
-    def _verdict(self, outcome: str, name: str, text: str) -> None:
+    def _verdict(self, outcome: Outcome, name: str, text: str) -> None:
         results = self.results
         if self._closing and text.endswith(" ms)"):  # --gtest_brief announces no start
             self._begin(None)
@@ -112,7 +119,7 @@ class GoogleTest(Format):
         elif outcome == "failed":
             results.failure(self._test(name), outcome)
 
-    def _record(self, test: Test, outcome: str) -> None:
+    def _record(self, test: Test, outcome: Outcome) -> None:
         results = self.results
         results.record(test, outcome, _SLOT)
         results.forget_printed()
@@ -121,7 +128,7 @@ class GoogleTest(Format):
         self._seen[outcome] += 1
         self._show_progress()
 
-    def _total_of(self, outcome: str, number: int) -> None:
+    def _total_of(self, outcome: Outcome, number: int) -> None:
         results = self.results
         results.reconcile(self._seen, {outcome: number})
         self._seen[outcome], self._closing = number, True

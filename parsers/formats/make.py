@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 
-from ebwatch.model import Progress
+from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.results import Results, signal_named_in
 
@@ -21,6 +21,8 @@ _INTERRUPTED = ("] Interrupt", "] Terminated", "] Hangup")
 
 
 class Make(Format):
+    """Follows make's progress, and sees how it ends."""
+
     first_characters = "[ mgclM"
     order = 9
     epilogue = re.compile(  # of CMake's `make install`
@@ -32,9 +34,9 @@ class Make(Format):
         super().__init__(results)
         self._last = ""
         self._files = 0
-        self._fatal: str | None = None  # the ending, for as long as nothing else advances
+        self._fatal: Ending | None = None  # the ending, for as long as nothing else advances
         self._fatal_at = (0, 0)
-        self._draining = False  # jobs that were running at the error still print
+        self._jobs_finishing = False  # jobs that were running at the error still print
 
     def line(self, line: str) -> str | None:
         results = self.results
@@ -45,7 +47,7 @@ class Make(Format):
             return line
         if "%" in line and (percent := _PERCENT.match(line)):
             done = min(100, int(percent[1].replace(" ", "")))
-            self._advance(line != self._last, line)
+            self._advance(0 if line == self._last else 1, line)
             results.progress = Progress(done, 100, "percent")
             if line.startswith("[100%] Built target "):
                 results.end("succeeded", self)
@@ -53,7 +55,7 @@ class Make(Format):
             return None
         if _COMPILE.match(line):
             self._files += 1
-            self._advance(line != self._last, line)
+            self._advance(0 if line == self._last else 1, line)
             if results.progress is None or results.progress.unit in ("checks", "files"):
                 results.progress = Progress(self._files, None, "files")
         elif _RECURSION.match(line):
@@ -74,7 +76,7 @@ class Make(Format):
         self.line(last)
         return run.end()
 
-    def ending(self, so_far: str | None) -> str | None:
+    def ending(self, so_far: Ending | None) -> Ending | None:
         if self._has_stopped():
             return self._fatal
         if self.results.has_succeeded(self) and self.results.failures:
@@ -93,16 +95,16 @@ class Make(Format):
         return self._fatal is not None and self._fatal_at[0] == results.advances
 
     def _advance(self, steps: int, line: str) -> None:
-        still_failing = self._draining and self._has_stopped()
+        still_failing = self._jobs_finishing and self._has_stopped()
         self.results.advance(steps)
         self._last = line
         if still_failing:
             self._fatal_at = self.results.position
         else:
-            self._fatal, self._draining = None, False
+            self._fatal, self._jobs_finishing = None, False
 
     def _go_on(self) -> None:
-        if not self._draining:
+        if not self._jobs_finishing:
             self._fatal = None
 
     def _message(self, level: int, text: str) -> bool:
@@ -111,7 +113,7 @@ class Make(Format):
         if results.capturing is not None:
             return False
         if text.startswith("Entering directory"):
-            self._draining = self._draining and level > 0
+            self._jobs_finishing = self._jobs_finishing and level > 0
             self._go_on()
             return True
         if text.startswith(("Leaving directory", "Nothing to be done")) or text.endswith(" is up to date."):
@@ -121,13 +123,13 @@ class Make(Format):
                 results.end("succeeded", self)
             return True
         if text.endswith("(ignored)"):
-            self._fatal = self._fatal if self._draining else None
+            self._fatal = self._fatal if self._jobs_finishing else None
         elif text.startswith("*** ") or text.endswith("not remade because of errors."):
             if not self._has_stopped():
-                self._fatal, self._draining = "failed", False
+                self._fatal, self._jobs_finishing = "failed", False
             if any(word in text for word in _INTERRUPTED):
                 self._fatal = "cancelled"
-            self._draining = self._draining or "Waiting for unfinished jobs" in text
+            self._jobs_finishing = self._jobs_finishing or "Waiting for unfinished jobs" in text
             if results.running and results.owner is None and results.suite is None:
                 results.fatal_signal = results.fatal_signal or signal_named_in(text.rpartition("] ")[2])
             self._fatal_at = (results.advances, results.noted + 1)  # this line is about to be noted

@@ -7,10 +7,10 @@ from collections import Counter
 
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
-_OUTCOMES = {
+_OUTCOMES: dict[str, Outcome] = {
     "OK": "passed",
     "FAIL": "failed",
     "ERROR": "errors",
@@ -22,7 +22,7 @@ _OUTCOMES = {
     "TIMEOUT": "timed_out",
 }
 # The outcomes that each closing total adds up. The first takes what an excerpt did not show.
-_TOTALS = {
+_TOTALS: dict[str, tuple[Outcome, ...]] = {
     "Ok": ("passed",),
     "Expected Fail": ("xfailed",),
     "Fail": ("failed", "errors"),
@@ -38,6 +38,8 @@ _RULE = re.compile(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
 
 
 class Meson(Format):
+    """Counts Meson's tests, and not those of the runners that they start."""
+
     first_characters = " 0123456789OEFUST>―-"
     order = 5
     command_pattern = program_pattern("meson test")
@@ -50,7 +52,7 @@ class Meson(Format):
     def _begin(self, total: int | None) -> None:
         self._total = total
         self._names: dict[int, str] = {}
-        self._seen: Counter[str] = Counter()
+        self._seen: Counter[Outcome] = Counter()
         self._closed = False
 
     def line(self, line: str) -> str | None:
@@ -99,10 +101,10 @@ class Meson(Format):
         else:
             self._names[index] = name
             self._record(test, outcome, number.string[verdict.end() :].strip(" ()"))
-        results.progress = Progress(index - (outcome is None), total, "tests")
+        results.progress = Progress(index - 1 if outcome is None else index, total, "tests")
         return True
 
-    def _record(self, test: Test, outcome: str, details: str) -> None:
+    def _record(self, test: Test, outcome: Outcome, details: str) -> None:
         results, slot = self.results, f"meson {test.name}"
         if slot not in results.running:
             results.forget_printed()
@@ -123,6 +125,6 @@ class Meson(Format):
         results.running.clear()
         results.forget_printed()
         results.advance()
-        failed = any(self._seen[outcome] for outcome in (*BAD_OUTCOMES, "xpassed"))
+        failed = self._seen["xpassed"] or any(self._seen[outcome] for outcome in BAD_OUTCOMES)
         results.owner, self._closed = None, True
         results.end("failed" if failed else "succeeded", self)

@@ -23,6 +23,8 @@ _REMEMBERED_LINES = 50
 
 
 class Ninja(Format):
+    """Counts ninja's targets, and sees how it ends."""
+
     first_characters = "[ nF"
     order = 8
 
@@ -40,7 +42,7 @@ class Ninja(Format):
             if results.in_test:
                 return line
             done, total = int(target[1]), int(target[2])
-            results.advance(line != self._last)
+            results.advance(0 if line == self._last else 1)
             results.progress, self._last = Progress(done, total, "targets"), line
             self._recent.append(line)
             # Below pip, the last target is not the end of the command.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ebwatch.model import Progress, Rerun
+from ebwatch.model import Ending, Progress, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
-from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Results, Test
+from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
@@ -31,7 +31,7 @@ _WORKERS = re.compile(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
 _SAME_FILE = re.compile(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
 # The word of a line that holds a whole test which did not fail. Any other line takes all the rest with it.
 _PLAIN = re.compile(r"[!-Z\\-~]{1,600}(?: |\[[^\]\n]*\] )(PASSED|SKIPPED|XFAIL|XPASS)(?: +[(\[].*[\])]\n|\n)|(?s:.+)")
-_OUTCOMES = {
+_OUTCOMES: dict[str, Outcome] = {
     "PASSED": "passed",
     "FAILED": "failed",
     "ERROR": "errors",
@@ -39,7 +39,15 @@ _OUTCOMES = {
     "XFAIL": "xfailed",
     "XPASS": "xpassed",
 }
-_MARK_OUTCOMES = {".": "passed", "F": "failed", "E": "errors", "s": "skipped", "x": "xfailed", "X": "xpassed"}
+_TOTAL_OUTCOMES: dict[str, Outcome] = {"error": "errors", **{outcome: outcome for outcome in _OUTCOMES.values()}}
+_MARK_OUTCOMES: dict[str, Outcome] = {
+    ".": "passed",
+    "F": "failed",
+    "E": "errors",
+    "s": "skipped",
+    "x": "xfailed",
+    "X": "xpassed",
+}
 
 
 def split_node(text: str, start: int = 0) -> tuple[str, str, str] | None:
@@ -66,6 +74,8 @@ def make_test(results: Results, file: str | None, test_id: str) -> Test:
 
 
 class Pytest(Format):
+    """Counts pytest's tests, and keeps the tracebacks of those that fail."""
+
     order = 20
     command_pattern = program_pattern("pytest")
     is_test_framework = True
@@ -86,8 +96,8 @@ class Pytest(Format):
         self._open: Test | None = None
         self._last_passed: Test | None = None
         self._suite: str | None = None
-        self._seen: Counter[str] = Counter()
-        self._listed: Counter[str] = Counter()
+        self._seen: Counter[Outcome] = Counter()
+        self._listed: Counter[Outcome] = Counter()
         self._failed: dict[str, list[FailedTest]] = {}
         self._described: set[FailedTest] = set()
         self._process = self.results.processes
@@ -271,7 +281,7 @@ class Pytest(Format):
     def _section(self, error: str | None, title: str) -> None:
         if self._part not in ("FAILURES", "ERRORS"):
             return
-        outcome = "errors" if error else "failed"
+        outcome: Outcome = "errors" if error else "failed"
         if error == "ERROR collecting " or title.endswith(".py"):
             # A file that cannot be imported, or one in which an xdist worker died.
             suite = make_test(self.results, title, "").suite
@@ -287,7 +297,7 @@ class Pytest(Format):
         self.results.capture(failed)
 
     def _summary_item(self, item: re.Match[str]) -> None:
-        outcome = "errors" if item[1] == "ERROR" else "failed"
+        outcome: Outcome = "errors" if item[1] == "ERROR" else "failed"
         self._listed[outcome] += 1
         self.results.capture(None)
         if (node := split_node(item.string, item.end())) is None:
@@ -307,8 +317,8 @@ class Pytest(Format):
         results = self.results
         summary = dict.fromkeys(_OUTCOMES.values(), 0)
         for number, word in re.findall(r"\b(\d{1,12}) ([a-z]+)", totals):
-            if (outcome := "errors" if word == "error" else word) in summary:
-                summary[outcome] = int(number)
+            if word in _TOTAL_OUTCOMES:
+                summary[_TOTAL_OUTCOMES[word]] = int(number)
         # Where suites print at once, the lines before this one are not all its own.
         if not results.interleaved:
             results.reconcile(self._seen, summary, self._suite)
@@ -322,7 +332,7 @@ class Pytest(Format):
         results.end(self._ending(summary), self)
         self._reset()
 
-    def _ending(self, summary: dict[str, int]) -> str | None:
+    def _ending(self, summary: dict[Outcome, int]) -> Ending | None:
         if self._interrupted:
             return "cancelled"
         if summary["failed"] or summary["errors"]:

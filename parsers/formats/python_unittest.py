@@ -7,10 +7,10 @@ import re
 from collections import Counter
 from itertools import islice
 
-from ebwatch.model import Rerun
+from ebwatch.model import Ending, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
-from ebwatch.parsers.results import BAD_OUTCOMES, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
@@ -24,7 +24,7 @@ _VERDICT = re.compile(
 _GLUED_VERDICT = re.compile(r"(ok|FAIL|ERROR)(?: \([\d.]+s\))?$")
 _RAN = re.compile(r"Ran (\d{1,12}) tests? in [\d.]+s$")
 _RESULT = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \(((?:[a-zA-Z ]+=\d{1,12}(?:, )?)+)\))?$")
-_OUTCOMES = {
+_OUTCOMES: dict[str, Outcome] = {
     "ok": "passed",
     "FAIL": "failed",
     "ERROR": "errors",
@@ -32,30 +32,32 @@ _OUTCOMES = {
     "expected failure": "xfailed",
     "unexpected success": "xpassed",
 }
-_SUMMARY_KEYS = {
+_SUMMARY_KEYS: dict[str, Outcome] = {
     "failures": "failed",
     "errors": "errors",
     "skipped": "skipped",
     "expected failures": "xfailed",
     "unexpected successes": "xpassed",
 }
-_ENDINGS = {"OK": "succeeded", "FAILED": "failed"}
+_ENDINGS: dict[str, Ending] = {"OK": "succeeded", "FAILED": "failed"}
 _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 _PASSED_END = ") ... ok"
 _SKIPPED = ") ... skipped '"
-# Passes over plain passes, and yields what follows the name of any other test, up to the next one. These sequels
-# repeat, so each is judged once. What is no test takes all the rest with it.
-_SEQUEL = re.compile(
+# Passes over plain passes, and yields what follows the name of any other test, up to the next one. These results
+# repeat, so each is result once. What is no test takes all the rest with it.
+_RESULT_TEXT = re.compile(
     r"(?:test.*\n(?<=\) \.\.\. ok\n))*"
     r"(?:(?:test|  test)[0-9A-Z_a-z]{0,296} \([0-9A-Z_a-z.]{1,400}\)|)"
     r"((?<=\)).*\n(?:(?=test|  test)|(?:(?!test|  test|[-=]).*\n){1,16}(?=test|  test))|(?s:.*))"
 )
-_LONGEST_SEQUEL = 4000
+_LONGEST_RESULT_TEXT = 4000
 _OWN_STARTS = ("FAIL", "ERROR", "Ran ", "OK", "NO TESTS", "=", "-")
 
 
 class Unittest(Format):
+    """Counts unittest's tests, and keeps the tracebacks of those that fail."""
+
     order = 10
     command_pattern = program_pattern("unittest")
     is_test_framework = True
@@ -70,8 +72,8 @@ class Unittest(Format):
         self._open: Test | None = None
         self._docstring_next = False
         self.likely_outcome = None
-        self._seen: Counter[str] = Counter()
-        self._listed: Counter[str] = Counter()
+        self._seen: Counter[Outcome] = Counter()
+        self._listed: Counter[Outcome] = Counter()
         self._failed_tests = 0  # a test with failed subtests is listed once for each; a fixture is no test
         self._last_listed: tuple[str, str] | None = None
         self._started = 0
@@ -96,51 +98,52 @@ class Unittest(Format):
         if first in "FE" and (header := _HEADER.match(line)):
             self._list_failure(header)
         elif first == "R" and (ran := _RAN.match(line)):
-            self._settle()
+            self._close_open_test()
             self._ran = int(ran[1])
             self.results.capture(None)
         elif self._ran is not None and (result := _RESULT.match(line)):
             self._close(result[1], result[2] or "")
         elif first in "=-" and line == first * 70:
-            self._settle()
+            self._close_open_test()
         else:
             return line
         return None
 
     def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
         results = self.results
-        names_matter = results.suite is None and len(results.summarised) > (None in results.summarised)
+        names_matter = results.suite is None and any(name is not None for name in results.summarised)
         if self._open is not None or names_matter or not results.can_count_in_bulk(results.suite):
             return start
         if not text.startswith(("test", "  test"), start) or (limit := self._look_ahead.end(text, start)) == start:
             return start
-        *sequels, rest, _ = _SEQUEL.findall(text, start, limit)
-        numbers, stop = Counter(sequels), limit - len(rest)
+        *result_texts, rest, _ = _RESULT_TEXT.findall(text, start, limit)
+        numbers, stop = Counter(result_texts), limit - len(rest)
         outcomes = {}
-        for sequel in numbers:  # in the order in which they first occur
-            judged = _judge(sequel) if len(sequel) <= _LONGEST_SEQUEL else None
-            if judged is None or not all(map(is_noise, judged[1])):
-                del sequels[sequels.index(sequel) :]
-                stop = next(islice(_SEQUEL.finditer(text, start, limit), len(sequels), None)).start(1)
-                numbers = Counter(sequels)
+        for result_text in numbers:  # in the order in which they first occur
+            result = _read_result(result_text) if len(result_text) <= _LONGEST_RESULT_TEXT else None
+            if result is None or not all(map(is_noise, result[1])):
+                del result_texts[result_texts.index(result_text) :]
+                stop = next(islice(_RESULT_TEXT.finditer(text, start, limit), len(result_texts), None)).start(1)
+                numbers = Counter(result_texts)
                 break
-            outcomes[sequel] = judged[0]
+            outcomes[result_text] = result[0]
         stop = max(start, text.rfind("\n", start, stop) + 1)
-        self._look_ahead.took(stop - start, was_stopped=limit - stop > _LONGEST_SEQUEL // 4)
+        self._look_ahead.took(stop - start, was_stopped=limit - stop > _LONGEST_RESULT_TEXT // 4)
         # The last test is left to `line`, which takes its name and what it printed.
         end = max(text.rfind("\ntest", start, stop), start - 1)
         end = max(text.rfind("\n  test", max(start, end), stop), end) + 1
         if end == start:
             return start
         if not (text[end] == "t" and text.endswith(f"{_PASSED_END}\n", end, stop) and text.find("\n", end) == stop - 1):
-            numbers[sequels[-1]] -= 1
+            numbers[result_texts[-1]] -= 1
         counts = dict.fromkeys(outcomes.values(), 0)
         passes = _count_lines(text[start:end])
-        for sequel, number in numbers.items():
-            passes -= number * sequel.count("\n")
-            counts[outcomes[sequel]] += number
-        for outcome, number in (*counts.items(), ("passed", passes)):
+        for result_text, number in numbers.items():
+            passes -= number * result_text.count("\n")
+            counts[outcomes[result_text]] += number
+        for outcome, number in counts.items():
             self._count_plain(outcome, number)
+        self._count_plain("passed", passes)
         return end
 
     @classmethod
@@ -148,7 +151,7 @@ class Unittest(Format):
         return Rerun(suite, shell_command(directory, "python", "-m", "unittest", "-v", suite))
 
     def heeds(self, line: str) -> bool:
-        return False  # only its own `skim` asks, which has judged the line
+        return False  # only its own `skim` asks, which has result the line
 
     def peek(self, unfinished: str) -> Test | None:
         if (start := _START.match(unfinished)) and _is_start(start):
@@ -163,8 +166,8 @@ class Unittest(Format):
             self.results.count_at_least(self._seen, self._listed)
             self._reset()
 
-    def _plain(self, line: str, outcome: str) -> None:
-        self._settle()
+    def _plain(self, line: str, outcome: Outcome) -> None:
+        self._close_open_test()
         results = self.results
         results.forget_printed()
         name, _, rest = line.partition(" (")
@@ -173,7 +176,7 @@ class Unittest(Format):
         self._count_plain(outcome, 1)
         self.in_plain_run = True
 
-    def _count_plain(self, outcome: str, number: int) -> None:
+    def _count_plain(self, outcome: Outcome, number: int) -> None:
         self._started += number
         self._seen[outcome] += number
         self.results.count(outcome, number)
@@ -186,11 +189,12 @@ class Unittest(Format):
 
     def _start(self, start: re.Match[str]) -> str | None:
         while True:
-            self._settle()
+            self._close_open_test()
             name, subtest, rest = start[1], start[3], start.string[start.end() :]
-            is_part = bool(subtest) or name in _FIXTURES
-            self._started += not is_part
-            self._skipped_parts += is_part and rest.startswith("skip")
+            if not subtest and name not in _FIXTURES:
+                self._started += 1
+            elif rest.startswith("skip"):
+                self._skipped_parts += 1
             self._open = self._test(name, start[2], subtest)
             self._docstring_next = " ..." not in start[0]
             self.results.start(self._open)
@@ -213,7 +217,7 @@ class Unittest(Format):
         self.likely_outcome = _glued_outcome(line)
         return False
 
-    def _record(self, outcome: str) -> None:
+    def _record(self, outcome: Outcome) -> None:
         assert self._open is not None
         self._seen[outcome] += 1
         # Without a runner of suites, only failures are filed under their module: `skim` does not read names.
@@ -222,7 +226,7 @@ class Unittest(Format):
         self.in_plain_run = True
         self._open = self.likely_outcome = None
 
-    def _settle(self) -> None:
+    def _close_open_test(self) -> None:
         """Something else has begun, so the open test is over."""
         if self._open is not None and self.results.running.get(None) is self._open:
             if self.likely_outcome:
@@ -231,10 +235,11 @@ class Unittest(Format):
         self._open = self.likely_outcome = None
 
     def _list_failure(self, header: re.Match[str]) -> None:
-        self._settle()
+        self._close_open_test()
         outcome, name, where = _OUTCOMES[header[1]], header[2], header[3]
         self._listed[outcome] += 1
-        self._failed_tests += name not in _FIXTURES and (name, where) != self._last_listed
+        if name not in _FIXTURES and (name, where) != self._last_listed:
+            self._failed_tests += 1
         self._last_listed = (name, where)
         self.results.capture(self.results.failure(self._test(name, where, header[4].rstrip()), outcome))
 
@@ -264,7 +269,7 @@ def _is_start(start: re.Match[str]) -> bool:
     return start[1].startswith(("test", *_FIXTURES)) or ("." in start[2] and " ..." in start[0])
 
 
-def _plain_outcome(line: str) -> str | None:
+def _plain_outcome(line: str) -> Outcome | None:
     """The outcome of a line that holds a whole test which did not fail."""
     if line.endswith(_PASSED_END):
         return "passed"
@@ -272,10 +277,10 @@ def _plain_outcome(line: str) -> str | None:
 
 
 def _after_docstring(line: str) -> str:
-    return line[(line.find if " ... skip" in line else line.rfind)(" ... ") + len(" ... ") :]
+    return line.partition(" ... ")[2] if " ... skip" in line else line.rpartition(" ... ")[2]
 
 
-def _glued_outcome(line: str) -> str | None:
+def _glued_outcome(line: str) -> Outcome | None:
     glued = _GLUED_VERDICT.search(line, max(0, len(line) - 30))
     return _OUTCOMES[glued[1]] if glued else None
 
@@ -286,9 +291,9 @@ def _count_lines(text: str) -> int:
 
 
 @functools.lru_cache(maxsize=512)
-def _judge(sequel: str) -> tuple[str, tuple[str, ...]] | None:
+def _read_result(result_text: str) -> tuple[Outcome, tuple[str, ...]] | None:
     """The outcome that follows a test's name, and the lines that other formats would see. None if it is not simple."""
-    first, *later = sequel[:-1].split("\n")
+    first, *later = result_text[:-1].split("\n")
     if first and (not first.startswith(" ... ") or (first.endswith(" ") and first != " ... ")):
         return None
     rest, docstring_next = first[len(" ... ") :], not first

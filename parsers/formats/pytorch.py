@@ -9,13 +9,14 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
+from typing import Literal
 
 from ebwatch.base.sanitize import safe
-from ebwatch.model import Current, Progress, Rerun
+from ebwatch.model import Current, Ending, Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
 from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
-from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Results, Test, signal_named_in
+from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Outcome, Results, Test, signal_named_in
 from ebwatch.parsers.runners import program_pattern, shell_command
 from ebwatch.samples import ProcessSample
 
@@ -45,6 +46,8 @@ _STARTS = (  # of every line that `_runner_line` takes
 
 
 class PyTorch(Format):
+    """Follows the suites of run_test.py. Other formats count their tests."""
+
     order = 30
     side_files = PyTorchFiles()
     command_pattern = program_pattern("run_test.py")
@@ -54,7 +57,7 @@ class PyTorch(Format):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
         self._total: int | None = None
-        self._listing: str | None = None
+        self._listing: Literal["names", "headings"] | None = None
         self._open: dict[str, tuple[str, datetime | None]] = {}  # by suite and shard
         self._done: set[str] = set()
         self._first_pass: set[str] = set()  # 2.6 runs each parallel suite twice, first for its `serial` tests
@@ -87,7 +90,7 @@ class PyTorch(Format):
     def heeds_anything(self) -> bool:
         return self._listing is not None
 
-    def ending(self, so_far: str | None) -> str | None:
+    def ending(self, so_far: Ending | None) -> Ending | None:
         if self._job_failed:
             return "failed"
         if not self._has_begun():
@@ -227,7 +230,7 @@ class PyTorch(Format):
         self._mark()
 
     def _mark(self) -> None:
-        """Remember the ledger's state, for when what follows proves to be another suite's."""
+        """Remember the counts so far, for when what follows proves to be another suite's."""
         self._counts_at_mark = Counter(self.results.tally(self.results.suite).counts)
         self._failures_at_mark = len(self.results.failures)
 
@@ -317,7 +320,7 @@ class PyTorch(Format):
     def _exit(self, code: int, retrying: bool) -> None:
         results = self.results
         if code and (not results.interleaved or len(results.running) == 1):
-            outcome = "timed_out" if code in _TIMEOUT_EXIT_CODES else "crashed"
+            outcome: Outcome = "timed_out" if code in _TIMEOUT_EXIT_CODES else "crashed"
             results.abort(outcome, _signal_name(-code))
         if retrying:
             results.announce_retry()
@@ -344,7 +347,7 @@ class PyTorch(Format):
         if found["fatal"] or (repeated and not self._open and not self._first_pass):
             self._closing_list = True
 
-    def _fail_suite(self, suite: str, label: str, signal: str | None, outcome: str) -> None:
+    def _fail_suite(self, suite: str, label: str, signal: str | None, outcome: Outcome) -> None:
         """`outcome` is the suite's own, should none of its tests be to blame."""
         results, tally = self.results, self.results.tally(suite)
         tally.ran = tally.failed = True

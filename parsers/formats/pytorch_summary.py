@@ -6,8 +6,9 @@ import re
 import string
 from collections import Counter
 
+from ebwatch.model import Ending
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Results, Test
+from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, Results, Test
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?P<shard> \d{1,4}/\d{1,4})?"
 _COUNTED = re.compile(
@@ -23,7 +24,8 @@ _TERMINATED = re.compile(rf"(?:: |, ){_SUITE}\((?P<signal>SIG\w+)\)")
 _HEADINGS = ("Failed tests (suites/files):", "Too many failed tests (", "all failed tests could be determined")
 _ALLOWED = re.compile(r"EasyBuild allows up to (\d{1,9}) tests to fail")
 _COUNT = re.compile(r"(\d{1,9}) ([a-z ()]+)|([a-z ]+)=(\d{1,9})")
-_OUTCOMES = {
+_BAD: tuple[Outcome, ...] = ("failed", "errors")
+_OUTCOMES: dict[str, Outcome] = {
     "failed": "failed",
     "failures": "failed",
     "failed tests": "failed",
@@ -40,6 +42,8 @@ _OUTCOMES = {
 
 
 class PyTorchSummary(Format):
+    """Counts the failed suites and tests that the easyblock lists."""
+
     first_characters = string.ascii_lowercase + string.digits + "\t +*BEFMNTW"
     order = 60
     epilogue = re.compile(r" {0,8}(?:We recommend to double check |are known to be flaky|In case of doubt, reach out )")
@@ -48,8 +52,8 @@ class PyTorchSummary(Format):
         super().__init__(results)
         self._redundant: bool | None = None
         self._listed: set[str] = set()  # the summary is printed twice: as a warning, and in the log
-        self._in_suites: Counter[str] = Counter()
-        self._unplaced: Counter[str] = Counter()  # in the totals, but in no suite's line so far
+        self._in_suites: Counter[Outcome] = Counter()
+        self._unplaced: Counter[Outcome] = Counter()  # in the totals, but in no suite's line so far
         self._uncounted = False
 
     def line(self, line: str) -> str | None:
@@ -60,7 +64,7 @@ class PyTorchSummary(Format):
         elif found := _UNCOUNTED.match(line):
             self._lost(found["suite"], found["signal"], found["why"])
         elif "(out of " in line and (found := _TOTALS.search(line) or _OLD_TOTALS.search(line)):
-            for outcome, number in zip(("failed", "errors"), found.groups()):
+            for outcome, number in zip(_BAD, found.groups()):
                 self._at_least(outcome, int(number))
         elif "individual tests" in line and (found := _NAMED.search(line)):
             self._named("errors" if "error" in found[1] else "failed", line[found.end() :].split(", "))
@@ -76,7 +80,7 @@ class PyTorchSummary(Format):
     def heeds(self, line: str) -> bool:
         return False
 
-    def ending(self, so_far: str | None) -> str | None:
+    def ending(self, so_far: Ending | None) -> Ending | None:
         return "succeeded" if self.results.has_succeeded(self) else so_far  # although tests have failed
 
     def _within_summary(self, line: str) -> None:
@@ -90,7 +94,7 @@ class PyTorchSummary(Format):
             for name in line[found.end() :].split(", ")[:MAX_SUITES]:
                 self._lost(name.partition(" ")[0], None, "EasyBuild could not count its failed tests")
         elif found := _ALLOWED.search(line):
-            bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in ("failed", "errors"))
+            bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in _BAD)
             if bad <= int(found[1]) and not self._uncounted:
                 self.results.end("succeeded", self)
 
@@ -112,7 +116,7 @@ class PyTorchSummary(Format):
         if found[0].strip() in self._listed or len(self._listed) >= MAX_SUITES or not self._begin():
             return
         self._listed.add(found[0].strip())
-        counts: Counter[str] = Counter()
+        counts: Counter[Outcome] = Counter()
         total = None
         for item in filter(None, map(_COUNT.fullmatch, found["counts"].split(", "))):
             word, number = item[2] or item[3], int(item[1] or item[4])
@@ -130,13 +134,13 @@ class PyTorchSummary(Format):
             self.results.count(outcome, -placed)
             self.results.count(outcome, number, found["suite"])
 
-    def _at_least(self, outcome: str, number: int) -> None:
+    def _at_least(self, outcome: Outcome, number: int) -> None:
         if self._begin():
             more = max(0, number - self._in_suites[outcome] - self._unplaced[outcome])
             self._unplaced[outcome] += more
             self.results.count(outcome, more)
 
-    def _named(self, outcome: str, names: list[str]) -> None:
+    def _named(self, outcome: Outcome, names: list[str]) -> None:
         self._at_least(outcome, len(names))
         for name in () if self._redundant else names[:MAX_FAILURES]:
             self.results.failure(Test(None, name.strip(), name.strip()), outcome)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ebwatch.model import Ending
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
 
@@ -15,13 +16,16 @@ _ENDED = re.compile(
     r"|Detected \d{1,9} oom.kill event\S{0,3} in (?:StepId=|step )\d{1,20}\.(?P<step>\w{1,20}).{0,200}"
     r"|Exceeded job memory limit)"
 )
-_FAULTS = ("TIME LIMIT", "NODE FAILURE")  # the other reasons are somebody's decision
+_FAILURE_REASONS = ("TIME LIMIT", "NODE FAILURE")  # the other reasons are somebody's decision
 
 
 class JobEnd(NamedTuple):
-    state: str  # failed or cancelled
+    """How and why Slurm ended a job or a step."""
+
+    state: Ending
     reason: str
     out_of_memory: bool
+    timed_out: bool
     whole_job: bool  # after the end of a mere step, the job may go on
 
 
@@ -30,12 +34,18 @@ def job_end(line: str) -> JobEnd | None:
     if found is None:
         return None
     if found["what"] is None:
-        return JobEnd("failed", found[0], out_of_memory=True, whole_job=found["step"] in (None, "batch"))
-    state = "failed" if any(fault in (found["why"] or "") for fault in _FAULTS) else "cancelled"
-    return JobEnd(state, found[0], out_of_memory=False, whole_job=found["what"] == "JOB")
+        return JobEnd(
+            "failed", found[0], out_of_memory=True, timed_out=False, whole_job=found["step"] in (None, "batch")
+        )
+    state: Ending = "failed" if any(reason in (found["why"] or "") for reason in _FAILURE_REASONS) else "cancelled"
+    return JobEnd(
+        state, found[0], out_of_memory=False, timed_out="TIME LIMIT" in found[0], whole_job=found["what"] == "JOB"
+    )
 
 
 class Slurm(Format):
+    """Sees that Slurm has ended the job or one of its steps."""
+
     order = 40
 
     def __init__(self, results: Results) -> None:
@@ -57,7 +67,7 @@ class Slurm(Format):
             self._end, self._advances = end, self.results.advances
         if end.whole_job and end.state == "failed" and self.results.running:
             self.results.note(end.reason)
-            self.results.abort("timed_out" if "TIME LIMIT" in end.reason else "crashed")
+            self.results.abort("timed_out" if end.timed_out else "crashed")
         return None if end.whole_job else line
 
     def heeds(self, line: str) -> bool:

@@ -1,9 +1,15 @@
 """What is recovered from eb's memory is, byte for byte, what eb writes in the end."""
 
+from collections import defaultdict
+from types import SimpleNamespace
+
 import pytest
 
-from ebwatch.follow import command_output
+from ebwatch.follow.command_output import CommandOutput
+from ebwatch.follow.eb_memory.reader import Recovered
 from ebwatch.follow.parsed_output import ParsedOutput
+from ebwatch.follow.tail import FileTail
+from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.rules import load_rules
 from ebwatch.parsers.session import Command
 from tests.rig import wait_for
@@ -34,20 +40,26 @@ print("ok", flush=True); say(200)
 @pytest.fixture
 def fed(monkeypatch):
     """All that each command's stream has given to its parser."""
-    streams, feed = {}, command_output.CommandOutput._feed
+    streams, feed, read_new = {}, LogParser.feed, CommandOutput.read_new
+    given = defaultdict(bytearray)
 
-    def record(self, data):
-        streams.setdefault(self, bytearray()).extend(data)
-        feed(self, data)
+    def record_data(parser, data):
+        given[parser].extend(data)
+        feed(parser, data)
 
-    monkeypatch.setattr(command_output.CommandOutput, "_feed", record)
+    def record_stream(stream, *arguments):
+        streams[stream] = given[stream.text.parser]
+        read_new(stream, *arguments)
+
+    monkeypatch.setattr(LogParser, "feed", record_data)
+    monkeypatch.setattr(CommandOutput, "read_new", record_stream)
     return streams
 
 
 def matrix():
     for python in ("3.6", "3.9", "3.11", "newest"):
         for name, version, args in (("4-trace", "4", ["--trace"]), ("4", "4", []), ("5", "5", [])):
-            marks = [pytest.mark.exhaustive] * (python != "3.9")
+            marks = [] if python == "3.9" else [pytest.mark.exhaustive]
             yield pytest.param(python, version, args, id=f"{name}-on-{python}", marks=marks)
     yield pytest.param("3.11", "4", ["--trace", "--logtostdout"], id="4-streaming")
     yield pytest.param("3.11", "5", ["--logtostdout"], id="5-streaming")
@@ -85,22 +97,23 @@ def test_the_stream_equals_the_final_log(easybuild, fed, python, version, args):
 
 def assert_the_file_continues(command, recovered, directory):
     """The stream takes up the command's own file where memory left off."""
-    if command.command.output_file:
-        path, start = command.command.output_file, 0
+    if command.output_file:
+        path, start = command.output_file, 0
     else:
         (path,) = [log for log in directory.glob("*run_cmd*") if b"printer" in log.read_bytes()[:200]]
         start = path.read_bytes().index(b"\n\n") + 2
-    command.file, command.memory = command.file or command_output.FileTail(str(path), start), None
+    command.file, command.memory = command.file or FileTail(str(path), start), None
     command.read_new(float("inf"), lambda: False)
     with open(path, "rb") as file:
         assert bytes(recovered) == file.read()[start:]
 
 
 def test_a_file_that_differs_from_memory_replaces_it(tmp_path):
-    joined = command_output.CommandOutput(Command("x", output_file="out.txt"), ParsedOutput(load_rules()), None)
-    joined._feed(b"test_a (m.T) ... \xff\nok\n")
+    joined = CommandOutput(Command("x", output_file="out.txt"), ParsedOutput(load_rules()))
+    joined.memory = SimpleNamespace(read=lambda position: Recovered(b"test_a (m.T) ... \xff\nok\n", True))
+    joined.read_new(float("inf"), lambda: True)
     (tmp_path / "out.txt").write_bytes(b"test_a (m.T) ... \nok\ntest_b (m.T) ... ok\n")
-    joined.file = command_output.FileTail(str(tmp_path / "out.txt"))
+    joined.file = FileTail(str(tmp_path / "out.txt"))
     joined.read_new(float("inf"), lambda: False)
     assert joined.text.parser.findings().tests.passed == 2
     assert joined.position == (tmp_path / "out.txt").stat().st_size

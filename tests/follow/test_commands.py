@@ -28,6 +28,6 @@ def test_the_end_of_one_extension_is_not_taken_for_anothers(tmp_path, order):
     session = parse(f"{RECORD}This is EasyBuild 5.4.1 (framework: 5.4.1) on host n1.\n{log}", finish=False).session
     streams = CommandTracker(BuildLocation("eb", str(tmp_path)), load_rules())
     streams.read_new(session, FileTail(str(tmp_path / "log")), deadline=0, eb_alive=True, use_memory=False)
-    assert [(one.command.text, one.command.output_file) for one in streams.open] == [
+    assert [(one.command.text, one.output_file) for one in streams.open] == [
         (COMMANDS["b"], str(tmp_path / "b" / "out.txt"))
     ]

@@ -1,3 +1,6 @@
+import itertools
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,12 +8,13 @@ from hypothesis import strategies as st
 from ebwatch.follow import pages
 from ebwatch.follow.log_state import LogText
 from ebwatch.interface import LogRequest
+from tests.follow.following import follower_of, settle
 from tests.rig import minitorch, wait_for
 from tests.rig.watching import Watching
 
 
 def page_of(log, **request):
-    return pages.read_page([log], LogRequest("b", **{"rows": 3, **request}))
+    return pages.read_page([log], LogRequest("b", **{"rows": 3, **request}), search_seconds=-1)
 
 
 def texts(page):
@@ -44,12 +48,11 @@ def test_file_and_memory_scroll_as_one_text(tmp_path_factory, lines, cut, move):
 
 
 @pytest.mark.parametrize("backwards", [False, True])
-def test_a_search_in_slices_misses_nothing(tmp_path, monkeypatch, backwards):
-    monkeypatch.setattr(pages, "_SEARCH_CHUNK", 50)
-    monkeypatch.setattr(pages, "_SEARCH_SECONDS", -1)
-    lines = [f"line {number} {'Needle' * (number % 37 == 5)}" for number in range(300)]
+def test_a_search_in_slices_misses_nothing(tmp_path, backwards):
+    lines = [f"line {number} {'Needle' if number % 1250 == 5 else ''}".ljust(999, ".") for number in range(5000)]
     log = in_file(tmp_path, "\n".join(lines).encode())
-    assert all_found(log, find="needle", backwards=backwards) == lines[5::37][:: -1 if backwards else 1]
+    assert page_of(log, top=0, find="NEEDLE").resume is not None
+    assert all_found(log, find="needle", backwards=backwards) == lines[5::1250][:: -1 if backwards else 1]
     assert all_found(log, find="NEEDLE", backwards=backwards) == []
 
 
@@ -96,10 +99,11 @@ def test_the_withheld_output_of_a_real_build_is_marked(easybuild, version, args)
 
 
 def test_the_end_of_a_large_log_is_shown_before_it_is_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr("ebwatch.follow.follower._FIRST_SLICE_SECONDS", 0)
     log = in_file(tmp_path, b"test_early (m.T) ... ok\n" * 300_000 + b"test_last (m.T) ... ")
-    watching = Watching(log.path)
-    assert watching.build.loading < 1
-    assert (watching.build.current[0].test, watching.build.output[-1]) == ("test_last", "test_last (m.T) ... ")
-    wait_for(lambda: watching.poll().builds[0].loading is None)
-    assert watching.build.tests.passed == 300_000
+    follower = follower_of(log.path)
+    with monkeypatch.context() as slow:
+        slow.setattr("time.monotonic", itertools.count(time.monotonic()).__next__)  # each read takes a second
+        state = follower.poll(alive=False)
+    assert state.loading < 1
+    assert (state.current[0].test, state.output.lines[-1]) == ("test_last", "test_last (m.T) ... ")
+    assert settle(follower).findings.tests.passed == 300_000

@@ -59,7 +59,7 @@ def test_the_note_outlives_the_parser_of_an_earlier_command(tmp_path, monkeypatc
     assert look(tmp_path / "eb-abcd1234").tests.passed == 6
 
 
-@pytest.mark.parametrize(("owner", "name"), [(junit.ReportParser, "_detail"), (junit.Attempts, "findings")])
+@pytest.mark.parametrize(("owner", "name"), [(junit, "Case"), (junit.Attempts, "findings")])
 def test_a_bug_in_reading_a_report_ends_the_loading(tmp_path, monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, bug)
     (tmp_path / "a.xml").write_text('<testsuite><testcase name="a"><failure/></testcase></testsuite>')

@@ -15,6 +15,8 @@ _NON_ASCII = bytes(range(128, 256))
 
 
 class Located(NamedTuple):
+    """Where the output lies in eb's memory."""
+
     span: Span  # the output from its first byte
     rest: bytes = b""  # what follows the span
     complete: bool = True
@@ -47,7 +49,7 @@ class ReadAll:
             nearby = objects.unfinished_bytes_before(address - last.length, reach=1 << 34)
             buffer = next((span for span in nearby if span.address + span.length >= address), None)
         if buffer is None or not _holds(buffer, address, count):
-            self._last = None  # it may stem from a look during which eb did not sleep
+            self._last = None  # it may stem from a read during which eb did not sleep
             return None
         self._last = Span(buffer.address, address - buffer.address)
         return Located(self._last)
@@ -88,7 +90,7 @@ class Chunked:
 
     def __init__(self, command: str | None) -> None:
         """`command` is None where the text that eb was given is not known."""
-        self._command_start = command and command.strip().partition("\n")[0][:200].rstrip()
+        self._command_start = None if command is None else command.strip().partition("\n")[0][:200].rstrip()
         self._slot: int | None = None
 
     def locate(self, objects: Objects, call: Syscall) -> Located | None:
@@ -151,9 +153,9 @@ class Chunked:
             # Then the chunk is what was left over in the buffer, after the bytes that completed the chunks before.
             length = min(block, collected.length)
             before = memory.read(collected.address + collected.length - length, length)
-            fits = [
-                n for n in fits if n and stack.count(n) > (2 * n == read_size) and _follows(before, data[:n], buffer)
-            ]
+            # A length of half the read size is on the stack twice: as what the reader has, and as what it lacks.
+            fits = [n for n in fits if n and stack.count(n) >= (2 if 2 * n == read_size else 1)]
+            fits = [n for n in fits if _follows(before, data[:n], buffer)]
         return (data[: fits[0]], len(fits) == 1) if fits else (b"", False)
 
 

@@ -21,11 +21,15 @@ _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 
 
 class Span(NamedTuple):
+    """A range of addresses."""
+
     address: int
     length: int
 
 
 class Objects:
+    """Reads Python objects in another process, after checking their type."""
+
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self._type_names: dict[int, bytes] = {}
@@ -67,7 +71,8 @@ class Objects:
         if fields is None or (width := fields[4] >> 2 & 7) not in _ENCODINGS:
             return None
         for header in _STRING_HEADERS:
-            offset = header if fields[4] & 0x40 else header + (2 if header == 40 else 3) * WORD
+            is_ascii, more_words = fields[4] & 0x40, 2 if header == 40 else 3
+            offset = header if is_ascii else header + more_words * WORD
             text = self.memory.read(pointer + offset, min(fields[2], 4096) * width).decode(_ENCODINGS[width], "replace")
             if text.lstrip().startswith(start):
                 return header

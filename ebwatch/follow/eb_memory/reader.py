@@ -20,6 +20,8 @@ _THREAD_STACK = 1 << 20
 
 
 class Recovered(NamedTuple):
+    """Output that was read from eb's memory."""
+
     data: bytes
     complete: bool  # nothing more had been printed
 
@@ -112,10 +114,10 @@ class EbMemoryReader:
         return None
 
     def _recover(self, call: syscalls.Syscall, position: int) -> Recovered | None:
-        if call.name == "read" and not (procfs.link(f"/proc/{self._eb.pid}/fd/{call.arguments[0]}") or "").startswith(
-            "pipe:"
-        ):
-            return None
+        if call.name == "read":
+            source = procfs.link(f"/proc/{self._eb.pid}/fd/{call.arguments[0]}") or ""
+            if not source.startswith("pipe:"):
+                return None
         with open_memory(self._eb.pid) as memory:
             located = self._locate(Objects(memory), call)
             if located is None:
