@@ -307,6 +307,7 @@ class Snapshot:
     builds: tuple[Build, ...] = ()
     notes: tuple[str, ...] = ()
     awaited: int = 0  # nodes that have not yet given their first answer
+    is_denied: bool = False  # a target may not be read; a note says which
 
     @property
     def is_loading(self) -> bool:

@@ -155,7 +155,7 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
             trends=trend_data,
             trend_line=trend_data,
             resources=(build, trend_data),
-            stacks=(build.stacks, build.notes, state.stacks_of.pid if state.stacks_of else None),
+            stacks=(build.stacks, build.sources, state.stacks_of.pid if state.stacks_of else None),
         )
     return data_by_widget
 

@@ -24,6 +24,7 @@ class Discovery(NamedTuple):
 
     locations: list[BuildLocation]
     notes: tuple[str, ...]
+    is_denied: bool = False
 
 
 class Finder:
@@ -67,7 +68,7 @@ class Finder:
         outer = [eb.root for eb in all_ebs if eb.root and eb.root in self._wanted_ebs and eb not in ebs]
         locations += filter(None, (eb_below(root.pid, ebs, self.table) for root in outer))
         self._wanted_ebs = {*outer, *(one.root for one in locations if one.root and one.is_eb)}
-        return Discovery(locations, tuple(notes))
+        return Discovery(locations, tuple(notes), any(refusal.is_denied for refusal in found.refusals))
 
     def _match_directories(
         self, directories: Collection[str], ebs: Sequence[BuildLocation]

@@ -203,6 +203,8 @@ def _sources(observation: Observation, response: Response) -> Iterator[Source]:
             yield Source("memory", True)
     if response.stacks:
         yield Source("stack", True)
+    elif response.stack_problem:
+        yield Source("stack", False, response.stack_problem)
 
 
 def _line(line: str) -> str:

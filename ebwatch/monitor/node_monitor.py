@@ -47,6 +47,7 @@ class NodeMonitor:
         self._finder, self._saved = finder, tuple(saved)
         self._discovery_call: BackgroundCall[Discovery] = BackgroundCall("find-builds")
         self._notes: tuple[str, ...] = ()
+        self._is_denied = False
         self._forgotten: set[str] = set()
         self._old_directories: set[str] | None = None  # None until all logs have been read once
         self._failed_polls: Counter[str] = Counter()  # in a row
@@ -115,7 +116,7 @@ class NodeMonitor:
             affordable = min(_SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE)
             self._next_sample = now + max(self.interval - 0.05, min(affordable, self.config.shortest_threshold / 10))
         self._forget_ended()
-        return Snapshot(builds=self._builds(), notes=self._notes)
+        return Snapshot(builds=self._builds(), notes=self._notes, is_denied=self._is_denied)
 
     def _poll_one(self, monitor: BuildMonitor, options: PollOptions) -> None:
         key, root = monitor.location.id, monitor.location.root
@@ -142,7 +143,7 @@ class NodeMonitor:
         if found is None:
             self._notes = ("Looking for builds does not return. Check that the targets' file systems are reachable.",)
         else:
-            self._notes = tuple(map(safe, found.notes))
+            self._notes, self._is_denied = tuple(map(safe, found.notes)), found.is_denied
             self._take_locations(found.locations)
         # Among thousands of directories a search is dear; the thorough one still comes on time.
         affordable = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ebwatch.interface import Update
+from ebwatch.model import Snapshot
 from tests.tui.fixtures import (
     COMPILING,
     FAILED,
@@ -44,7 +46,7 @@ CASES = {
     "unreachable": (update_of(UNREACHABLE), SMALL, ()),
     "looking": (None, SMALL, ()),
     "no-build": (update_of(), SMALL, ()),
-    "no-permission": (update_of(notes=(DENIAL,)), SMALL, ()),
+    "no-permission": (Update(Snapshot(notes=(DENIAL,), is_denied=True)), SMALL, ()),
     "overview": (MANY, SMALL, "o"),
     "diagnosis": (STALL, SMALL, "d"),
     "suites": (STALL, SMALL, "s"),

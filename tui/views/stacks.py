@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Optional
 
 from ebwatch.base.units import plural
-from ebwatch.model import Frame, Stack
+from ebwatch.model import Frame, Source, Stack
 from ebwatch.tui.toolkit.lines import Line, Span, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered
 from ebwatch.tui.widgets.key_hints import Hint
 
-# The stacks, the build's notes, and the pid that was asked about.
-_Data = tuple[tuple[Stack, ...], tuple[str, ...], Optional[int]]
+# The stacks, the build's sources, and the pid that was asked about.
+_Data = tuple[tuple[Stack, ...], tuple[Source, ...], Optional[int]]
 _VISIBLE_FRAMES = 10
 
 
@@ -23,8 +23,9 @@ class Stacks(Listing[_Data]):
     HINTS = (Hint("y", "again"), Hint("g", "gdb"), Hint("x", "end process"), Hint("c", "copy report"))
 
     def rows(self, data: _Data, width: int) -> list[Row]:
-        stacks, notes, pid = data
-        lines = wrap_all([note for note in notes if "stack" in note.lower()], width, "warning", Span("▲ ", "warning"))
+        stacks, sources, pid = data
+        problems = [source.detail for source in sources if source.name == "stack" and not source.available]
+        lines = wrap_all(problems, width, "warning", Span("▲ ", "warning"))
         if stacks and pid is not None and not any(pid in stack.pids for stack in stacks):
             lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])
         for stack in sorted(stacks, key=lambda stack: pid not in stack.pids):

@@ -9,7 +9,6 @@ from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, wrap
 
 _TEXT_WIDTH = 68
-_SIGNS_OF_DENIAL = ("Permission denied", "belongs to")
 _SUGGESTIONS = (
     ("eb --trace NAME.eb", "start a build in another terminal"),
     ("ebwatch '/tmp/eb-*'", "name a log, a directory or a glob"),
@@ -42,9 +41,8 @@ def _explanation(data: NoBuild, width: int) -> list[Line]:
         return [[Span("The build is starting…", "bold")], [], *note_rows]
     if data.snapshot is None or data.snapshot.awaited:
         return [[Span("Looking for builds…", "muted")]]
-    denied = any(sign in note for note in notes for sign in _SIGNS_OF_DENIAL)
     return [
-        [Span("No permission to see the build." if denied else "No build found yet.", "bold")],
+        [Span("No permission to see the build." if data.snapshot.is_denied else "No build found yet.", "bold")],
         [Span("Waiting: a build that starts will appear here.", "muted")],
         [],
         *note_rows,
