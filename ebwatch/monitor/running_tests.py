@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ebwatch.base.sanitize import safe
 from ebwatch.model import Current
 from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.stall_timers import StallTimers
+from ebwatch.parsers.runners import suites_in_command_lines
 from ebwatch.samples import ProcessSample
-
-_PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 
 
 class RunningTests:
@@ -40,27 +37,7 @@ class RunningTests:
 def _with_command_lines(current: Sequence[Current], processes: Sequence[ProcessSample]) -> Sequence[Current]:
     if any(one.exact and one.suite for one in current):
         return current
-    started = _suites_by_command_line(processes)
+    started = suites_in_command_lines(processes)
     if len(started) == 1:  # a test that runs without a runner of suites does not print its file's name
         current = [one if one.suite else replace(one, suite=started[0].suite) for one in current]
     return [*(one for one in started if one.suite not in {other.suite for other in current}), *current]
-
-
-def _suites_by_command_line(processes: Sequence[ProcessSample]) -> list[Current]:
-    """The scripts that a runner of suites has started, and else any Python script named like a test."""
-    scripts = {process.pid: _script(process.argv) for process in processes if process.state != "Z"}
-    found: dict[str, Current] = {}
-    for process in processes:
-        script, parent = scripts.get(process.pid), scripts.get(process.ppid)
-        by_runner = parent is not None and parent.endswith("run_test") and script != parent
-        if script and script != parent and (by_runner or script.rpartition("/")[2].startswith("test_")):
-            suite = safe(script.rpartition("/test/")[2] if script.startswith("/") else script.removeprefix("./"), 300)
-            found.setdefault(suite, Current(suite, None, "cmdline", True, running_for=process.age))
-    return list(found.values())
-
-
-def _script(argv: tuple[str, ...]) -> str | None:
-    if not _PYTHON.match(argv[0]):
-        return None
-    scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
-    return next(scripts, "").removesuffix(".py") or None
