@@ -173,22 +173,26 @@ class EasyBuildParser:
     def _console(self, message: str) -> bool:
         if self.route.has_records:  # --logtostdout prints both
             return wording.MESSAGE.match(message) is not None
-        if not self._dispatch(message):
+        shows_output = self.route.sink is not None
+        if (name := self._dispatch(message)) is None:
             return False
+        if shows_output and name in wording.SHOWN_AS_OUTPUT:
+            self.route.headline = f"== {message}"
         self.session.seen = True
         if self.route.sink is None and self.session.package.verdict is None:
             self.route.sink = self._commands.output = self._commands.output or self._commands.new_parser()
         return True
 
-    def _dispatch(self, message: str) -> bool:
+    def _dispatch(self, message: str) -> str | None:
+        """Call the message's handler, and return its name. None for a message that has none."""
         found = wording.MESSAGE.match(message)
-        if found is not None:
-            assert found.lastindex is not None
-            self.route.continuation = None
-            name = wording.MESSAGE_NAMES[found.lastindex - 1]
-            handler = getattr(self._commands, f"on_{name}", None) or getattr(self, f"_on_{name}")
-            handler(found[found.lastindex])
-        return found is not None
+        if found is None or found.lastindex is None:
+            return None
+        self.route.continuation = None
+        name = wording.MESSAGE_NAMES[found.lastindex - 1]
+        handler = getattr(self._commands, f"on_{name}", None) or getattr(self, f"_on_{name}")
+        handler(found[found.lastindex])
+        return name
 
     def _error(self, message: str) -> None:
         package = self.session.package
@@ -441,7 +445,11 @@ class EasyBuildParser:
         failed = wording.SUMMARY_FAILED.match(line)
         if failed and self.session.failure is None and failed[1] == self.session.package.name:
             self._fail_with_no_error()
-        return line.startswith("   * ")
+        if not line.startswith("   * "):
+            return False
+        if self.route.sink is not None:
+            self.route.headline = line
+        return True
 
     def _fail_with_no_error(self) -> None:
         self.session.package.left_in_mid_step = True

@@ -110,6 +110,8 @@ _MESSAGES = {
 }
 MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
 MESSAGE_NAMES = tuple(_MESSAGES)
+# On the console, these stay among the last lines that the user sees.
+SHOWN_AS_OUTPUT = ("last_step_skipped", "tally", "summary", "submitted", "resolving", "run_begins", "cleaned_up")
 
 
 def record_time(text: str | None) -> float | None:
