@@ -3,8 +3,10 @@ import sys
 import pytest
 
 from ebwatch.base.errors import UsageError
+from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration, parse_duration
 from ebwatch.config.load import load_config
+from ebwatch.config.webhooks import parse_webhook
 
 
 def load(tmp_path, text, flags=None, **environment):
@@ -73,10 +75,17 @@ def test_bad_files(tmp_path, text, message):
 
 def test_a_webhook_with_settings(tmp_path):
     text = "webhooks: [{url_env: HOOK, format: Google Chat, events: [stalled, died], name: ops}]"
-    [channel] = load(tmp_path, text, HOOK="http://127.0.0.1:1/a\n").webhooks
-    assert (channel.url, channel.kind, channel.name) == ("http://127.0.0.1:1/a", "google-chat", "ops")
-    assert channel.events == {"stalled", "died"}
+    [webhook] = load(tmp_path, text, HOOK="http://127.0.0.1:1/a\n").webhooks
+    assert (webhook.url, webhook.kind, webhook.name) == ("http://127.0.0.1:1/a", "google-chat", "ops")
+    assert webhook.events == {"stalled", "died"}
     assert load(tmp_path, text, {"command": "status"}).webhooks == ()
+
+
+def test_loading_registers_the_secrets_and_parsing_does_not(tmp_path):
+    hook, replaced, heartbeat, parsed = (f"http://127.0.0.1:1/{name}" for name in "abcd")
+    load(tmp_path, f"webhook: {hook}\nheartbeat: {replaced}", EBWATCH_HEARTBEAT=heartbeat)
+    parse_webhook(parsed, {})
+    assert safe(f"{hook} {replaced} {heartbeat} {parsed}") == f"*** *** *** {parsed}"
 
 
 def test_mail_without_apprise_names_the_extra(tmp_path, monkeypatch):

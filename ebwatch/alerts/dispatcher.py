@@ -1,8 +1,9 @@
-"""Record each alert, hand it to a worker for each destination, and keep track of what became of it."""
+"""Record each alert, hand it to a worker for each channel, and keep track of what became of it."""
 
 from __future__ import annotations
 
 import functools
+import math
 import threading
 import time
 import weakref
@@ -10,12 +11,13 @@ from collections import deque
 from dataclasses import replace
 from typing import Callable
 
-from ebwatch.alerts.destination import destinations, heartbeat_destination
+from ebwatch.alerts.channels import alert_channels, heartbeat_channel
+from ebwatch.alerts.events import own_event
 from ebwatch.alerts.heartbeat import Heartbeat
 from ebwatch.alerts.journal import Journal
-from ebwatch.alerts.send_test import own_event
 from ebwatch.alerts.sent_store import DISK_SECONDS
 from ebwatch.alerts.worker import DeliveryWorker
+from ebwatch.base.background import Task
 from ebwatch.config.load import Config
 from ebwatch.config.webhooks import DEFAULT_EVENTS
 from ebwatch.interface import Alert, Delivery
@@ -24,29 +26,31 @@ from ebwatch.model import Build, Event
 _KEPT_ALERTS = 50
 
 
-def _slim(event: Event) -> Event:
+def _without_details(event: Event) -> Event:
     """A whole build can take megabytes, and the list of alerts needs only its name."""
     build = event.build
     return replace(event, build=Build(build.id, build.host, build.pid, build.easyconfig, build.step, state=build.state))
 
 
 class Dispatcher:
-    def __init__(self, config: Config, changed: Callable[[], None], complain: Callable[[str], None]) -> None:
-        """`changed` is called when a delivery's state has changed, and `complain` with a line when one has failed."""
-        self._changed, self._complain = changed, complain
+    """Sends events on all channels, and lists the latest alerts."""
+
+    def __init__(self, config: Config, on_change: Callable[[], None], report_error: Callable[[str], None]) -> None:
+        """`on_change` is called when a delivery's state changes, and `report_error` when one fails; on any thread."""
+        self._on_change, self._report_error = on_change, report_error
         self._alerts: deque[tuple[weakref.ref[Event], Alert]] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
-        self._journal = Journal(complain)
-        self._couriers = [
-            DeliveryWorker(destination, self._report, functools.partial(self._record, names=[destination.name]))
-            for destination in destinations(config)
+        self._journal = Journal(report_error)
+        self._workers = [
+            DeliveryWorker(channel, self._update_delivery, functools.partial(self._record, names=[channel.name]))
+            for channel in alert_channels(config)
         ]
-        pinged = heartbeat_destination(config)
-        self._heartbeat = Heartbeat(pinged, config.heartbeat_every, self._heartbeat_failed) if pinged else None
+        heartbeat = heartbeat_channel(config)
+        self._heartbeat = Heartbeat(heartbeat, config.heartbeat_every, self._heartbeat_failed) if heartbeat else None
 
     @property
     def has_channels(self) -> bool:
-        return bool(self._couriers or self._heartbeat)
+        return bool(self._workers or self._heartbeat)
 
     @property
     def alerts(self) -> tuple[Alert, ...]:
@@ -55,62 +59,59 @@ class Dispatcher:
 
     def send(self, event: Event) -> None:
         """Touches neither the disk nor the network."""
-        names = [one.destination.name for one in self._couriers if event.event in one.destination.events]
-        if names or event.event in DEFAULT_EVENTS:
-            recorded = self._record(event, names)
-        else:
-            recorded = threading.Event()
-            recorded.set()
-        for courier in self._couriers:
-            courier.offer(event, recorded)
+        names = [one.channel.name for one in self._workers if event.event in one.channel.events]
+        is_alert = bool(names) or event.event in DEFAULT_EVENTS
+        journal_write = self._record(event, names) if is_alert else None
+        for worker in self._workers:
+            worker.offer(event, journal_write)
 
     def poll_completed(self) -> None:
         if self._heartbeat is not None:
             self._heartbeat.allow_ping()
 
-    def hold(self, event: Event, why: str) -> None:
+    def hold(self, event: Event, reason: str) -> None:
         """Record it, and send it nowhere."""
-        self._list(event, tuple(Delivery(one.destination.name, "held", why) for one in self._couriers))
+        self._add_to_list(event, tuple(Delivery(one.channel.name, "held", reason) for one in self._workers))
         self._journal.write(event)
 
     def close(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
-        for courier in self._couriers:
-            courier.begin_closing(max(0.0, timeout))
-        for courier in self._couriers:
-            courier.join(deadline - time.monotonic())
+        for worker in self._workers:
+            worker.begin_closing(max(0.0, timeout))
+        for worker in self._workers:
+            worker.join(deadline - time.monotonic())
         if self._heartbeat is not None:
             self._heartbeat.stop(min(1.0, deadline - time.monotonic()))
         self._journal.flush(min(DISK_SECONDS, deadline - time.monotonic()))
 
-    def _record(self, event: Event, names: list[str]) -> threading.Event:
-        self._list(event, tuple(Delivery(name, "queued") for name in names))
+    def _record(self, event: Event, names: list[str]) -> Task[None]:
+        self._add_to_list(event, tuple(Delivery(name, "queued") for name in names))
         return self._journal.write(event)
 
-    def _list(self, event: Event, deliveries: tuple[Delivery, ...]) -> None:
+    def _add_to_list(self, event: Event, deliveries: tuple[Delivery, ...]) -> None:
         with self._lock:
-            self._alerts.append((weakref.ref(event), Alert(_slim(event), deliveries)))
+            self._alerts.append((weakref.ref(event), Alert(_without_details(event), deliveries)))
 
-    def _report(self, event: Event, delivery: Delivery) -> None:
+    def _update_delivery(self, event: Event, delivery: Delivery) -> None:
         repeated = False
         with self._lock:
-            for at, (whole, alert) in enumerate(self._alerts):
-                if whole() is event:
+            for index, (original, alert) in enumerate(self._alerts):
+                if original() is event:
                     repeated = delivery in alert.deliveries
                     deliveries = tuple(delivery if one.channel == delivery.channel else one for one in alert.deliveries)
-                    self._alerts[at] = (whole, replace(alert, deliveries=deliveries))
+                    self._alerts[index] = (original, replace(alert, deliveries=deliveries))
         if repeated:
             return
         self._journal.write(event, delivery)
         if delivery.state in ("retrying", "failed"):
             more = ". Trying again" if delivery.state == "retrying" else ""
-            self._complain(f"{delivery.channel} did not get the {event.event} alert: {delivery.detail}{more}")
-        self._changed()
+            self._report_error(f"{delivery.channel} did not get the {event.event} alert: {delivery.detail}{more}")
+        self._on_change()
 
     def _heartbeat_failed(self, failures: int, detail: str) -> None:
         text = f"the heartbeat did not get through: {detail}"
-        if failures & (failures - 1) == 0:  # the 1st, 2nd, 4th, 8th…
-            self._complain(text)
+        if math.log2(failures).is_integer():  # the 1st, 2nd, 4th, 8th…
+            self._report_error(text)
         if failures == 1:
-            self._list(own_event("warning", text), (Delivery("heartbeat", "failed", detail),))
-            self._changed()
+            self._add_to_list(own_event("warning", text), (Delivery("heartbeat", "failed", detail),))
+            self._on_change()

@@ -2,38 +2,60 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ebwatch.alerts.reminders import Reminders
-from ebwatch.model import ENDED, SCHEMA, Build, Event, Snapshot
+from ebwatch.model import ENDED, SCHEMA, Build, Event, EventName, Notice, Snapshot
 from ebwatch.render.phrases import sentence
 
+_ANNOUNCED_STATES: tuple[EventName, ...] = ("stalled", *ENDED)  # each has an event of the same name
 
-def make_event(name: str, build: Build, wall_time: float, detail: str | None = None) -> Event:
-    time = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
-    return Event(SCHEMA, time, name, sentence(name, build, detail), build)
+
+@dataclass(frozen=True)
+class WarningEvent(Event):
+    """A `warning` event that knows which of its build's warnings it is about."""
+
+    __slots__ = ("warning_keys",)  # a slot is not in `vars()`, so it stays out of the event's JSON
+    warning_keys: tuple[str, ...]
+
+
+def make_event(name: EventName, build: Build, wall_time: float, detail: str | None = None) -> Event:
+    timestamp = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
+    return Event(SCHEMA, timestamp, name, sentence(name, build, detail), build)
+
+
+def warning_event(warning: Notice, build: Build, wall_time: float) -> WarningEvent:
+    keys = tuple(one.key for one in build.warnings if one.text == warning.text)  # duplicates make one alert
+    return WarningEvent(**vars(make_event("warning", build, wall_time, warning.text)), warning_keys=keys)
+
+
+def own_event(name: EventName, text: str) -> Event:
+    """An event about ebwatch itself."""
+    return replace(make_event(name, Build("ebwatch", host=os.uname().nodename), time.time()), text=text)
 
 
 class EventDetector:
     """Compares each build with how it was when last announced: between two easyconfigs, it has no name to announce."""
 
     def __init__(self) -> None:
-        self._known: dict[str, Build] = {}
+        self._announced: dict[str, Build] = {}
         self._reminders = Reminders()
 
     def events(self, snapshot: Snapshot, wall_time: float) -> list[Event]:
-        earlier = self._known
-        self._known = {build.id: earlier[build.id] for build in snapshot.builds if build.id in earlier}
-        events = []
+        earlier = self._announced
+        self._announced = {build.id: earlier[build.id] for build in snapshot.builds if build.id in earlier}
+        events: list[Event] = []
         for build in filter(is_announced, snapshot.builds):
-            events += [
-                make_event(name, build, wall_time, text) for name, text in _changes(earlier.get(build.id), build)
-            ]
-            # While its state cannot be told, what was last announced stands.
-            untold = build.state in ("unreachable", "unknown") and not build.gone and build.id in earlier
-            self._known[build.id] = replace(build, state=earlier[build.id].state) if untold else build
+            before = earlier.get(build.id)
+            events += _changes(before, build, wall_time)
+            if before and build.state in ("unreachable", "unknown") and not build.gone:
+                self._announced[build.id] = replace(build, state=before.state)  # the last known state stands
+            else:
+                self._announced[build.id] = build
         return events + [make_event("reminder", build, wall_time) for build in self._reminders.due(snapshot)]
 
 
@@ -44,17 +66,18 @@ def is_announced(build: Build) -> bool:
     return build.easybuild is None or build.easyconfig is not None or build.state not in ("running", "quiet")
 
 
-def _changes(before: Build | None, build: Build) -> Iterator[tuple[str, str | None]]:
-    was = before.state if before else None
+def _changes(before: Build | None, build: Build, wall_time: float) -> Iterator[Event]:
+    old_state = before.state if before else None
     if before is None and build.state != "unreachable":
-        yield "started", None
-    if was == "stalled" and build.state in ("running", "quiet", "succeeded"):
-        yield "recovered", None
+        yield make_event("started", build, wall_time)
+    if old_state == "stalled" and build.state in ("running", "quiet", "succeeded"):
+        yield make_event("recovered", build, wall_time)
     if before and build.step and not build.ended and (before.easyconfig, before.step) != (build.easyconfig, build.step):
-        yield "step", None
-    known = {warning.key for warning in before.warnings} if before else set()
+        yield make_event("step", build, wall_time)
+    old_keys = {warning.key for warning in before.warnings} if before else set()
     for warning in build.warnings:
-        if warning.key not in known:
-            yield "warning", warning.text
-    if build.state != was and build.state in ("stalled", *ENDED):
-        yield build.state, None
+        if warning.key not in old_keys:
+            yield warning_event(warning, build, wall_time)
+    for name in _ANNOUNCED_STATES:
+        if build.state == name and old_state != name:
+            yield make_event(name, build, wall_time)

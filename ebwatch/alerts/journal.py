@@ -1,14 +1,13 @@
-"""The local record of alerts and of what became of them, written on a thread of its own."""
+"""The local record of alerts and of what became of them."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
-import queue
-import threading
 from typing import Callable
 
+from ebwatch.base.background import Task, WorkQueue
 from ebwatch.base.sanitize import safe
 from ebwatch.base.storage import prune, state_directory, state_path
 from ebwatch.interface import Delivery
@@ -18,51 +17,45 @@ FORMAT_VERSION = 1
 MOST_BYTES = 1 << 20
 _MOST_FILES = 64
 _KEPT_SECONDS = 30 * 86400
-_PLACE = ("alerts", "journal")
+_DIRECTORY = ("alerts", "journal")
 
 
 class Journal:
-    def __init__(self, complain: Callable[[str], None]) -> None:
-        self._complain = complain
-        self._lines: queue.Queue[tuple[bytes, threading.Event]] = queue.Queue(1000)
-        self._latest: threading.Event | None = None
-        threading.Thread(target=self._serve, daemon=True).start()
+    """Appends lines in the background, and reports the first one that is lost."""
 
-    def write(self, event: Event, delivery: Delivery | None = None) -> threading.Event:
-        """Returns at once, with a flag that is set when the line is written or lost."""
+    def __init__(self, report_error: Callable[[str], None]) -> None:
+        self._report_error = report_error
+        self._has_failed = False
+        self._queue = WorkQueue("alert-journal")
+
+    def write(self, event: Event, delivery: Delivery | None = None) -> Task[None]:
+        """Returns at once."""
         entry = {"version": FORMAT_VERSION, "time": event.time, "event": event.event, "build": event.build.id}
         entry.update({"delivery": vars(delivery)} if delivery else {"text": safe(event.text, 4000)})
-        done = threading.Event()
-        try:
-            self._lines.put_nowait((f"{json.dumps(entry)}\n".encode(), done))
-            self._latest = done
-        except queue.Full:
-            done.set()
-        return done
+        line = f"{json.dumps(entry)}\n".encode()
+        task = self._queue.submit(lambda: self._report_failure_of(lambda: _append(line)))
+        if task.wait():  # the queue may have refused it
+            self._report_failure_of(task.result)
+        return task
 
     def flush(self, timeout: float) -> None:
-        if self._latest is not None:
-            self._latest.wait(timeout)
+        self._queue.flush(timeout)
 
-    def _serve(self) -> None:
-        complained = False
-        while True:
-            line, done = self._lines.get()
-            try:
-                _append(line)
-            except OSError as error:
-                if not complained:
-                    complained = True
-                    self._complain(
-                        f"cannot record alerts in {state_path(*_PLACE)}: {error.strerror}. They are still sent, "
-                        "but a restart may repeat them. Set XDG_STATE_HOME to a writable directory"
-                    )
-            done.set()
+    def _report_failure_of(self, write: Callable[[], None]) -> None:
+        try:
+            write()
+        except OSError as error:
+            if not self._has_failed:
+                self._has_failed = True
+                self._report_error(
+                    f"cannot record alerts in {state_path(*_DIRECTORY)}: {error.strerror}. They are still sent, "
+                    "but a restart may repeat them. Set XDG_STATE_HOME to a writable directory"
+                )
 
 
 def _append(line: bytes) -> None:
     # A file for each node, because appends from two NFS clients overwrite each other.
-    path = os.path.join(state_directory(*_PLACE), f"{os.uname().nodename}.jsonl")
+    path = os.path.join(state_directory(*_DIRECTORY), f"{os.uname().nodename}.jsonl")
     with contextlib.suppress(FileNotFoundError):
         if os.stat(path).st_size + len(line) > MOST_BYTES:
             os.replace(path, f"{path}.1")

@@ -1,20 +1,21 @@
-"""When a stall that lasts is worth another word."""
+"""When to remind the user of a stall that lasts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ebwatch.model import Build, Snapshot
 
-_FIRST, _LATER = 4, 2  # times the silence at the alert before
+_FIRST_FACTOR, _LATER_FACTOR = 4, 2  # times the silence at the previous alert
 _LONGEST_PAUSE = 24 * 3600.0
 
 
 class Reminders:
+    """The schedule of reminders for each stalled build."""
+
     def __init__(self) -> None:
         self._due_at: dict[str, float] = {}  # the silence at which each stalled build is next mentioned
 
-    def due(self, snapshot: Snapshot) -> Iterator[Build]:
+    def due(self, snapshot: Snapshot) -> list[Build]:
+        builds = []
         earlier, self._due_at = self._due_at, {}
         for build in snapshot.builds:
             silence, due_at = build.silent_for or 0.0, earlier.get(build.id)
@@ -22,8 +23,14 @@ class Reminders:
                 self._due_at[build.id] = due_at
             if build.state != "stalled" or build.leftover:
                 continue
-            if due_at is None or silence >= due_at:
-                if due_at is not None:
-                    yield build
-                due_at = min(max(1.0, silence) * (_LATER if due_at else _FIRST), silence + _LONGEST_PAUSE)
+            if due_at is None:
+                due_at = _next_reminder(silence, _FIRST_FACTOR)
+            elif silence >= due_at:
+                builds.append(build)
+                due_at = _next_reminder(silence, _LATER_FACTOR)
             self._due_at[build.id] = due_at
+        return builds
+
+
+def _next_reminder(silence: float, factor: int) -> float:
+    return min(max(1.0, silence) * factor, silence + _LONGEST_PAUSE)

@@ -1,22 +1,14 @@
-"""Try each destination once, for `doctor --send-test`."""
+"""Try each channel once, for `doctor --send-test`."""
 
 from __future__ import annotations
 
 import os
-import time
-from dataclasses import replace
 
-from ebwatch.alerts.destination import Destination, destinations, heartbeat_destination
-from ebwatch.alerts.events import make_event
-from ebwatch.alerts.outcome import within
+from ebwatch.alerts.channels import Channel, alert_channels, heartbeat_channel
+from ebwatch.alerts.events import own_event
+from ebwatch.alerts.outcome import deadline_in
 from ebwatch.config.load import Config
 from ebwatch.interface import Delivery
-from ebwatch.model import Build, Event
-
-
-def own_event(name: str, text: str) -> Event:
-    """An event about ebwatch itself."""
-    return replace(make_event(name, Build("ebwatch", host=os.uname().nodename), time.time()), text=text)
 
 
 def send_test(config: Config) -> tuple[Delivery, ...]:
@@ -24,9 +16,9 @@ def send_test(config: Config) -> tuple[Delivery, ...]:
 
     event = own_event("test", f"This is a test from `ebwatch doctor` on {os.uname().nodename}. Alerts arrive here.")
 
-    def attempt(destination: Destination) -> Delivery:
-        outcome = destination.deliver(event, within(destination.seconds))
-        return Delivery(destination.name, "sent" if outcome.sent else "failed", outcome.detail)
+    def attempt(channel: Channel) -> Delivery:
+        outcome = channel.deliver(event, deadline_in(channel.timeout))
+        return Delivery(channel.name, "sent" if outcome.sent else "failed", outcome.detail)
 
-    with ThreadPoolExecutor(16) as pool:
-        return tuple(pool.map(attempt, filter(None, (*destinations(config), heartbeat_destination(config)))))
+    with ThreadPoolExecutor(16, "send-test") as pool:
+        return tuple(pool.map(attempt, filter(None, (*alert_channels(config), heartbeat_channel(config)))))

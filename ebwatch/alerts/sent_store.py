@@ -1,4 +1,4 @@
-"""What one destination was told, shared with other watchers through the state directory.
+"""What was last sent on one channel, shared with other watchers through the state directory.
 
 There is a file for each destination and build, replaced by rename and guarded by an O_EXCL lock file: both are
 atomic on NFS, where flock may be refused or hang. When the directory fails, memory alone decides.
@@ -7,69 +7,86 @@ atomic on NFS, where flock may be refused or hang. When the directory fails, mem
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import time
 from collections.abc import Iterator
-from typing import Callable
+from typing import Callable, TypeVar
 
-from ebwatch.alerts.outcome import TICK, Deadline, Runner, within
+from ebwatch.alerts.outcome import POLL_SECONDS, Deadline
 from ebwatch.alerts.repeats import LastSent, digest
+from ebwatch.base.background import Task, WorkQueue
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.model import Build
 
+T = TypeVar("T")
 FORMAT_VERSION = 1
 DISK_SECONDS = 1.0
 MOST_RECORDS = 500
 _STALE_LOCK_SECONDS = 60.0
 _KEPT_SECONDS = 30 * 86400
-_PLACE = ("alerts", "delivered")
+_DIRECTORY = ("alerts", "delivered")
 
 
 class SentAlertStore:
-    """For one thread."""
+    """The `LastSent` of each build, in memory and on disk. For one thread."""
 
-    def __init__(self, identity: str) -> None:
-        self._identity = identity
+    def __init__(self, url: str) -> None:
+        self._url = url
         self._memory: dict[str, LastSent] = {}
-        self._disk = Runner(most=1)
+        self._disk = WorkQueue("alert-store")  # also for reads, which must see the writes before them
 
     @contextlib.contextmanager
-    def turn(self, build: Build, timeout: Deadline) -> Iterator[LastSent]:
-        """Keep other watchers from telling the same news meanwhile. One that outstays `patience` is taken for dead."""
-        path, stored, locked = self._path(build), LastSent(), False
-        with contextlib.suppress(OSError, RuntimeError):
-            while not locked:
-                force = time.monotonic() >= timeout()
-                locked = self._disk.run(lambda: _lock(path, force), within(DISK_SECONDS))  # noqa: B023
-                if not locked:
-                    time.sleep(TICK)
-            stored = self._disk.run(lambda: _read(path), within(DISK_SECONDS))
+    def locked(self, build: Build, steal_at: Deadline) -> Iterator[LastSent]:
+        """Keep other watchers from sending the same alert meanwhile. At `steal_at`, the holder is taken for dead."""
+        path, stored, lock = self._path(build), LastSent(), None
+        with contextlib.suppress(OSError):  # the journal reports a failing state directory
+            while not self._disk.pending:
+                lock = self._submit(functools.partial(_lock, path, force=time.monotonic() >= steal_at()))
+                if _result_by_now(lock):
+                    stored = _result_by_now(self._submit(lambda: _read(path)))
+                    break
+                time.sleep(POLL_SECONDS)
         try:
-            yield max(self._memory.get(path, LastSent()), stored, key=lambda told: told.serial)
+            yield max(self._memory.get(path, LastSent()), stored, key=lambda last: last.serial)
         finally:
-            if locked:
-                self._try(lambda: os.unlink(f"{path}.lock"))
+            if lock is not None:
+                self._submit(functools.partial(_unlock, path, lock))
 
-    def record(self, build: Build, told: LastSent) -> None:
+    def record(self, build: Build, last: LastSent) -> None:
         path = self._path(build)
         self._memory.pop(path, None)
-        self._memory[path] = told
+        self._memory[path] = last
         if len(self._memory) > MOST_RECORDS:
             del self._memory[next(iter(self._memory))]
-        self._try(lambda: _write(path, told))
+        self._submit(lambda: _write(path, last))
 
-    def _try(self, task: Callable[[], None]) -> None:
-        with contextlib.suppress(OSError, RuntimeError):  # the journal reports a failing state directory
-            self._disk.run(task, within(DISK_SECONDS))
+    def flush(self, timeout: float) -> None:
+        """From any thread."""
+        self._disk.flush(timeout)
+
+    def _submit(self, function: Callable[[], T]) -> Task[T]:
+        """Waits briefly for it, unless earlier work shows that the disk hangs."""
+        is_hanging = self._disk.pending
+        task = self._disk.submit(function)
+        if not is_hanging:
+            task.wait(DISK_SECONDS)
+        return task
 
     def _path(self, build: Build) -> str:
-        return state_path(*_PLACE, f"{digest(self._identity)}-{digest(build.host, build.id)}.json")
+        return state_path(*_DIRECTORY, f"{digest(self._url)}-{digest(build.host, build.id)}.json")
+
+
+def _result_by_now(task: Task[T]) -> T:
+    if not task.wait():
+        raise TimeoutError
+    return task.result()
 
 
 def _lock(path: str, force: bool) -> bool:
-    state_directory(*_PLACE)
+    state_directory(*_DIRECTORY)
     try:
         os.close(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     except FileExistsError:
@@ -81,6 +98,12 @@ def _lock(path: str, force: bool) -> bool:
     return True
 
 
+def _unlock(path: str, lock: Task[bool]) -> None:
+    """It runs after `lock`, so it also releases a lock that came too late to be used."""
+    if lock.result():
+        os.unlink(f"{path}.lock")
+
+
 def _read(path: str) -> LastSent:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError), open(path, "rb") as file:
         document = json.loads(file.read(1 << 16))
@@ -89,11 +112,11 @@ def _read(path: str) -> LastSent:
     return LastSent()
 
 
-def _write(path: str, told: LastSent) -> None:
+def _write(path: str, last: LastSent) -> None:
     try:
-        write_atomically(path, to_json({"version": FORMAT_VERSION, "told": told}))
+        write_atomically(path, to_json({"version": FORMAT_VERSION, "told": last}))
     except OSError:
         os.unlink(path)  # an outdated record could hold back news
         raise
-    if told.serial == 1:
+    if last.serial == 1:
         prune(os.path.dirname(path), MOST_RECORDS, _KEPT_SECONDS)

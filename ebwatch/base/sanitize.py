@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections.abc import Iterable
 
 ESCAPE_SEQUENCE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-B])"
@@ -12,7 +13,7 @@ ESCAPE_SEQUENCE = re.compile(
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECRET_NAME = r"(?:token|passw(?:or)?d|passphrase|secret|api[-_]?key|access[-_]?key|credentials?|webhooks?|heartbeat)"
 _SECRET_VALUE = r"""(?:"[^"]{1,2000}"|'[^']{1,2000}'|[^\s&'"]+)"""
-_SECRETS = [
+_SECRET_PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"(://)[^\s/@]{1,500}(?=@)",
@@ -32,16 +33,19 @@ _SECRETS = [
 ]
 _SECRET_HINT = re.compile(r"://|=|--| -u|: |gh[pousr]_|_pat_|glpat-|xox|hf_|pypi-|hooks|hc-ping|ntfy")
 _URL = re.compile(r"""\b[\w+]{1,20}://[^\s'"]+|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}[a-z]{2,20}(?::\d{1,5})?/[^\s'"]+""")
-_known_secrets: tuple[str, ...] = ()
+_registered_secrets: tuple[str, ...] = ()  # longest first, since one may contain another
 
 
-def keep_secret(url: str) -> None:
-    """From now on this URL is masked wherever it turns up, whatever its shape."""
-    global _known_secrets
-    bare = url.partition("://")[2].rpartition("@")[2].rstrip("/")
-    # A host alone is no secret, and may well be the build's.
-    forms = {url, bare} if "/" in bare else {url}
-    _known_secrets = tuple(sorted({*_known_secrets, *forms}, key=len, reverse=True))
+def register_secrets(urls: Iterable[str]) -> None:
+    """Set the URLs that this process masks wherever they appear, whatever their shape. Called once, at start-up."""
+    global _registered_secrets
+    forms = set()
+    for url in urls:
+        forms.add(url)
+        host_and_path = url.partition("://")[2].rpartition("@")[2].rstrip("/")
+        if "/" in host_and_path:  # a host alone is no secret, and may well be the build's
+            forms.add(host_and_path)
+    _registered_secrets = tuple(sorted(forms, key=len, reverse=True))
 
 
 def hide_urls(text: str) -> str:
@@ -62,10 +66,10 @@ def printable(text: str) -> str:
 
 
 def mask_secrets(text: str) -> str:
-    for secret in _known_secrets:
+    for secret in _registered_secrets:
         text = text.replace(secret, "***")
     if _SECRET_HINT.search(text):
-        for pattern in _SECRETS:
+        for pattern in _SECRET_PATTERNS:
             text = pattern.sub(r"\1***", text)
     return text
 

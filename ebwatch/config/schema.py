@@ -27,7 +27,7 @@ def _text(value: Any) -> str:
     return value
 
 
-def _switch(value: Any) -> bool:
+def _boolean(value: Any) -> bool:
     spelled = str(value).lower()
     if spelled not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError(f"{value!r} is neither true nor false")
@@ -35,7 +35,9 @@ def _switch(value: Any) -> bool:
 
 
 def _entries(value: Any) -> list[Any]:
-    return value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
+    if isinstance(value, str):
+        return value.split()
+    return value if isinstance(value, list) else [value]
 
 
 def _command(value: Any) -> str:
@@ -63,9 +65,9 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "heartbeat_every": _duration,
     "ca_file": _path,
     "theme": _text,
-    "read_memory": _switch,
+    "read_memory": _boolean,
     "kill_stalled_after": _duration,
-    "keep_evidence": _switch,
+    "keep_evidence": _boolean,
     "rules": _rules,
     "thresholds": parse_overrides,
     "metrics_file": _path,
@@ -73,6 +75,14 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "squeue_every": _duration,
 }
 ALIASES = {"webhook": "webhooks"}
+
+
+def parse_value(parser: Callable[[Any], Any], value: Any, origin: str) -> Any:
+    """Raises UsageError, which names the flag, variable or key that `origin` gives."""
+    try:
+        return parser(value)
+    except ValueError as error:
+        raise UsageError(f"{origin}: {hide_urls(str(error))}") from None
 
 
 def read_file(path: str) -> dict[str, Any]:

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from ebwatch.base.units import parse_duration
 from ebwatch.stall.stall_clock import Thresholds
 
-LIMITS = ("stall_after", "busy_stall_after")
+THRESHOLD_KEYS = ("stall_after", "busy_stall_after")
 
 
 class Override(NamedTuple):
+    """One entry of the `thresholds` setting."""
+
     package: str = "*"
     step: str = "*"
     stall_after: float | None = None
@@ -25,7 +27,9 @@ class Override(NamedTuple):
         return fnmatchcase(step, self.step.lower()) and any(fnmatchcase(one, self.package.lower()) for one in spellings)
 
 
-def overridden(base: Thresholds, overrides: Sequence[Override], easyconfig: str | None, step: str | None) -> Thresholds:
+def apply_overrides(
+    base: Thresholds, overrides: Sequence[Override], easyconfig: str | None, step: str | None
+) -> Thresholds:
     """For each threshold, package and step together beat a package, which beats a step; then the first entry wins."""
     applying = [one for one in overrides if one.applies(easyconfig or "", step or "")]
     applying.sort(key=lambda one: (one.package == "*", one.step == "*"))
@@ -44,7 +48,7 @@ def parse_overrides(value: Any) -> tuple[Override, ...]:
 def _parse(entry: dict[str, str]) -> Override:
     if unknown := [key for key in entry if key not in Override._fields]:
         raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(Override._fields)}")
-    if not any(key in entry for key in LIMITS):
+    if not any(key in entry for key in THRESHOLD_KEYS):
         raise ValueError("each entry needs `stall_after` or `busy_stall_after`")
-    idle, busy = (parse_duration(entry[key]) if key in entry else None for key in LIMITS)
+    idle, busy = (parse_duration(entry[key]) if key in entry else None for key in THRESHOLD_KEYS)
     return Override(entry.get("package", "*"), entry.get("step", "*"), idle, busy)

@@ -1,46 +1,51 @@
-"""A place that alerts are sent to, as the user describes it."""
+"""The entries of the `webhooks` setting."""
 
 from __future__ import annotations
 
-import os
+import importlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from ebwatch.base.sanitize import keep_secret
-from ebwatch.model import ENDED
+from ebwatch.model import ENDED, EventName
 
-DEFAULT_EVENTS = frozenset({"stalled", "reminder", "recovered", "warning", *ENDED})
-ALL_EVENTS = DEFAULT_EVENTS | {"started", "step"}
-KINDS = ("json", "slack", "mattermost", "discord", "teams", "google-chat", "ntfy", "apprise")
+Kind = Literal["json", "slack", "mattermost", "discord", "teams", "google-chat", "ntfy", "apprise"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+DEFAULT_EVENTS: frozenset[EventName] = frozenset({"stalled", "reminder", "recovered", "warning", *ENDED})
+ALL_EVENTS: frozenset[EventName] = frozenset({"started", "step", *DEFAULT_EVENTS})
 _KIND_ALIASES = {"plain": "json", "generic": "json", "googlechat": "google-chat", "gchat": "google-chat"}
 _KEYS = ("url", "url_env", "kind", "format", "type", "events", "name")
 # The host or the path is enough: a service may be self-hosted, or behind a relay.
-_SHAPES = {
-    "slack": (r"hooks\.slack(-gov)?\.com", r"/services/T\w+/B\w+/\w+|/api(/v\d+)?/webhooks/\d+/[\w-]+/slack"),
-    "discord": (r"(.+\.)?discord(app)?\.com", r"/api(/v\d+)?/webhooks/\d+/[\w.-]+"),
-    "teams": (
-        r".+\.(logic\.azure\.(com|us)|api\.powerplatform\.com|webhook\.office\.com)",
-        r".*/workflows/[^/]+/triggers/[^/]+/paths/invoke",
-    ),
-    "google-chat": (r"chat\.googleapis\.com", r"/v1/spaces/[^/]+/messages"),
-    "mattermost": (r"mattermost\..+|.+\.mattermost\.com", r".*/hooks/[A-Za-z0-9]{26}"),
-    "ntfy": (r"ntfy\..+", r"(?!)"),
+_PATH_PATTERNS: dict[Kind, str] = {
+    "slack": r"/services/T\w+/B\w+/\w+|/api(/v\d+)?/webhooks/\d+/[\w-]+/slack",
+    "discord": r"/api(/v\d+)?/webhooks/\d+/[\w.-]+",
+    "teams": r".*/workflows/[^/]+/triggers/[^/]+/paths/invoke",
+    "google-chat": r"/v1/spaces/[^/]+/messages",
+    "mattermost": r".*/hooks/[A-Za-z0-9]{26}",
 }
-_NOT_A_URL = "it must be a URL that starts with http:// or https:// and holds no spaces"
+_HOST_PATTERNS: dict[Kind, str] = {
+    "slack": r"hooks\.slack(-gov)?\.com",
+    "discord": r"(.+\.)?discord(app)?\.com",
+    "teams": r".+\.(logic\.azure\.(com|us)|api\.powerplatform\.com|webhook\.office\.com)",
+    "google-chat": r"chat\.googleapis\.com",
+    "mattermost": r"mattermost\..+|.+\.mattermost\.com",
+    "ntfy": r"ntfy\..+",
+}
 
 
 @dataclass(frozen=True)
-class Channel:
+class Webhook:
+    """A URL that alerts are sent to, with the events that it wants and the service behind it."""
+
     url: str = field(repr=False)  # a secret
-    events: frozenset[str] = DEFAULT_EVENTS
-    kind: str = "json"
+    events: frozenset[EventName] = DEFAULT_EVENTS
+    kind: Kind = "json"
     name: str | None = None
 
 
-def parse_channel(entry: Any, environment: Mapping[str, str] = os.environ) -> Channel:
+def parse_webhook(entry: Any, environment: Mapping[str, str]) -> Webhook:
     """Raises ValueError, without repeating the URL."""
     given = entry if isinstance(entry, dict) else {"url": entry}
     settings = {str(key).replace("-", "_"): value for key, value in given.items() if value is not None}
@@ -51,39 +56,53 @@ def parse_channel(entry: Any, environment: Mapping[str, str] = os.environ) -> Ch
     kinds = {_kind(settings[key]) for key in ("kind", "format", "type") if key in settings}
     if len(kinds) > 1:
         raise ValueError("kind, format and type are one setting, and they disagree. Keep only kind")
-    foreign = re.match(r"(?!https?:)[a-z][a-z0-9+]*://.", url, re.IGNORECASE)
-    if kinds == {"apprise"} or (foreign and not kinds):
-        keep_secret(url)
-        kind = "apprise"
-    else:
+    if not kinds and re.match(r"(?!https?:)[a-z][a-z0-9+]*://.", url, re.IGNORECASE):
+        kinds = {"apprise"}
+    if "apprise" not in kinds:
         url = parse_http_url(url)
-        kind = kinds.pop() if kinds else detect_kind(url)
-    name = settings.get("name")
-    if name is not None and not re.fullmatch(r"[\w #@.()-]{1,40}", str(name)):
+    name = str(settings["name"]) if "name" in settings else None
+    if name is not None and not re.fullmatch(r"[\w #@.()-]{1,40}", name):
         raise ValueError("a webhook's name is shown on screen: use up to 40 letters, digits, spaces and dashes")
-    return Channel(url, _events(settings.get("events", "default")), kind, None if name is None else str(name))
+    return Webhook(url, _events(settings.get("events", "default")), kinds.pop() if kinds else detect_kind(url), name)
 
 
 def parse_http_url(value: Any) -> str:
     url = value.strip() if isinstance(value, str) else ""
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0
+        host = (parts.hostname or "").encode("idna")
+        valid = parts.scheme in ("http", "https") and bool(host) and parts.port != 0
     except ValueError:
         valid = False
     if not valid or " " in url or not url.isprintable():
-        raise ValueError(_NOT_A_URL)
-    keep_secret(url)
+        raise ValueError("it must be a URL that starts with http:// or https:// and holds no spaces")
     return url
 
 
-def detect_kind(url: str) -> str:
+def detect_kind(url: str) -> Kind:
     parts = urlsplit(url)
-    for which, text in ((1, parts.path.rstrip("/")), (0, parts.hostname or "")):
-        for kind, shape in _SHAPES.items():
-            if re.fullmatch(shape[which], text):
+    for patterns, text in ((_PATH_PATTERNS, parts.path.rstrip("/")), (_HOST_PATTERNS, parts.hostname or "")):
+        for kind, pattern in patterns.items():
+            if re.fullmatch(pattern, text):
                 return kind
     return "json"
+
+
+def parse_apprise_url(url: str) -> Any:
+    """The apprise service for it. Slow. Raises ValueError, without repeating the URL."""
+    import logging
+
+    logging.getLogger("apprise").disabled = True  # its warnings quote the URL
+    try:
+        apprise = importlib.import_module("apprise")
+    except ImportError:
+        raise ValueError(
+            "a URL that does not start with http:// or https:// needs apprise: pip install 'ebwatch[apprise]'"
+        ) from None
+    service = apprise.Apprise.instantiate(url)
+    if service is None:
+        raise ValueError("the URL must start with http:// or https:// or else be one that apprise accepts")
+    return service
 
 
 def _url_of(settings: Mapping[str, Any], environment: Mapping[str, str]) -> str:
@@ -99,17 +118,18 @@ def _url_of(settings: Mapping[str, Any], environment: Mapping[str, str]) -> str:
     return environment[variable].strip()
 
 
-def _kind(value: Any) -> str:
+def _kind(value: Any) -> Kind:
     spelled = re.sub("[ _]", "-", str(value).lower())
-    kind = _KIND_ALIASES.get(spelled, spelled)
-    if kind not in KINDS:
-        raise ValueError(f"{_quoted(value)} is not a kind of webhook. The kinds are {', '.join(KINDS)}")
-    return kind
+    for kind in KINDS:
+        if kind == _KIND_ALIASES.get(spelled, spelled):
+            return kind
+    raise ValueError(f"{_quoted(value)} is not a kind of webhook. The kinds are {', '.join(KINDS)}")
 
 
-def _events(value: Any) -> frozenset[str]:
+def _events(value: Any) -> frozenset[EventName]:
     names = list(map(str, value)) if isinstance(value, list) else str(value).replace(",", " ").split()
-    meanings = {"all": ALL_EVENTS, "default": DEFAULT_EVENTS, **{name: frozenset({name}) for name in ALL_EVENTS}}
+    meanings = {"all": ALL_EVENTS, "default": DEFAULT_EVENTS}
+    meanings.update({name: frozenset({name}) for name in ALL_EVENTS})
     for name in names or [""]:
         if name not in meanings:
             raise ValueError(f"{_quoted(name)} is not an event. Choose from {', '.join(sorted(meanings))}")
@@ -117,5 +137,5 @@ def _events(value: Any) -> frozenset[str]:
 
 
 def _quoted(value: Any) -> str:
-    """A slip in the file can put the URL where a word belongs."""
+    """A mistake in the file can put the URL where a word belongs."""
     return repr(value) if re.fullmatch(r"[\w -]{0,20}", str(value)) else "***"

@@ -14,7 +14,6 @@ from typing import Any, BinaryIO, Callable
 from ebwatch import __version__
 from ebwatch.base.errors import UsageError
 from ebwatch.codec import from_plain, to_plain
-from ebwatch.config.load import carried_config
 from ebwatch.discovery.finder import Finder
 from ebwatch.discovery.targets import Targets
 from ebwatch.interface import Action, LogPage
@@ -23,6 +22,7 @@ from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import snapshot_once
 from ebwatch.remote.delta import difference
 from ebwatch.remote.messages import HEARTBEAT_SECONDS, PROTOCOL, AgentOptions, Request
+from ebwatch.remote.settings import decode_settings
 from ebwatch.service.log_requests import LogPageServer
 from ebwatch.store import evidence
 
@@ -50,7 +50,7 @@ class Agent:
         threading.Thread(target=self._beat, daemon=True).start()
         try:
             targets = Targets(order.targets)
-            config = replace(carried_config(json.loads(order.settings)), asks_slurm=order.job is None)
+            config = replace(decode_settings(order.settings), asks_slurm=order.job is None)
             saved = [evidence.load(path) for path in targets.evidence]
             monitor = NodeMonitor(Finder(targets, order.pids, order.job), config, saved=saved)
         except UsageError as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import os
 import resource
 import time
@@ -15,7 +14,7 @@ from typing import Callable
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.clock import Clock
 from ebwatch.base.errors import UsageError
-from ebwatch.config.load import Config, carried_settings
+from ebwatch.config.load import Config
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Snapshot
 from ebwatch.remote import transport
@@ -23,6 +22,7 @@ from ebwatch.remote.job import SlurmJob
 from ebwatch.remote.link import AgentConnection
 from ebwatch.remote.messages import AgentOptions
 from ebwatch.remote.node import Node
+from ebwatch.remote.settings import encode_settings
 from ebwatch.slurm import commands
 from ebwatch.slurm.commands import ENDINGS, JobInfo
 
@@ -119,7 +119,7 @@ class Cluster:
         if self._logins < 1 or self._closed:
             return None
         self._logins -= 1
-        order = replace(order, settings=json.dumps(carried_settings(self.config)))
+        order = replace(order, settings=encode_settings(self.config))
         return AgentConnection(route.argv, route.environment, order, lambda: self.wake())
 
     def _list_jobs_if_due(self, now: float) -> None:

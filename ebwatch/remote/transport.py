@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from ebwatch.config.load import Config
+from ebwatch.slurm.commands import slurm_environment
 
 _SSH_OPTIONS = (
     "BatchMode=yes",
@@ -39,16 +39,9 @@ def by_srun(job_id: str, node: str | None, config: Config) -> Route:
     """One task beside the batch script, on whatever that already uses."""
     options = ["--overlap", f"--jobid={job_id}", "--nodes=1", "--ntasks=1", "--job-name=ebwatch", "--mpi=none"]
     options += ["--quiet", "--chdir=/", *([f"--nodelist={node}"] if node else [])]
-    return Route(["srun", *options, "/bin/sh", "-c", _agent(config.remote_command)], for_slurm(_environment(config)))
-
-
-def for_slurm(environment: Mapping[str, str]) -> dict[str, str]:
-    """Without the variables by which a job that ebwatch runs in, or the user's defaults, would change a command."""
-    return {
-        name: value
-        for name, value in environment.items()
-        if name.startswith(("SLURM_CONF", "SLURM_JWT")) or not name.startswith(("SLURM_", "SRUN_", "SQUEUE_"))
-    }
+    return Route(
+        ["srun", *options, "/bin/sh", "-c", _agent(config.remote_command)], slurm_environment(_environment(config))
+    )
 
 
 def _environment(config: Config) -> dict[str, str]:

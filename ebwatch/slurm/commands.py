@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
-from ebwatch.remote.transport import for_slurm
 from ebwatch.slurm.time_left import parse_time_left
 
 _FORMAT = "%A|%T|%L|%M|%B|%r|%j"
@@ -28,6 +28,8 @@ ENDINGS = {
 
 
 class JobInfo(NamedTuple):
+    """One job, as squeue lists it."""
+
     id: str
     state: str
     time_left: float | None
@@ -39,9 +41,9 @@ class JobInfo(NamedTuple):
 
 def list_jobs() -> list[JobInfo]:
     """Those that have just ended too. Raises UsageError."""
-    lines = _ask("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", f"--format={_FORMAT}")
+    lines = _run("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", f"--format={_FORMAT}")
     rows = (line.strip().split("|", 6) for line in lines.splitlines())
-    return [_listed(*row) for row in rows if len(row) == 7 and re.fullmatch(r"[0-9]{1,20}", row[0])]
+    return [_parse_job(*row) for row in rows if len(row) == 7 and re.fullmatch(r"[0-9]{1,20}", row[0])]
 
 
 def state_of(job_id: str) -> str | None:
@@ -50,32 +52,41 @@ def state_of(job_id: str) -> str | None:
         (("scontrol", "--oneliner", "show", "job", job_id), r" JobState=(\w+)"),
         (("sacct", "--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job_id}"), r"^(\w+)"),
     ):
-        if found := re.search(pattern, _ask_or_nothing(*command)):
+        if found := re.search(pattern, _output_or_empty(*command)):
             return found[1]
     return None
 
 
 def runs_easybuild(job_id: str) -> bool:
-    return _EASYBUILD.search(_ask_or_nothing("scontrol", "write", "batch_script", job_id, "-")) is not None
+    return _EASYBUILD.search(_output_or_empty("scontrol", "write", "batch_script", job_id, "-")) is not None
 
 
-def _listed(job_id: str, state: str, left: str, elapsed: str, node: str, reason: str, name: str) -> JobInfo:
+def slurm_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """Without the variables by which a job that ebwatch runs in, or the user's defaults, would change a command."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if name.startswith(("SLURM_CONF", "SLURM_JWT")) or not name.startswith(("SLURM_", "SRUN_", "SQUEUE_"))
+    }
+
+
+def _parse_job(job_id: str, state: str, left: str, elapsed: str, node: str, reason: str, name: str) -> JobInfo:
     host = node if re.fullmatch(r"\w[\w.-]*", node, re.ASCII) else None
     why = None if reason in ("", "None") else safe(reason, 100)
     return JobInfo(job_id, safe(state, 40), parse_time_left(left), parse_time_left(elapsed), host, why, safe(name, 200))
 
 
-def _ask_or_nothing(*command: str) -> str:
+def _output_or_empty(*command: str) -> str:
     try:
-        return _ask(*command)
+        return _run(*command)
     except UsageError:
         return ""
 
 
-def _ask(*command: str) -> str:
+def _run(*command: str) -> str:
     try:
         result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=for_slurm(os.environ), timeout=30
+            command, stdin=subprocess.DEVNULL, capture_output=True, env=slurm_environment(os.environ), timeout=30
         )
     except OSError as error:
         raise UsageError(
@@ -84,6 +95,6 @@ def _ask(*command: str) -> str:
     except subprocess.TimeoutExpired as error:
         raise UsageError(f"{command[0]} does not answer. Check that Slurm's controller is up") from error
     if result.returncode:
-        said = safe(result.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2], 200)
-        raise UsageError(f"{command[0]} failed: {said}. Check that Slurm's controller is up")
+        last_line = safe(result.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2], 200)
+        raise UsageError(f"{command[0]} failed: {last_line}. Check that Slurm's controller is up")
     return result.stdout.decode("utf-8", "replace")

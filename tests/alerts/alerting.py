@@ -25,10 +25,10 @@ STALLED = Build(
 )
 
 
-def event(name, test="test_barrier", detail=None, **changes):
+def event(name, test="test_barrier", **changes):
     state = {"reminder": "stalled", "recovered": "running", "started": "running", "step": "running"}.get(name, name)
     build = replace(STALLED, state=state, current=(replace(STALLED.current[0], test=test),))
-    return make_event(name, replace(build, **changes), 1_800_000_000, detail)
+    return make_event(name, replace(build, **changes), 1_800_000_000)
 
 
 def names(webhook):
@@ -37,15 +37,15 @@ def names(webhook):
 
 class Sender(Dispatcher):
     def __init__(self, *webhooks, **settings):
-        self.complaints = []
-        super().__init__(load_config({"webhook": list(webhooks), **settings}, {}), lambda: None, self.complaints.append)
+        self.errors = []
+        super().__init__(load_config({"webhook": list(webhooks), **settings}, {}), lambda: None, self.errors.append)
 
     @property
     def states(self):
         return [delivery.state for alert in self.alerts for delivery in alert.deliveries]
 
     def reaches(self, *states):
-        wait_for(lambda: self.states == list(states), 10, lambda: f"{states}; got {self.states}, {self.complaints}")
+        wait_for(lambda: self.states == list(states), 10, lambda: f"{states}; got {self.states}, {self.errors}")
 
     def deliver(self, *events):
         for one in events:

@@ -1,7 +1,7 @@
 import pytest
 
 from ebwatch.alerts import worker
-from ebwatch.base import sanitize
+from ebwatch.base.sanitize import register_secrets
 from tests.alerts.alerting import Sender
 
 
@@ -9,7 +9,6 @@ from tests.alerts.alerting import Sender
 def sender(monkeypatch):
     """Makes dispatchers that back off briefly, and closes them."""
     monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.02)
-    monkeypatch.setattr(sanitize, "_known_secrets", ())
     made = []
 
     def make(*webhooks, **settings):
@@ -19,3 +18,4 @@ def sender(monkeypatch):
     yield make
     for one in made:
         one.close(0.2)
+    register_secrets([])

@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from ebwatch.alerts import destination
+from ebwatch.alerts import channels
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.cli.arguments import parse_arguments
@@ -25,11 +25,11 @@ def test_the_command_gets_every_event_and_prints_nothing(sender, tmp_path, capfd
 def test_a_failing_command_is_reported(sender):
     one = sender(on_event="echo no route to http://127.0.0.1/SECRET >&2; exit 7")
     one.deliver(event("died", output=("x" * 300_000,)))
-    assert wait_for(lambda: one.complaints) == ["command did not get the died alert: exit status 7: no route to ***"]
+    assert wait_for(lambda: one.errors) == ["command did not get the died alert: exit status 7: no route to ***"]
 
 
 def test_a_hanging_command_is_ended_with_its_children(sender, tmp_path, monkeypatch):
-    monkeypatch.setattr(destination, "COMMAND_SECONDS", 0.5)
+    monkeypatch.setattr(channels, "COMMAND_SECONDS", 0.5)
     one = sender(on_event=f"sleep 60 & echo $! > {tmp_path}/pid; yes >&2")
     assert one.deliver(event("died", output=("x" * 300_000,))) == ["failed"]
 
@@ -52,7 +52,7 @@ def test_a_failing_heartbeat_goes_on_and_complains_ever_less(webhook, sender):
     one = sender(heartbeat=webhook.url, heartbeat_every="0.02s")
     wait_for(lambda: one.poll_completed() or len(webhook.requests) >= 9)
     one.close(5)
-    assert one.states == ["failed"] and len(one.complaints) == len(webhook.requests).bit_length()
+    assert one.states == ["failed"] and len(one.errors) == len(webhook.requests).bit_length()
 
 
 @pytest.mark.parametrize(("answer", "status"), [(200, 0), (403, 1)])

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from ebwatch.alerts import destination, worker
+from ebwatch.alerts import channels, worker
 from ebwatch.alerts.senders.http import parse_retry_after
 from tests.alerts.alerting import event, names, raw_server
 from tests.rig.waiting import wait_for
@@ -19,12 +19,16 @@ def script(webhook, *responses):
     webhook.responder = lambda request: left.pop(0) if left else Response()
 
 
+def busy_threads():
+    return sum(thread.name != "idle" for thread in threading.enumerate())
+
+
 def test_retries_keep_the_order_and_the_first_failure_is_told(webhook, sender):
     script(webhook, Response(503), Response(503), Response(429))
     one = sender(webhook.url)
     assert one.deliver(event("stalled"), event("step"), event("recovered")) == ["sent", "sent"]
     assert names(webhook) == ["stalled"] * 4 + ["recovered"]
-    assert [line.count("HTTP 503") for line in one.complaints] == [1, 0]
+    assert [line.count("HTTP 503") for line in one.errors] == [1, 0]
 
 
 @pytest.mark.parametrize("limit", [Response(429, {"Retry-After": "0.4"}), Response(429, body=b'{"retry_after": 0.4}')])
@@ -46,7 +50,7 @@ def test_a_refusal_or_a_redirect_to_get_is_final(webhook, sender, status):
     one = sender(f"{webhook.url}/SECRET")
     assert one.deliver(event("stalled"), event("died")) == ["failed", "sent"]
     assert names(webhook) == ["stalled", "died"]
-    assert f"HTTP {status}" in one.complaints[0] and "SECRET" not in repr((one.complaints, one.alerts))
+    assert f"HTTP {status}" in one.errors[0] and "SECRET" not in repr((one.errors, one.alerts))
 
 
 def test_a_307_stays_a_post_with_its_password(webhook, sender):
@@ -63,7 +67,7 @@ def test_a_message_that_a_server_chokes_on_does_not_block_the_next(webhook, send
 
 
 def test_a_dripping_server_is_cut_off_and_holds_up_no_other(webhook, sender, monkeypatch):
-    monkeypatch.setattr(destination, "TRY_SECONDS", 0.4)
+    monkeypatch.setattr(channels, "HTTP_SECONDS", 0.4)
     cut = threading.Event()
 
     def drip(lines, connection):
@@ -82,7 +86,7 @@ def test_a_dripping_server_is_cut_off_and_holds_up_no_other(webhook, sender, mon
 
 
 def test_hanging_lookups_are_bounded_and_send_nothing_late(webhook, sender, monkeypatch):
-    monkeypatch.setattr(destination, "TRY_SECONDS", 0.05)
+    monkeypatch.setattr(channels, "HTTP_SECONDS", 0.05)
     monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.001)
     answer, lookups, real = threading.Event(), [], socket.getaddrinfo
 
@@ -97,7 +101,7 @@ def test_hanging_lookups_are_bounded_and_send_nothing_late(webhook, sender, monk
     wait_for(lambda: len(lookups) >= 3)
     one.close(0.6)
     answer.set()
-    wait_for(lambda: not any(thread.is_alive() for thread in lookups))
+    wait_for(lambda: not any(thread.name == "alert-send" for thread in lookups))
     assert (len(lookups), one.states, webhook.requests) == (3, ["failed"], [])
 
 
@@ -119,7 +123,7 @@ def test_closing_retries_and_serves_each_build(webhook, sender):
     one.send(event("died", id="a"))
     one.send(event("died", id="b"))
     one.close(1)
-    assert one.states == ["failed", "sent"] and "stopped before" in one.complaints[-1]
+    assert one.states == ["failed", "sent"] and "stopped before" in one.errors[-1]
 
 
 def test_a_flood_keeps_the_ending_and_leaks_nothing(webhook, sender, monkeypatch):
@@ -127,10 +131,10 @@ def test_a_flood_keeps_the_ending_and_leaks_nothing(webhook, sender, monkeypatch
     me, opened = psutil.Process(), threading.Event()
     webhook.responder = lambda request: opened.wait() and Response()
     one = sender({"url": webhook.url, "events": "all"})
-    before = me.num_fds(), me.num_threads()
+    descriptors, threads = me.num_fds(), busy_threads()
     for number in range(300):
         one.send(event("died", id="other") if number == 5 else event("step", step=f"s{number}"))
     opened.set()
     one.close(10)
     assert len(webhook.requests) <= 21 and "died" in names(webhook) and len(one.alerts) == 50
-    wait_for(lambda: me.num_fds() <= before[0] and me.num_threads() <= before[1], 5)
+    wait_for(lambda: me.num_fds() <= descriptors and busy_threads() <= threads, 5)

@@ -5,10 +5,12 @@ import shutil
 import socket
 import ssl
 import subprocess
+import threading
 from urllib.parse import urlsplit
 
 import pytest
 
+from ebwatch.alerts import channels
 from ebwatch.alerts.senders.proxies import proxy_for
 from tests.alerts.alerting import event, raw_server
 from tests.rig.webhook import Webhook
@@ -36,7 +38,7 @@ def test_a_sites_certificate_is_trusted_only_when_named(secure, sender, monkeypa
     assert sender(server.url, ca_file=certificate).deliver(event("died")) == ["sent"]
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
     assert sender(server.url).deliver(event("died")) == ["sent"]
-    assert "ca_file" in wary.complaints[0] and len(server.requests) == 2
+    assert "ca_file" in wary.errors[0] and len(server.requests) == 2
 
 
 def test_https_goes_through_the_proxys_tunnel(secure, sender, monkeypatch):
@@ -55,6 +57,39 @@ def test_https_goes_through_the_proxys_tunnel(secure, sender, monkeypatch):
         assert sender(server.url, ca_file=certificate).deliver(event("died")) == ["sent"]
     assert heads[0].startswith(f"CONNECT 127.0.0.1:{server.port}") and "Basic YTpi" in heads[0]
     assert "Proxy-Authorization" not in server.requests[0].headers
+
+
+@pytest.mark.parametrize(("status", "state"), [(407, "failed"), (503, "retrying")])
+def test_a_refused_tunnel_names_the_proxy(sender, monkeypatch, status, state):
+    def refuse(lines, connection):
+        list(iter(lines.readline, b"\r\n"))
+        connection.sendall(b"HTTP/1.1 %d No\r\n\r\n" % status)
+
+    with raw_server(refuse) as port:
+        monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{port}")
+        one = sender(f"https://127.0.0.1:{port}/hook")
+        one.send(event("died"))
+        one.reaches(state)
+        assert f"the proxy answered HTTP {status}" in one.alerts[0].deliveries[0].detail
+        one.close(0)
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_a_silent_handshake_or_tunnel_is_cut_off(sender, monkeypatch, through_proxy):
+    monkeypatch.setattr(channels, "HTTP_SECONDS", 0.5)
+    closed = threading.Event()
+
+    def listen(lines, connection):
+        lines.read()
+        closed.set()
+
+    with raw_server(listen) as port:
+        if through_proxy:
+            monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{port}")
+        one = sender(f"https://127.0.0.1:{port}/hook")
+        one.send(event("died"))
+        assert closed.wait(10)
+        one.close(0)
 
 
 def test_http_goes_to_the_proxy_unless_a_range_exempts_it(webhook, sender, monkeypatch):

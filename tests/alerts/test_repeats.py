@@ -1,6 +1,7 @@
 """Holding back repeats, and the files that this takes."""
 
 import errno
+import hashlib
 import json
 import os
 import threading
@@ -9,6 +10,8 @@ import time
 import pytest
 
 from ebwatch.alerts import journal, repeats, sent_store
+from ebwatch.alerts.events import warning_event
+from ebwatch.base.storage import state_directory
 from ebwatch.model import Notice
 from tests.alerts.alerting import event, names
 from tests.rig.webhook import Response
@@ -26,7 +29,7 @@ def test_a_flapping_build_is_left_as_stalled_while_it_is(webhook, sender):
 
 
 def test_a_held_recovery_goes_out_when_it_lasts(webhook, sender, monkeypatch):
-    monkeypatch.setattr(repeats, "_LONGEST_SETTLING", 0.2)
+    monkeypatch.setattr(repeats, "LONGEST_DELAY", 0.2)
     one = sender(webhook.url)
     one.deliver(*flaps(3))
     one.reaches("sent", "sent", "sent", "held", "held", "sent")
@@ -74,11 +77,19 @@ def test_another_parallel_suite_is_no_sign_of_recovery(webhook, sender):
 
 def test_reminders_and_warnings_are_told_once(webhook, sender):
     def news(free):
-        warning = event("warning", detail=f"{free} free", warnings=(Notice("disk", f"{free} free"),))
+        notice = Notice("disk", f"{free} free")
+        warning = warning_event(notice, event("stalled", warnings=(notice,)).build, 0)
         return event("stalled"), event("reminder", silent_for=1920), warning
 
     assert sender(webhook.url).deliver(*news("1 GiB")) == ["sent"] * 3
     assert sender(webhook.url).deliver(*news("9 MiB"), event("reminder", silent_for=3840)) == ["held"] * 3 + ["sent"]
+
+
+def test_a_warning_is_stored_under_the_digest_of_its_key():
+    notice = Notice("disk", "1 GiB free")
+    warning = warning_event(notice, event("stalled", warnings=(Notice("memory", "low"), notice)).build, 0)
+    stored = repeats.after_delivery(repeats.LastSent(), warning, 5)
+    assert stored.notices == {hashlib.sha256(b"(42, 'warning', ['disk'])").hexdigest()[:32]: 5}
 
 
 @pytest.mark.parametrize("damage", ["{", "[]", '{"version": 2, "told": {}}', '{"version": 1, "told": {"at": "x"}}'])
@@ -102,7 +113,38 @@ def test_a_broken_state_directory_stops_nothing(webhook, sender, monkeypatch, fa
     one.send(event("stalled"))
     assert time.monotonic() - started < 0.5
     assert one.deliver(event("stalled"), event("died")) == ["sent", "held", "sent"]
-    assert len(one.complaints) == (fault == "full")
+    assert len(one.errors) == (fault == "full")
+
+
+@pytest.fixture
+def disk_answers(monkeypatch):
+    """The state directory hangs until this is set."""
+    answers = threading.Event()
+    for module in (journal, sent_store):
+        monkeypatch.setattr(module, "state_directory", lambda *parts: answers.wait() and state_directory(*parts))
+    yield answers
+    answers.set()
+
+
+def test_writes_wait_for_a_slow_disk_and_leave_no_lock(webhook, sender, tmp_path, disk_answers):
+    one = sender(webhook.url)
+    assert one.deliver(event("stalled"), event("stalled", id="other")) == ["sent", "sent"]
+    disk_answers.set()
+    one.close(5)
+    state = tmp_path / "state/ebwatch/alerts"
+    assert [path.suffix for path in state.glob("delivered/*")] == [".json", ".json"]
+    assert len(next(state.glob("journal/*")).read_text().splitlines()) == 4
+    assert sender(webhook.url).deliver(event("stalled"), event("stalled", id="other")) == ["held", "held"]
+
+
+def test_a_journal_line_that_finds_no_room_is_reported(disk_answers):
+    errors = []
+    record = journal.Journal(errors.append)
+    for _ in range(1100):
+        record.write(event("stalled"))
+    assert len(errors) == 1 and "cannot record alerts" in errors[0]
+    disk_answers.set()
+    record.flush(10)
 
 
 def test_the_journal_comes_first_and_the_files_are_bounded(webhook, sender, tmp_path, monkeypatch):

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ebwatch.base.errors import UsageError
-from ebwatch.config.load import carried_config, carried_settings, load_config
+from ebwatch.config.load import load_config
 from ebwatch.model import Build, Diagnosis, Limit, Process, Snapshot, Suite
 from ebwatch.remote.delta import difference, patched
 from ebwatch.remote.hosts import expand_hosts
+from ebwatch.remote.settings import decode_settings, encode_settings
 from ebwatch.remote.transport import by_srun
 
 WORDS = st.sampled_from(["a", "b", "#", "0"])
@@ -81,9 +82,9 @@ def test_settings_carry_over_without_the_secrets(tmp_path):
     file = {"thresholds": [{"step": "test", "busy_stall_after": "1d"}], "rules": rules, "read_memory": False}
     (tmp_path / "c.yaml").write_text(json.dumps(file))
     config = load_config({"config": str(tmp_path / "c.yaml"), "stall_after": "1.5s", "webhook": "http://h/secret"}, {})
-    text = json.dumps(carried_settings(config))
+    text = encode_settings(config)
     assert "secret" not in text
-    assert carried_config(json.loads(text)) == replace(config, webhooks=())
+    assert decode_settings(text) == replace(config, webhooks=())
 
 
 def test_no_webhook_travels_in_the_environment(monkeypatch):

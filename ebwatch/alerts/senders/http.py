@@ -1,30 +1,29 @@
-"""HTTP with a hard deadline. Imported only when there is something to send, since ssl is slow to load."""
+"""Send an HTTP request. Imported only when there is something to send, since ssl is slow to load."""
 
 from __future__ import annotations
 
 import base64
 import contextlib
 import email.utils
+import functools
 import http.client
 import json
 import math
 import os
-import re
 import socket
 import ssl
-import threading
 import time
 from datetime import timezone
-from typing import Any
+from typing import Callable
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urljoin, urlsplit
 
 from ebwatch import __version__
-from ebwatch.alerts.outcome import NO_ANSWER, Deadline, Outcome, Runner
+from ebwatch.alerts.outcome import NO_ANSWER, Outcome
 from ebwatch.alerts.senders.payloads import Payload
-from ebwatch.alerts.senders.proxies import proxy_for
+from ebwatch.alerts.senders.proxies import default_port, proxy_for
+from ebwatch.alerts.senders.sockets import CancellableSockets
 
 _MOST_REDIRECTS = 3
-_CONNECT_SECONDS = 4.0  # for each address, so that a dead IPv6 route leaves time for IPv4
 _REMEDIES = {
     400: "Check the webhook's kind",
     401: "Check the URL's token or password",
@@ -35,38 +34,54 @@ _REMEDIES = {
 }
 
 
+class _TunnelRefused(Exception):
+    """The proxy answered CONNECT with an error."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class _Connection(http.client.HTTPConnection):
+    """Speaks HTTP on a socket that the caller opens."""
+
+    def __init__(self, url: SplitResult, open_socket: Callable[[], socket.socket]) -> None:
+        super().__init__(*_address(url))
+        self.default_port = default_port(url)  # which the Host header leaves out
+        self._open_socket = open_socket
+
+    def connect(self) -> None:
+        self.sock = self._open_socket()
+
+
 class Client:
-    """For one thread at a time."""
+    """Sends requests through the environment's proxy, and follows safe redirects."""
 
     def __init__(self, ca_file: str | None) -> None:
         self._ca_file = ca_file
         self._context: ssl.SSLContext | None = None
-        self._runner = Runner(most=3)  # only a name lookup cannot be cut short
 
-    def request(self, payload: Payload, deadline: Deadline) -> Outcome:
-        line = _Line()
+    def request(self, payload: Payload, sockets: CancellableSockets) -> Outcome:
+        """Blocks until there is an answer, or until `sockets` is closed."""
         try:
-            return self._runner.run(lambda: self._follow(payload, line), deadline)
-        except (OSError, http.client.HTTPException) as error:
+            return self._follow_redirects(payload, sockets)
+        except (OSError, http.client.HTTPException, _TunnelRefused) as error:
             return _explain(error)
-        finally:
-            line.cut()
 
-    def _follow(self, payload: Payload, line: _Line) -> Outcome:
+    def _follow_redirects(self, payload: Payload, sockets: CancellableSockets) -> Outcome:
         target = urlsplit(payload.url)
-        headers = {"User-Agent": f"ebwatch/{__version__}", **payload.headers, **_login("Authorization", target)}
+        headers = {"User-Agent": f"ebwatch/{__version__}", **payload.headers, **_basic_auth("Authorization", target)}
         for _ in range(_MOST_REDIRECTS + 1):
             try:
                 proxy = proxy_for(target, os.environ)
             except ValueError as error:
                 return Outcome(False, str(error))
-            connection, path, extra = self._connection(target, proxy)
-            vars(connection)["_create_connection"] = line.connect
+            path, extra = _path_and_headers(target, proxy)
+            connection = _Connection(target, functools.partial(self._open_socket, target, proxy, sockets))
             with contextlib.closing(connection):
                 connection.request("GET" if payload.body is None else "POST", path, payload.body, {**headers, **extra})
                 with connection.getresponse() as response:
                     if not 300 <= response.status < 400:
-                        return _judge(response)
+                        return _outcome_of(response)
                     moved = urlsplit(urljoin(target.geturl(), response.getheader("Location", "")))
             # After the other redirects a client is to GET, which would pass for a delivery.
             if (payload.body is not None and response.status not in (307, 308)) or not _same_site(target, moved):
@@ -74,21 +89,18 @@ class Client:
             target = moved
         return Outcome(False, f"HTTP {response.status}, a redirect. Give the final URL", status=response.status)
 
-    def _connection(
-        self, target: SplitResult, proxy: SplitResult | None
-    ) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
-        path = quote((target.path or "/") + (f"?{target.query}" if target.query else ""), safe="%/?&=:@!$'()*+,;[]")
-        login = _login("Proxy-Authorization", proxy) if proxy else {}
-        if target.scheme == "https":
-            secure = http.client.HTTPSConnection(*_address(proxy or target), context=self._tls())
+    def _open_socket(
+        self, target: SplitResult, proxy: SplitResult | None, sockets: CancellableSockets
+    ) -> socket.socket:
+        if target.scheme != "https":
+            return sockets.connect(_address(proxy or target))
+        context = self._tls_context()
+        with sockets.connect(_address(proxy or target)) as sock:  # TLS detaches it, so this closes it only on failure
             if proxy:
-                secure.set_tunnel(*_address(target), headers=login)
-            return secure, path, {}
-        if proxy:
-            path = f"http://{target.netloc.rpartition('@')[2].encode('idna').decode()}{path}"
-        return http.client.HTTPConnection(*_address(proxy or target)), path, login
+                _open_tunnel(sock, proxy, target)
+            return context.wrap_socket(sock, server_hostname=_address(target)[0])
 
-    def _tls(self) -> ssl.SSLContext:
+    def _tls_context(self) -> ssl.SSLContext:
         if self._context is None:
             context = ssl.create_default_context()  # it reads SSL_CERT_FILE
             if self._ca_file:
@@ -97,34 +109,29 @@ class Client:
         return self._context
 
 
-class _Line:
-    """The sockets of one try, which another thread can cut. A socket's own timeout restarts with each byte."""
+def _open_tunnel(sock: socket.socket, proxy: SplitResult, target: SplitResult) -> None:
+    host, port = _address(target)
+    authority = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    with contextlib.closing(_Connection(proxy, sock.dup)) as connection:
+        connection.request(
+            "CONNECT", authority, headers={"Host": authority, **_basic_auth("Proxy-Authorization", proxy)}
+        )
+        with connection.getresponse() as response:
+            if response.status != 200:
+                raise _TunnelRefused(response.status)
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._copies: list[socket.socket] = []
-        self._is_cut = False
 
-    def connect(self, address: tuple[str, int], *unused: Any) -> socket.socket:
-        made = socket.create_connection(address, _CONNECT_SECONDS)
-        with self._lock:
-            if self._is_cut:  # sent now, it would arrive after its own retry
-                made.close()
-                raise TimeoutError
-            self._copies.append(made.dup())  # TLS takes over the original
-        made.settimeout(None)
-        return made
-
-    def cut(self) -> None:
-        with self._lock:
-            self._is_cut = True
-            for copy in self._copies:
-                with copy, contextlib.suppress(OSError):
-                    copy.shutdown(socket.SHUT_RDWR)
+def _path_and_headers(target: SplitResult, proxy: SplitResult | None) -> tuple[str, dict[str, str]]:
+    """Without TLS there is no tunnel, and the proxy gets the whole URL and its own password with the request."""
+    path = quote((target.path or "/") + (f"?{target.query}" if target.query else ""), safe="%/?&=:@!$'()*+,;[]")
+    if proxy is None or target.scheme == "https":
+        return path, {}
+    host = target.netloc.rpartition("@")[2].encode("idna").decode()
+    return f"http://{host}{path}", _basic_auth("Proxy-Authorization", proxy)
 
 
 def _address(url: SplitResult) -> tuple[str, int]:
-    return (url.hostname or "").encode("idna").decode(), url.port or (443 if url.scheme == "https" else 80)
+    return (url.hostname or "").encode("idna").decode(), url.port or default_port(url)
 
 
 def _same_site(old: SplitResult, new: SplitResult) -> bool:
@@ -132,13 +139,13 @@ def _same_site(old: SplitResult, new: SplitResult) -> bool:
     return upgrade or (old.scheme, _address(old)) == (new.scheme, _address(new))
 
 
-def _login(header: str, url: SplitResult) -> dict[str, str]:
+def _basic_auth(header: str, url: SplitResult) -> dict[str, str]:
     if url.username is None:
         return {}
     return {header: "Basic " + base64.b64encode(unquote_to_bytes(f"{url.username}:{url.password or ''}")).decode()}
 
 
-def _judge(response: http.client.HTTPResponse) -> Outcome:
+def _outcome_of(response: http.client.HTTPResponse) -> Outcome:
     status = response.status
     if 200 <= status < 300:
         return Outcome(True, status=status)
@@ -148,7 +155,7 @@ def _judge(response: http.client.HTTPResponse) -> Outcome:
     if wait is None and status == 429:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             wait = parse_retry_after(str(json.loads(response.read(4096))["retry_after"]), time.time())
-    return Outcome(False, f"HTTP {status}", True, wait, status)
+    return Outcome(False, f"HTTP {status}", retry=True, retry_after=wait, status=status)
 
 
 def parse_retry_after(text: str, now: float) -> float | None:
@@ -170,12 +177,14 @@ def _explain(error: Exception) -> Outcome:
     if isinstance(error, (TimeoutError, socket.timeout)):
         return NO_ANSWER
     if isinstance(error, ssl.SSLError):
-        return Outcome(False, f"TLS failed ({error.reason}). Check the URL's scheme and port, and ca_file", True)
+        return Outcome(False, f"TLS failed ({error.reason}). Check the URL's scheme and port, and ca_file", retry=True)
     if isinstance(error, socket.gaierror):
-        return Outcome(False, "the host name was not found. Check the URL and https_proxy", True)
-    if refusal := re.match(r"Tunnel connection failed: (\d{3})", str(error)):
-        status = int(refusal[1])
-        return Outcome(False, f"the proxy answered HTTP {status}. Check https_proxy", status >= 500 or status == 429)
+        return Outcome(False, "the host name was not found. Check the URL and https_proxy", retry=True)
+    if isinstance(error, _TunnelRefused):
+        status = error.status
+        return Outcome(
+            False, f"the proxy answered HTTP {status}. Check https_proxy", retry=status >= 500 or status == 429
+        )
     number = getattr(error, "errno", None)
     reason = os.strerror(number).lower() if number else "the connection ended without an HTTP answer"
-    return Outcome(False, f"{reason}. Check the URL and the proxy", True)
+    return Outcome(False, f"{reason}. Check the URL and the proxy", retry=True)

@@ -1,4 +1,4 @@
-"""The text of an alert: enough to decide from a phone, in the room that a service allows."""
+"""The text of an alert: enough to decide from a phone, within the size that a service allows."""
 
 from __future__ import annotations
 
@@ -17,26 +17,29 @@ def title(event: Event) -> str:
     return safe(f"{_heading(event)}: {subject(event.build)}", 200)
 
 
-def compose(event: Event, limit: int, dress: Callable[[str], str]) -> str:
-    """At most `limit` bytes once `dress` has escaped it. The longest facts shrink first, and none is dropped."""
+def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
+    """At most `limit` bytes once `escape` has escaped it. The longest facts shrink first, and none is dropped."""
 
     def fits(lines: list[str]) -> bool:
-        return len(dress("\n".join(lines)).encode()) <= limit
+        return len(escape("\n".join(lines)).encode()) <= limit
 
     facts = [(label, safe(value, 4000)) for label, value in _facts(event) if value]
-    room = _LONGEST_VALUE
-    while not fits(lines := [f"{label}: {_squeezed(value, room)}" for label, value in facts]) and room > 8:
-        room = room * 9 // 10
+    width = _LONGEST_VALUE
+    while True:
+        lines = [f"{label}: {_shorten_middle(value, width)}" for label, value in facts]
+        if fits(lines) or width <= 8:
+            break
+        width = width * 9 // 10
     for label, value in _extras(event):
         if value and fits(longer := [*lines, f"{label}: {safe(value, 300)}"]):
             lines = longer
-    return dress("\n".join(lines))
+    return escape("\n".join(lines))
 
 
-def _squeezed(text: str, room: int) -> str:
+def _shorten_middle(text: str, width: int) -> str:
     """Both ends stay, since a test's name differs from its neighbours' at the end."""
-    tail = room // 3
-    return text if len(text) <= room else f"{text[: room - tail - 1]}…{text[-tail:]}"
+    tail = width // 3
+    return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
 
 
 def _heading(event: Event) -> str:
@@ -52,32 +55,34 @@ def _facts(event: Event) -> list[_Field]:
         ("Step", build.step if event.event != "succeeded" else None),
     ]
     for current in build.current[:1]:
-        lag = "" if current.exact else " (at or after)"
-        facts += [(f"Suite{lag}", current.suite), (f"Test{lag}", current.test)]
+        qualifier = "" if current.exact else " (at or after)"
+        facts += [(f"Suite{qualifier}", current.suite), (f"Test{qualifier}", current.test)]
     if event.event in ("stalled", "reminder"):
         facts.append(("No progress for", duration(build.silent_for or 0)))
-        found = build.diagnosis
-        facts.append(("Cause", f"{found.cause}. {found.summary}" if found else "unknown"))
-        facts.append(("Do", found.advice[0] if found and found.advice else "Run `ebwatch status` on the host."))
+        diagnosis = build.diagnosis
+        facts.append(("Cause", f"{diagnosis.cause}. {diagnosis.summary}" if diagnosis else "unknown"))
+        facts.append(
+            ("Do", diagnosis.advice[0] if diagnosis and diagnosis.advice else "Run `ebwatch status` on the host.")
+        )
     elif event.event in ("failed", "died", "cancelled"):
         for failure in build.failures[:1]:
             facts += [("Failed suite", failure.suite), ("Failed test", failure.test)]
         advice = [*build.advice, *(line for group in build.failure_groups[:1] for line in group.advice)]
         fallback = None if event.event == "cancelled" else "Run `ebwatch report` on the build's log."
-        facts += [("Cause", build.error), ("Do", advice[0] if advice else fallback)]
+        facts += [("Cause", build.error), ("Do", next(iter(advice), fallback))]
     elif event.event != "succeeded":
         facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
     return [*facts, ("Build time", duration(build.elapsed) if build.elapsed else None), ("At", event.time)]
 
 
 def _extras(event: Event) -> list[_Field]:
-    build, found = event.build, event.build.diagnosis
+    build, diagnosis = event.build, event.build.diagnosis
     left = build.job.time_left if build.job and not build.ended else None
     return [
         ("Job time left", None if left is None else duration(left)),
-        *(("Or", line) for line in (found.advice if found else build.advice)[1:3]),
+        *(("Or", line) for line in (diagnosis.advice if diagnosis else build.advice)[1:3]),
         ("Tests", counts(build.tests)),
         ("Failed suites", ", ".join(build.failed_suites[:20])),
         ("Saved in", build.evidence),
-        *(("Evidence", line) for line in (found.evidence[:5] if found else ())),
+        *(("Evidence", line) for line in (diagnosis.evidence[:5] if diagnosis else ())),
     ]

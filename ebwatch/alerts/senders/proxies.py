@@ -25,10 +25,14 @@ def proxy_for(target: SplitResult, environment: Mapping[str, str]) -> SplitResul
     raise ValueError(f"{variable} is not an HTTP proxy. Set it to http://HOST:PORT, or add the host to no_proxy")
 
 
+def default_port(url: SplitResult) -> int:
+    return 443 if url.scheme == "https" else 80
+
+
 def _covers(entry: str, target: SplitResult) -> bool:
     host = target.hostname or ""
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False)
     suffix = entry.lstrip("*.")
-    port = target.port or (443 if target.scheme == "https" else 80)
+    port = target.port or default_port(target)
     return entry == "*" or any(f".{name}".endswith(f".{suffix}") for name in (host, f"{host}:{port}"))

@@ -1,0 +1,131 @@
+"""The places that alerts go to. Senders are imported at first use, so that commands which send nothing start fast."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Callable
+
+from ebwatch.alerts.outcome import NO_ANSWER, POLL_SECONDS, Deadline, Outcome
+from ebwatch.alerts.senders.payloads import Payload, make_payload
+from ebwatch.base.background import Task
+from ebwatch.config.load import Config
+from ebwatch.config.webhooks import ALL_EVENTS, Webhook
+from ebwatch.model import Event, EventName
+
+if TYPE_CHECKING:
+    from ebwatch.alerts.senders.http import Client
+
+HTTP_SECONDS = 10.0
+COMMAND_SECONDS = 30.0
+
+
+class Channel:
+    """One place that alerts go to, with a name that is safe to show. For one thread at a time."""
+
+    def __init__(self, name: str, events: frozenset[EventName], timeout: float, url: str | None = None) -> None:
+        self.name, self.events, self.timeout = name, events, timeout
+        self.url = url  # a secret; repeats are held back only on a channel that has one
+        self._tasks: list[Task[Outcome]] = []
+
+    def deliver(self, event: Event, deadline: Deadline) -> Outcome:
+        try:
+            return self._deliver(event, deadline)
+        except TimeoutError:
+            return NO_ANSWER
+        except Exception as error:  # it costs one alert and not the channel; its text may hold the URL
+            return Outcome(False, f"unexpected {type(error).__name__}", retry=isinstance(error, RuntimeError))
+
+    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+        raise NotImplementedError
+
+    def _send_in_task(self, send: Callable[[], Outcome], deadline: Deadline, most_hanging: int) -> Outcome:
+        """Abandons the call at the deadline. While `most_hanging` earlier calls still hang, it starts no more."""
+        self._tasks = [task for task in self._tasks if not task.wait()]
+        if len(self._tasks) >= most_hanging:
+            return NO_ANSWER
+        task = Task(send).start("alert-send")
+        self._tasks.append(task)
+        while not task.wait() and time.monotonic() < deadline():
+            task.wait(POLL_SECONDS)
+        return task.result() if task.wait() else NO_ANSWER
+
+
+class _HttpChannel(Channel):
+    """Posts each alert to a webhook."""
+
+    def __init__(self, name: str, webhook: Webhook, ca_file: str | None) -> None:
+        super().__init__(name, webhook.events, HTTP_SECONDS, webhook.url)
+        self._webhook, self._ca_file = webhook, ca_file
+        self._client: Client | None = None
+        self._is_deleted = False
+
+    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+        from ebwatch.alerts.senders.http import Client
+        from ebwatch.alerts.senders.sockets import CancellableSockets
+
+        if self._is_deleted:
+            return Outcome(False, "the webhook no longer exists. Make a new one, and restart ebwatch")
+        client = self._client = self._client or Client(self._ca_file)
+        payload = self._payload(event)
+        # Closing the sockets ends an abandoned call. Only a name lookup can go on hanging.
+        with contextlib.closing(CancellableSockets()) as sockets:
+            outcome = self._send_in_task(lambda: client.request(payload, sockets), deadline, most_hanging=3)
+        # Discord blocks an address that keeps calling a deleted webhook, and a whole site may share that address.
+        self._is_deleted = self._webhook.kind == "discord" and outcome.status == 404
+        return outcome
+
+    def _payload(self, event: Event) -> Payload:
+        return make_payload(self._webhook, event)
+
+
+class _HeartbeatChannel(_HttpChannel):
+    """Sends a GET, whatever the event."""
+
+    def _payload(self, event: Event) -> Payload:
+        return Payload(self._webhook.url, None, {})
+
+
+class _AppriseChannel(Channel):
+    """Sends each alert through the apprise package."""
+
+    url: str
+
+    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+        from ebwatch.alerts.senders.apprise import notify
+
+        return self._send_in_task(lambda: notify(self.url, event), deadline, most_hanging=2)
+
+
+class _CommandChannel(Channel):
+    """Runs the user's command for each event."""
+
+    def __init__(self, command: str) -> None:
+        super().__init__("command", ALL_EVENTS, COMMAND_SECONDS)
+        self._command = command
+
+    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+        from ebwatch.alerts.senders.command import run_command
+
+        return run_command(self._command, event, deadline)
+
+
+def alert_channels(config: Config) -> Iterator[Channel]:
+    taken = {"command", "heartbeat"}
+    for number, webhook in enumerate(config.webhooks, 1):
+        kind = "webhook" if webhook.kind == "json" else webhook.kind
+        name = webhook.name or f"{kind} {number}"
+        while name in taken:
+            name = f"{name} ({number})"
+        taken.add(name)
+        if webhook.kind == "apprise":
+            yield _AppriseChannel(name, webhook.events, COMMAND_SECONDS, webhook.url)
+        else:
+            yield _HttpChannel(name, webhook, config.ca_file)
+    if config.on_event:
+        yield _CommandChannel(config.on_event)
+
+
+def heartbeat_channel(config: Config) -> Channel | None:
+    return _HeartbeatChannel("heartbeat", Webhook(config.heartbeat), config.ca_file) if config.heartbeat else None
