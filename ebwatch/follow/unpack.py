@@ -19,7 +19,8 @@ _STEP = 4096  # a library that meets damage drops all that it unpacked in the sa
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1A|\x17r))|(?P<xz>\xfd7zXZ)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<zip>PK\x03\x04)"
 )
-_NEXT_PART = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0")
+# Two patterns, since each can then search for its literal start. gzip's magic is too short to search for.
+_PART_STARTS = (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"), re.compile(rb"\xfd7zXZ\0"))
 _XZ_PADDING = re.compile(rb"YZ(?:\0{4}){1,2}\Z")  # lzma takes so few zeros for a part that is cut short
 _COMMANDS = {"gzip": "zcat", "bzip2": "bzcat", "xz": "xzcat", "zstd": "zstdcat", "zip": "unzip -p"}
 
@@ -108,10 +109,12 @@ class _Input:
         if not self._buffer:
             self._buffer += self._source(_CHUNK)
         size = min(size, _STEP)
-        if next_part := _NEXT_PART.search(self._buffer, int(self.position == self._part_start), size + 10):
-            size = min(size, next_part.start())
+        first = 1 if self.position == self._part_start else 0
+        for pattern in _PART_STARTS:
+            if next_part := pattern.search(self._buffer, first, size + 10):
+                size = min(size, next_part.start())
         self._last_read = self.take(size) if size and self._buffer else b""
-        return _XZ_PADDING.sub(b"YZ", self._last_read)
+        return _XZ_PADDING.sub(b"YZ", self._last_read) if self._last_read.endswith(b"\0") else self._last_read
 
     def begin_part(self) -> bool:
         """Skip the zeros that tapes and xz pad with. False if the library has stopped at anything else."""
