@@ -25,7 +25,7 @@ class Stacks(Listing[_Data]):
     def rows(self, data: _Data, width: int) -> list[Row]:
         stacks, sources, pid = data
         problems = [source.detail for source in sources if source.name == "stack" and not source.available]
-        lines = wrap_all(problems, width, "warning", Span("▲ ", "warning"))
+        lines = wrap_all([] if stacks else problems, width, "warning", Span("▲ ", "warning"))
         if stacks and pid is not None and not any(pid in stack.pids for stack in stacks):
             lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])
         for stack in sorted(stacks, key=lambda stack: pid not in stack.pids):
