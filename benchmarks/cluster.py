@@ -120,7 +120,8 @@ def report_dashboard(root: Path, stand_in: Path, counts: Sequence[int]) -> bool:
         except Unmeasured as error:
             _print_row((nodes, *"-" * (len(titles) - 1), f"NO: {error}"))
             continue
-        met += [nodes] if one.p95 <= TARGET_MS else []
+        if one.p95 <= TARGET_MS:
+            met.append(nodes)
         values = (one.all_shown, statistics.median(one.key_ms), one.p95, one.cpu_percent, one.rss_mb, one.threads)
         _print_row((nodes, *map(round, values), "yes" if nodes in met else "NO"))
     print(f"\nThe most nodes that met the target: {max(met, default='none')}. Load average: {os.getloadavg()[0]:.1f}.")

@@ -63,8 +63,8 @@ class Recording:
         command, pipe = [sys.executable, "-m", "ebwatch", "agent"], subprocess.PIPE
         self._agent = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=private_environment(root))
         # The target is named so that other builds on the machine do not count.
-        order = AgentOptions((str(target),), settings=json.dumps({"stall_after": stall_after}))
-        print(to_json(order), file=self._agent.stdin, flush=True)
+        options = AgentOptions((str(target),), settings=json.dumps({"stall_after": stall_after}))
+        print(to_json(options), file=self._agent.stdin, flush=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 

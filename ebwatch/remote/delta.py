@@ -36,12 +36,15 @@ def _scrolled(old: tuple[Any, ...], new: tuple[Any, ...]) -> int:
 
 def _item_changes(old: tuple[Any, ...], new: tuple[Any, ...]) -> dict[str, Any]:
     known = len(old)
-    changed = ((at, item) for at, item in enumerate(new) if at >= known or item != old[at])
-    return {"#": len(new), **{str(at): difference(old[at] if at < known else None, item) for at, item in changed}}
+    changed = ((index, item) for index, item in enumerate(new) if index >= known or item != old[index])
+    return {
+        "#": len(new),
+        **{str(index): difference(old[index] if index < known else None, item) for index, item in changed},
+    }
 
 
 def patched(kind: Any, old: Any, delta: Any) -> Any:
-    """Fields of another version are passed over. Raises ValueError if `delta` does not fit."""
+    """Fields of another version are ignored. Raises ValueError if `delta` does not fit."""
     try:
         return _patched(kind, old, delta)
     except (TypeError, AttributeError, LookupError) as error:
@@ -56,8 +59,8 @@ def _patched(kind: Any, old: Any, delta: Any) -> Any:
         return {**old, **{key: _patched(item_kind, old[key], change) for key, change in delta.items()}}
     if isinstance(old, tuple):
         item_kind, items = typing.get_args(kind)[0], list(old[delta.get("<", 0) :][: delta["#"]])
-        for at, change in ((int(key), change) for key, change in delta.items() if key not in ("#", "<")):
-            items[at : at + 1] = [_patched(item_kind, items[at] if at < len(items) else None, change)]
+        for index, change in ((int(key), change) for key, change in delta.items() if key not in ("#", "<")):
+            items[index : index + 1] = [_patched(item_kind, items[index] if index < len(items) else None, change)]
         return tuple(items)
     kinds = field_types(old.__class__)
     changes = {

@@ -7,7 +7,7 @@ from ebwatch.interface import Action, LogRequest
 
 PROTOCOL = 1
 GREETING = b'{"ebwatch":'  # whatever comes before it is a login banner
-HEARTBEAT_SECONDS = 3.0
+KEEPALIVE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class AgentOptions:
     settings: str = "{}"  # as JSON, with the keys of the config file
     job: Optional[str] = None  # watch only its builds, and leave when it has had none for `linger` seconds
     linger: float = 0.0
-    once: bool = False  # take one look and leave
+    once: bool = False  # send one snapshot and leave
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One other node: keep a link to it, and say what is known of its builds while there is none."""
+"""One other node: keep a connection to it, and say what is known of its builds while there is none."""
 
 from __future__ import annotations
 
@@ -8,58 +8,57 @@ from dataclasses import replace
 from typing import Callable
 
 from ebwatch import __version__
-from ebwatch.model import Build, Notice
-from ebwatch.remote.link import AgentConnection
+from ebwatch.model import Build, Notice, Snapshot
+from ebwatch.remote.connection import AgentConnection
 
 _SILENT_SECONDS = 12.0  # after which a node counts as unreachable
-_GIVE_UP_SECONDS = 45.0  # and after which a new link is tried
+_GIVE_UP_SECONDS = 45.0  # and after which a new connection is tried
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 120.0
-_STEADY_SECONDS = 60.0  # a link that lasts this long resets the backoff
+_STEADY_SECONDS = 60.0  # a connection that lasts this long resets the backoff
 _KEPT_ENDED = 100
-UNREACHABLE = "unreachable"
 
 
 class Node:
+    """The builds that one agent reports, kept across lost connections."""
+
     def __init__(self, name: str, host: str, connect: Callable[[], AgentConnection | None]) -> None:
         """`name` begins the ids of its builds. `connect` returns None if it is to be asked again later."""
         self.name, self.host = name, host
-        self.link: AgentConnection | None = None
+        self.connection: AgentConnection | None = None
         self.problem: str | None = None
-        self.failures = 0
+        self._failures = 0
         self.answered = False  # it has sent a whole snapshot, or has failed to
-        self.is_resting = False  # its agent has left because there was nothing to watch
+        self.is_idle = False  # its agent has left because there was nothing to watch
         self.connect_at = float("-inf")
         self.notes: tuple[str, ...] = ()
         self.names_a_build = False
         self._connect = connect
         self._builds: dict[str, Build] = {}
-        self._seen: object = None
-        self._absorbed_from: AgentConnection | None = None
-        self._stalls: dict[str, tuple[Build, float]] = {}  # as an earlier agent last told of them, and when
-        self._linked_at = self._heard_at = time.monotonic()
+        self._snapshot: Snapshot | None = None
+        self._snapshot_from: AgentConnection | None = None
+        self._stalls: dict[str, tuple[Build, float]] = {}  # as an earlier agent last reported them, and when
+        self._connected_at = self._heard_at = time.monotonic()
 
     def poll(self, now: float, paused: bool) -> None:
         """`paused` tells that ebwatch itself was suspended, so that the silence is not the node's."""
-        link = self.link
-        if link is None:
-            if now >= self.connect_at and (link := self._connect()) is not None:
-                self.link, self._linked_at = link, now
+        connection = self.connection
+        if connection is None:
+            if now >= self.connect_at and (connection := self._connect()) is not None:
+                self.connection, self._connected_at = connection, now
             return
-        over = link.over
-        link.collect_complaints()
+        is_closed = connection.is_closed  # read first, so that its last snapshot is not missed
+        connection.read_stderr()
         if paused:
-            link.heard_at = now
-        self._absorb(link)
-        if over:
-            self.link, self.answered, self.is_resting = None, True, link.done
-            self.problem = link.problem if now - link.heard_at < _GIVE_UP_SECONDS else self.problem
-            self.failures = 0 if link.done else 1 + self.failures * (self._heard_at - self._linked_at < _STEADY_SECONDS)
-            pause = min(_LONGEST_RETRY, _FIRST_RETRY * 2 ** min(self.failures, 10))
-            self.connect_at = float("inf") if link.done else now + pause * random.uniform(0.5, 1)
-        elif now - link.heard_at >= _SILENT_SECONDS + (link.snapshot is None) * _SILENT_SECONDS:
+            connection.heard_at = now
+        self._take_snapshot(connection)
+        silence = now - connection.heard_at
+        allowed_silence = 2 * _SILENT_SECONDS if connection.snapshot is None else _SILENT_SECONDS
+        if is_closed:
+            self._disconnect(connection, now)
+        elif silence >= allowed_silence:
             self.problem, self.answered = "It does not answer.", True
-            if now - link.heard_at >= _GIVE_UP_SECONDS:
-                link.cut()
+            if silence >= _GIVE_UP_SECONDS:
+                connection.terminate()
 
     def known_builds(self) -> list[Build]:
         """As last heard of."""
@@ -70,22 +69,37 @@ class Node:
             return self.known_builds()
         lost = [one if one.ended else self._unreachable(one, now - self._heard_at) for one in self._builds.values()]
         if all(build.ended for build in lost):
-            lost.append(self._unreachable(Build(self.name, self.host), now - self._heard_at if self._seen else None))
+            lost.append(
+                self._unreachable(Build(self.name, self.host), now - self._heard_at if self._snapshot else None)
+            )
         return lost
 
-    def _absorb(self, link: AgentConnection) -> None:
-        snapshot = link.snapshot
-        if snapshot is None or snapshot is self._seen:
+    def _disconnect(self, connection: AgentConnection, now: float) -> None:
+        self.connection, self.answered, self.is_idle = None, True, connection.done
+        if now - connection.heard_at < _GIVE_UP_SECONDS:  # otherwise `poll` ended it, and has given the reason
+            self.problem = connection.problem
+        if connection.done:
+            self._failures, self.connect_at = 0, float("inf")
             return
-        self._seen = snapshot
-        if snapshot.is_loading and self._builds and link is not self._absorbed_from:
+        was_steady = self._heard_at - self._connected_at >= _STEADY_SECONDS
+        self._failures = 1 if was_steady else self._failures + 1
+        pause = min(_LONGEST_RETRY, _FIRST_RETRY * 2 ** min(self._failures, 10))
+        self.connect_at = now + pause * random.uniform(0.5, 1)
+
+    def _take_snapshot(self, connection: AgentConnection) -> None:
+        snapshot = connection.snapshot
+        if snapshot is None or snapshot is self._snapshot:
+            return
+        self._snapshot = snapshot
+        if snapshot.is_loading and self._builds and connection is not self._snapshot_from:
             return  # what is known says more than a log that is half read
-        heard_before, self._heard_at = self._heard_at, link.heard_at
-        self.problem, self.answered, self.is_resting, self.names_a_build = None, True, False, link.names_a_build
-        other_version = [f"ebwatch is {link.version} there and {__version__} here."] * (link.version != __version__)
-        self.notes = tuple(f"{self.host}: {note}" for note in (*snapshot.notes, *other_version))
+        heard_before, self._heard_at = self._heard_at, connection.heard_at
+        self.problem, self.answered, self.is_idle, self.names_a_build = None, True, False, connection.names_a_build
+        self.notes = tuple(f"{self.host}: {note}" for note in snapshot.notes)
+        if connection.version != __version__:
+            self.notes += (f"{self.host}: ebwatch is {connection.version} there and {__version__} here.",)
         earlier, self._builds = self._builds, {}
-        is_new_agent, self._absorbed_from = link is not self._absorbed_from, link
+        is_new_agent, self._snapshot_from = connection is not self._snapshot_from, connection
         if is_new_agent:
             self._stalls = {key: (one, heard_before) for key, one in earlier.items() if one.state == "stalled"}
         for build in snapshot.builds:
@@ -107,7 +121,7 @@ class Node:
             known is None
             or build.state not in ("running", "quiet")
             or build.activity == "working"
-            or _place(build) != _place(known)
+            or _position(build) != _position(known)
         ):
             self._stalls.pop(build.id, None)
             return build
@@ -116,24 +130,28 @@ class Node:
 
     def _unreachable(self, build: Build, age: float | None) -> Build:
         # One dropped connection that comes straight back is not worth an alert.
-        lasting = self.failures > 1 or (self.link is not None and self.link.version is not None and self.failures == 0)
-        notices = [Notice(UNREACHABLE, f"The node is unreachable. {self.problem}")] * (lasting or age is None)
+        lasting = self._failures > 1 or (
+            self.connection is not None and self.connection.version is not None and self._failures == 0
+        )
+        warnings = build.warnings
+        if lasting or age is None:
+            warnings += (Notice("unreachable", f"The node is unreachable. {self.problem}"),)
         return replace(
             build,
-            state=UNREACHABLE,
+            state="unreachable",
             silent_for=age,
             error=self.problem,
             diagnosis=None,
             estimate=None,
             loading=None,
-            warnings=(*build.warnings, *notices),
+            warnings=warnings,
         )
 
 
-def _place(build: Build) -> object:
+def _position(build: Build) -> object:
     return build.easyconfig, build.step, build.command, build.tests.total, build.progress, build.output[-1:]
 
 
-def ended_unseen(build: Build, why: str) -> Build:
-    notice = Notice("gone", f"{why} Nothing that ebwatch saw tells how the build went; look at its log.")
+def ended_unseen(build: Build, reason: str) -> Build:
+    notice = Notice("gone", f"{reason} Nothing that ebwatch saw tells how the build went; look at its log.")
     return replace(build, state="unknown", gone=True, silent_for=None, diagnosis=None, processes=(), warnings=(notice,))

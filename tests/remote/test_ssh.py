@@ -31,7 +31,8 @@ def agents(sshd):
     found = []
     for process in sshd.sessions():
         with contextlib.suppress(psutil.Error):
-            found += [process] * (process.cmdline()[-1:] == ["agent"])
+            if process.cmdline()[-1:] == ["agent"]:
+                found.append(process)
     return found
 
 

@@ -21,72 +21,74 @@ from ebwatch.remote.delta import patched
 from ebwatch.remote.messages import GREETING, PROTOCOL, AgentOptions, Request
 
 _LONGEST_LINE = 64 << 20
-_KEPT_COMPLAINT = 2000
+_KEPT_STDERR_BYTES = 2000
 _PAGE_SECONDS = 10.0
 _EXIT_SECONDS = 2.0
 
 
 class AgentConnection:
-    """Its thread sets the public attributes, and `over` last of all."""
+    """One ssh or srun process. Its thread sets the public attributes, and `is_closed` last of all."""
 
     def __init__(
-        self, argv: Sequence[str], environment: Mapping[str, str], order: AgentOptions, changed: Callable[[], None]
-    ):
+        self, argv: Sequence[str], environment: Mapping[str, str], options: AgentOptions, on_change: Callable[[], None]
+    ) -> None:
         self.snapshot: Snapshot | None = None
         self.names_a_build = False
         self.version: str | None = None
         self.heard_at = time.monotonic()
         self.problem: str | None = None
         self.done = False  # the agent left because its work was over
-        self.over = False
-        self._changed = changed
+        self.is_closed = False
+        self._on_change = on_change
         self._process: subprocess.Popen[bytes] | None = None
-        self._said = b""  # by ssh, srun or the remote shell
-        self._requests = 0
+        self._stderr = b""  # of ssh, srun or the remote shell
+        self._request_number = 0
         self._pages: queue.SimpleQueue[tuple[int, LogPage]] = queue.SimpleQueue()
         self._closing = False
-        self._writing = threading.Lock()
-        threading.Thread(target=self._run, args=(argv, environment, order), daemon=True).start()
+        self._write_lock = threading.Lock()
+        threading.Thread(
+            target=self._run, args=(argv, environment, options), name="agent-connection", daemon=True
+        ).start()
 
     def act(self, action: Action) -> None:
         self._send(Request(action))
 
     def read_log(self, request: LogRequest) -> LogPage | None:
-        self._requests += 1
-        if self._send(Request(log=request, number=self._requests)):
+        self._request_number += 1
+        if self._send(Request(log=request, number=self._request_number)):
             with contextlib.suppress(queue.Empty):
-                while (answer := self._pages.get(timeout=_PAGE_SECONDS))[0] != self._requests:
+                while (answer := self._pages.get(timeout=_PAGE_SECONDS))[0] != self._request_number:
                     pass
                 return answer[1]
         return None
 
-    def hang_up(self) -> None:
+    def close_input(self) -> None:
         """The agent leaves when its input ends."""
-        with self._writing, contextlib.suppress(OSError):
+        with self._write_lock, contextlib.suppress(OSError):
             self._closing = True
             if self._process is not None and self._process.stdin is not None:
                 self._process.stdin.close()
 
-    def cut(self) -> None:
+    def terminate(self) -> None:
         """For an ssh or srun that does not end by itself."""
-        self.hang_up()
+        self.close_input()
         if self._process is not None:
             self._process.terminate()
 
-    def collect_complaints(self) -> None:
+    def read_stderr(self) -> None:
         """Also keeps that pipe from filling up."""
         with contextlib.suppress(OSError, ValueError):
             if self._process is not None and self._process.stderr is not None:
-                self._said = (self._said + os.read(self._process.stderr.fileno(), 1 << 16))[-_KEPT_COMPLAINT:]
+                self._stderr = (self._stderr + os.read(self._process.stderr.fileno(), 1 << 16))[-_KEPT_STDERR_BYTES:]
 
     def _send(self, request: Request) -> bool:
         """Never blocks: a request is shorter than a pipe's buffer, and is dropped whole if that is full."""
-        with self._writing, contextlib.suppress(OSError, ValueError):
+        with self._write_lock, contextlib.suppress(OSError, ValueError):
             if self._process is not None and self._process.stdin is not None and self.snapshot is not None:
                 return bool(os.write(self._process.stdin.fileno(), f"{to_json(request)}\n".encode()))
         return False
 
-    def _run(self, argv: Sequence[str], environment: Mapping[str, str], order: AgentOptions) -> None:
+    def _run(self, argv: Sequence[str], environment: Mapping[str, str], options: AgentOptions) -> None:
         pipe = subprocess.PIPE
         try:
             # Without a controlling terminal, not even the ssh of a jump host can prompt.
@@ -96,46 +98,46 @@ class AgentConnection:
         except OSError as error:
             self.problem = f"Cannot start {argv[0]}: {error.strerror}. Check that it is installed and on PATH."
         else:
-            self._converse(process, order)
-        self.over = True
-        self._changed()
+            self._communicate(process, options)
+        self.is_closed = True
+        self._on_change()
 
-    def _converse(self, process: subprocess.Popen[bytes], order: AgentOptions) -> None:
+    def _communicate(self, process: subprocess.Popen[bytes], options: AgentOptions) -> None:
         assert process.stdin is not None and process.stdout is not None and process.stderr is not None
         os.set_blocking(process.stderr.fileno(), False)
         self._process = process
         try:
             while not self._closing and self.problem is None and (line := process.stdout.readline(_LONGEST_LINE)):
                 if self.version is None and line.startswith(GREETING):
-                    self._greet(json.loads(line))
-                    process.stdin.write(f"{to_json(order)}\n".encode())
+                    self._check_greeting(json.loads(line))
+                    process.stdin.write(f"{to_json(options)}\n".encode())
                     process.stdin.flush()
                     os.set_blocking(process.stdin.fileno(), False)
                 elif self.version is not None and line.startswith(b"{") and line.endswith(b"}\n"):
-                    self._take(json.loads(line))
+                    self._handle_message(json.loads(line))
         except (ValueError, RecursionError) as error:
             self.problem = None if self._closing else safe(f"Its answer makes no sense: {error}")
         except OSError:
             pass
-        self.hang_up()
-        for urge in (process.terminate, process.kill):
+        self.close_input()
+        for stop in (process.terminate, process.kill):
             try:
                 process.wait(_EXIT_SECONDS)
             except subprocess.TimeoutExpired:
-                urge()
+                stop()
         process.wait()
-        self.collect_complaints()
+        self.read_stderr()
         process.stdout.close()
         process.stderr.close()
         if self.problem is None and not self.done:
-            self.problem = _explain(self._said, process.returncode, greeted=self.version is not None)
+            self.problem = _explain(self._stderr, process.returncode, greeted=self.version is not None)
 
-    def _greet(self, greeting: dict[str, Any]) -> None:
+    def _check_greeting(self, greeting: dict[str, Any]) -> None:
         self.version, self.heard_at = safe(str(greeting["ebwatch"]), 40), time.monotonic()
         if greeting.get("protocol") != PROTOCOL:
             self.problem = f"It has ebwatch {self.version}, which cannot work with {__version__}. Install one version."
 
-    def _take(self, message: dict[str, Any]) -> None:
+    def _handle_message(self, message: dict[str, Any]) -> None:
         self.heard_at = time.monotonic()
         self.done = self.done or "done" in message
         if "refusal" in message:
@@ -146,11 +148,11 @@ class AgentConnection:
             earlier, self.names_a_build = self.snapshot, bool(message.get("named"))
             snapshot = self.snapshot = patched(Snapshot, earlier, message["snapshot"])
             if earlier is None or [one.state for one in earlier.builds] != [one.state for one in snapshot.builds]:
-                self._changed()
+                self._on_change()
 
 
-def _explain(said: bytes, status: int, greeted: bool) -> str:
-    last = safe(said.decode("utf-8", "replace").strip().rpartition("\n")[2].strip(), 300).removesuffix(".")
+def _explain(stderr: bytes, status: int, greeted: bool) -> str:
+    last = safe(stderr.decode("utf-8", "replace").strip().rpartition("\n")[2].strip(), 300).removesuffix(".")
     reason = f": {last}." if last else f" (exit status {status})."
     if greeted:
         return f"The connection was lost{reason}"
