@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ebwatch.model import Current, Ending, Rerun
-from ebwatch.parsers import formats
 from ebwatch.parsers.results import Outcome, Results, Test
 from ebwatch.parsers.side_files import SideFiles
 from ebwatch.samples import ProcessSample
@@ -78,6 +77,7 @@ class Format:
 @functools.cache
 def all_formats() -> tuple[type[Format], ...]:
     """In the order in which they see a line. With the same `order`, a subclass comes before its parent."""
+    formats = importlib.import_module("ebwatch.parsers.formats")  # they are plugins, which import this module
     for module in pkgutil.iter_modules(formats.__path__):
         importlib.import_module(f"{formats.__name__}.{module.name}")
     found = {kind for kind in _subclasses(Format) if kind.line is not Format.line}  # a mere base class has no `line`

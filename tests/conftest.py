@@ -14,9 +14,20 @@ from tests.rig.sshd import Sshd
 from tests.rig.terminal import Terminals
 from tests.rig.webhook import Webhook
 
+SHARED_LOGS = Path(__file__).resolve().parents[2] / "shared" / "logs"
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a wide matrix, which CI runs on only one of its Pythons")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where the real logs are at hand, no test has a reason to skip in CI."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and SHARED_LOGS.is_dir():
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +100,6 @@ def sshd(tmp_path_factory, process_owner, monkeypatch):
 @pytest.fixture(scope="session")
 def shared_logs():
     """A collection of real logs that is kept beside the checkout, since it is not ours to publish."""
-    directory = Path(__file__).resolve().parents[2] / "shared" / "logs"
-    if not directory.is_dir():
+    if not SHARED_LOGS.is_dir():
         pytest.skip("there is no ../shared/logs beside the checkout")
-    return directory
+    return SHARED_LOGS

@@ -1,7 +1,6 @@
 """Proxies and certificates."""
 
 import select
-import shutil
 import socket
 import ssl
 import subprocess
@@ -13,13 +12,13 @@ import pytest
 from ebwatch.alerts import channels
 from ebwatch.alerts.senders.proxies import proxy_for
 from tests.alerts.alerting import event, raw_server
+from tests.rig.requirements import require_program
 from tests.rig.webhook import Webhook
 
 
 @pytest.fixture
 def secure(tmp_path):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
+    require_program("openssl")
     certificate, key = str(tmp_path / "ca.pem"), str(tmp_path / "key.pem")
     options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=test -addext"
     command = ["openssl", *options.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]

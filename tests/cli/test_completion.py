@@ -4,7 +4,6 @@ import os
 import re
 import select
 import shlex
-import shutil
 import subprocess
 import time
 
@@ -13,6 +12,7 @@ import pytest
 from ebwatch.cli import arguments, completion
 from ebwatch.cli.arguments import COMMANDS, SHELLS, make_parser, parse_arguments
 from ebwatch.themes import theme_names
+from tests.rig.requirements import require_program
 
 INTERACTIVE = {
     "bash": (["bash", "--norc", "--noprofile", "-i"], 'eval "$(cat script)"'),
@@ -22,8 +22,7 @@ INTERACTIVE = {
 
 def complete(shell, directory, line):
     """The words of `line` after one Tab, without the leading `ebwatch`."""
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+    require_program(shell)
     (directory / "script").write_text(completion.script(shell))
     (directory / "my build.log").touch()
     env = {"PATH": os.environ["PATH"], "HOME": str(directory), "TERM": "dumb", "INPUTRC": os.devnull}
