@@ -25,6 +25,7 @@ class Discovery(NamedTuple):
     locations: list[BuildLocation]
     notes: tuple[str, ...]
     is_denied: bool = False
+    awaits_eb: bool = False  # one is starting, and may fail and exit before the next regular search
 
 
 class Finder:
@@ -67,8 +68,10 @@ class Finder:
         # The inner eb of --bwrap may make its directory where no target looks.
         outer = [eb.root for eb in all_ebs if eb.root and eb.root in self._wanted_ebs and eb not in ebs]
         locations += filter(None, (eb_below(root.pid, ebs, self.table) for root in outer))
-        self._wanted_ebs = {*outer, *(one.root for one in locations if one.root and one.is_eb)}
-        return Discovery(locations, tuple(notes), any(refusal.is_denied for refusal in found.refusals))
+        self._wanted_ebs &= {eb.root for eb in all_ebs}
+        self._wanted_ebs |= {one.root for one in locations if one.root and one.is_eb}
+        is_denied = any(refusal.is_denied for refusal in found.refusals)
+        return Discovery(locations, tuple(notes), is_denied, any(target.awaits_eb for target in self._pid_targets))
 
     def _match_directories(
         self, directories: Collection[str], ebs: Sequence[BuildLocation]

@@ -22,9 +22,11 @@ class PidTarget:
     def __init__(self, pid: int, launch: Launch | None = None) -> None:
         self._root, self._launch = _require_process(pid), launch
         self._ends_with_an_eb = False
+        self.awaits_eb = False  # at the last search, its eb was still starting
 
     def locate(self, ebs: Sequence[BuildLocation], table: ProcessTable) -> BuildLocation | None:
         root, launch = self._root, self._launch
+        self.awaits_eb = False
         now = table.known.get(root.pid)
         if now is None or now.start_ticks != root.start_ticks:
             return None
@@ -36,7 +38,10 @@ class PidTarget:
             console = launch.console if launch and is_eb_itself else eb.console
             return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper, console=console)
         is_young = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
-        if self._ends_with_an_eb or (is_young and (is_eb_itself or "eb" in words)):
+        if self._ends_with_an_eb:
+            return None
+        if is_young and (is_eb_itself or "eb" in words):
+            self.awaits_eb = True
             return None
         return self._without_eb()
 

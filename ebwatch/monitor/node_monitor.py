@@ -148,6 +148,9 @@ class NodeMonitor:
         # Among thousands of directories a search is dear; the thorough one still comes on time.
         affordable = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE
         self._next_discovery = now + (affordable if affordable > _SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
+        if found is not None and found.awaits_eb:
+            self._next_discovery = now
+            self.wake()
         return found is not None and not was_pending
 
     def _take_locations(self, locations: Sequence[BuildLocation]) -> None:
