@@ -17,7 +17,7 @@ RATE = 100
 _LAST_TESTS = 100
 _ANY_TEST = re.compile(r"test_\w+_cpu_")
 _LAST_TEST = re.compile(r"test_last_\d+_cpu_")
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 class Log:
@@ -36,7 +36,7 @@ class Log:
 
 
 def check_counts(log):
-    builds = status(log.path.parent, log.path, timeout=_PATIENCE)
+    builds = status(log.path.parent, log.path, timeout=_TIMEOUT)
     seen = [{key: (build["tests"] or {}).get(key) for key in OUTCOMES} for build in builds]
     true = {key: log.counts[key] for key in OUTCOMES}
     if seen != [true]:
@@ -46,7 +46,7 @@ def check_counts(log):
 def first_frame(program, log, starts):
     def once():
         with log.open_in(program) as session:
-            return wait_for(session, _LAST_TEST if program == "ebwatch" else _ANY_TEST, _PATIENCE)
+            return wait_for(session, _LAST_TEST if program == "ebwatch" else _ANY_TEST, _TIMEOUT)
 
     return {"first_s": statistics.median(once() for _ in range(starts))}
 
@@ -78,14 +78,14 @@ def delay(program, log, probes):
 
 def _read_to_the_end(session, log):
     """The CPU seconds until the program fell quiet, with the whole log read."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while (left := deadline - time.monotonic()) > 0:
         _, cpu = session.settle(left)
         if psutil.Process(session.pid).status() == psutil.STATUS_ZOMBIE:
             raise give_up(session, "exited")
         if cpu is not None and _bytes_read(session) >= log.size:
             return cpu
-    raise give_up(session, f"was not done with the log after {_PATIENCE} s")
+    raise give_up(session, f"was not done with the log after {_TIMEOUT} s")
 
 
 def _bytes_read(session):
@@ -100,8 +100,8 @@ def _bytes_read(session):
 def _following(program, log):
     with log.open_in(program) as session, open(log.path, "ab", buffering=0) as file:
         if program == "toolong":  # it maps the file, which no count of bytes read shows
-            wait_for(session, _LAST_TEST, _PATIENCE)
-            session.settle(_PATIENCE)
+            wait_for(session, _LAST_TEST, _TIMEOUT)
+            session.settle(_TIMEOUT)
         else:
             _read_to_the_end(session, log)
         if program == "lnav":

@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from collections import Counter
-from unittest import mock
 
 from benchmarks import soak_writer
 from benchmarks.soak_gauge import Gauge
@@ -16,6 +15,7 @@ from ebwatch.discovery.finder import Finder
 from ebwatch.discovery.targets import Targets
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.service.loop import Service
+from ebwatch.service.poll_timer import PollTimer
 from ebwatch.system.allocator import use_one_arena
 from tests.rig import wait_for
 from tests.rig.webhook import Response, Webhook
@@ -82,13 +82,12 @@ class PacedMonitor(NodeMonitor):
     def __init__(self, week, log, config, step):
         super().__init__(Finder(Targets([str(log)]), []), config, week.clock)
         self.interval = step
-        self.wake = lambda: None
         self._week = week
 
-    def poll(self, sample_now=False):
+    def poll(self, sample_now=False, cannot_wait=False):
         self._week.advance()
         self.wake()
-        return super().poll(sample_now)
+        return super().poll(sample_now, cannot_wait)
 
 
 def count_deliveries(webhook):
@@ -107,22 +106,20 @@ def count_deliveries(webhook):
 def run(root, step):
     """Return what was wrong."""
     use_one_arena()  # as the command does
-    log, webhook, events, complaints = root / "pytorch.log", Webhook(), Counter(), []
+    log, webhook, events, errors = root / "pytorch.log", Webhook(), Counter(), []
     delivered = count_deliveries(webhook)
     week = Week(log, step)
     monitor = PacedMonitor(week, log, load_config({"webhook": webhook.url}, {}), step)
-    service = Service(monitor, complaints.append)
-    monitor.wake = service.wake
-    service.on_event = lambda event: events.update([event.event])
+    # The usual tenth of a real second or more between polls would add a quarter of an hour.
+    service = Service(monitor, errors.append, PollTimer(monitor, shortest_interval=0, cpu_share=float("inf")))
+    service.subscribe(lambda update: events.update(event.event for event in update.events))
     began = time.monotonic()
-    # The service rests a tenth of a real second or more between polls, which would add a quarter of an hour.
-    with mock.patch.multiple("ebwatch.service.loop", _FASTEST_POLL=0, _POLLING_SHARE=float("inf")):
-        service.start()
-        while not week.over.is_set():
-            at = week.clock.elapsed
-            wait_for(lambda at=at: week.over.is_set() or week.clock.elapsed > at, message="the service to poll again")
-        wait_for(lambda: service.snapshot.builds[0].ended, message="the end of the build to be seen")
-        service.stop()
+    service.start()
+    while not week.over.is_set():
+        at = week.clock.elapsed
+        wait_for(lambda at=at: week.over.is_set() or week.clock.elapsed > at, message="the service to poll again")
+    wait_for(lambda: service.snapshot.builds[0].ended, message="the end of the build to be seen")
+    service.stop()
     week.writer.wait()
     webhook.close()
 
@@ -140,4 +137,4 @@ def run(root, step):
     }
     faults = [f"{seen} {what}, not {true}" for what, (seen, true) in comparisons.items() if seen != true]
     faults += [f"no {name} alert was delivered" for name in ("stalled", "recovered") if not delivered[name]]
-    return [*week.gauge.faults(), *faults, *complaints]
+    return [*week.gauge.faults(), *faults, *errors]

@@ -23,7 +23,7 @@ from ebwatch.themes import load_theme
 from ebwatch.tui.app import Dashboard
 
 _DIRECTORIES = re.compile(r"(?<![\w.])/(?:[\w.+-]+/)+")
-_PATIENCE = 90
+_TIMEOUT = 90
 
 
 def anonymous(value):
@@ -60,7 +60,7 @@ def is_diagnosed(snapshot):
 
 async def photograph(service, size, keys):
     app = Dashboard(service, load_theme("dark"))
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     async with app.run_test(size=size) as pilot:
         while not is_diagnosed(service.snapshot):
             if time.monotonic() > deadline:

@@ -24,11 +24,13 @@ def state_directory(*parts: str) -> str:
     return state_path(*parts)
 
 
-def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600) -> None:
+def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600, world_readable: bool = False) -> None:
     """A reader, on this node or another, sees the old text or the new. Raises OSError."""
     temporary = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
+            if world_readable:  # whatever the umask
+                os.fchmod(file.fileno(), 0o644)
             file.writelines([text] if isinstance(text, str) else text)
         os.replace(temporary, path)
     finally:

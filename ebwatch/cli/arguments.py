@@ -72,23 +72,21 @@ _EXIT_STATUS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    """Raises UsageError, without the secrets that argparse would quote."""
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{mask_secrets(hide_urls(message))}. See `{self.prog} --help`")
 
 
-class _PrintCompletion(argparse.Action):
-    """Acts at once, like --version: a mistake in the config file must not spoil the start of every shell."""
-
-    def __call__(self, parser: argparse.ArgumentParser, namespace: object, shell: object, flag: object = None) -> None:
-        from ebwatch.cli.completion import script
-        from ebwatch.cli.console import say
-
-        say(script(str(shell)))
-        parser.exit()
+def _description(command: str) -> str:
+    if command != DEFAULT_COMMAND:
+        return COMMANDS[command]
+    listing = "\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())
+    return f"Where is the EasyBuild build, is it stuck, and why?\n\ncommands:\n{listing}"
 
 
-def _epilog(command: str, targeted: bool) -> str:
-    parts = [_TARGETS] if targeted else []
+def _epilog(command: str, takes_targets: bool) -> str:
+    parts = [_TARGETS] if takes_targets else []
     if command in _EXAMPLES:
         parts.append("\n  ".join(("examples:", *_EXAMPLES[command])))
     if command in _EXIT_STATUS:
@@ -97,28 +95,26 @@ def _epilog(command: str, targeted: bool) -> str:
 
 
 def make_parser(command: str) -> argparse.ArgumentParser:
-    watching, targeted = command in ("watch", "run", "demo"), command in ("watch", "status", "report")
-    listing = "\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())
+    keeps_watching = command in ("watch", "run", "demo")
+    takes_targets = command in ("watch", "status", "report")
     parser = _Parser(
         prog="ebwatch" if command == "watch" else f"ebwatch {command}",
-        description=f"Where is the EasyBuild build, is it stuck, and why?\n\ncommands:\n{listing}"
-        if command == "watch"
-        else COMMANDS[command],
-        epilog=_epilog(command, targeted),
+        description=_description(command),
+        epilog=_epilog(command, takes_targets),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.set_defaults(command=command)
     add = parser.add_argument
     if command == "completion":
-        add("shell", choices=SHELLS, action=_PrintCompletion, help="the shell to write the script for")
+        add("shell", choices=SHELLS, help="the shell to write the script for")
         return parser
     if command == "agent":
         return parser
     add("--version", action="version", version=f"ebwatch {__version__}")
     add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
     add("--json", action="store_true", help="print JSON")
-    if targeted:
+    if takes_targets:
         add("targets", nargs="*", metavar="TARGET", help="a log file, an eb-* directory or a glob")
         add("--pid", type=int, action="append", default=[], help="watch this process; repeats")
         add("--host", action="append", default=[], metavar="NAME", help="watch NAME or node[01-16] by ssh; repeats")
@@ -126,18 +122,19 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--remote-command", metavar="COMMAND", help="what runs ebwatch on a node (default: the same path as here)")
     if command != "doctor":
         add("--metrics-file", metavar="FILE", help="keep Prometheus metrics in FILE, for node_exporter")
+        add("--debug-log", metavar="FILE", help="append to FILE what was read and why each verdict was given")
     add("--stall-after", metavar="DURATION", help="how long an idle build may make no progress (default: 15m)")
     add("--busy-stall-after", metavar="DURATION", help="the same for one that only burns CPU (default: 2h)")
     add("--no-read-memory", dest="read_memory", action="store_const", const=False, help="never read a process's memory")
     add("--webhook", action="append", metavar="URL", help="send alerts to URL; repeats")
-    if watching or command == "doctor":
+    if keeps_watching or command == "doctor":
         add("--on-event", metavar="COMMAND", help="run COMMAND in a shell for each event, with its JSON on stdin")
         add("--heartbeat", metavar="URL", help="ping URL at once and then regularly, while ebwatch lives")
         add("--heartbeat-every", metavar="DURATION", help="the time between pings (default: 1m)")
         add("--ca-file", metavar="FILE", help="also trust the certificates in FILE when sending alerts")
     if command == "doctor":
         add("--send-test", action="store_true", help="try each alert channel; exit with status 1 if one fails")
-    if watching:
+    if keeps_watching:
         add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
         add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
         add("--exit-on-stall", action="store_true", help="exit with status 3 at the first stall")

@@ -10,7 +10,7 @@ import tempfile
 from typing import IO
 
 from ebwatch.base.errors import UsageError
-from ebwatch.cli.console import complain, say
+from ebwatch.cli.console import print_error, print_line
 from ebwatch.cli.relay import Relay
 
 _STDOUT, _STDERR = 1, 2
@@ -47,13 +47,13 @@ class BuildConsole:
         for relay in set(self._relays.values()):
             relay.start()
 
-    def say(self, line: str) -> None:
+    def print_line(self, line: str) -> None:
         with self._between_lines(_STDOUT):
-            say(line)
+            print_line(line)
 
-    def complain(self, line: str) -> None:
+    def print_error(self, line: str) -> None:
         with self._between_lines(_STDERR):
-            complain(line)
+            print_error(line)
 
     def finish_stdout(self) -> None:
         self._finish(_STDOUT)

@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from shlex import quote
 from typing import NamedTuple
 
+from ebwatch.base.errors import EXIT_OK
 from ebwatch.cli.arguments import COMMANDS, DEFAULT_COMMAND, make_parser
+from ebwatch.cli.console import print_line
+from ebwatch.config.load import Config
 from ebwatch.themes import theme_names
 
 _PATHS = ("FILE", "DIR", "PATH", "TARGET")
@@ -31,6 +34,11 @@ class _Command(NamedTuple):
     name: str
     options: list[_Option]
     operand: _Value | None
+
+
+def main(arguments: argparse.Namespace, config: Config) -> int:
+    print_line(script(arguments.shell))
+    return EXIT_OK
 
 
 def script(shell: str) -> str:

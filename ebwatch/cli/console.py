@@ -23,7 +23,7 @@ def write_bytes(data: bytes, descriptor: int) -> bool:
     return True
 
 
-def write(text: str, stream: TextIO | None) -> bool:
+def _write_line(text: str, stream: TextIO | None) -> bool:
     """Returns whether anyone is still there to read it."""
     if stream is None:
         return False
@@ -33,12 +33,12 @@ def write(text: str, stream: TextIO | None) -> bool:
         return False
 
 
-def say(text: str) -> bool:
-    return write(text, sys.__stdout__)
+def print_line(text: str) -> bool:
+    return _write_line(text, sys.__stdout__)
 
 
-def complain(text: str) -> None:
-    write(f"ebwatch: {printable(text)}", sys.__stderr__)
+def print_error(text: str) -> None:
+    _write_line(f"ebwatch: {printable(text)}", sys.__stderr__)
 
 
 def is_terminal() -> bool:

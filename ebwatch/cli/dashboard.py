@@ -7,60 +7,59 @@ import gc
 import os
 import signal
 import threading
-from collections import deque
+from typing import Literal
 
-from ebwatch.cli.hangup import let_go_of_terminal, on_hangup
+from ebwatch.cli.hangup import detach_from_terminal, on_hangup
 from ebwatch.cli.printer import Printer
-from ebwatch.cli.terminal_output import Screen, drawing_on_stdout
+from ebwatch.cli.terminal_output import TerminalOutput, terminal_output
 from ebwatch.interface import Update
 from ebwatch.service.loop import Service
 from ebwatch.themes import ThemeSpec
 
-HUNG_UP = "hung up"
-TERMINATED = "terminated"
-_FIRST_LOOK_SECONDS = 0.2
+# With "cancel", the user has quit and wants the build that ebwatch started to be cancelled.
+CloseReason = Literal["quit", "cancel", "hung-up", "terminated"]
+_FIRST_SNAPSHOT_SECONDS = 0.2
 
 
 def show_dashboard(
     service: Service,
     theme: ThemeSpec,
     arguments: argparse.Namespace,
-    printer: Printer,
-    until: threading.Event | None = None,
-) -> str | None:
-    """Returns HUNG_UP, TERMINATED, or the user's choice about the build that ebwatch started.
+    errors: Printer,
+    build_ended: threading.Event | None = None,
+) -> CloseReason:
+    """Starts the service. `build_ended` is given if ebwatch started the build.
 
-    `until` is set when that build has ended. The last writes to a frozen terminal may still wait in `printer`.
+    On return, the last writes to a frozen terminal may still wait in `errors`.
     """
-    complaints: deque[str] = deque(maxlen=20)
-    service.complain = complaints.append
-    service.start()
-    try:
-        with drawing_on_stdout(printer) as screen:
-            for build in service.first_look(_FIRST_LOOK_SECONDS).builds[:1]:
-                if build.loading is not None and build.output:
-                    screen.show_end_of_log(build)
-            return _run(service, theme, arguments, screen, until)
-    finally:
-        service.complain = printer
-        for line in list(complaints):
-            printer(line)
+    with errors.deferring_lines(), terminal_output(errors) as terminal:
+        service.start()
+        for build in service.wait_for_snapshot(_FIRST_SNAPSHOT_SECONDS).builds[:1]:
+            if build.loading is not None and build.output:
+                terminal.show_end_of_log(build)
+        return _run(service, theme, arguments, terminal, build_ended)
 
 
 def _run(
-    service: Service, theme: ThemeSpec, arguments: argparse.Namespace, screen: Screen, until: threading.Event | None
-) -> str | None:
+    service: Service,
+    theme: ThemeSpec,
+    arguments: argparse.Namespace,
+    terminal: TerminalOutput,
+    build_ended: threading.Event | None,
+) -> CloseReason:
     gc.disable()  # what an import makes is there to stay, so searching it for garbage only delays the first frame
     from ebwatch.tui.app import Dashboard
+    from ebwatch.tui.toolkit.textual_internals import drawing_on
 
     gc.freeze()
     gc.enable()
-    app = Dashboard(service, theme, owns_build=until is not None)
-    hung_up = threading.Lock()
+    with drawing_on(terminal):
+        app = Dashboard(service, theme, owns_build=build_ended is not None)
+    hung_up = threading.Lock()  # taken once, by whoever notices first
     terminated = threading.Event()
 
     def close() -> None:
-        screen.stop_waiting()
+        terminal.stop_waiting()
         app.close()
 
     def terminate(number: int, frame: object) -> None:
@@ -77,19 +76,21 @@ def _run(
 
     def hang_up() -> None:
         if hung_up.acquire(blocking=False):
-            let_go_of_terminal()
+            detach_from_terminal()
             close()
 
     if arguments.exit_on_stall:
         service.subscribe(exit_on_stall)
-    if until is None:
+    if build_ended is None:
         signal.signal(signal.SIGTERM, terminate)
     else:
-        threading.Thread(target=close_with_build, args=(until,), name="close-dashboard", daemon=True).start()
+        threading.Thread(target=close_with_build, args=(build_ended,), name="close-dashboard", daemon=True).start()
     on_hangup(hang_up)
+    choice = None
     on_suspend = signal.getsignal(signal.SIGTSTP)
     try:
-        choice = app.run()
+        with drawing_on(terminal):  # and not on stderr, which may be redirected to a file
+            choice = app.run()
     except OSError:
         if os.isatty(1):
             raise
@@ -99,5 +100,7 @@ def _run(
     if not os.isatty(1):  # Textual can give up on a dead terminal before the hang-up is noticed
         hang_up()
     if terminated.is_set():
-        return TERMINATED
-    return HUNG_UP if hung_up.locked() else choice
+        return "terminated"
+    if hung_up.locked():
+        return "hung-up"
+    return "cancel" if choice == "cancel" else "quit"

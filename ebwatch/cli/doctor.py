@@ -6,7 +6,7 @@ import argparse
 
 from ebwatch.alerts.send_test import send_test
 from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, UsageError
-from ebwatch.cli.console import complain, say
+from ebwatch.cli.console import print_error, print_line
 from ebwatch.codec import to_json
 from ebwatch.config.load import Config
 from ebwatch.model import SCHEMA
@@ -22,15 +22,17 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     deliveries = send_test(config) if arguments.send_test else ()
     failed = [delivery.channel for delivery in deliveries if delivery.state != "sent"]
     if failed:
-        complain(f"the test alert did not reach {', '.join(failed)}")
+        print_error(f"the test alert did not reach {', '.join(failed)}")
     status = EXIT_FAILED if failed else EXIT_OK
     if arguments.json:
-        say(to_json({"schema": SCHEMA, "sources": sources, "deliveries": deliveries}, indent=2))
+        print_line(to_json({"schema": SCHEMA, "sources": sources, "deliveries": deliveries}, indent=2))
         return status
     for source in sources:
-        say(f"{source.name:<13}{'available' if source.available else 'NOT AVAILABLE':<15}{source.detail}")
+        print_line(f"{source.name:<13}{'available' if source.available else 'NOT AVAILABLE':<15}{source.detail}")
         if source.remedy:
-            say(f"{'':<28}{source.remedy}")
+            print_line(f"{'':<28}{source.remedy}")
     for delivery in deliveries:
-        say(f"{delivery.channel:<12} {'sent' if delivery.state == 'sent' else 'FAILED':<15}{delivery.detail}".rstrip())
+        print_line(
+            f"{delivery.channel:<12} {'sent' if delivery.state == 'sent' else 'FAILED':<15}{delivery.detail}".rstrip()
+        )
     return status

@@ -24,7 +24,7 @@ def on_hangup(react: Callable[[], None]) -> None:
     threading.Thread(target=wait, name="hang-up", daemon=True).start()
 
 
-def let_go_of_terminal() -> None:
+def detach_from_terminal() -> None:
     """Every use of a dead terminal fails."""
     with contextlib.suppress(OSError), open(os.devnull, "r+b", buffering=0) as nowhere:
         terminal = os.fstat(1).st_rdev

@@ -7,49 +7,45 @@ import threading
 import time
 
 from ebwatch.alerts.events import is_announced, make_event
-from ebwatch.cli.console import complain, say
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.printer import Printer
 from ebwatch.codec import to_json
-from ebwatch.interface import Update
-from ebwatch.model import Event, Snapshot
+from ebwatch.model import ENDED, Event, EventName, Snapshot
 from ebwatch.render.status import headline
-from ebwatch.service.loop import Service
+from ebwatch.service.loop import Service, ServiceUpdate
 
 
 def event_line(event: Event, as_json: bool) -> str:
     return to_json(event) if as_json else f"{event.time} {event.event.upper()} {event.text}"
 
 
-class Headless:
-    def __init__(self, service: Service, arguments: argparse.Namespace) -> None:
+class EventPrinter:
+    """Prints the service's events, and sets `done` when there is no more reason to watch."""
+
+    def __init__(self, service: Service, arguments: argparse.Namespace, output: Printer, errors: Printer) -> None:
         self.done = threading.Event()
         self._service = service
         self._arguments = arguments
-        self._say, self._complain = Printer(say), Printer(complain)
-        self._listed = False
-        service.on_event = self._print
-        service.complain = self._complain
-        service.subscribe(self._look)
-        on_hangup(self._lose_reader)
-
-    def close(self, timeout: float | None) -> None:
-        self._say.close(timeout)
-        self._complain.close(timeout)
+        self._output, self._errors = output, errors
+        self._has_listed_leftovers = False
+        service.subscribe(self._on_update)
+        on_hangup(self._on_reader_gone)
 
     def _print(self, event: Event) -> None:
-        self._say(event_line(event, self._arguments.json))
+        self._output(event_line(event, self._arguments.json))
 
-    def _lose_reader(self) -> None:
-        if not self._service.dispatcher.has_channels:
+    def _on_reader_gone(self) -> None:
+        if not self._service.sends_alerts:
             self.done.set()
 
-    def _look(self, update: Update) -> None:
+    def _on_update(self, update: ServiceUpdate) -> None:
+        for event in update.events:
+            self._print(event)
         snapshot = update.snapshot
         if snapshot.is_loading:
             return
-        if not self._listed:
-            self._listed = True
+        if not self._has_listed_leftovers:
+            self._has_listed_leftovers = True
             self._list_leftovers(snapshot)
         watched = [build for build in snapshot.builds if not build.leftover]
         if self._arguments.exit_on_stall and any(build.state == "stalled" for build in watched):
@@ -60,16 +56,18 @@ class Headless:
     def _list_leftovers(self, snapshot: Snapshot) -> None:
         leftovers = [build for build in snapshot.builds if build.leftover]
         only_leftovers = len(leftovers) == len(snapshot.builds)
-        if only_leftovers and self._service.monitor.names_a_build and not self._arguments.forever:
+        if only_leftovers and self._service.source.names_a_build and not self._arguments.forever:
             for build in leftovers:
-                name = "warning" if build.gone else build.state
+                name: EventName = "warning"
+                if build.state in ENDED and not build.gone:
+                    name = build.state
                 self._print(make_event(name, build, time.time(), "It has ended, and nothing tells how."))
             self.done.set()
             return
         for line in (*map(headline, leftovers), *snapshot.notes):
-            self._complain(line)
+            self._errors(line)
         for build in snapshot.builds:
             if build.state == "unknown" and build.notes and not build.leftover:
-                self._complain(f"{build.title}: {build.notes[-1]}")
+                self._errors(f"{build.title}: {build.notes[-1]}")
         if only_leftovers:
-            self._complain("Waiting for a build.")
+            self._errors("Waiting for a build.")

@@ -2,29 +2,49 @@
 
 from __future__ import annotations
 
+import argparse
 import importlib
 import os
 import signal
+import sys
 from collections.abc import Sequence
 
+from ebwatch import __version__
+from ebwatch.base import debug_log
 from ebwatch.base.errors import EXIT_USAGE, UsageError
 from ebwatch.cli.arguments import parse_arguments
-from ebwatch.cli.console import complain
+from ebwatch.cli.console import print_error
 from ebwatch.config.load import Config, load_config
 from ebwatch.system.allocator import use_one_arena
+
+# An agent gets its settings from the end that started it. A bad setting must not spoil the start of every shell.
+_COMMANDS_WITHOUT_CONFIG = ("agent", "completion")
+# URLs and command lines can hold a secret of any shape.
+_SECRET_OPTIONS = ("webhook", "heartbeat", "on_event", "remote_command", "build_command")
 
 
 def main(argv: Sequence[str]) -> int:
     use_one_arena()
     try:
         arguments = parse_arguments(argv)
-        # An agent gets its settings from the end that started it.
-        config = Config() if arguments.command == "agent" else load_config(vars(arguments), os.environ)
+        if getattr(arguments, "debug_log", None) is not None:
+            _start_debug_log(arguments)
+        config = Config() if arguments.command in _COMMANDS_WITHOUT_CONFIG else load_config(vars(arguments), os.environ)
         # Only the chosen command is imported: `status` must not pay for Textual.
         status: int = importlib.import_module(f"ebwatch.cli.{arguments.command}").main(arguments, config)
     except UsageError as error:
-        complain(str(error))
+        print_error(str(error))
         return EXIT_USAGE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
+
+
+def _start_debug_log(arguments: argparse.Namespace) -> None:
+    debug_log.start(arguments.debug_log)
+    debug_log.write(f"ebwatch {__version__}, Python {sys.version.split()[0]}, Linux {os.uname().release}")
+    for name, value in vars(arguments).items():
+        if name in _SECRET_OPTIONS and value:
+            debug_log.write(f"option {name} is given")
+        elif value or (name == "read_memory" and value is False):
+            debug_log.write(f"option {name}: {value}")

@@ -5,19 +5,19 @@ from __future__ import annotations
 import argparse
 
 from ebwatch.base.errors import UsageError
-from ebwatch.cli.common import exit_status, look_once
-from ebwatch.cli.console import complain, say
+from ebwatch.cli.common import exit_status, relevant_builds, take_snapshot
+from ebwatch.cli.console import print_error, print_line
 from ebwatch.codec import to_json
 from ebwatch.config.load import Config
 from ebwatch.render.report import report
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
-    snapshot = look_once(arguments, config)
+    snapshot = take_snapshot(arguments, config)
     for note in snapshot.notes:
-        complain(note)
+        print_error(note)
     if not snapshot.builds:
         raise UsageError("there is no build to report on. Name its log or its eb-* directory")
-    text = report([build for build in snapshot.builds if not build.leftover] or snapshot.builds)
-    say(to_json({"schema": snapshot.schema, "markdown": text}) if arguments.json else text)
+    text = report(relevant_builds(snapshot))
+    print_line(to_json({"schema": snapshot.schema, "markdown": text}) if arguments.json else text)
     return exit_status(snapshot, count_stalls=False)

@@ -18,18 +18,19 @@ from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line
 from ebwatch.cli.printer import Printer
 from ebwatch.cli.suspend import refuse_to_suspend
-from ebwatch.cli.watch import make_service, wants_dashboard
+from ebwatch.cli.watch import wants_dashboard
 from ebwatch.config.load import Config
 from ebwatch.discovery.finder import Finder
 from ebwatch.discovery.targets import Targets
 from ebwatch.follow.location import Launch, console_file
-from ebwatch.model import Event, Snapshot
+from ebwatch.model import EventName, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.render.status import headline
+from ebwatch.service.loop import Service, ServiceUpdate
 from ebwatch.service.metrics_file import check_path
 from ebwatch.themes import load_theme
 
-_UNSAID_BY_EB = ("stalled", "reminder", "recovered", "warning", "died")
+_NOT_PRINTED_BY_EB: tuple[EventName, ...] = ("stalled", "reminder", "recovered", "warning", "died")
 _LAST_LINES_SECONDS = 2.0
 
 
@@ -41,46 +42,47 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         check_path(config.metrics_file)
     dashboard = wants_dashboard(arguments)
     console = BuildConsole(behind_dashboard=dashboard)
-    console_of_errors = console_file(os.getpid(), console.stderr.fileno() if console.stderr else 2)
-    build = _start(arguments.build_command, console, config)
+    stderr_file = console_file(os.getpid(), console.stderr.fileno() if console.stderr else 2)
+    output, errors = Printer(console.print_line, "stdout"), Printer(console.print_error, "stderr")
+    refuse_to_suspend(errors)
+    build = _start_build(arguments.build_command, console, config)
     ended = _watch_for_exit(build)
     signalled = _forward_signals(build)
     console.start_copying()
-    events_wanted = arguments.headless or arguments.json
-    output, errors = Printer(console.say), Printer(console.complain)
-    lines = output if events_wanted else errors
-    finder = Finder(Targets([]), launch=Launch(build.pid, console_of_errors))
-    service = make_service(NodeMonitor(finder, config), errors)
+    finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file))
+    service = Service(NodeMonitor(finder, config), errors)
     stalled = threading.Event()
 
-    def announce(event: Event) -> None:
+    def print_events(update: ServiceUpdate) -> None:
         """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
-        if events_wanted or (not dashboard and event.event in _UNSAID_BY_EB):
-            lines(event_line(event, arguments.json))
-        if arguments.exit_on_stall and event.event == "stalled":
-            stalled.set()
+        for event in update.events:
+            if arguments.headless or arguments.json:
+                output(event_line(event, arguments.json))
+            elif not dashboard and event.event in _NOT_PRINTED_BY_EB:
+                errors(event_line(event, as_json=False))
+            if arguments.exit_on_stall and event.event == "stalled":
+                stalled.set()
 
-    service.on_event = announce
-    refuse_to_suspend(lambda line: service.complain(line))
-    if not dashboard:
+    service.subscribe(print_events)
+    if dashboard:
+        from ebwatch.cli.dashboard import show_dashboard
+
+        reason = show_dashboard(service, theme, arguments, errors, build_ended=ended)
+        keeps_watching = reason == "hung-up" and service.sends_alerts
+        if reason == "cancel":
+            _send_signal(build, signal.SIGINT)
+            ended.wait()
+    else:
         on_hangup(lambda: None)
         service.start()
-        stays = True
-    else:
-        from ebwatch.cli.dashboard import HUNG_UP, show_dashboard
-
-        choice = show_dashboard(service, theme, arguments, errors, until=ended)
-        stays = choice == HUNG_UP and service.dispatcher.has_channels
-        if choice == "cancel":
-            _send(build, signal.SIGINT)
-            ended.wait()
-    while stays and not ended.wait(0.25) and not stalled.is_set():
+        keeps_watching = True
+    while keeps_watching and not ended.wait(0.25) and not stalled.is_set():
         pass
     has_ended = ended.is_set()
     service.stop(expects_ending=has_ended)
 
     if dashboard:  # through the printer that restores the terminal, so as to come after that
-        errors.submit(partial(console.say, _sign_off(service.snapshot or Snapshot(), console)))
+        errors.submit(partial(console.print_line, _summary(service.snapshot or Snapshot(), console)))
     if has_ended:
         output.submit(console.finish_stdout)
         errors.submit(console.finish_stderr)
@@ -97,7 +99,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _sign_off(snapshot: Snapshot, console: BuildConsole) -> str:
+def _summary(snapshot: Snapshot, console: BuildConsole) -> str:
     lines = [line for build in snapshot.builds for line in (headline(build), build.error) if line]
     lines += [f"The console output of the build is in {printable(path)}" for path in console.paths]
     return "\n".join(lines)
@@ -117,7 +119,7 @@ def _wait_briefly(printers: list[Printer]) -> None:
         printer.written().wait(deadline - time.monotonic())
 
 
-def _start(command: list[str], console: BuildConsole, config: Config) -> subprocess.Popen[bytes]:
+def _start_build(command: list[str], console: BuildConsole, config: Config) -> subprocess.Popen[bytes]:
     """In a session of its own, with no pipe to ebwatch: nothing that happens to ebwatch or its terminal reaches it."""
     environment = _callers_environment(config)
     if console.shown_in_terminal:
@@ -145,7 +147,7 @@ def _callers_environment(config: Config) -> dict[bytes, bytes]:
     return {name: value for name, _, value in entries if name and not config.holds_secret(os.fsdecode(value))}
 
 
-def _send(build: subprocess.Popen[bytes], number: int) -> None:
+def _send_signal(build: subprocess.Popen[bytes], number: int) -> None:
     # The pid cannot have been reused: the process is collected only at the very end.
     if build.returncode is None:
         with contextlib.suppress(OSError):
@@ -157,7 +159,7 @@ def _forward_signals(build: subprocess.Popen[bytes]) -> threading.Event:
     signalled = threading.Event()
 
     def forward(number: int, frame: object) -> None:
-        _send(build, number)
+        _send_signal(build, number)
         signalled.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):

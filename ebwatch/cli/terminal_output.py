@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -26,7 +25,7 @@ def _has_unicode() -> bool:
     return not locale or "utf8" in locale.lower().replace("-", "")
 
 
-class Screen:
+class TerminalOutput:
     """Stands in for the stream that Textual draws on. Textual would hang for ever after one failed write."""
 
     def __init__(self, printer: Printer) -> None:
@@ -78,14 +77,12 @@ class Screen:
 
 
 @contextlib.contextmanager
-def drawing_on_stdout(printer: Printer) -> Iterator[Screen]:
-    """Textual draws on stderr, which may be redirected to a file."""
-    original, screen = sys.__stderr__, Screen(printer)
-    sys.__stderr__ = screen  # type: ignore[misc,assignment]
+def terminal_output(printer: Printer) -> Iterator[TerminalOutput]:
+    """Leaves the alternate screen at the end, if the dashboard has not."""
+    screen = TerminalOutput(printer)
     try:
         yield screen
     finally:
-        sys.__stderr__ = original  # type: ignore[misc]
         screen.stop_waiting()
         if screen.is_alternate:
             screen.write(_LEAVE)

@@ -5,18 +5,16 @@ from __future__ import annotations
 import argparse
 import signal
 import threading
-from typing import Callable
 
-from ebwatch.cli.common import exit_status, make_monitor
-from ebwatch.cli.console import complain, is_terminal
-from ebwatch.cli.headless import Headless
+from ebwatch.cli.common import exit_status, make_source
+from ebwatch.cli.console import is_terminal, print_error, print_line
+from ebwatch.cli.headless import EventPrinter
 from ebwatch.cli.printer import Printer
 from ebwatch.config.load import Config
 from ebwatch.interface import Update
 from ebwatch.model import Snapshot
 from ebwatch.monitor.source import SnapshotSource
 from ebwatch.service.loop import Service
-from ebwatch.service.metrics_file import MetricsFile
 from ebwatch.themes import ThemeSpec, load_theme
 
 _LAST_LINES_SECONDS = 1.0
@@ -27,58 +25,56 @@ def wants_dashboard(arguments: argparse.Namespace) -> bool:
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
-    return watch(make_monitor(arguments, config), arguments)
+    return watch(make_source(arguments, config), arguments)
 
 
-def make_service(monitor: SnapshotSource, complain: Callable[[str], None]) -> Service:
-    service = Service(monitor, complain)
-    if monitor.config.metrics_file is not None:
-        metrics = MetricsFile(monitor.config.metrics_file, lambda line: service.complain(line))
-        service.on_snapshot, service.on_stop = metrics.update, metrics.close
-    return service
-
-
-def watch(monitor: SnapshotSource, arguments: argparse.Namespace) -> int:
-    theme = load_theme(monitor.config.theme)
-    service = make_service(monitor, complain)
+def watch(source: SnapshotSource, arguments: argparse.Namespace) -> int:
+    theme = load_theme(source.config.theme)
+    errors = Printer(print_error, "stderr")
+    service = Service(source, errors)
     if wants_dashboard(arguments):
-        _watch_in_dashboard(service, theme, arguments)
+        _watch_in_dashboard(service, theme, arguments, errors)
     else:
-        headless = Headless(service, arguments)
-        service.start()
-        in_a_hurry = wait_until_told(headless.done)
-        service.stop()
-        headless.close(timeout=_LAST_LINES_SECONDS if in_a_hurry else None)
+        _watch_headless(service, arguments, errors)
     return exit_status(service.snapshot or Snapshot(), count_stalls=arguments.exit_on_stall)
 
 
-def _watch_in_dashboard(service: Service, theme: ThemeSpec, arguments: argparse.Namespace) -> None:
-    from ebwatch.cli.dashboard import HUNG_UP, TERMINATED, show_dashboard
-
-    printer = Printer(complain)
-    outcome = show_dashboard(service, theme, arguments, printer)
-    if outcome == HUNG_UP and service.dispatcher.has_channels:
-        wait_until_told(_no_build_left(service, arguments))
+def _watch_headless(service: Service, arguments: argparse.Namespace, errors: Printer) -> None:
+    output = Printer(print_line, "stdout")
+    event_printer = EventPrinter(service, arguments, output, errors)
+    service.start()
+    signalled = _wait_for_event_or_signal(event_printer.done)
     service.stop()
-    if outcome not in (HUNG_UP, TERMINATED):
-        wait_until_told(printer.written())
-    printer.close(_LAST_LINES_SECONDS)
+    for printer in (output, errors):
+        printer.close(timeout=_LAST_LINES_SECONDS if signalled else None)
+
+
+def _watch_in_dashboard(service: Service, theme: ThemeSpec, arguments: argparse.Namespace, errors: Printer) -> None:
+    from ebwatch.cli.dashboard import show_dashboard
+
+    reason = show_dashboard(service, theme, arguments, errors)
+    if reason == "hung-up" and service.sends_alerts:
+        _wait_for_event_or_signal(_no_build_left(service, arguments))
+    service.stop()
+    if reason not in ("hung-up", "terminated"):
+        _wait_for_event_or_signal(errors.written())
+    errors.close(_LAST_LINES_SECONDS)
 
 
 def _no_build_left(service: Service, arguments: argparse.Namespace) -> threading.Event:
     done = threading.Event()
 
-    def look(update: Update) -> None:
+    def on_update(update: Update) -> None:
         live = [build for build in update.snapshot.builds if not build.ended and not build.leftover]
         if not live or (arguments.exit_on_stall and any(build.state == "stalled" for build in live)):
             done.set()
 
-    service.subscribe(look)
+    service.subscribe(on_update)
     return done
 
 
-def wait_until_told(done: threading.Event) -> bool:
-    """Until `done`, or else SIGTERM or Ctrl-C, for which it returns true. A second Ctrl-C gives up the last alerts."""
+def _wait_for_event_or_signal(done: threading.Event) -> bool:
+    """Returns whether SIGTERM or Ctrl-C ended the wait. A second Ctrl-C gives up the last alerts."""
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: signals.append(number))

@@ -174,7 +174,10 @@ def main(arguments: list[str]) -> int:
     try:
         for number in STOP_SIGNALS:
             signal.signal(number, _stop)
-        threading.Thread(target=_stop_when_parent_has_gone, args=(threading.get_ident(),), daemon=True).start()
+        main_thread = threading.get_ident()
+        threading.Thread(
+            target=_stop_when_parent_has_gone, args=(main_thread,), name="watch-parent", daemon=True
+        ).start()
         Build(directory).run()
         # The logs stay for the watcher until it has gone.
         while True:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import threading
+from collections import deque
 from typing import Callable
 
 from ebwatch.base.background import WorkQueue
@@ -14,20 +14,16 @@ class LogPageServer:
 
     def __init__(self, read_log: Callable[[LogRequest], LogPage]) -> None:
         self._read_log = read_log
-        self._lock = threading.Lock()
-        self._waiting: tuple[LogRequest, Callable[[LogPage], None]] | None = None
+        self._waiting: deque[tuple[LogRequest, Callable[[LogPage], None]]] = deque(maxlen=1)
         # Not a BackgroundCall: the page of an earlier request is no answer to a later one.
         self._queue = WorkQueue("log-pages")
 
     def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
         """Returns at once, and calls `reply` from another thread."""
-        with self._lock:
-            self._waiting = (request, reply)
+        self._waiting.append((request, reply))
         self._queue.submit(self._answer_newest)
 
     def _answer_newest(self) -> None:
-        with self._lock:
-            waiting, self._waiting = self._waiting, None
-        if waiting is not None:
-            request, reply = waiting
+        if self._waiting:
+            request, reply = self._waiting.pop()
             reply(self._read_log(request))

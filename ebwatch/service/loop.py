@@ -1,4 +1,4 @@
-"""The loop behind every front end: poll, turn changes into events, send them, and tell the listeners."""
+"""The loop behind every front end: poll, turn changes into events, send them, and update the listeners."""
 
 from __future__ import annotations
 
@@ -6,206 +6,239 @@ import os
 import threading
 import time
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
-from ebwatch.alerts.events import EventDetector, make_event
-from ebwatch.alerts.send_test import own_event
+from ebwatch.alerts.events import EventDetector, make_event, own_event
+from ebwatch.base import debug_log
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import BUG_WARNING, Event, Snapshot
 from ebwatch.monitor.source import SnapshotSource
-from ebwatch.service.desk import Desk
-from ebwatch.service.poll_timer import PollTimer
+from ebwatch.service.exports import SLOW_SAVE_SECONDS, ExportQueue
+from ebwatch.service.log_requests import LogPageServer
+from ebwatch.service.metrics_file import MetricsFile
+from ebwatch.service.poll_timer import SHORTEST_INTERVAL, PollTimer
+from ebwatch.service.snooze import Snooze
 from ebwatch.service.trends import Trends
 
-# Slurm kills 30 s after its SIGTERM.
-_CLOSING_SECONDS = 26.0
-_LAST_READING_SECONDS = 6.0
+_STOP_SECONDS = 26.0  # Slurm kills 30 s after its SIGTERM
+_LAST_READ_SECONDS = 6.0
 _LAST_POLL_SECONDS = 5.0
-LAST_ALERT_SECONDS = 20.0
-_FASTEST_POLL = 0.1
-_POLLING_SHARE = 0.04  # of one core
-_FRONT_END_SECONDS = 1.0
+_LAST_ALERT_SECONDS = 20.0
+_FIRST_FRAME_SECONDS = 1.0
+_OUTCOME_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class ServiceUpdate(Update):
+    """An update, with the events that have happened since the one before it."""
+
+    events: tuple[Event, ...] = ()
 
 
 class Service:
-    def __init__(self, monitor: SnapshotSource, complain: Callable[[str], None]) -> None:
-        self.monitor = monitor
+    """Watches a source in a thread of its own. `print_error` is called from any thread, and must return at once."""
+
+    def __init__(
+        self, source: SnapshotSource, print_error: Callable[[str], None], timer: PollTimer | None = None
+    ) -> None:
+        self.source = source
         self.snapshot: Snapshot | None = None
-        self.on_event: Callable[[Event], None] = lambda event: None
-        self.on_snapshot: Callable[[Snapshot], None] = lambda snapshot: None
-        self.on_stop: Callable[[Snapshot], None] = lambda snapshot: None
-        self.complain = complain
-        monitor.wake = self.wake
-        self._wake, self._asked = threading.Event(), threading.Event()
-        self.dispatcher = Dispatcher(monitor.config, self._publish, lambda line: self.complain(line))
-        self._listeners: list[Callable[[Update], None]] = []
-        self._actions: deque[Action] = deque(maxlen=10)
-        self._announcer = EventDetector()
-        self._desk = Desk(monitor.read_log)
-        self._untold: set[str] = set()
-        self._recorder = Trends()
-        self._trends: dict[str, Trend] = {}
-        self._subscribed, self._looked = threading.Event(), threading.Event()
+        self._print_error = print_error
+        self._timer = timer or PollTimer(source)
+        source.wake = self._timer.poll_soon
+        self._thread = threading.Thread(target=self._run, name="poll", daemon=True)
+        self._failed_polls = 0  # in a row
         self._read_until: float | None = None  # set by `stop`
         self._expects_ending = False
-        self._bugs = 0  # polls in a row that raised
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._pacer = PollTimer(monitor, self.wake)
 
-    def subscribe(self, listener: Callable[[Update], None]) -> None:
-        self._listeners.append(listener)
-        if self.snapshot is not None:
-            listener(self._update(self.snapshot))
-        self._subscribed.set()
+        self._publishing = threading.Lock()
+        self._listeners: list[Callable[[ServiceUpdate], None]] = []
+        self._has_listener, self._has_snapshot = threading.Event(), threading.Event()
+        self._unpublished_events: list[Event] = []
+        self._trend_recorder = Trends()
+        self._trends: dict[str, Trend] = {}
+
+        self._actions: deque[Action] = deque(maxlen=10)
+        self._outcome: str | None = None
+        self._outcome_expires = 0.0
+        self._snooze = Snooze()
+        self._exports = ExportQueue(on_done=self._timer.poll_now)
+        self._log_pages = LogPageServer(source.read_log)
+
+        metrics_path = source.config.metrics_file
+        self._metrics = None if metrics_path is None else MetricsFile(metrics_path, print_error)
+        self._event_detector = EventDetector()
+        self._dispatcher = Dispatcher(source.config, self._publish, print_error)
+
+    @property
+    def sends_alerts(self) -> bool:
+        return self._dispatcher.has_channels
+
+    def subscribe(self, listener: Callable[[ServiceUpdate], None]) -> None:
+        """Listeners are called from any thread, but one call at a time. They must return at once."""
+        with self._publishing:
+            self._listeners.append(listener)
+            if self.snapshot is not None:
+                listener(self._make_update(self.snapshot, events=()))
+        self._has_listener.set()
 
     def act(self, action: Action) -> None:
         self._actions.append(action)
-        self._hurry()
+        self._timer.poll_now()
 
     def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
-        self._desk.read_log(request, reply)
+        self._log_pages.read_log(request, reply)
 
     def start(self) -> None:
         self._thread.start()
 
-    def first_look(self, timeout: float) -> Snapshot:
-        self._looked.wait(timeout)
+    def wait_for_snapshot(self, timeout: float) -> Snapshot:
+        """An empty one if the first poll takes longer."""
+        self._has_snapshot.wait(timeout)
         return self.snapshot or Snapshot()
 
-    def wake(self) -> None:
-        self._wake.set()
-
     def stop(self, expects_ending: bool = False) -> None:
-        """Take a last look, and wait for the alerts to go out. With `expects_ending`, the build has just exited."""
+        """Poll a last time, and wait for the alerts to go out. With `expects_ending`, the build has just exited."""
         began = time.monotonic()
-        self._expects_ending, self._read_until = expects_ending, began + _LAST_READING_SECONDS
-        self._hurry()
-        self._thread.join(_LAST_READING_SECONDS + _LAST_POLL_SECONDS)
-        self.monitor.close()
-        self.on_stop(self.snapshot or Snapshot())
-        self.dispatcher.close(min(LAST_ALERT_SECONDS, began + _CLOSING_SECONDS - time.monotonic()))
-
-    def _hurry(self) -> None:
-        self._asked.set()
-        self.wake()
+        deadline = began + _STOP_SECONDS
+        self._expects_ending, self._read_until = expects_ending, began + _LAST_READ_SECONDS
+        self._timer.poll_now()
+        self._thread.join(_LAST_READ_SECONDS + _LAST_POLL_SECONDS)
+        self.source.close()
+        if self._metrics is not None:
+            self._metrics.close(self.snapshot or Snapshot())
+        self._dispatcher.close(min(_LAST_ALERT_SECONDS, deadline - time.monotonic()))
+        if not self._exports.flush(min(SLOW_SAVE_SECONDS, deadline - time.monotonic())):
+            self._print_error("Not saved: the state directory does not answer.")
 
     def _run(self) -> None:
         while True:
-            self._wake.clear()
-            self._asked.clear()
-            read_until = self._read_until
-            started, used = time.monotonic(), time.process_time()
-            is_late = read_until is not None and started >= read_until
-            try:
-                loading = self._step(sample_now=read_until is not None, cannot_wait=is_late)
-            except Exception as error:  # a watcher that has silently died is worse than none
-                if os.environ.get("EBWATCH_DEBUG"):
-                    raise
-                loading = False
-                self._report_bug(error)
-            if read_until is not None:
-                if is_late or not self._awaits_ending():
-                    return
-                time.sleep(0 if loading else _FASTEST_POLL)
-                continue
-            if loading and not self._subscribed.is_set():
+            self._timer.begin_poll()
+            if self._read_until is not None:  # checked after `begin_poll`, which would clear the wake-up of `stop`
+                self._poll_until_ended(self._read_until)
+                return
+            if not self._try_poll():
+                self._timer.wait_for_next_poll(self.snapshot or Snapshot())
+            elif not self._has_listener.is_set():
                 # Reading the rest of a large log would take the processor from the first frame.
-                self._subscribed.wait(_FRONT_END_SECONDS)
-                self._subscribed.set()
-                time.sleep(_FASTEST_POLL)
-            if not loading:
-                # With many builds a poll is dear, and one of them has always just changed.
-                rest = min(self.monitor.interval, (time.process_time() - used) / _POLLING_SHARE)
-                self._pacer.arm(self.snapshot or Snapshot(), timeout=_FASTEST_POLL)
-                self._wake.wait(self._pacer.interval - (time.monotonic() - started))
-                self._asked.wait(started + max(_FASTEST_POLL, rest) - time.monotonic())
+                self._has_listener.wait(_FIRST_FRAME_SECONDS)
+                self._has_listener.set()
+                time.sleep(SHORTEST_INTERVAL)
+
+    def _poll_until_ended(self, deadline: float) -> None:
+        while True:
+            is_late = time.monotonic() >= deadline
+            has_more = self._try_poll(sample_now=True, cannot_wait=is_late)
+            if is_late or not self._awaits_ending():
+                return
+            if not has_more:
+                time.sleep(SHORTEST_INTERVAL)
 
     def _awaits_ending(self) -> bool:
         builds = self.snapshot.builds if self.snapshot else ()
-        return self.monitor.has_unread_ending or (
-            self._expects_ending and not (builds and all(one.ended for one in builds))
-        )
+        all_ended = bool(builds) and all(build.ended for build in builds)
+        return self.source.has_unread_ending or (self._expects_ending and not all_ended)
 
-    def _step(self, sample_now: bool, cannot_wait: bool) -> bool:
+    def _try_poll(self, sample_now: bool = False, cannot_wait: bool = False) -> bool:
+        """Returns whether there is more to read right now."""
+        try:
+            self._poll(sample_now, cannot_wait)
+            return self.source.behind
+        except Exception as error:  # a watcher that has silently died is worse than none
+            if os.environ.get("EBWATCH_DEBUG"):
+                raise
+            self._report_failed_poll(error)
+            return False
+
+    def _poll(self, sample_now: bool, cannot_wait: bool) -> None:
         while self._actions:
             self._carry_out(self._actions.popleft())
-        snapshot = self.monitor.poll(sample_now, cannot_wait)
-        self._complain_of_bugs(snapshot)
-        if problem := self._pacer.problem:
+        snapshot = self.source.poll(sample_now, cannot_wait)
+        if problem := self._timer.problem:
             snapshot = replace(snapshot, notes=(*snapshot.notes, problem))
-        wall = self.monitor.clock.wall()
-        for event in (*self._announcer.events(snapshot, wall), *self._after_snooze(snapshot, wall)):
-            self.on_event(event)
-            if self._desk.silences(event):
-                self.dispatcher.hold(event, "snoozed")
-                self._untold.add(event.build.id)
-            else:
-                self.dispatcher.send(event)
-        self._trends = self._recorder.observe(snapshot, self.monitor.clock.monotonic())
+        bugs, earlier_bugs = _bug_warnings(snapshot), _bug_warnings(self.snapshot or Snapshot())
+        for build_id, text in bugs.items():
+            if build_id not in earlier_bugs:
+                self._print_error(f"{build_id}: {text}")
+        self._send_events(snapshot)
+        self._trends = self._trend_recorder.observe(snapshot, self.source.clock.monotonic())
         self.snapshot = snapshot
-        self.on_snapshot(snapshot)
-        self._looked.set()
+        self._has_snapshot.set()
+        if self._metrics is not None:
+            self._metrics.update(snapshot)
+        if outcome := self._exports.take_outcome():
+            self._set_outcome(outcome)
         self._publish()
-        self._bugs = 0
-        if not _unwatched(snapshot):
-            self.dispatcher.poll_completed()
-        return self.monitor.behind
+        self._failed_polls = 0
+        if not bugs:
+            self._dispatcher.poll_completed()
 
-    def _complain_of_bugs(self, snapshot: Snapshot) -> None:
-        earlier = _unwatched(self.snapshot or Snapshot())
-        for build_id, text in _unwatched(snapshot).items():
-            if build_id not in earlier:
-                self.complain(f"{build_id}: {text}")
+    def _send_events(self, snapshot: Snapshot) -> None:
+        now = self.source.clock.wall()
+        reminders = [make_event("reminder", build, now) for build in self._snooze.take_missed_stalls(snapshot)]
+        for event in (*self._event_detector.events(snapshot, now), *reminders):
+            self._record_event(event)
+            if self._snooze.suppress(event):
+                self._dispatcher.hold(event, "snoozed")
+            else:
+                self._dispatcher.send(event)
 
-    def _after_snooze(self, snapshot: Snapshot, wall: float) -> list[Event]:
-        """A stall that outlasts the snooze must not go untold."""
-        if self._desk.snoozed_for is not None:
-            return []
-        untold, self._untold = self._untold, set()
-        return [
-            make_event("reminder", one, wall) for one in snapshot.builds if one.id in untold and one.state == "stalled"
-        ]
+    def _record_event(self, event: Event) -> None:
+        debug_log.write(f"event {event.event}: {event.text}")
+        with self._publishing:
+            self._unpublished_events.append(event)
 
     def _carry_out(self, action: Action) -> None:
         if action.kind == "snooze":
-            self._desk.snooze(action.seconds)
+            self._snooze.start(action.seconds)
+            snoozed = f"Alerts are snoozed for {duration(action.seconds)}. Endings still go out."
+            self._set_outcome(snoozed if action.seconds else "Alerts are on.")
         elif action.kind == "save":
             build = self.snapshot.find(action.build) if self.snapshot else None
-            self._desk.save(build.title if build else action.build, action.text)
-        elif action.kind == "threshold" and action.seconds > 0:
-            self.monitor.act(action)
-            self._desk.tell(f"An idle build now counts as stalled after {duration(action.seconds)}.")
+            self._outcome = None  # that of an earlier save would be taken for this one's
+            self._exports.save(build.title if build else action.build, action.text)
         else:
-            self.monitor.act(action)
+            self.source.act(action)
+            if action.kind == "threshold" and action.seconds > 0:
+                self._set_outcome(f"An idle build now counts as stalled after {duration(action.seconds)}.")
 
-    def _update(self, snapshot: Snapshot) -> Update:
-        return Update(snapshot, self.dispatcher.alerts, self._trends, self._desk.snoozed_for, self._desk.outcome)
+    def _set_outcome(self, text: str) -> None:
+        self._outcome, self._outcome_expires = safe(text), time.monotonic() + _OUTCOME_SECONDS
 
-    def _report_bug(self, error: Exception) -> None:
+    def _report_failed_poll(self, error: Exception) -> None:
         note = safe(f"A bug in ebwatch kept it from looking: {type(error).__name__}: {error}")
         snapshot = self.snapshot or Snapshot()
         if note not in snapshot.notes:
             self.snapshot = replace(snapshot, notes=(*snapshot.notes[-5:], note))
-            self.complain(note)
-            self._publish()
-        self._bugs += 1
-        if self._bugs == 2:
+            debug_log.write(note)
+            self._print_error(note)
+        self._failed_polls += 1
+        if self._failed_polls == 2:
             event = own_event("warning", f"{note}. No build is being watched.")
-            self.on_event(event)
-            self.dispatcher.send(event)
+            self._record_event(event)
+            self._dispatcher.send(event)
+        self._publish()
 
     def _publish(self) -> None:
-        if self.snapshot is not None:
-            update = self._update(self.snapshot)
-            for listener in self._listeners:
-                listener(update)
+        """The dispatcher calls this too, from its threads, when a delivery has changed."""
+        with self._publishing:
+            if self.snapshot is not None:
+                update = self._make_update(self.snapshot, tuple(self._unpublished_events))
+                self._unpublished_events.clear()
+                for listener in self._listeners:
+                    listener(update)
+
+    def _make_update(self, snapshot: Snapshot, events: tuple[Event, ...]) -> ServiceUpdate:
+        outcome = self._outcome if time.monotonic() < self._outcome_expires else None
+        alerts = self._dispatcher.alerts
+        return ServiceUpdate(snapshot, alerts, self._trends, self._snooze.seconds_left, outcome, events)
 
 
-def _unwatched(snapshot: Snapshot) -> dict[str, str]:
-    """The builds that a bug keeps ebwatch from watching, each with its warning."""
+def _bug_warnings(snapshot: Snapshot) -> dict[str, str]:
+    """By build id, for the builds that a bug keeps ebwatch from watching."""
     live = (build for build in snapshot.builds if not build.ended)
-    return {build.id: one.text for build in live for one in build.warnings if one.key == BUG_WARNING}
+    return {build.id: warning.text for build in live for warning in build.warnings if warning.key == BUG_WARNING}

@@ -2,82 +2,73 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import tempfile
-import threading
-import time
+from collections import deque
 from typing import Callable
 
+from ebwatch.base.background import WorkQueue
+from ebwatch.base.clock import Clock
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import printable
-from ebwatch.model import Snapshot
+from ebwatch.base.storage import write_atomically
+from ebwatch.model import Snapshot, State
 from ebwatch.render.metrics import render_metrics
 
 _INTERVAL = 5.0  # between writes while no state changes
-_CLOSING_SECONDS = 2.0
+_CLOSE_SECONDS = 2.0
 
 
 class MetricsFile:
-    """`complain` is called from any thread, once for each spell of failures."""
+    """Writes the newest snapshot. `print_error` is called from any thread, once until a write succeeds again."""
 
-    def __init__(self, path: str | os.PathLike[str], complain: Callable[[str], None]) -> None:
-        check_path(os.fspath(path))
+    def __init__(
+        self, path: str | os.PathLike[str], print_error: Callable[[str], None], clock: Clock | None = None
+    ) -> None:
         self._path = os.fspath(path)
-        self._complain = complain
-        self._changed = threading.Condition()
-        self._waiting: tuple[Snapshot, float] | None = None
-        self._states: dict[str, str] | None = None
-        self._due = 0.0
+        check_path(self._path)
+        self._print_error = print_error
+        self._clock = clock or Clock()
+        self._queue = WorkQueue("metrics")
+        self._waiting: deque[tuple[Snapshot, float]] = deque(maxlen=1)
+        self._states: dict[str, State] | None = None
+        self._next_write = 0.0
         self._closed = False
         self._failing = False
-        self._writer = threading.Thread(target=self._serve, name="metrics", daemon=True)
-        self._writer.start()
 
     def update(self, snapshot: Snapshot) -> None:
-        """Returns at once. A newer snapshot replaces one that still waits."""
-        self._offer(snapshot, last=False)
+        """Returns at once. To be called after every poll."""
+        states = {build.id: build.state for build in snapshot.builds}
+        now = self._clock.monotonic()
+        if not self._closed and (states != self._states or now >= self._next_write):
+            self._states, self._next_write = states, now + _INTERVAL
+            self._submit(snapshot)
 
     def close(self, snapshot: Snapshot) -> None:
-        self._offer(snapshot, last=True)
-        self._writer.join(_CLOSING_SECONDS)
-        if self._writer.is_alive():
-            self._report("its file system does not answer")
+        self._closed = True
+        self._submit(snapshot)
+        if not self._queue.flush(_CLOSE_SECONDS):
+            self._report_failure("its file system does not answer")
 
-    def _offer(self, snapshot: Snapshot, last: bool) -> None:
-        states = {build.id: build.state for build in snapshot.builds}
-        with self._changed:
-            if self._closed:
-                return
-            if last or states != self._states:
-                self._due = 0.0
-            self._waiting, self._states, self._closed = (snapshot, time.time()), states, last
-            self._changed.notify()
+    def _submit(self, snapshot: Snapshot) -> None:
+        self._waiting.append((snapshot, self._clock.wall()))
+        self._queue.submit(self._write_newest)
 
-    def _next(self) -> tuple[Snapshot, float, bool]:
-        with self._changed:
-            while self._waiting is None or time.monotonic() < self._due:
-                self._changed.wait(None if self._waiting is None else self._due - time.monotonic())
-            (snapshot, taken), self._waiting = self._waiting, None
-            self._due = time.monotonic() + _INTERVAL
-            return snapshot, taken, self._closed
+    def _write_newest(self) -> None:
+        if not self._waiting:
+            return
+        snapshot, taken_at = self._waiting.pop()
+        try:
+            text = render_metrics(snapshot, taken_at, watching=not self._closed)
+            write_atomically(self._path, text, world_readable=True)  # node_exporter runs as another user
+        except Exception as error:  # whatever it is, the user must learn that the file is stale
+            self._report_failure(getattr(error, "strerror", None) or repr(error))
+        else:
+            self._failing = False
 
-    def _serve(self) -> None:
-        last = False
-        while not last:
-            snapshot, taken, last = self._next()
-            try:
-                _publish(self._path, render_metrics(snapshot, taken, watching=not last))
-            except Exception as error:  # whatever it is, the next snapshot deserves a try
-                self._report(getattr(error, "strerror", None) or repr(error))
-            else:
-                self._failing = False
-
-    def _report(self, reason: str) -> None:
+    def _report_failure(self, reason: str) -> None:
         if not self._failing:
             self._failing = True
-            with contextlib.suppress(OSError):  # stderr may be on the same full disk
-                self._complain(printable(f"Cannot write metrics to {self._path}: {reason}. The file is out of date."))
+            self._print_error(printable(f"Cannot write metrics to {self._path}: {reason}. The file is out of date."))
 
 
 def check_path(path: str) -> None:
@@ -95,16 +86,3 @@ def check_path(path: str) -> None:
     else:
         return
     raise UsageError(printable(f"--metrics-file: {problem}"))
-
-
-def _publish(path: str, text: str) -> None:
-    """Unlike ebwatch's private files, this one is for another user to read, whatever the umask."""
-    descriptor, temporary = tempfile.mkstemp(prefix=".ebwatch-", suffix=".tmp", dir=os.path.dirname(path) or ".")
-    try:
-        with open(descriptor, "w", encoding="utf-8") as file:
-            os.fchmod(descriptor, 0o644)
-            file.write(text)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)

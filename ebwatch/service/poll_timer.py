@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING, Callable
+import threading
+import time
+from typing import TYPE_CHECKING
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.model import Snapshot
@@ -12,34 +14,58 @@ from ebwatch.monitor.source import SnapshotSource
 if TYPE_CHECKING:
     from ebwatch.follow.wakeups import Wakeups
 
-_FLOODED_POLL = 0.3
+SHORTEST_INTERVAL = 0.1
+_FLOODED_INTERVAL = 0.3
 
 
 class PollTimer:
-    def __init__(self, monitor: SnapshotSource, wake: Callable[[], None]) -> None:
-        self._monitor, self._wake = monitor, wake
+    """Waits between polls, long enough to keep polling within `cpu_share` of one core."""
+
+    def __init__(
+        self, source: SnapshotSource, shortest_interval: float = SHORTEST_INTERVAL, cpu_share: float = 0.04
+    ) -> None:
+        self._source = source
+        self._shortest_interval, self._cpu_share = shortest_interval, cpu_share
+        self._due, self._urgent = threading.Event(), threading.Event()
+        self._poll_started = self._cpu_at_start = 0.0
         self._wakeups: Wakeups | None = None
         self._output_bytes: list[int] = []
-        self._call: BackgroundCall[None] = BackgroundCall("watch-files")
-
-    @property
-    def interval(self) -> float:
-        return _FLOODED_POLL if self._wakeups is not None and self._wakeups.flooded else self._monitor.interval
+        self._watch_call: BackgroundCall[None] = BackgroundCall("watch-files")
 
     @property
     def problem(self) -> str | None:
+        """Why changes of files go unnoticed until the next poll."""
         return self._wakeups.problem if self._wakeups else None
 
-    def arm(self, snapshot: Snapshot, timeout: float) -> None:
-        with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
-            self._call.run(lambda: self._follow(snapshot), timeout)
+    def poll_soon(self) -> None:
+        """As soon as the share of the CPU allows."""
+        self._due.set()
 
-    def _follow(self, snapshot: Snapshot) -> None:
+    def poll_now(self) -> None:
+        self._urgent.set()
+        self._due.set()
+
+    def begin_poll(self) -> None:
+        self._due.clear()
+        self._urgent.clear()
+        self._poll_started, self._cpu_at_start = time.monotonic(), time.process_time()
+
+    def wait_for_next_poll(self, snapshot: Snapshot) -> None:
+        # With many builds a poll is expensive, and one of them has always just changed.
+        affordable_interval = min(self._source.interval, (time.process_time() - self._cpu_at_start) / self._cpu_share)
+        with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
+            self._watch_call.run(lambda: self._watch_files(snapshot), self._shortest_interval)
+        is_flooded = self._wakeups is not None and self._wakeups.flooded
+        interval = _FLOODED_INTERVAL if is_flooded else self._source.interval
+        self._due.wait(self._poll_started + interval - time.monotonic())
+        self._urgent.wait(self._poll_started + max(self._shortest_interval, affordable_interval) - time.monotonic())
+
+    def _watch_files(self, snapshot: Snapshot) -> None:
         if self._wakeups is None:
-            if not self._monitor.files:
+            if not self._source.files:
                 return
             from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
 
-            self._wakeups = Wakeups(self._wake)
+            self._wakeups = Wakeups(self.poll_soon)
         earlier, self._output_bytes = self._output_bytes, [build.output_bytes for build in snapshot.builds]
-        self._wakeups.follow(self._monitor.files, growing=self._output_bytes != earlier)
+        self._wakeups.follow(self._source.files, growing=self._output_bytes != earlier)

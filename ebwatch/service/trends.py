@@ -10,33 +10,35 @@ _FIRST_STEP = 2.0
 _THRESHOLDS_SHOWN = 4  # so that the work before a stall is still in the picture when it is reported
 
 
-class _Recorder:
+class _BuildRecorder:
+    """Turns the polls of one build into evenly spaced points."""
+
     def __init__(self, now: float) -> None:
         self.trend = Trend(_FIRST_STEP)
-        self._began = now
-        self._bytes: int | None = None
-        self._written = 0
-        self._cpu: list[float] = []
+        self._step_began = now
+        self._last_output_bytes: int | None = None
+        self._bytes_in_step = 0
+        self._cpu_in_step: list[float] = []
 
     def observe(self, build: Build, now: float) -> None:
-        self._written += max(0, build.output_bytes - (build.output_bytes if self._bytes is None else self._bytes))
-        self._bytes = build.output_bytes
-        self._cpu.append(sum(process.cpu or 0 for process in build.processes))
-        trend, elapsed = self.trend, now - self._began
+        if self._last_output_bytes is not None:
+            self._bytes_in_step += max(0, build.output_bytes - self._last_output_bytes)
+        self._last_output_bytes = build.output_bytes
+        self._cpu_in_step.append(sum(process.cpu or 0 for process in build.processes))
+        trend, elapsed = self.trend, now - self._step_began
         if elapsed < trend.step:
             return
-        steps = min(_POINTS, int(elapsed / trend.step))
-        seen = steps * bool(build.processes)
-        series = [
-            (*trend.output, *[self._written / elapsed] * steps),
-            (*trend.cpu, *[sum(self._cpu) / len(self._cpu)] * seen),
-            (*trend.memory, *[float(sum(process.rss for process in build.processes))] * seen),
-        ]
-        self._began, self._written, self._cpu = now - elapsed % trend.step, 0, []
-        if len(series[0]) > _POINTS and trend.step * _POINTS < _THRESHOLDS_SHOWN * (build.stall_after or 0):
-            self.trend = Trend(2 * trend.step, *map(_halved, series))
+        new_points = min(_POINTS, int(elapsed / trend.step))
+        output, cpu, memory = trend.output, trend.cpu, trend.memory
+        output += (self._bytes_in_step / elapsed,) * new_points
+        if build.processes:
+            cpu += (sum(self._cpu_in_step) / len(self._cpu_in_step),) * new_points
+            memory += (float(sum(process.rss for process in build.processes)),) * new_points
+        self._step_began, self._bytes_in_step, self._cpu_in_step = now - elapsed % trend.step, 0, []
+        if len(output) > _POINTS and trend.step * _POINTS < _THRESHOLDS_SHOWN * (build.stall_after or 0):
+            self.trend = Trend(2 * trend.step, _halved(output), _halved(cpu), _halved(memory))
         else:
-            self.trend = Trend(trend.step, *(values[-_POINTS:] for values in series))
+            self.trend = Trend(trend.step, output[-_POINTS:], cpu[-_POINTS:], memory[-_POINTS:])
 
 
 def _halved(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -45,12 +47,14 @@ def _halved(values: tuple[float, ...]) -> tuple[float, ...]:
 
 
 class Trends:
+    """Records a trend for each build that is being watched."""
+
     def __init__(self) -> None:
-        self._recorders: dict[str, _Recorder] = {}
+        self._recorders: dict[str, _BuildRecorder] = {}
 
     def observe(self, snapshot: Snapshot, now: float) -> dict[str, Trend]:
         watched = [build for build in snapshot.builds if not build.leftover and build.loading is None]
-        self._recorders = {build.id: self._recorders.get(build.id) or _Recorder(now) for build in watched}
+        self._recorders = {build.id: self._recorders.get(build.id) or _BuildRecorder(now) for build in watched}
         for build in watched:
             if not build.ended and build.state not in ("pending", "unreachable"):
                 self._recorders[build.id].observe(build, now)

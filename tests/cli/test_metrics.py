@@ -10,10 +10,10 @@ import pytest
 import yaml
 
 from ebwatch import model
+from ebwatch.base.clock import Clock
 from ebwatch.base.errors import UsageError
 from ebwatch.model import Build, Snapshot
 from ebwatch.render.metrics import render_metrics
-from ebwatch.service import metrics_file
 from ebwatch.service.metrics_file import MetricsFile
 from tests.rig.processes import read_text
 from tests.rig.requirements import require_program
@@ -137,11 +137,17 @@ def test_the_final_state_is_readable_by_all(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+class ManualClock(Clock):
+    seconds = 0.0
+
+    def monotonic(self):
+        return self.seconds
+
+
 def test_only_a_new_state_cuts_the_interval_short(path, monkeypatch):
-    monkeypatch.setattr(metrics_file, "_INTERVAL", 3600)
     written = []
-    monkeypatch.setattr(metrics_file, "_publish", lambda _, text: written.append(text))
-    file = MetricsFile(path, print)
+    monkeypatch.setattr(os, "replace", lambda source, _: written.append(read_text(source)))
+    file = MetricsFile(path, print, ManualClock())
     file.update(snapshot())
     wait_for(lambda: written, 10)
     for seconds in range(5000):
@@ -152,35 +158,35 @@ def test_only_a_new_state_cuts_the_interval_short(path, monkeypatch):
     assert len(written) == 3
 
 
-def test_a_held_update_is_written_after_the_interval(path, monkeypatch):
-    monkeypatch.setattr(metrics_file, "_INTERVAL", 0.2)
-    file = MetricsFile(path, print)
+def test_the_same_state_is_written_again_after_the_interval(path):
+    clock = ManualClock()
+    file = MetricsFile(path, print, clock)
     file.update(snapshot())
     wait_for(path.exists, 10)
+    clock.seconds += 5
     file.update(snapshot(elapsed=777))
     wait_for(lambda: "} 777\n" in read_text(path), 10)
     file.close(snapshot())
 
 
-def test_failures_are_complained_of_once(tmp_path):
-    complaints, directory = [], tmp_path / "gone"
+def test_failures_are_reported_once(tmp_path):
+    errors, directory = [], tmp_path / "gone"
     directory.mkdir()
-    file = MetricsFile(directory / "a.prom", complaints.append)
+    file = MetricsFile(directory / "a.prom", errors.append)
     directory.rmdir()
     file.update(snapshot())
-    wait_for(lambda: complaints, 10)
+    wait_for(lambda: errors, 10)
     file.close(snapshot())
-    assert len(complaints) == 1
-    assert "No such file" in complaints[0]
+    assert len(errors) == 1
+    assert "No such file" in errors[0]
 
 
 def test_a_dead_disk_holds_nobody_up(path, monkeypatch):
-    complaints, revived = [], threading.Event()
-    monkeypatch.setattr(metrics_file, "_publish", lambda *_: revived.wait(60))
-    monkeypatch.setattr(metrics_file, "_CLOSING_SECONDS", 0.05)
-    file = MetricsFile(path, complaints.append)
+    errors, revived = [], threading.Event()
+    monkeypatch.setattr(os, "replace", lambda *_: revived.wait(60))
+    file = MetricsFile(path, errors.append)
     file.update(snapshot())
     file.update(snapshot(state="stalled"))
     file.close(snapshot())
     revived.set()
-    assert "does not answer" in complaints[0]
+    assert "does not answer" in errors[0]
