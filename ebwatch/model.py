@@ -6,7 +6,12 @@ from typing import Literal, Optional, Union
 SCHEMA = 1
 Ending = Literal["succeeded", "failed", "cancelled", "died"]
 State = Literal["pending", "running", "quiet", "stalled", Ending, "unreachable", "unknown"]
-EventName = Literal["started", "step", "stalled", "reminder", "recovered", "warning", Ending, "test"]
+PackageEventName = Literal["package-succeeded", "package-failed"]
+EventName = Literal["started", "step", "stalled", "reminder", "recovered", "warning", Ending, PackageEventName, "test"]
+PackageState = Literal["pending", "running", "succeeded", "failed", "blocked", "skipped", "cancelled", "unknown"]
+JobEndReason = Literal[
+    "completed", "failed", "time-limit", "out-of-memory", "node-failure", "preempted", "cancelled", "dependency"
+]
 Cause = Literal[
     "deadlock",
     "spin",
@@ -201,7 +206,8 @@ class Job:
 
     id: str
     time_left: Optional[float] = None
-    reason: Optional[str] = None
+    reason: Optional[str] = None  # why it waits
+    end_reason: Optional[JobEndReason] = None
 
 
 @dataclass(frozen=True)
@@ -221,6 +227,37 @@ class Estimate:
     seconds_left: float
     seconds_left_in_step: float
     basis: str
+
+
+@dataclass(frozen=True)
+class RunEstimate:
+    """For all packages that are still to be built. Those without history are not in `seconds_left`."""
+
+    seconds_left: float
+    without_history: int = 0
+
+
+@dataclass(frozen=True)
+class Package:
+    """One easyconfig of a run's plan."""
+
+    name: str
+    state: PackageState = "pending"
+    needs: tuple[str, ...] = ()
+    step: Optional[str] = None
+    error: Optional[str] = None
+    started: Optional[str] = None  # ISO 8601
+    seconds: Optional[float] = None
+    usual: Optional[float] = None
+    peak_memory: Optional[int] = None
+    cpu_seconds: Optional[float] = None
+    cores: Optional[int] = None
+    disk: Optional[int] = None
+    host: Optional[str] = None
+    job: Optional[str] = None
+    log: Optional[str] = None
+    steps: tuple[Step, ...] = ()
+    held_up_by: Optional[str] = None  # the package whose failure blocks it, or that its job waits for
 
 
 @dataclass(frozen=True)
@@ -284,14 +321,29 @@ class Build:
     output_bytes: int = 0  # rises with its output; only differences mean something
     output: tuple[str, ...] = ()
     recovered_lines: int = 0  # how many of the last lines of `output` are in no file yet
+    packages: tuple[Package, ...] = ()
+    requested: tuple[str, ...] = ()  # the easyconfigs or the easystack that eb was given
+    keeps_going: bool = False  # after a package has failed
+    stack: Optional[str] = None  # the same for all Slurm jobs that depend on each other
+    run_seconds: Optional[float] = None
+    run_estimate: Optional[RunEstimate] = None
+    ended_at: Optional[str] = None  # ISO 8601
+    resume: Optional[str] = None
 
     @property
     def ended(self) -> bool:
         return self.state in ENDED or self.gone
 
     @property
+    def builds_several(self) -> bool:
+        return sum(package.state != "skipped" for package in self.packages) > 1
+
+    @property
     def title(self) -> str:
-        return self.easyconfig or self.id
+        if self.easyconfig or not self.requested:
+            return self.easyconfig or self.id
+        others = len(self.requested) - 1
+        return f"{self.requested[0]} and {others} more" if others else self.requested[0]
 
     @property
     def urgency(self) -> tuple[bool, int]:
@@ -326,3 +378,10 @@ class Event:
     event: EventName
     text: str
     build: Build
+
+
+@dataclass(frozen=True)
+class PackageEvent(Event):
+    """A package of a run of several has ended."""
+
+    package: Package

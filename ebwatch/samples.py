@@ -177,3 +177,13 @@ class StallFacts:
     awake: tuple[int, ...] = ()  # threads that ran lately
     steady: tuple[int, ...] = ()  # processes that have been there for several samples
     cpu: float = 0.0  # cores in use
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the build of one package has used so far."""
+
+    peak_memory: Optional[int] = None
+    cpu_seconds: Optional[float] = None
+    cores: Optional[int] = None
+    disk: Optional[int] = None

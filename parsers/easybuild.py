@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from ebwatch.base.sanitize import safe
@@ -11,13 +10,14 @@ from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers import python_traceback
 from ebwatch.parsers.easybuild_commands import CommandMessages, Route, advance
 from ebwatch.parsers.easybuild_console import CRASH, USAGE_ERRORS, ConsoleEndingReader
+from ebwatch.parsers.easybuild_plan import MAX_PACKAGES, PlanMessages
 from ebwatch.parsers.easybuild_wording import record_time as record_time
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
 from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.rules import Rules
-from ebwatch.parsers.session import LAST_STEPS, Command, Package, Session, StepTimes
+from ebwatch.parsers.session import LAST_STEPS, Command, Installation, Session, StepTimes
 
 OWN_STARTS = (
     "== ",
@@ -41,10 +41,10 @@ class EasyBuildParser:
         self.session = Session()
         self.route = Route()
         self._commands = CommandMessages(self.session, self.route, rules, errors, suite)
+        self._plan = PlanMessages(self.session)
+        self._findings_of_failure: Findings | None = None  # of the first package that failed
         self._unfinished_message = ""  # the start of one that is spread over several lines
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
-        self._easyconfig_being_parsed = ""
-        self._job_end: JobEnd | None = None
         self._console_ending = ConsoleEndingReader(self.session)
         self._traceback = python_traceback.TracebackReader()
 
@@ -62,7 +62,7 @@ class EasyBuildParser:
             return True
         if line.startswith(("WARNING: signal received (", "ERROR: Cancelled by user")):
             self._console_ending.signal()
-            if self._job_end is None:  # else the signal was Slurm's, which has said why
+            if self.session.job_end is None:  # else the signal was Slurm's, which has said why
                 self.session.package.verdict = "cancelled"
             return True
         if line.startswith("ERROR: ") and (failed := wording.BUILD_FAILED.match(line)):
@@ -98,18 +98,22 @@ class EasyBuildParser:
             return False
         settled = self.session.verdict == "succeeded" or (self.session.verdict == "failed" and not end.out_of_memory)
         if not settled:
-            self._job_end, self.session.package.verdict = end, end.state
+            self.session.job_end, self.session.package.verdict = end, end.state
             self.session.commands, self.route.continuation = [], None
         return True
 
     def _complete_failure(self, easyconfig_file: str, message: str) -> None:
         """A pasted console may lack its start, and have the first copy of the message cut by the terminal's width."""
         package = self.session.package
-        package.name = package.name or wording.module_name(easyconfig_file)
+        if package.name is None and (name := wording.module_name(easyconfig_file)):
+            package.name = name
+            self._plan.package_begins(name, None)
         if not self.route.has_records and package.error and message.startswith(package.error):
             package.error = message.partition("\\n")[0].removesuffix("')")
 
     def findings(self, unfinished: str = "") -> Findings:
+        if self.session.completed and self._findings_of_failure is not None:  # with --keep-going
+            return self._findings_of_failure
         live = unfinished if self.route.sink is self._commands.output else ""
         findings = merge(
             [self._commands.earlier, self._commands.output.findings(live) if self._commands.output else Findings()]
@@ -119,8 +123,8 @@ class EasyBuildParser:
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
         if not self.session.seen:
             return findings
-        if self._job_end is not None:
-            error, ended_by_slurm = safe(self._job_end.reason), not self._job_end.out_of_memory
+        if self.session.job_end is not None:
+            error, ended_by_slurm = safe(self.session.job_end.reason), not self.session.job_end.out_of_memory
             return replace(findings, error=error, ending=None, ended_by_slurm=ended_by_slurm)
         run_error = self._error_of_run()
         ended_by_slurm = findings.ended_by_slurm and run_error == findings.error
@@ -154,6 +158,7 @@ class EasyBuildParser:
         if not self.route.has_records:
             self.route.has_records = session.seen = True
             session.started = record_time(time)
+            session.run = replace(session.run, started=session.run.started or session.started)
         session.last_time = time
         if self.route.sink is self._commands.output and self._commands.exit_code is not None:
             self.finish()
@@ -190,8 +195,8 @@ class EasyBuildParser:
             return None
         self.route.continuation = None
         name = wording.MESSAGE_NAMES[found.lastindex - 1]
-        handler = getattr(self._commands, f"on_{name}", None) or getattr(self, f"_on_{name}")
-        handler(found[found.lastindex])
+        handler = getattr(self._commands, f"on_{name}", None) or getattr(self._plan, f"on_{name}", None)
+        (handler or getattr(self, f"_on_{name}"))(found[found.lastindex])
         return name
 
     def _error(self, message: str) -> None:
@@ -231,12 +236,11 @@ class EasyBuildParser:
     def _on_statistics(self, text: str) -> None:
         self.session.machine = {**self.session.machine, **dict(wording.STATISTIC.findall(text))}
 
-    def _on_parsing(self, path: str) -> None:
-        self._easyconfig_being_parsed = path
+    def _on_results(self, paths: str) -> None:
+        self.session.package.log = paths.partition(", /")[0]
 
-    def _on_max_failed_tests(self, number: str) -> None:
-        if len(self.session.max_failed_tests) < _MAX_STEPS:
-            self.session.max_failed_tests[self._easyconfig_being_parsed] = int(number)
+    def _on_parallelism(self, number: str) -> None:
+        self.session.package.cores = int(number)
 
     def _on_easyblock(self, name: str) -> None:
         self.session.package.easyblock = self.session.package.easyblock or name
@@ -246,6 +250,7 @@ class EasyBuildParser:
 
     def _on_options(self, text: str) -> None:
         self.session.options = text
+        self._plan.command_line(text)
         self._on_resolving("")
 
     def _on_resolving(self, _: str) -> None:
@@ -255,7 +260,7 @@ class EasyBuildParser:
     def _on_run_begins(self, _: str) -> None:
         self._console_ending.run_begins()
         if not self.session.packages_begun:  # its ending came first, and the lines that follow say more
-            self.session.package, self.session.failure, self.session.failed_package = Package(), None, None
+            self.session.package, self.session.failure, self.session.failed_package = Installation(), None, None
             self._summary = self.route.sink = None
 
     def _on_cleaned_up(self, _: str) -> None:
@@ -265,10 +270,7 @@ class EasyBuildParser:
         self.session.directory = self.session.directory or path  # an easystack makes another for each entry
 
     def _on_plan(self, text: str) -> None:
-        session = self.session
-        names = re.findall(r"'full_mod_name': '([^']*)', 'dependencies'", text)
-        # Each entry of an easystack has a plan of its own.
-        session.plan = (*session.earlier_packages, *filter(None, [session.package.name]), *names)
+        self._plan.resolved(text)
         self._forget_survived_error()
 
     def _forget_survived_error(self) -> None:
@@ -281,13 +283,21 @@ class EasyBuildParser:
         if session.failed_without_a_word:  # with --keep-going
             self._on_failed(None)
         if session.package.name is not None:
-            session.earlier_packages = (*session.earlier_packages, session.package.name)
+            self._retire_package()
+        elif not session.packages_begun:
+            self._plan.first_package_begins()
         session.later_error, session.between_entries, session.completed = None, False, False
-        self.session.package = Package(easyconfig_file=path, started=advance(self.session))
+        self.session.package = Installation(easyconfig_file=path, started=advance(self.session))
         self.session.packages_begun += 1
-        self._job_end = None  # a requeued job appends to its output file
+        self.session.job_end = None  # a requeued job appends to its output file
         self._commands.begin_package()
         self._summary = None
+
+    def _retire_package(self) -> None:
+        session = self.session
+        session.run = replace(session.run, finished=(*session.run.finished[-MAX_PACKAGES:], session.package))
+        if session.failed_package is session.package:
+            self._findings_of_failure = self.findings()
 
     def _on_package(self, name: str) -> None:
         if self.session.package.name is not None:
@@ -295,6 +305,7 @@ class EasyBuildParser:
         package = self.session.package
         package.name, package.started = name, package.started or advance(self.session)
         self.session.packages_begun = max(1, self.session.packages_begun)
+        self._plan.package_begins(name, package.easyconfig_file)
 
     def _on_build_directory(self, path: str) -> None:
         self.session.package.build_directory = self.session.package.build_directory or path
@@ -312,10 +323,10 @@ class EasyBuildParser:
         self._end_step(now)
         self.route.headline = f"== {name} step"
         package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
-        package.error = package.awaited_lock = package.verdict = None
+        package.error = package.awaited_lock = package.verdict = package.failure = None
         package.running_extensions = ()
         package.at_last_step, package.left_in_mid_step = name in LAST_STEPS, False
-        self._job_end = None
+        self.session.job_end = None
         self.session.commands = []
         self._commands.retire_output()
         if name in ("build", "test"):
@@ -340,7 +351,7 @@ class EasyBuildParser:
 
     def _on_extension(self, text: str) -> None:
         number, _, total = text.rpartition("(")[2].partition("/")
-        self.session.package.extensions = Progress(int(number), int(total), "extensions")
+        self.session.package.extensions = Progress(int(number) - 1, int(total), "extensions")
         self.session.package.running_extensions = (text.partition(" ")[0],)
         advance(self.session)
 
@@ -388,6 +399,10 @@ class EasyBuildParser:
         self.session.package.lock, self.session.package.awaited_lock = path, None
 
     def _on_lock_wait(self, path: str) -> None:
+        self.session.package.waits_for_lock = True
+        self._on_lock_found(path)
+
+    def _on_lock_found(self, path: str) -> None:
         package = self.session.package
         self.route.headline = f"== waiting for the lock {path}"
         if package.awaited_lock is None:
@@ -435,16 +450,18 @@ class EasyBuildParser:
         if succeeded != total and session.failure is None:
             self._fail_with_no_error()
 
-    def _on_submitted(self, _: str) -> None:
+    def _on_submitted(self, jobs: str) -> None:
+        self._plan.submitted(jobs)
         self._on_tally("0 out of 0")
 
     def _on_summary(self, _: str) -> None:
         self.route.continuation = self._summary_line
 
     def _summary_line(self, line: str) -> bool:
-        failed = wording.SUMMARY_FAILED.match(line)
-        if failed and self.session.failure is None and failed[1] == self.session.package.name:
-            self._fail_with_no_error()
+        if entry := wording.SUMMARY_ENTRY.match(line):
+            self._plan.named_in_summary(entry[2])
+            if entry[1] == "FAILED" and entry[2] == self.session.package.name and not self.session.package.failure:
+                self._fail_with_no_error()
         if not line.startswith("   * "):
             return False
         if self.route.sink is not None:
@@ -456,8 +473,9 @@ class EasyBuildParser:
         self._on_failed(None)
 
     def _conclude(self, verdict: Ending) -> None:
-        self._end_step(advance(self.session))
-        self.session.package.verdict = verdict
+        package = self.session.package
+        package.ended, package.verdict = advance(self.session), verdict
+        self._end_step(package.ended)
         self.route.headline = f"== {verdict}"
         self.session.commands = []
 
@@ -465,7 +483,7 @@ class EasyBuildParser:
         package = self.session.package
         if self.session.failed_package is package:  # the error before its log was closed proved harmless
             self.session.failed_package = self.session.failure = None
-        package.error, package.left_in_mid_step = None, False
+        package.error, package.failure, package.left_in_mid_step = None, None, False
         self._conclude("succeeded")
 
     def _on_failed(self, message: str | None) -> None:
@@ -473,7 +491,8 @@ class EasyBuildParser:
         if package.verdict != "failed":
             self.finish()
             package.error = package.error or message
-            session.failure = session.failure or self._explain() or "EasyBuild gave no reason"
+            package.failure = self._explain() or "EasyBuild gave no reason"
+            session.failure = session.failure or package.failure
             session.failed_package = session.failed_package or package
             self._conclude("failed")
             if message is not None and not self.route.has_records:  # the console has no more of the output

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from ebwatch.parsers import easybuild_wording as wording
@@ -95,8 +95,15 @@ class CommandMessages:
         self._route.continuation = self._command_line
 
     def on_shell_command(self, directory: str | None) -> None:
+        self._note_start_directory(directory)
         self._begin(Command("", directory=directory, output_file=self._next_output_file))
         self._next_output_file, self._route.continuation = None, self._command_line
+
+    def _note_start_directory(self, directory: str | None) -> None:
+        """eb's first commands look for the modules tool, and run where eb was started."""
+        session = self._session
+        if directory and session.run.directory is None and not session.packages_begun and session.options:
+            session.run = replace(session.run, directory=directory)
 
     def on_quoted_command(self, text: str) -> None:
         self.on_shell_command(None)
@@ -111,6 +118,7 @@ class CommandMessages:
         if found:
             command.text, command.directory = (self._text_so_far + end)[:_MAX_COMMAND], directory
         if found and directory.startswith("/"):
+            self._note_start_directory(directory)
             self._route.continuation = None
         elif len(self._text_so_far) < _MAX_COMMAND:
             self._text_so_far += f"{line}\n"

@@ -6,6 +6,8 @@ import os
 import re
 from datetime import datetime
 
+from ebwatch.parsers.dependencies import PARAMETERS
+
 NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
 
 RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
@@ -18,7 +20,10 @@ COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
 THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
 TRACE_DETAIL = re.compile(r"\t\[(?:started at:|working dir:|input:|output) ")
 STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
-SUMMARY_FAILED = re.compile(r" +\* \[FAILED\] +(\S+)")
+SUMMARY_ENTRY = re.compile(r" +\* \[(SUCCESS|FAILED|SKIPPED)\] +(\S+)")
+PLAN_ENTRY = re.compile(
+    r"(?:'spec': u?'([^']{1,1000})', [^{}]{0,1000}?)?'full_mod_name': u?'([^']{1,1000})', 'dependencies'"
+)
 TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
 NO_ERROR_LOGGED = (
     "EasyBuild left the step without logging an error, as it does when a hook or an easyblock raises a Python"
@@ -47,13 +52,18 @@ CONSOLE_STEPS = {
 }
 _FIRST_WORD = r"'[^ ]{0,4096} \.\.\.'"  # how 5.x refers to a command
 _KIND = r"(?:[Ii]nteractive )?(?:[Ss]hell )?[Cc]ommand"
-# Each has a method, `CommandMessages.on_NAME` or `EasyBuildParser._on_NAME`. The group holds what it needs.
+# Each has a method: `on_NAME` of CommandMessages or PlanMessages, or `EasyBuildParser._on_NAME`. It gets the group.
 _MESSAGES = {
     "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
     "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",
     "statistics": r"Build stats: (.*)",
     "parsing": r"Parsing easyconfig file (.{1,1000}?) with rawcontent",
     "max_failed_tests": r"setting easyconfig parameter max_failed_tests: value (\d{1,9})",
+    "parameter": rf"setting easyconfig parameter ((?:{'|'.join(PARAMETERS)}): value .*)",
+    "easystack": r"Building from easystack: '(.+)'$",
+    "already_installed": r"(\S{1,300}) is already installed \(module found\), skipping",
+    "results": r"Results of the build can be found in the log file\(s\) (.+)",
+    "parallelism": r"Setting parallelism: (\d{1,5})$",
     "easyblock": r"This is easyblock (\w{1,100}) ",
     "dumped": r"Dumped easyconfig instance to (.+)",
     "options": r"Command line: (.*)",
@@ -88,7 +98,8 @@ _MESSAGES = {
     "completed_after_output": r"Shell command (completed successfully \(|FAILED \(exit code -?\d{1,9}, )see output",
     "split_first_word": rf"((?:Running |Output of |Warnings and errors of |{_KIND} )?'[^ ']{{0,4096}})$",
     "lock": r"Lock created: (.+)",
-    "lock_wait": r"[Ll]ock (.+) exists(?:!$|, waiting)",
+    "lock_wait": r"[Ll]ock (.+) exists, waiting",
+    "lock_found": r"[Ll]ock (.+) exists!$",
     "unlock": r"Removing lock (.+)",
     "closing": r"Closing log for application name (.+)",
     "succeeded": r"(?:COMPLETED|STOPPED): Installation \w+ successfully()",
@@ -100,7 +111,7 @@ _MESSAGES = {
     "last_step_skipped": r"(?:packaging|running test cases) \[skipped\]()$",
     "tally": r"Build succeeded (?:\(.{1,60}\) )?for (\d{1,9} out of \d{1,9})",
     "summary": r"Summary:()$",
-    "submitted": r"List of submitted jobs ()",
+    "submitted": r"List of submitted jobs (.*)",
     "resolving": r"resolving dependencies \.\.\.()$",
     "run_begins": r"[Tt]emporary log file in case of crash ()",
     "cleaned_up": r"(?:Temporary log file\(s\) .* have been removed|Keeping temporary log file\(s\) )()",
@@ -111,7 +122,17 @@ _MESSAGES = {
 MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
 MESSAGE_NAMES = tuple(_MESSAGES)
 # On the console, these stay among the last lines that the user sees.
-SHOWN_AS_OUTPUT = ("last_step_skipped", "tally", "summary", "submitted", "resolving", "run_begins", "cleaned_up")
+SHOWN_AS_OUTPUT = (
+    "already_installed",
+    "results",
+    "last_step_skipped",
+    "tally",
+    "summary",
+    "submitted",
+    "resolving",
+    "run_begins",
+    "cleaned_up",
+)
 
 
 def record_time(text: str | None) -> float | None:

@@ -12,6 +12,8 @@ from ebwatch.base.sanitize import ESCAPE_SEQUENCE
 LINE_HEAD = 48 * 1024
 LINE_TAIL = 16 * 1024
 MAX_LINE = LINE_HEAD + LINE_TAIL
+# EasyBuild logs its whole plan in one line, with about a kilobyte for each package.
+_PLAN, _MAX_PLAN = b" Dependency resolution complete, building as follows: ", 8 << 20
 _PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -46,7 +48,11 @@ def _decode(data: bytes) -> str:
 
 
 def _clip(line: bytes) -> bytes:
-    return line if len(line) <= MAX_LINE else line[:LINE_HEAD] + line[-LINE_TAIL:]
+    if len(line) <= MAX_LINE:
+        return line
+    if line.find(_PLAN, 0, 200) >= 0:
+        return line[:_MAX_PLAN]
+    return line[:LINE_HEAD] + line[-LINE_TAIL:]
 
 
 def pieces(data: bytes) -> Iterator[bytes]:

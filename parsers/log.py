@@ -19,14 +19,15 @@ class LogParser:
     """Turns the bytes of a log into a `Session` and `Findings`."""
 
     def __init__(
-        self, rules: Rules | None = None, suite: str | None = None, skim: bool = True, plan: tuple[str, ...] = ()
+        self, rules: Rules | None = None, suite: str | None = None, skim: bool = True, earlier: Session | None = None
     ) -> None:
-        """`plan` is the run's list of packages, if an earlier log has given it."""
+        """`earlier` is from the log before this one, if the run has several."""
         self._transcoder = Transcoder()
         self._assembler = LineAssembler()
         self._errors = ParserErrors()
         self._easybuild = EasyBuildParser(rules or load_rules(), self._errors, suite)
-        self._easybuild.session.plan = plan
+        if earlier is not None:
+            self._easybuild.session.continue_from(earlier)
         self._skim = skim
         self._tail = ""
         self._cut_line = ""  # a last line that only looks finished

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import re
+import shlex
 from dataclasses import dataclass, field, fields, replace
 
 from ebwatch.model import Ending, Progress
+from ebwatch.parsers.formats.slurm import JobEnd
 
 LAST_STEPS = ("permissions", "package", "testcases")
 
@@ -43,7 +46,7 @@ class StepTimes:
 
 
 @dataclass(eq=False)
-class Package:
+class Installation:
     """The installation of one easyconfig."""
 
     name: str | None = None
@@ -53,15 +56,20 @@ class Package:
     build_directory: str | None = None
     start_directory: str | None = None
     install_directory: str | None = None
+    log: str | None = None  # its own, where eb has left it
+    cores: int | None = None  # that it was told to use
     started: float | None = None
+    ended: float | None = None
     steps: list[StepTimes] = field(default_factory=list)
     extensions: Progress | None = None
     running_extensions: tuple[str, ...] = ()
     lock: str | None = None  # the one that it holds
     awaited_lock: str | None = None
     awaited_since: float | None = None
+    waits_for_lock: bool = False  # by default, eb gives up at once
     error: str | None = None  # an ERROR record that no later step has shown to be harmless
     verdict: Ending | None = None
+    failure: str | None = None  # why it failed
     is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
     at_last_step: bool = False
     steps_passed: bool = False  # an error after this is one that EasyBuild only warns of
@@ -71,8 +79,56 @@ class Package:
     def step(self) -> str | None:
         return self.steps[-1].name if self.steps else None
 
-    def copy(self) -> Package:
+    @property
+    def seconds(self) -> float | None:
+        """Of one that has ended. A console has no times, but says what each step took."""
+        if self.started is not None and self.ended is not None:
+            return max(0.0, self.ended - self.started)
+        taken = [step.seconds for step in self.steps if step.seconds is not None]
+        return sum(taken) if taken and self.verdict is not None else None
+
+    def copy(self) -> Installation:
         return replace(self, steps=[replace(step) for step in self.steps])
+
+
+@dataclass(frozen=True)
+class PlannedPackage:
+    """A package that eb is going to build, has built, or has found installed."""
+
+    name: str
+    file: str | None = None
+    needs: tuple[str, ...] = ()
+    was_installed: bool = False
+    job: str | None = None  # that --job has submitted for it
+
+
+@dataclass(frozen=True)
+class Run:
+    """What holds for the whole run of eb. It is carried from one of the run's logs to the next."""
+
+    options: str = ""  # its command line, with the settings from files and variables
+    directory: str | None = None  # in which it was started
+    started: float | None = None
+    planned: tuple[PlannedPackage, ...] = ()
+    finished: tuple[Installation, ...] = ()  # before the latest; they no longer change
+    easystack: str | None = None
+    entries_begun: int = 0  # of the easystack
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return _split(self.options)
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return tuple(word for word in self.words if not word.startswith("--"))
+
+
+@functools.lru_cache(maxsize=64)
+def _split(command_line: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(command_line.replace("\\'", "'\\''")))  # eb escapes a quote inside quotes
+    except ValueError:
+        return ()
 
 
 @dataclass
@@ -97,18 +153,19 @@ class Session:
     host: str | None = None
     directory: str | None = None
     options: str = ""
-    plan: tuple[str, ...] = ()
+    run: Run = field(default_factory=Run)
+    plan: tuple[str, ...] = ()  # the names of the packages that eb has set out to build
     packages_begun: int = 0
-    package: Package = field(default_factory=Package)
+    package: Installation = field(default_factory=Installation)
     commands: list[Command] = field(default_factory=list)  # those that run now
     last_command: Command | None = None
     logged_outputs: int = 0  # how often the log has held a command's whole output
     started: float | None = None
     last_time: str | None = None
-    failed_package: Package | None = None  # the first
+    failed_package: Installation | None = None  # the first
     failure: str | None = None  # why it failed
     later_error: str | None = None  # after an easyconfig had succeeded, and before the next began
-    earlier_packages: tuple[str, ...] = ()
+    job_end: JobEnd | None = None
     between_entries: bool = False  # of an easystack: the next is being resolved
     completed: bool = False  # eb has counted its successes, or has submitted its jobs
     console: ConsoleEnding = field(default_factory=ConsoleEnding)
@@ -164,10 +221,19 @@ class Session:
     def only_submits_jobs(self) -> bool:
         return self.option("job") is not None
 
+    @property
+    def keeps_going(self) -> bool:
+        options = ("keep-going", "dump-test-report", "upload-test-report")
+        return self.failed_package not in (None, self.package) or any(self.option(one) is not None for one in options)
+
     def option(self, name: str) -> str | None:
         """The value of one of eb's options, "" for a switch, or None. The log spells out each that was set."""
         found = re.search(rf"(?:^| )--{name}(?:='?([^' ]*)| |$)", self.options)
         return (found[1] or "") if found else None
+
+    def continue_from(self, earlier: Session) -> None:
+        last = [earlier.package.copy()] if earlier.package.name else []
+        self.plan, self.run = earlier.plan, replace(earlier.run, finished=(*earlier.run.finished, *last))
 
     def copy(self) -> Session:
         """Shares nothing that the parser changes, so another thread can read it while parsing goes on."""

@@ -12,7 +12,7 @@ from ebwatch.alerts.senders.payloads import Payload, make_payload
 from ebwatch.base.background import Task
 from ebwatch.config.load import Config
 from ebwatch.config.webhooks import ALL_EVENTS, Webhook
-from ebwatch.model import Event, EventName
+from ebwatch.model import Build, Event, EventName
 
 if TYPE_CHECKING:
     from ebwatch.alerts.senders.http import Client
@@ -28,6 +28,12 @@ class Channel:
         self.name, self.events, self.timeout = name, events, timeout
         self.url = url  # a secret; repeats are held back only on a channel that has one
         self._tasks: list[Task[Outcome]] = []
+
+    def wants(self, event: Event) -> bool:
+        """A package whose failure ends the run gets one alert, not two, unless every event was asked for."""
+        if event.event == "package-failed" and "failed" in self.events and self.events != ALL_EVENTS:
+            return event.event in self.events and _run_goes_on(event.build)
+        return event.event in self.events
 
     def deliver(self, event: Event, deadline: Deadline) -> Outcome:
         try:
@@ -129,3 +135,7 @@ def alert_channels(config: Config) -> Iterator[Channel]:
 
 def heartbeat_channel(config: Config) -> Channel | None:
     return _HeartbeatChannel("heartbeat", Webhook(config.heartbeat), config.ca_file) if config.heartbeat else None
+
+
+def _run_goes_on(build: Build) -> bool:
+    return build.keeps_going and not build.ended and any(one.state in ("pending", "running") for one in build.packages)

@@ -59,7 +59,7 @@ class Dispatcher:
 
     def send(self, event: Event) -> None:
         """Touches neither the disk nor the network."""
-        names = [one.channel.name for one in self._workers if event.event in one.channel.events]
+        names = [one.channel.name for one in self._workers if one.channel.wants(event)]
         is_alert = bool(names) or event.event in DEFAULT_EVENTS
         journal_write = self._record(event, names) if is_alert else None
         for worker in self._workers:

@@ -9,10 +9,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ebwatch.alerts.reminders import Reminders
-from ebwatch.model import ENDED, SCHEMA, Build, Event, EventName, Notice, Snapshot
-from ebwatch.render.phrases import sentence
+from ebwatch.model import (
+    ENDED,
+    SCHEMA,
+    Build,
+    Event,
+    EventName,
+    Notice,
+    Package,
+    PackageEvent,
+    PackageEventName,
+    Snapshot,
+)
+from ebwatch.render.phrases import package_sentence, sentence
 
 _ANNOUNCED_STATES: tuple[EventName, ...] = ("stalled", *ENDED)  # each has an event of the same name
+_PACKAGE_EVENTS: dict[str, PackageEventName] = {"succeeded": "package-succeeded", "failed": "package-failed"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,11 @@ def warning_event(warning: Notice, build: Build, wall_time: float) -> WarningEve
     return WarningEvent(**vars(make_event("warning", build, wall_time, warning.text)), warning_keys=keys)
 
 
+def package_event(package: Package, build: Build, wall_time: float) -> PackageEvent:
+    event = make_event(_PACKAGE_EVENTS[package.state], build, wall_time)
+    return PackageEvent(**vars(replace(event, text=package_sentence(package, build))), package=package)
+
+
 def own_event(name: EventName, text: str) -> Event:
     """An event about ebwatch itself."""
     return replace(make_event(name, Build("ebwatch", host=os.uname().nodename), time.time()), text=text)
@@ -44,14 +61,16 @@ class EventDetector:
     def __init__(self) -> None:
         self._announced: dict[str, Build] = {}
         self._reminders = Reminders()
+        self._watching_since: float | None = None
 
     def events(self, snapshot: Snapshot, wall_time: float) -> list[Event]:
         earlier = self._announced
+        since = self._watching_since = self._watching_since or wall_time
         self._announced = {build.id: earlier[build.id] for build in snapshot.builds if build.id in earlier}
         events: list[Event] = []
         for build in filter(is_announced, snapshot.builds):
             before = earlier.get(build.id)
-            events += _changes(before, build, wall_time)
+            events += _changes(before, build, wall_time, since)
             if before and build.state in ("unreachable", "unknown") and not build.gone:
                 self._announced[build.id] = replace(build, state=before.state)  # the last known state stands
             else:
@@ -66,12 +85,14 @@ def is_announced(build: Build) -> bool:
     return build.easybuild is None or build.easyconfig is not None or build.state not in ("running", "quiet")
 
 
-def _changes(before: Build | None, build: Build, wall_time: float) -> Iterator[Event]:
+def _changes(before: Build | None, build: Build, wall_time: float, watching_since: float) -> Iterator[Event]:
     old_state = before.state if before else None
     if before is None and build.state != "unreachable":
         yield make_event("started", build, wall_time)
     if old_state == "stalled" and build.state in ("running", "quiet", "succeeded"):
         yield make_event("recovered", build, wall_time)
+    for package in _newly_ended(before, build, watching_since):
+        yield package_event(package, build, wall_time)
     if before and build.step and not build.ended and (before.easyconfig, before.step) != (build.easyconfig, build.step):
         yield make_event("step", build, wall_time)
     old_keys = {warning.key for warning in before.warnings} if before else set()
@@ -81,3 +102,21 @@ def _changes(before: Build | None, build: Build, wall_time: float) -> Iterator[E
     for name in _ANNOUNCED_STATES:
         if build.state == name and old_state != name:
             yield make_event(name, build, wall_time)
+
+
+def _newly_ended(before: Build | None, build: Build, watching_since: float) -> list[Package]:
+    """Each job of a stack builds one package, whose ending is that of the job."""
+    if build.stack is not None or not build.builds_several:
+        return []
+    ended = [one for one in build.packages if one.state in _PACKAGE_EVENTS]
+    if before is None or not before.packages:
+        return [one for one in ended if _end_time(one) >= watching_since]
+    known = {one.name for one in before.packages if one.state in _PACKAGE_EVENTS}
+    return [one for one in ended if one.name not in known]
+
+
+def _end_time(package: Package) -> float:
+    try:
+        return datetime.fromisoformat(package.started or "").timestamp() + (package.seconds or 0)
+    except ValueError:
+        return 0.0

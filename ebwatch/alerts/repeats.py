@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Optional
 
 from ebwatch.alerts.events import WarningEvent
-from ebwatch.model import ENDED, Build, Event, EventName
+from ebwatch.model import ENDED, Build, Event, EventName, PackageEvent
 from ebwatch.render.phrases import sentence
 
 PROGRESS_EVENTS: tuple[EventName, ...] = ("started", "step")
@@ -125,6 +125,8 @@ def _notice_digest(event: Event) -> str:
     build = event.build
     if isinstance(event, WarningEvent):
         return digest(build.pid, "warning", list(event.warning_keys))
+    if isinstance(event, PackageEvent):
+        return digest(build.pid, event.event, event.package.name)
     if event.event == "warning":  # about ebwatch itself: it has no key, and its figures may change
         return digest(build.pid, "warning", re.sub(r"\d+", "", event.text))
     return digest(build.pid, event.event, (build.easyconfig, build.step) if event.event == "step" else None)

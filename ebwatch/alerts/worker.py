@@ -64,7 +64,7 @@ class DeliveryWorker:
 
     def offer(self, event: Event, journal_write: Task[None] | None) -> None:
         may_show_recovery = event.event in PROGRESS_EVENTS and "recovered" in self.channel.events
-        if event.event not in self.channel.events and not may_show_recovery:
+        if not self.channel.wants(event) and not may_show_recovery:
             return
         with self._condition:
             self._queue.append(QueuedAlert(event, journal_write))
@@ -149,7 +149,7 @@ class DeliveryWorker:
         with self._store.locked(event.build, lambda: min(steal_at, self._drop_outdated_at)) as last:
             if recovery := repeats.missed_recovery(last, event):
                 self._queue_missed_recovery(recovery, after=alert)
-            if event.event not in self.channel.events:
+            if not self.channel.wants(event):
                 return Hold("not wanted")
             if hold := repeats.reason_to_hold(last, event, time.time(), alert.may_delay):
                 return hold
@@ -239,5 +239,5 @@ class DeliveryWorker:
         self._report(alert, state, detail)
 
     def _report(self, alert: QueuedAlert, state: DeliveryState, detail: str) -> None:
-        if alert.event.event in self.channel.events:
+        if self.channel.wants(alert.event):
             self._on_delivery(alert.event, Delivery(self.channel.name, state, detail))

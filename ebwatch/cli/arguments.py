@@ -136,6 +136,7 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--send-test", action="store_true", help="try each alert channel; exit with status 1 if one fails")
     if keeps_watching:
         add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
+        add("--no-steps", action="store_true", help="do not print the step events")
         add("--theme", metavar="NAME", help="a built-in theme or a YAML file")
         add("--exit-on-stall", action="store_true", help="exit with status 3 at the first stall")
         add("--kill-stalled-after", metavar="DURATION", help="end an idle stuck test process with a known cause")

@@ -19,6 +19,10 @@ def event_line(event: Event, as_json: bool) -> str:
     return to_json(event) if as_json else f"{event.time} {event.event.upper()} {event.text}"
 
 
+def is_printed(event: Event, arguments: argparse.Namespace) -> bool:
+    return not (arguments.no_steps and event.event == "step")
+
+
 class EventPrinter:
     """Prints the service's events, and sets `done` when there is no more reason to watch."""
 
@@ -40,7 +44,8 @@ class EventPrinter:
 
     def _on_update(self, update: ServiceUpdate) -> None:
         for event in update.events:
-            self._print(event)
+            if is_printed(event, self._arguments):
+                self._print(event)
         snapshot = update.snapshot
         if snapshot.is_loading:
             return

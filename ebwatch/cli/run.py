@@ -15,7 +15,7 @@ from ebwatch.base.errors import EXIT_OK, EXIT_STALLED, UsageError
 from ebwatch.base.sanitize import printable
 from ebwatch.cli.build_console import BuildConsole
 from ebwatch.cli.hangup import on_hangup
-from ebwatch.cli.headless import event_line
+from ebwatch.cli.headless import event_line, is_printed
 from ebwatch.cli.printer import Printer
 from ebwatch.cli.suspend import refuse_to_suspend
 from ebwatch.cli.watch import wants_dashboard
@@ -25,6 +25,7 @@ from ebwatch.discovery.targets import Targets
 from ebwatch.follow.location import Launch, console_file
 from ebwatch.model import EventName, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.render.packages import tally
 from ebwatch.render.status import headline
 from ebwatch.service.loop import Service, ServiceUpdate
 from ebwatch.service.metrics_file import check_path
@@ -49,13 +50,16 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     ended = _watch_for_exit(build)
     signalled = _forward_signals(build)
     console.start_copying()
-    finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file))
+    easyconfigs = tuple(word for word in arguments.build_command if word.endswith(".eb"))
+    finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file, easyconfigs))
     service = Service(NodeMonitor(finder, config), errors)
     stalled = threading.Event()
 
     def print_events(update: ServiceUpdate) -> None:
         """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
         for event in update.events:
+            if not is_printed(event, arguments):
+                continue
             if arguments.headless or arguments.json:
                 output(event_line(event, arguments.json))
             elif not dashboard and event.event in _NOT_PRINTED_BY_EB:
@@ -100,7 +104,11 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
 
 
 def _summary(snapshot: Snapshot, console: BuildConsole) -> str:
-    lines = [line for build in snapshot.builds for line in (headline(build), build.error) if line]
+    lines: list[str] = []
+    for build in snapshot.builds:
+        lines += filter(None, (headline(build), build.error))
+        if len(build.packages) > 1:
+            lines += filter(None, (tally(build, with_names=True), build.resume and f"To resume: {build.resume}"))
     lines += [f"The console output of the build is in {printable(path)}" for path in console.paths]
     return "\n".join(lines)
 

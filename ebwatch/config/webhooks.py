@@ -13,8 +13,10 @@ from ebwatch.model import ENDED, EventName
 
 Kind = Literal["json", "slack", "mattermost", "discord", "teams", "google-chat", "ntfy", "apprise"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-DEFAULT_EVENTS: frozenset[EventName] = frozenset({"stalled", "reminder", "recovered", "warning", *ENDED})
-ALL_EVENTS: frozenset[EventName] = frozenset({"started", "step", *DEFAULT_EVENTS})
+DEFAULT_EVENTS: frozenset[EventName] = frozenset(
+    {"stalled", "reminder", "recovered", "warning", "package-failed", *ENDED}
+)
+ALL_EVENTS: frozenset[EventName] = frozenset({"started", "step", "package-succeeded", *DEFAULT_EVENTS})
 _KIND_ALIASES = {"plain": "json", "generic": "json", "googlechat": "google-chat", "gchat": "google-chat"}
 _KEYS = ("url", "url_env", "kind", "format", "type", "events", "name")
 # The host or the path is enough: a service may be self-hosted, or behind a relay.

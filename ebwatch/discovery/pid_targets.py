@@ -54,7 +54,7 @@ class PidTarget:
             return location
         if launch.console and log in (None, launch.console.path):
             location = replace(location, log=launch.console.path, log_start=launch.console.start)
-        return replace(location, launched=True, console=launch.console)
+        return replace(location, launched=True, console=launch.console, easyconfigs=launch.easyconfigs)
 
 
 def _require_process(pid: int) -> Stat:

@@ -14,7 +14,7 @@ from ebwatch.follow.compressed import open_log
 from ebwatch.outlook.estimate import Record, record_of
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.session import Package
+from ebwatch.parsers.session import Installation
 from ebwatch.store import history
 
 _MAX_EASYCONFIG = 2 << 20
@@ -22,7 +22,7 @@ _MAX_INSTALLED_LOG = 500 << 20
 _CHUNK = 1 << 18
 
 
-def easyconfig_parameters(package: Package, host_path: Callable[[str], str]) -> dict[str, object]:
+def easyconfig_parameters(package: Installation, host_path: Callable[[str], str]) -> dict[str, object]:
     for path in filter(None, (package.dumped_easyconfig, package.easyconfig_file)):
         with contextlib.suppress(OSError), open(os.open(host_path(path), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             if parameters := read_parameters(file.read(_MAX_EASYCONFIG) or b""):
@@ -30,7 +30,7 @@ def easyconfig_parameters(package: Package, host_path: Callable[[str], str]) -> 
     return {}
 
 
-def earlier_builds(package: Package, host_path: Callable[[str], str]) -> list[Record]:
+def earlier_builds(package: Installation, host_path: Callable[[str], str]) -> list[Record]:
     """The history and, where that has no success of this easyconfig, the log of an installed version."""
     name = safe(package.name or "")
     records = [record for record in history.load(name) if int(record.started) != int(package.started or 0)]

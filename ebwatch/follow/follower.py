@@ -12,6 +12,7 @@ from ebwatch.base.sanitize import safe
 from ebwatch.follow import preview
 from ebwatch.follow.command_output import CommandOutput
 from ebwatch.follow.command_tracker import CommandTracker
+from ebwatch.follow.easystack import read_entries
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
 from ebwatch.follow.saved_reports import SavedReports
@@ -24,8 +25,8 @@ from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.results import Test
 from ebwatch.parsers.rules import Rules
-from ebwatch.parsers.session import Command, Package
-from ebwatch.system import syscalls
+from ebwatch.parsers.session import Command, Installation
+from ebwatch.system import processes, syscalls
 
 SLICE_SECONDS = 0.25
 _FIRST_SLICE_SECONDS = 0.02  # the first frame waits for it
@@ -39,13 +40,15 @@ class Follower:
         self._rules = rules
         self._read_memory = read_memory and location.is_eb
         self._log = SessionLog(location, rules)
-        self._package: Package | None = None
+        self._package: Installation | None = None
         self._unrecognised = UnrecognisedCommands(location)
         self._commands = CommandTracker(location, rules)
         self._side_files = SideFileReader(location, rules, self._set_busy)
         self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
+        self._started_in = _start_directory(location)
+        self._easystack_entries: tuple[str, ...] | None = None
         self._preview: tuple[FileTail, LogParser | None] | None = None
         self.busy_with = location.log or location.directory  # what to name if a read never returns
 
@@ -58,6 +61,7 @@ class Follower:
         log = self._log
         self._set_busy(log.path)
         log.read_new(deadline, alive)
+        self._read_easystack()
         self._read_commands(deadline, alive)
         parser, streams = self._parser_as_it_stands(alive), self._commands.open
         earlier = [*log.earlier, parser.findings(), *self._commands.finished_findings]
@@ -74,6 +78,13 @@ class Follower:
         partial = is_cut or not live or self._unrecognised.note is not None
         log_state = self._log_state(parser, self._side_files.add_to(findings, partial), commands, live)
         return log_state if log_state.loading is None else self._with_preview(log_state)
+
+    def _read_easystack(self) -> None:
+        run = self._log.text.parser.session.run
+        if self._easystack_entries is None and run.easystack:
+            path = os.path.join(run.directory or self._started_in or "", run.easystack)
+            self._set_busy(path)
+            self._easystack_entries = read_entries(self._location.host_path(path)) if os.path.isabs(path) else ()
 
     def _read_commands(self, deadline: float, alive: bool) -> None:
         log, location, session = self._log, self._location, self._log.text.parser.session
@@ -177,6 +188,8 @@ class Follower:
         session.packages_begun += log.packages_before
         verdict = log.verdict(session, findings)
         own = parser.findings()
+        if session.completed and session.failed_package not in (None, session.package):
+            findings = own  # of the package that failed, without what is known of the last one
         if session.seen:
             explained = own if own.error else findings
             findings = replace(findings, error=explained.error, ended_by_slurm=explained.ended_by_slurm, ending=None)
@@ -218,9 +231,17 @@ class Follower:
             missing=log.missing,
             is_installed_log=log.is_installed,
             is_static=log.tail is not None and log.tail.is_static,
+            path=log.path,
+            start_directory=session.run.directory or self._started_in,
+            easystack_entries=self._easystack_entries or (),
             verdict=verdict,
             notes=tuple(safe(note) for note in (*notes, findings.omission, *self._side_files.notes) if note),
         )
+
+
+def _start_directory(location: BuildLocation) -> str | None:
+    """EasyBuild 4 does not log it, and eb's working directory changes with each package."""
+    return (processes.environment(location.root.pid) or {}).get("PWD") if location.is_eb and location.root else None
 
 
 def _current(test: Test, source: str, exact: bool) -> Current:

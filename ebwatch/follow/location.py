@@ -28,6 +28,7 @@ class Launch:
 
     pid: int
     console: ConsoleFile | None = None
+    easyconfigs: tuple[str, ...] = ()  # among its arguments
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class BuildLocation:
     wrapper: Stat | None = None  # a process above eb that exits with eb's status
     console: ConsoleFile | None = None
     log_start: int = 0
+    easyconfigs: tuple[str, ...] = ()  # that it was launched with, for an eb that fails before it has a log
 
     def host_path(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""

@@ -73,5 +73,8 @@ class LogState:
     missing: bool = False  # the log was there, and is gone
     is_installed_log: bool = False  # and the log that eb installed is read in its place
     is_static: bool = False
+    path: str | None = None  # of the log that is being read
+    start_directory: str | None = None  # in which eb was started
+    easystack_entries: tuple[str, ...] = ()
     verdict: Ending | None = None  # how it ended, if nothing more comes
     notes: tuple[str, ...] = ()

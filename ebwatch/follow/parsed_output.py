@@ -8,6 +8,7 @@ from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.repetition import LINES_COMPARED, RepeatDetector
 from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.session import Session
 
 CHUNK = 1 << 16
 _LARGEST_CHUNK = 1 << 20
@@ -17,15 +18,15 @@ _QUICK_SECONDS = 0.02
 class ParsedOutput:
     """A parser, and a `progress_count` that rises when its text does more than repeat itself."""
 
-    def __init__(self, rules: Rules, suite: str | None = None, plan: tuple[str, ...] = ()) -> None:
+    def __init__(self, rules: Rules, suite: str | None = None, earlier: Session | None = None) -> None:
         self._rules, self._suite = rules, suite
         self._repeats = RepeatDetector()
         self.progress_count = 0
         self._chunk = CHUNK
-        self.restart(plan)
+        self.restart(earlier)
 
-    def restart(self, plan: tuple[str, ...] = ()) -> None:
-        self.parser = LogParser(self._rules, self._suite, plan=plan)
+    def restart(self, earlier: Session | None = None) -> None:
+        self.parser = LogParser(self._rules, self._suite, earlier=earlier)
         self._counted_size = self._advances = self._restarts = 0
 
     def count_progress(self) -> None:

@@ -131,4 +131,4 @@ class SessionLog:
             self.packages_before -= 1
         self._followed.add(path)
         self._is_final = self.is_installed or MAIN_LOG.match(os.path.basename(path)) is not None
-        self.tail, self.text = open_log(path), ParsedOutput(self._rules, plan=session.plan)
+        self.tail, self.text = open_log(path), ParsedOutput(self._rules, earlier=session)

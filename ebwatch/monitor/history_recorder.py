@@ -10,7 +10,7 @@ from ebwatch.model import Suite
 from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.estimate import record_of
-from ebwatch.parsers.session import LAST_STEPS, Package
+from ebwatch.parsers.session import LAST_STEPS, Installation
 from ebwatch.store import history
 
 
@@ -19,7 +19,7 @@ class HistoryRecorder:
 
     def __init__(self) -> None:
         self._writes = WorkQueue("save-history")
-        self._package = Package()
+        self._package = Installation()
         self._suites: tuple[Suite, ...] = ()
         self._seen_running = self._is_partial_run = False
 

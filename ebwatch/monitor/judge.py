@@ -15,7 +15,8 @@ from ebwatch.monitor.running_tests import RunningTests
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.monitor.warning_list import WarningList
-from ebwatch.outlook.summary import make_outlook
+from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
+from ebwatch.outlook.summary import Outlook, make_outlook
 from ebwatch.parsers.rules import Rules
 from ebwatch.stall.stall_clock import Thresholds
 
@@ -174,12 +175,34 @@ class Judge:
             makes_progress=verdict.state in ("running", "quiet"),
         )
         found = self._rules.match_command(verdict.error) if verdict.error and not log.findings.failures else None
-        return replace(
+        packages = list_packages(log.session, _run_facts(observation, verdict, outlook))
+        verdict = replace(
             verdict,
             outlook=outlook,
+            packages=packages,
+            run_estimate=run_estimate(packages, outlook.estimate) if verdict.state in ("running", "quiet") else None,
             advice=(found.rule.advice,) if found and found.rule.advice else (),
-            warnings=self._warnings.update(observation, verdict, outlook),
         )
+        return replace(verdict, warnings=self._warnings.update(observation, verdict))
+
+
+def _run_facts(observation: Observation, verdict: Verdict, outlook: Outlook) -> RunFacts:
+    log, job = observation.log, observation.resources.job
+    ending = verdict.state if verdict.ended else None
+    if ending not in (None, "succeeded") and log.loading is not None:  # where the reading stopped says nothing
+        ending = "unknown"
+    return RunFacts(
+        ending=ending,
+        error=verdict.error,
+        seconds=outlook.elapsed,
+        steps=outlook.steps,
+        host=observation.build_host,
+        job=job.id if job else None,
+        log=log.path if log.is_installed_log or not log.missing else None,
+        easystack_entries=log.easystack_entries,
+        usual_seconds=observation.usual_seconds,
+        usage=observation.usage,
+    )
 
 
 def _log_age(observation: Observation) -> float:

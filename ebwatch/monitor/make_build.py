@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ebwatch.base.sanitize import safe, shorten
+from ebwatch.base.units import iso_time
 from ebwatch.follow.location import BuildLocation
-from ebwatch.model import BUG_WARNING, Build, Current, Diagnosis, Frame, Limit, Notice, Progress, Source
+from ebwatch.model import BUG_WARNING, Build, Current, Diagnosis, Frame, Limit, Notice, Package, Progress, Source
+from ebwatch.monitor.job_state import job_of
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.rerun import find_reruns, with_rerun
+from ebwatch.outlook.resume import resume_command
+from ebwatch.parsers.easybuild_wording import record_time
+from ebwatch.parsers.session import Session
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.system.capabilities import PTRACE_REMEDY
+
+_MOST_REQUESTED = 1000
 
 
 def make_build(observation: Observation, verdict: Verdict, response: Response) -> Build:
@@ -44,23 +52,34 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
 
     output = verdict.task.output if verdict.task else log.output
     problems = [None if verdict.ended else response.stack_problem, None if has_result else response.evidence_problem]
-    has_several = max(len(session.plan), session.packages_begun) > 1
+    elapsed, steps = outlook.elapsed, outlook.steps
+    if verdict.state == "failed" and easyconfig != package.name:
+        blamed = next((one for one in verdict.packages if one.name == easyconfig), Package(""))
+        elapsed, steps = blamed.seconds, blamed.steps
+    is_cut_short = verdict.state in ("failed", "cancelled", "died")
     return Build(
         id=location.id,
-        host=observation.host if location.root else session.host and safe(session.host),
+        host=observation.build_host,
         pid=location.root.pid if location.root else None,
         user=processes.user,
         path=safe(location.directory or location.log or "") or None,
         easybuild=session.version and safe(session.version),
         machine=_machine(session.machine, observation.machine),
-        job=observation.resources.job,
+        job=job_of(observation, verdict),
         easyconfig=easyconfig and safe(easyconfig),
         step=step,
         command=command,
-        elapsed=None if is_unread else outlook.elapsed,
-        steps=outlook.steps,
+        elapsed=None if is_unread else elapsed,
+        steps=steps,
         progress=findings.progress,
-        easyconfigs=Progress(session.packages_begun, len(session.plan) or None, "easyconfigs") if has_several else None,
+        easyconfigs=_easyconfigs_begun(session, verdict.packages),
+        packages=verdict.packages,
+        requested=_requested(observation),
+        keeps_going=session.keeps_going,
+        run_seconds=None if is_unread else outlook.run_seconds,
+        run_estimate=verdict.run_estimate,
+        ended_at=iso_time(_end_time(observation, verdict)) if verdict.ended else None,
+        resume=resume_command(session, log.start_directory) if is_cut_short else None,
         extensions=package.extensions,
         running_extensions=tuple(map(safe, package.running_extensions)),
         current=current,
@@ -130,9 +149,33 @@ def _package_and_step(observation: Observation, verdict: Verdict) -> tuple[str |
     # The last package is not to blame for an earlier one, nor for an error that came after its success.
     if verdict.state == "failed" and session.failed_package is not None:
         return session.failed_package.name, session.failed_package.step
-    if verdict.state == "failed" and session.package.verdict == "succeeded":
-        return None, None
+    if verdict.state == "failed" and (session.package.verdict == "succeeded" or session.package.name is None):
+        return next((one.name for one in verdict.packages if one.state == "failed"), None), None
     return session.package.name, session.package.step
+
+
+def _easyconfigs_begun(session: Session, packages: tuple[Package, ...]) -> Progress | None:
+    to_build = sum(one.state != "skipped" for one in packages)
+    if max(to_build, session.packages_begun) <= 1:
+        return None
+    is_known = bool(session.plan) or to_build > session.packages_begun
+    return Progress(session.packages_begun, max(to_build, session.packages_begun) if is_known else None, "easyconfigs")
+
+
+def _requested(observation: Observation) -> tuple[str, ...]:
+    session = observation.log.session
+    paths = [session.option("easystack") or ""] if session.option("easystack") else session.run.arguments
+    names = [os.path.basename(path.rstrip("/")) for path in paths or observation.location.easyconfigs]
+    if pull_request := session.option("from-pr"):
+        names.append(f"pull request {pull_request}")
+    return tuple(map(safe, names[:_MOST_REQUESTED]))
+
+
+def _end_time(observation: Observation, verdict: Verdict) -> float | None:
+    log = observation.log
+    if observation.has_exited and not verdict.leftover:
+        return observation.wall_time
+    return (record_time(log.session.last_time) if log.verdict else None) or log.modified
 
 
 def _diagnosis(observation: Observation, verdict: Verdict, test_frame: Frame | None) -> Diagnosis | None:

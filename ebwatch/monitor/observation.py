@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ebwatch.base.sanitize import safe
 from ebwatch.follow.exit_traces import ExitTraces as ExitTraces
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
 from ebwatch.model import FailureGroup, Job, Limit, Process
 from ebwatch.outlook.estimate import TypicalTimes
-from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts
+from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts, Usage
 from ebwatch.stall.activity import FileActivity
 
 WHOLE_BUILD = ""  # the key that stands beside those of its parallel tasks
@@ -113,6 +114,8 @@ class Observation:
     pids: dict[str, tuple[int, ...]] = field(default_factory=dict)  # whose activity counts, for each timer
     resources: ResourceState = field(default_factory=ResourceState)
     parameters: dict[str, object] | None = None  # of the easyconfig
+    usual_seconds: dict[str, float] = field(default_factory=dict)  # of each package of the plan that has a history
+    usage: dict[str, Usage] = field(default_factory=dict)  # of each package that was seen being built
     paused_for: float = 0.0  # ebwatch itself was suspended for so long
     cannot_wait: bool = False  # ebwatch is about to exit
 
@@ -124,6 +127,11 @@ class Observation:
     is_abandoned: bool | None = None
     typical_times: TypicalTimes | None = None
     is_replayed: bool = False  # so no more detail can be had
+
+    @property
+    def build_host(self) -> str | None:
+        logged = self.log.session.host
+        return self.host if self.location.root else logged and safe(logged)
 
     @property
     def is_alive(self) -> bool:

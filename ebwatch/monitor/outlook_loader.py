@@ -6,7 +6,7 @@ from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.earlier_builds import earlier_builds, easyconfig_parameters
 from ebwatch.follow.location import BuildLocation
 from ebwatch.outlook.estimate import TypicalTimes, typical_times
-from ebwatch.parsers.session import Package
+from ebwatch.parsers.session import Installation
 
 _TIMEOUT = 0.5
 
@@ -16,9 +16,9 @@ class OutlookLoader:
 
     def __init__(self, location: BuildLocation) -> None:
         self._location = location
-        self._start(Package())
+        self._start(Installation())
 
-    def _start(self, package: Package) -> None:
+    def _start(self, package: Installation) -> None:
         self.parameters: dict[str, object] | None = None
         self.typical_times: TypicalTimes | None = None  # None until they are asked for
         self._package = package
@@ -27,7 +27,7 @@ class OutlookLoader:
         self._easyconfig_files: tuple[str | None, str | None] = (None, None)
         self._install_directory: str | None = None
 
-    def update(self, package: Package) -> None:
+    def update(self, package: Installation) -> None:
         if (package.name, package.started) != (self._package.name, self._package.started):
             self._start(package)
         self._package = package

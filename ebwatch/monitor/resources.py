@@ -11,7 +11,7 @@ from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.location import BuildLocation
 from ebwatch.model import Job, Limit
 from ebwatch.monitor.observation import ProcessLimits, ProcessState, ResourceCheck, ResourceState
-from ebwatch.parsers.session import Package
+from ebwatch.parsers.session import Installation
 from ebwatch.samples import Cgroup, Disk
 from ebwatch.slurm.time_left import JobClock
 from ebwatch.system import cgroup, mounts, procfs
@@ -78,7 +78,7 @@ class ResourceReader:
     def read(
         self,
         processes: ProcessState,
-        package: Package,
+        package: Installation,
         table: ProcessTable,
         culprit: int | None,
         now: float,
@@ -103,7 +103,7 @@ class ResourceReader:
             limits["memory"] = Limit(group.memory_limit, group.memory_limit, group.memory_used)
         return limits
 
-    def disks(self, pid: int, package: Package, more: Sequence[tuple[str, int, str]] = ()) -> tuple[Disk, ...]:
+    def disks(self, pid: int, package: Installation, more: Sequence[tuple[str, int, str]] = ()) -> tuple[Disk, ...]:
         own = {
             "build": package.build_directory,
             "temporary": self._location.directory,
@@ -122,7 +122,7 @@ class ResourceReader:
             self._job_clock = JobClock(variables, now, wall_time)
         return self._job_clock.job(now) if self._job_clock else None
 
-    def _check(self, processes: ProcessState, package: Package, table: ProcessTable, now: float) -> ResourceCheck:
+    def _check(self, processes: ProcessState, package: Installation, table: ProcessTable, now: float) -> ResourceCheck:
         self.cgroups.update(processes, now)
         lasting = (process for process in processes.living[-_MAX_CHECKED:] if process.age > 1)
         return ResourceCheck(

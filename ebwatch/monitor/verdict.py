@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ebwatch.follow.log_state import ParallelTask
-from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, State
+from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, Package, RunEstimate, State
 from ebwatch.outlook.summary import Outlook
 from ebwatch.samples import ProcessSample
 
@@ -42,6 +42,8 @@ class Verdict:
     stall: Stall | None = None
     process_to_end: ProcessSample | None = None
     outlook: Outlook = field(default_factory=Outlook)
+    packages: tuple[Package, ...] = ()
+    run_estimate: RunEstimate | None = None
     warnings: tuple[Notice, ...] = ()
     notes: tuple[str, ...] = ()
 

@@ -9,12 +9,13 @@ from ebwatch.model import Notice
 from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.allowance import cannot_pass_warning
-from ebwatch.outlook.estimate import overrun
-from ebwatch.outlook.summary import Outlook
+from ebwatch.outlook.estimate import overrun, run_overrun
+from ebwatch.parsers.session import Installation
 from ebwatch.stall import warnings
 
 _MAX_WARNINGS = 30
 _BLOCKED = "blocked"
+_LOCK_WAIT = "eb-lock"
 
 
 class WarningList:
@@ -23,24 +24,35 @@ class WarningList:
     def __init__(self) -> None:
         self._by_key: dict[str, Notice] = {}
 
-    def update(self, observation: Observation, verdict: Verdict, outlook: Outlook) -> tuple[Notice, ...]:
+    def update(self, observation: Observation, verdict: Verdict) -> tuple[Notice, ...]:
         if observation.blocked_read:
             self._by_key.setdefault(_BLOCKED, Notice(_BLOCKED, observation.blocked_read))
         else:
             self._by_key.pop(_BLOCKED, None)
+        self._update_lock_wait(observation.log.session.package, verdict)
         for warning in verdict.warnings:
             self._by_key.setdefault(warning.key, warning)
         if not verdict.ended:
-            self._by_key.update({one.key: one for one in _what_runs_out(observation, outlook) if one})
+            self._by_key.update({one.key: one for one in _what_runs_out(observation, verdict) if one})
         job = observation.resources.job
         if job and (job.time_left or 0) > warnings.WARN_BEFORE:  # it was extended
             self._by_key.pop(warnings.JOB_WARNING, None)
         return tuple(self._by_key.values())[-_MAX_WARNINGS:]
 
+    def _update_lock_wait(self, package: Installation, verdict: Verdict) -> None:
+        for key in [key for key in self._by_key if key.startswith(_LOCK_WAIT)]:
+            del self._by_key[key]
+        if package.awaited_lock and package.waits_for_lock and package.verdict is None and not verdict.ended:
+            lock = safe(package.awaited_lock)
+            text = f"eb waits for the lock {lock}. Another eb is installing this package, or has left its lock behind."
+            self._by_key[f"{_LOCK_WAIT} {lock}"] = Notice(f"{_LOCK_WAIT} {lock}", text)
 
-def _what_runs_out(observation: Observation, outlook: Outlook) -> Iterator[Notice | None]:
+
+def _what_runs_out(observation: Observation, verdict: Verdict) -> Iterator[Notice | None]:
+    outlook = verdict.outlook
     session, job, check = observation.log.session, observation.resources.job, observation.resources.check
-    yield overrun(session.package.name and safe(session.package.name), job, outlook.estimate)
+    own_overrun = overrun(session.package.name and safe(session.package.name), job, outlook.estimate)
+    yield own_overrun or run_overrun(job, verdict.run_estimate)
     if outlook.allowance is not None and session.package.step == "test":
         yield cannot_pass_warning(outlook.allowance, session, observation.parameters)
     if check is not None:

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration, plural
-from ebwatch.model import Estimate, Job, Notice, Step, Suite
-from ebwatch.parsers.session import Package
+from ebwatch.model import Estimate, Job, Notice, RunEstimate, Step, Suite
+from ebwatch.parsers.session import Installation
 
 K = TypeVar("K")
 _OVERDUE = 1.25  # a step that takes this much longer than usual has left the history behind
@@ -37,7 +37,7 @@ class TypicalTimes:
     basis: str | None = None  # None if no build ran to its end, so that the total is unknown
 
 
-def record_of(package: Package, suites: Sequence[Suite]) -> Record | None:
+def record_of(package: Installation, suites: Sequence[Suite]) -> Record | None:
     if package.name is None or package.started is None or package.is_partial:
         return None
     succeeded = package.verdict == "succeeded"
@@ -94,6 +94,16 @@ def overrun(easyconfig: str | None, job: Job | None, estimate: Estimate | None) 
         f" ends in {duration(job.time_left)}. Have its time limit extended."
     )
     return Notice(f"overrun {easyconfig}", text)
+
+
+def run_overrun(job: Job | None, estimate: RunEstimate | None) -> Notice | None:
+    if job is None or job.time_left is None or estimate is None or estimate.seconds_left <= job.time_left:
+        return None
+    text = (
+        f"The packages that are left usually take {duration(estimate.seconds_left)}, but Slurm job {job.id}"
+        f" ends in {duration(job.time_left)}. Have its time limit extended."
+    )
+    return Notice("overrun", text)
 
 
 def _left_in_step(step: Step, suites: Sequence[Suite], typical: TypicalTimes) -> float | None:

@@ -22,6 +22,7 @@ class Outlook:
     suites: tuple[Suite, ...] = ()
     estimate: Estimate | None = None
     allowance: Allowance | None = None
+    run_seconds: float | None = None
 
 
 def make_outlook(
@@ -41,7 +42,8 @@ def make_outlook(
     steps = tuple(Step(one.name, since(one.started) if one.seconds is None else one.seconds) for one in package.steps)
     steps, suites = with_usual_times(steps, findings.suites, typical or TypicalTimes())
     return Outlook(
-        elapsed=since(package.started),
+        elapsed=since(package.started) if package.ended is None else package.seconds,
+        run_seconds=since(session.run.started),
         steps=steps,
         suites=suites,
         estimate=time_left(steps, suites, typical) if typical and makes_progress else None,

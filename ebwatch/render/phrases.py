@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ebwatch.base.units import duration, size
-from ebwatch.model import Allowance, Build, Current, Estimate, Limit, Progress, Step, Suite, Tests
+from ebwatch.model import Allowance, Build, Current, Estimate, Limit, Package, Progress, Step, Suite, Tests
+from ebwatch.render.packages import names, tally
 
 BYTE_LIMITS = ("memlock", "stack", "core", "as", "data", "fsize", "memory")
 
@@ -42,7 +45,9 @@ def time_left(estimate: Estimate) -> str:
 
 
 def limit_value(name: str, value: int | str) -> str:
-    return value if isinstance(value, str) else size(value) if name in BYTE_LIMITS else str(value)
+    if isinstance(value, int) and name in BYTE_LIMITS:
+        return size(value)
+    return str(value)
 
 
 def limit_use(name: str, limit: Limit) -> str:
@@ -75,8 +80,15 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
         verb = "was cancelled" if event == "cancelled" else event
         step = f" in the {build.step} step" if build.step else ""
         text = f"{who} {verb}{step}{f': {build.error}' if build.error else '.'}"
+        if len(build.packages) > 1:
+            after = f" after {duration(build.run_seconds)}" if build.run_seconds else ""
+            resume = f" To resume: {build.resume}" if build.resume else ""
+            text = f"{text.removesuffix('.')}. The run ended{after}. {tally(build, with_names=True)}.{resume}"
     elif event == "succeeded":
-        text = f"{who} succeeded{f' after {duration(build.elapsed)}' if build.elapsed else ''}."
+        seconds = build.run_seconds or build.elapsed
+        text = f"{who} succeeded{f' after {duration(seconds)}' if seconds else ''}."
+        if len(build.packages) > 1 and build.stack is None:
+            text = f"{text} {tally(build)}."
     else:
         text = {
             "started": f"Watching {who}{where}.",
@@ -85,3 +97,17 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
         }.get(event, f"{who}: {detail or build.state}")
     saved = build.evidence and event in ("stalled", "reminder", "died", "cancelled")
     return f"{text} Evidence: {build.evidence}" if saved else text
+
+
+def package_sentence(package: Package, build: Build) -> str:
+    who = subject(replace(build, easyconfig=package.name))
+    to_build = [one.name for one in build.packages if one.state != "skipped"]
+    place = f"package {to_build.index(package.name) + 1:,} of {len(to_build):,}"
+    after = "" if package.seconds is None else f" after {duration(package.seconds)}"
+    if package.state == "succeeded":
+        return f"{who} was built{after} ({place})."
+    step = f" in the {package.step} step" if package.step else ""
+    text = f"{who} failed{step}{after} ({place}){f': {package.error}' if package.error else '.'}"
+    if blocked := [one for one in build.packages if one.held_up_by == package.name]:
+        return f"{text.removesuffix('.')}. That blocks {names(blocked)}."
+    return text

@@ -10,6 +10,7 @@ from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build
 from ebwatch.render import phrases
+from ebwatch.render.packages import package_lines, tally
 from ebwatch.render.status import stack_lines, tree_lines
 
 MAX_CHARACTERS = 65_536
@@ -21,7 +22,8 @@ def report(builds: Sequence[Build]) -> str:
     """Builds that do not fit even at the smallest size are left out, from the end."""
     shown = list(builds[:50])
     while True:
-        left_out = [f"{plural(len(builds) - len(shown), 'more build')} did not fit."] * (len(shown) < len(builds))
+        missing = len(builds) - len(shown)
+        left_out = [f"{plural(missing, 'more build')} did not fit."] if missing else []
         for size in _SIZES:
             parts = [part for build in shown for part in _Report(build, *size).parts()]
             text = "\n\n".join([*parts, *left_out, f"_Made by ebwatch {__version__}._"])
@@ -41,6 +43,8 @@ def _code(text: str) -> str:
 
 
 class _Report:
+    """The Markdown of one build, at one size."""
+
     def __init__(self, build: Build, groups: int, lines: int, width: int) -> None:
         self._build, self._groups, self._lines, self._width = build, groups, lines, width
 
@@ -54,6 +58,8 @@ class _Report:
             lines = [f"{found.cause}: {found.summary}", *found.evidence, *found.advice]
             yield from self._section("Diagnosis", lines, width=3 * self._width)
         yield from self._section("Warnings", [*(one.text for one in build.warnings), *build.notes], width=500)
+        if len(build.packages) > 1:
+            yield from self._section("Packages", [tally(build), *package_lines(build, self._lines)])
         yield from self._section("Steps", [f"{step.name:<12} {phrases.timing(step)}" for step in build.steps])
         yield from self._failures()
         yield from self._section("Stacks", [line for stack in build.stacks[:3] for line in stack_lines(stack, 15)])
@@ -85,7 +91,7 @@ class _Report:
             name = " ".join(filter(None, (example.suite, example.test)))
             yield f"### {plural(group.count, 'failure')}: {_code(example.cause)}"
             yield _code(example.message or "no message") + (f" in {_code(name)}" if name else "")
-            others = [f"Suites: {', '.join(group.suites)}"] * (len(group.suites) > 1)
+            others = [f"Suites: {', '.join(group.suites)}"] if len(group.suites) > 1 else []
             yield from self._listing([*group.excerpt[-self._lines :], *others, *group.advice], self._width)
         if len(groups) > self._groups:
             yield f"{plural(len(groups) - self._groups, 'more group')} of failures left out."

@@ -8,9 +8,11 @@ from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, size
 from ebwatch.model import Build, Process, Snapshot, Stack
 from ebwatch.render import phrases
+from ebwatch.render.packages import package_lines, run_time_left, tally
 
 _MOST_PROCESSES = 25
 _MOST_GROUPS = 10
+_MOST_PACKAGES = 30
 _OUTPUT_LINES = 8
 
 
@@ -36,10 +38,10 @@ def headline(build: Build) -> str:
         facts.append(f"waiting for {build.job.reason}")
     if build.job is not None and build.job.time_left is not None and not build.ended:
         facts.append(f"{duration(build.job.time_left)} of the job left")
-    facts += [
-        "judged from the log alone" * (build.log_only and not build.ended),
-        "ended earlier" * (build.leftover and build.state != "unreachable"),
-    ]
+    if build.log_only and not build.ended:
+        facts.append("judged from the log alone")
+    if build.leftover and build.state != "unreachable":
+        facts.append("ended earlier")
     return f"{build.state.upper()}  {phrases.subject(build)}  {', '.join(filter(None, facts))}".rstrip()
 
 
@@ -49,6 +51,10 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         yield "To do", list(build.diagnosis.advice)
     yield "Error", [build.error or ""]
     yield "To do", list(build.advice)
+    if len(build.packages) > 1:
+        yield "Packages", [tally(build), *package_lines(build, _MOST_PACKAGES)]
+        yield "Run", [", ".join(_run_times(build))]
+        yield "Resume", [build.resume or ""]
     yield "Warning", [warning.text for warning in build.warnings]
     yield "Command", [shorten(build.command or "", 200)]
     yield "Running", [f"{phrases.position(current)} (from {current.source})" for current in build.current]
@@ -70,14 +76,8 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
             for group in build.failure_groups[:_MOST_GROUPS]
         ],
     )
-    yield (
-        "Rerun",
-        [
-            line
-            for rerun in build.reruns[: build.diagnosis is None]
-            for line in (rerun.command, rerun.excluded_tests or "")
-        ],
-    )
+    if build.diagnosis is None and build.reruns:  # a diagnosis has it among its advice
+        yield "Rerun", [build.reruns[0].command, build.reruns[0].excluded_tests or ""]
     yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
     yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
     yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]
@@ -93,12 +93,21 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
     yield "Evidence", [build.evidence or ""]
 
 
+def _run_times(build: Build) -> Iterator[str]:
+    if build.run_seconds is not None:
+        yield f"took {duration(build.run_seconds)}" if build.ended else f"{duration(build.run_seconds)} so far"
+    if build.run_estimate is not None:
+        yield run_time_left(build.run_estimate)
+    if build.ended_at is not None:
+        yield f"ended {build.ended_at}"
+
+
 def stack_lines(stack: Stack, most: int) -> Iterator[str]:
     yield f"{stack.threads} x in pid {', '.join(map(str, stack.pids[:8]))}:"
     beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in stack.frames[:most] else []
     for frame in (*stack.frames[:most], *beyond):
         place = f" ({frame.file}:{frame.line})" if frame.file else ""
-        yield f"  {frame.function}{place}{'  <- the test' * (frame == stack.test_frame)}"
+        yield f"  {frame.function}{place}{'  <- the test' if frame == stack.test_frame else ''}"
 
 
 def tree_lines(build: Build, most: int) -> Iterator[str]:
@@ -107,7 +116,7 @@ def tree_lines(build: Build, most: int) -> Iterator[str]:
     for number, process in enumerate(build.processes):
         depths[process.pid] = depths.get(process.ppid, -1) + 1
         if number < most or process.pid == culprit:
-            yield _process_line(process, depths[process.pid]) + "  <- at fault" * (process.pid == culprit)
+            yield _process_line(process, depths[process.pid]) + ("  <- at fault" if process.pid == culprit else "")
     if len(build.processes) > most:
         yield f"... {len(build.processes):,} processes in all"
 

@@ -146,7 +146,7 @@ class ManualClock(Clock):
 
 def test_only_a_new_state_cuts_the_interval_short(path, monkeypatch):
     written = []
-    monkeypatch.setattr(os, "replace", lambda source, _: written.append(read_text(source)))
+    monkeypatch.setattr(os, "replace", lambda source, _: written.append(read_text(Path(source))))
     file = MetricsFile(path, print, ManualClock())
     file.update(snapshot())
     wait_for(lambda: written, 10)

@@ -6,7 +6,7 @@ from ebwatch import model
 from ebwatch.model import Suite
 from ebwatch.outlook.allowance import allowance, cannot_pass_warning
 from ebwatch.parsers.easyconfig import read_parameters
-from ebwatch.parsers.session import Package, Session
+from ebwatch.parsers.session import Installation, Session
 from tests.rig.installations import easybuild_bin_directory
 
 RUN_TEST = r"""
@@ -30,7 +30,7 @@ unittest.main()
 
 
 def session(version="5.4.1", options=""):
-    return Session(version=version, options=options, package=Package(name="PyTorch/2.1.2", easyblock="EB_PyTorch"))
+    return Session(version=version, options=options, package=Installation(name="PyTorch/2.1.2", easyblock="EB_PyTorch"))
 
 
 def with_suites(*suites, partial=False):

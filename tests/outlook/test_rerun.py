@@ -3,7 +3,7 @@ import pytest
 from ebwatch.model import Progress
 from ebwatch.outlook.rerun import find_reruns
 from ebwatch.parsers.findings import Findings
-from ebwatch.parsers.session import Command, Package, Session
+from ebwatch.parsers.session import Command, Installation, Session
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,6 @@ def test_a_directory_does_not_name_the_runner(command, reruns):
     ],
 )
 def test_each_format_gives_its_own_command(command, unit, rerun):
-    session = Session(package=Package(start_directory="/src"), last_command=Command(command, directory="/build"))
+    session = Session(package=Installation(start_directory="/src"), last_command=Command(command, directory="/build"))
     reruns = find_reruns(["a.b", "--help"], None, Findings(progress=Progress(1, 2, unit)), session)
     assert [one.command for one in reruns.values()] == [rerun]

@@ -12,7 +12,7 @@ from ebwatch.follow import earlier_builds
 from ebwatch.model import Job, Step, Suite
 from ebwatch.outlook.estimate import Record, overrun, time_left, typical_times, with_usual_times
 from ebwatch.outlook.summary import Outlook
-from ebwatch.parsers.session import Package
+from ebwatch.parsers.session import Installation
 from ebwatch.store import history
 from tests.rig import wait_for
 
@@ -83,7 +83,7 @@ def test_the_zipped_log_of_an_installed_version(tmp_path):
     log = tmp_path / "hello/1.0/easybuild/easybuild-hello-1.0-20260101.120000.log.gz"
     log.parent.mkdir(parents=True)
     log.write_bytes(gzip.compress(Path("sample_logs/eb4-success.log").read_bytes()))
-    package = Package(name="hello/2.0", install_directory=str(tmp_path / "hello/2.0"))
+    package = Installation(name="hello/2.0", install_directory=str(tmp_path / "hello/2.0"))
     (record,) = earlier_builds.earlier_builds(package, str)
     assert (record.easyconfig, record.succeeded, record.steps[0].name) == ("hello/1.0", True, "fetch")
     log.unlink()

@@ -16,7 +16,7 @@ def test_patterns_are_collected_from_constants_calls_and_rules():
     places = [place for place, _, _ in collect()]
     for start in (
         "ebwatch.parsers.lines._PREFIX",
-        "ebwatch.parsers.easybuild:",
+        "ebwatch.parsers.easybuild_plan:",
         "rules.yaml ",
         "ebwatch.parsers.formats.make.Make.",
     ):

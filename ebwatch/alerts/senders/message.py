@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Callable
 
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
-from ebwatch.model import Event
+from ebwatch.model import Event, PackageEvent
+from ebwatch.render.packages import names, tally
 from ebwatch.render.phrases import counts, subject
 
 _LONGEST_VALUE = 700
@@ -14,7 +16,10 @@ _Field = tuple[str, "str | None"]
 
 
 def title(event: Event) -> str:
-    return safe(f"{_heading(event)}: {subject(event.build)}", 200)
+    build = event.build
+    if isinstance(event, PackageEvent):
+        build = replace(build, easyconfig=event.package.name)
+    return safe(f"{_heading(event)}: {subject(build)}", 200)
 
 
 def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
@@ -30,6 +35,10 @@ def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
         if fits(lines) or width <= 8:
             break
         width = width * 9 // 10
+    # A command that is cut would do something else, so it is given whole or not at all.
+    resume = event.build.resume if len(event.build.packages) > 1 else None
+    if resume and fits(longer := [*lines, f"Resume: {resume}"]):
+        lines = longer
     for label, value in _extras(event):
         if value and fits(longer := [*lines, f"{label}: {safe(value, 300)}"]):
             lines = longer
@@ -46,7 +55,24 @@ def _heading(event: Event) -> str:
     return "STILL STALLED" if event.event == "reminder" else event.event.upper()
 
 
+def _package_facts(event: PackageEvent) -> list[_Field]:
+    package = event.package
+    return [
+        (_heading(event), package.name),
+        ("Host", package.host),
+        ("Job", package.job),
+        ("Step", package.step if package.state == "failed" else None),
+        ("Cause", package.error),
+        ("Blocks", names([one for one in event.build.packages if one.held_up_by == package.name])),
+        ("Run", tally(event.build)),
+        ("Log", package.log),
+        ("At", event.time),
+    ]
+
+
 def _facts(event: Event) -> list[_Field]:
+    if isinstance(event, PackageEvent):
+        return _package_facts(event)
     build = event.build
     facts: list[_Field] = [
         (_heading(event), build.title),
@@ -72,10 +98,16 @@ def _facts(event: Event) -> list[_Field]:
         facts += [("Cause", build.error), ("Do", next(iter(advice), fallback))]
     elif event.event != "succeeded":
         facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
-    return [*facts, ("Build time", duration(build.elapsed) if build.elapsed else None), ("At", event.time)]
+    seconds = build.elapsed
+    if len(build.packages) > 1:
+        facts.append(("Run", tally(build, with_names=True)))
+        seconds = build.run_seconds if build.ended else seconds
+    return [*facts, ("Build time", duration(seconds) if seconds else None), ("At", event.time)]
 
 
 def _extras(event: Event) -> list[_Field]:
+    if isinstance(event, PackageEvent):  # the build is at another package by now
+        return []
     build, diagnosis = event.build, event.build.diagnosis
     left = build.job.time_left if build.job and not build.ended else None
     return [

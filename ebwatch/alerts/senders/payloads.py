@@ -14,7 +14,7 @@ from ebwatch.model import Event
 
 _JSON_HEADERS = {"Content-Type": "application/json"}
 _ZERO_WIDTH_SPACE = "\u200b"
-_URGENT = ("stalled", "reminder", "failed", "died")
+_URGENT = ("stalled", "reminder", "failed", "package-failed", "died")
 
 
 class Payload(NamedTuple):
