@@ -121,12 +121,13 @@ class Chunked:
         return next(((read_size, span) for span in strings if span), None)
 
     def _string_header(self, objects: Objects, values: tuple[int, ...]) -> int | None:
-        """None unless these locals hold the command's text or, where that is not known, a process."""
+        """None unless these locals hold a process, and the command's text where that is known."""
+        # Other frames, and the remains of old ones, can hold the text and one of the read sizes by chance.
+        if not any(map(objects.is_process, values)):
+            return None
         if self._command_start is not None:
             return next(filter(None, (objects.string_header(value, self._command_start) for value in values)), None)
-        if any(map(objects.is_process, values)):
-            return next(filter(None, map(objects.ascii_header, values)), None)
-        return None
+        return next(filter(None, map(objects.ascii_header, values)), None)
 
     def _chunk(self, objects: Objects, call: Syscall, read_size: int, collected: Span) -> tuple[bytes, bool]:
         """The part of the unfinished read that is certain, and whether that is all of it."""
