@@ -14,11 +14,12 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-releases lint tools sample-logs screenshot benchmark
+.PHONY: help demo test test-long test-releases lint tools sample-logs screenshot benchmark
 
 help:
 	@echo "make demo           watch a small build that hangs"
 	@echo "make test           run the tests; PYTEST_ARGS='-k stall' picks some"
+	@echo "make test-long      run the tests that take too long for make test"
 	@echo "make test-releases  run a hang, a failure and a success on each minor EasyBuild release"
 	@echo "make lint           check style, types and import rules"
 	@echo "make tools          install the EasyBuild versions that the tests run"
@@ -32,9 +33,12 @@ demo: $(VENV)/.has-ebwatch
 test: $(VENV)/.has-test tools
 	$(BIN)/python -m pytest -n $(WORKERS) $(PYTEST_ARGS)
 
+test-long: $(VENV)/.has-test tools
+	$(BIN)/python -m pytest -n $(WORKERS) -m long $(PYTEST_ARGS)
+
 test-releases: export ALL_RELEASES = 1
 test-releases: $(VENV)/.has-test tools
-	$(BIN)/python -m pytest -n $(WORKERS) tests/end_to_end/test_releases.py $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) -m '' tests/end_to_end/test_releases.py $(PYTEST_ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check

@@ -19,6 +19,7 @@ SHARED_LOGS = Path(__file__).resolve().parents[2] / "shared" / "logs"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a wide matrix, which CI runs on only one of its Pythons")
+    config.addinivalue_line("markers", "long: left out of `make test` for its time, and run by `make test-long`")
 
 
 @pytest.hookimpl(wrapper=True)
