@@ -1,4 +1,9 @@
-"""`ebwatch completion`: shell scripts made from the argument parsers, so that Tab never waits for Python."""
+"""`ebwatch completion`: shell scripts made from the argument parsers, so that Tab never waits for Python.
+
+They are written by hand because shtab 1.13 completes no command after `run --` and no file without a command.
+With 56 lines of shell added for such gaps, it still failed on `my\\ b` (bash, fish), on `~/my` and `--config=my`
+(fish), and on a second TARGET (zsh).
+"""
 
 from __future__ import annotations
 

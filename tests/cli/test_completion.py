@@ -30,7 +30,7 @@ def complete(shell, directory, line):
         argv = ["fish", "--no-config", "-c", "source script; complete -C $argv[1]", f"ebwatch {line}"]
         result = subprocess.run(argv, cwd=directory, env=env, capture_output=True, text=True, timeout=30)
         assert not result.stderr
-        offers, words = [row.split("\t")[0] for row in result.stdout.splitlines()], line.split(" ")
+        offers, words = [row.split("\t")[0] for row in result.stdout.splitlines()], shlex.split(line)
         offers = [offer for offer in offers if offer.startswith(words[-1])]  # fish adds loose matches
         return [*words[:-1], *offers] if len(offers) == 1 else line.split()
     argv, setup = INTERACTIVE[shell]
@@ -72,6 +72,8 @@ def complete(shell, directory, line):
         ("--theme my", "--theme 'my build.log'"),
         ("my", "'my build.log'"),
         ("report --json my", "report --json 'my build.log'"),
+        ("status first.log my", "status first.log 'my build.log'"),
+        ("status --config=my", "status '--config=my build.log'"),
         ("doctor --config my", "doctor --config 'my build.log'"),
         ("doctor my", "doctor my"),
         ("--stall-after my", "--stall-after my"),
@@ -84,6 +86,12 @@ def complete(shell, directory, line):
 )
 def test_tab(shell, typed, completed, tmp_path):
     assert complete(shell, tmp_path, typed) == shlex.split(completed)
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_file_name_is_completed_after_its_space(shell, tmp_path):
+    (tmp_path / "my other.log").touch()
+    assert complete(shell, tmp_path, r"status my\ b") == ["status", "my build.log"]
 
 
 @pytest.mark.parametrize("shell", SHELLS)
