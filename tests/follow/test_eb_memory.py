@@ -10,17 +10,21 @@ from tests.rig import wait_for
 
 COMMAND = "exec sleep 600"
 PADDING = ", ".join(f"local{number}" for number in range(30))
-# The frame that reads has the command's text, a read size and a string too, but it is not the one that collects.
+# The frames of `decoy` have the command's text, a read size and a string too. They lie on both sides of the right one.
 PROGRAM = f"""
 import subprocess
 
-def read(read_from_pipe, {PADDING}, cmd, size, other):
-    return read_from_pipe(8192)
+def decoy({PADDING}, cmd, size, other, function, *arguments):
+    return function(*arguments)
+
+def through_decoy(function, *arguments):
+    return decoy(*[None] * 30, {COMMAND!r}, 128, "not the output", function, *arguments)
 
 def collect(process, cmd, read_size, stdouterr, ec):
-    return read(process.stdout.read, *[None] * 30, cmd, 128, "not the output")
+    return through_decoy(process.stdout.read, read_size)
 
-collect(subprocess.Popen({COMMAND!r}, shell=True, stdout=subprocess.PIPE), {COMMAND!r}, 8192, "the output", None)
+process = subprocess.Popen({COMMAND!r}, shell=True, stdout=subprocess.PIPE)
+through_decoy(collect, process, {COMMAND!r}, 8192, "the output", None)
 """
 
 
