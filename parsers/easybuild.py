@@ -399,11 +399,13 @@ class EasyBuildParser:
         self.session.package.lock, self.session.package.awaited_lock = path, None
 
     def _on_lock_wait(self, path: str) -> None:
-        self.session.package.waits_for_lock = True
         self._on_lock_found(path)
+        self.session.package.waits_for_lock = True
 
     def _on_lock_found(self, path: str) -> None:
         package = self.session.package
+        limit = self.session.option("wait-on-lock-limit") or self.session.option("wait-on-lock")
+        package.waits_for_lock = limit not in (None, "0")  # only the console says that it waits
         self.route.headline = f"== waiting for the lock {path}"
         if package.awaited_lock is None:
             package.awaited_lock, package.awaited_since = path, record_time(self.session.last_time)

@@ -123,6 +123,12 @@ class Run:
         return tuple(word for word in self.words if not word.startswith("--"))
 
 
+@functools.lru_cache(maxsize=1024)
+def _option(command_line: str, name: str) -> str | None:
+    found = re.search(rf"(?:^| )--{name}(?:='?([^' ]*)| |$)", command_line)
+    return (found[1] or "") if found else None
+
+
 @functools.lru_cache(maxsize=64)
 def _split(command_line: str) -> tuple[str, ...]:
     try:
@@ -228,8 +234,7 @@ class Session:
 
     def option(self, name: str) -> str | None:
         """The value of one of eb's options, "" for a switch, or None. The log spells out each that was set."""
-        found = re.search(rf"(?:^| )--{name}(?:='?([^' ]*)| |$)", self.options)
-        return (found[1] or "") if found else None
+        return _option(self.options, name)
 
     def continue_from(self, earlier: Session) -> None:
         last = [earlier.package.copy()] if earlier.package.name else []

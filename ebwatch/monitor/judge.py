@@ -169,7 +169,7 @@ class Judge:
         outlook = make_outlook(
             log.session,
             log.findings,
-            _log_age(observation),
+            0.0 if verdict.leftover else _log_age(observation),
             observation.parameters,
             observation.typical_times,
             makes_progress=verdict.state in ("running", "quiet"),

@@ -168,7 +168,12 @@ def _requested(observation: Observation) -> tuple[str, ...]:
     names = [os.path.basename(path.rstrip("/")) for path in paths or observation.location.easyconfigs]
     if pull_request := session.option("from-pr"):
         names.append(f"pull request {pull_request}")
-    return tuple(map(safe, names[:_MOST_REQUESTED]))
+    return _safe_names(tuple(names[:_MOST_REQUESTED]))
+
+
+@functools.lru_cache(maxsize=64)
+def _safe_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(safe, names))
 
 
 def _end_time(observation: Observation, verdict: Verdict) -> float | None:

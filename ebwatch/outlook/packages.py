@@ -50,7 +50,9 @@ def list_packages(session: Session, facts: RunFacts) -> tuple[Package, ...]:
         if planned.name == session.package.name:
             package = _latest(planned, session, facts)
         elif planned.name in finished:
-            package = _begun(planned, finished[planned.name], usual, usage, facts.host, facts.job, facts.log)
+            package = _finished(planned, finished[planned.name], usual, usage, facts.host, facts.job, facts.log)
+            if package.state == "running":  # the log was deleted before its end was read
+                package = replace(package, state="succeeded" if facts.ending == "succeeded" else "unknown", log=None)
         else:
             package = _not_begun(planned, usual, _state_without_a_record(planned, session, facts))
         packages[package.name] = _blocked_if_so(package, packages)
@@ -135,18 +137,7 @@ def _state_of(installation: Installation) -> PackageState:
 
 
 # A plan of a thousand packages is listed in every poll, and few of them change.
-@functools.lru_cache(maxsize=4096)
-def _begun(
-    planned: PlannedPackage,
-    installation: Installation,
-    usual: float | None,
-    usage: Usage | None,
-    host: str | None,
-    job: str | None,
-    log: str | None,
-) -> Package:
-    package = _make(planned, installation, usual, usage, host, job, log)
-    return replace(package, state="unknown") if package.state == "running" else package
+_finished = functools.lru_cache(maxsize=4096)(_make)
 
 
 @functools.lru_cache(maxsize=4096)
