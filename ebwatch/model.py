@@ -30,6 +30,7 @@ Cause = Literal[
     "limit",
     "unknown",
 ]
+Certainty = Literal["proven", "likely", "unclear"]
 ActivityKind = Literal["idle", "polling", "busy", "working", "suspended"]
 SuiteState = Literal["running", "passed", "failed"]
 
@@ -119,6 +120,17 @@ class FailureGroup:
 
 
 @dataclass(frozen=True)
+class Link:
+    """One thread on the way from eb to the process at fault, and what it waits for."""
+
+    pid: int
+    tid: Optional[int] = None
+    rank: Optional[int] = None
+    waits_for: Optional[int] = None  # a pid; None at the end of the chain
+    what: str = ""
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """Why a build is stalled, and which process is at fault."""
 
@@ -127,6 +139,10 @@ class Diagnosis:
     summary: str
     evidence: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
+    certainty: Certainty = "unclear"
+    chain: tuple[Link, ...] = ()
+    task: Optional[str] = None  # the parallel suite or extension that is stuck
+    silent_for: Optional[float] = None  # when it was diagnosed
 
 
 @dataclass(frozen=True)
@@ -180,6 +196,7 @@ class Frame:
     function: str
     file: Optional[str]
     line: Optional[int]
+    library: Optional[str] = None  # of a native frame
 
 
 @dataclass(frozen=True)
@@ -329,6 +346,7 @@ class Build:
     run_estimate: Optional[RunEstimate] = None
     ended_at: Optional[str] = None  # ISO 8601
     resume: Optional[str] = None
+    stalls: tuple[Diagnosis, ...] = ()  # oldest first
 
     @property
     def ended(self) -> bool:

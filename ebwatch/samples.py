@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Optional
 
-from ebwatch.model import ActivityKind, Limit
+from ebwatch.model import ActivityKind, Frame, Limit
 
 Wait = Literal[
     "running",
@@ -66,6 +66,7 @@ class Thread:
     shared: bool = False  # a lock that other processes can release
     switches: int = 0  # rises whenever it has run
     asleep_for: Optional[float] = None  # at least
+    is_timed: Optional[bool] = None  # whether the wait ends by itself; None if that cannot be read
 
 
 class ProcessSample(NamedTuple):
@@ -150,6 +151,15 @@ class Cgroup:
 
 
 @dataclass(frozen=True)
+class ThreadStack:
+    """Where one thread is, innermost frame first. A running thread is looked at several times."""
+
+    pid: int
+    tid: int
+    samples: tuple[tuple[Frame, ...], ...]
+
+
+@dataclass(frozen=True)
 class StallFacts:
     """Everything that a diagnosis may use."""
 
@@ -171,6 +181,7 @@ class StallFacts:
     unfinished_line: bool = False
     awaited_lock: Optional[str] = None
     awaited_lock_age: Optional[float] = None
+    stacks: tuple[ThreadStack, ...] = ()
     # From the samples that came before:
     activity: ActivityKind = "idle"
     silent_for: float = 0.0
