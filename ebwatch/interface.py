@@ -73,6 +73,7 @@ class LogRequest:
     find: Optional[str] = None
     find_failure: bool = False
     backwards: bool = False
+    package: Optional[str] = None  # the name of one of the build's packages, to read its own log
 
 
 @dataclass(frozen=True)

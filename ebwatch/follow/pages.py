@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import time
@@ -24,14 +25,19 @@ _FAILURE = re.compile(
 )
 
 
-def read_page(logs: Sequence[LogText], request: LogRequest, search_seconds: float = 0.2) -> LogPage:
-    """May block, as any read can. A search that takes longer than `search_seconds` says where to go on."""
+def read_page(
+    logs: Sequence[LogText], request: LogRequest, search_seconds: float = 0.2, owner: int | None = None
+) -> LogPage:
+    """May block, as any read can. A search that takes longer than `search_seconds` says where to go on.
+
+    With an `owner`, a file of any other user is refused.
+    """
     log = next((one for one in logs if one.name == request.log), logs[0] if logs else None)
     if log is None:
         return LogPage(problem="No log of this build can be read.")
     page = LogPage(tuple(one.name for one in logs), log.name, problem=log.remark)
     try:
-        return _Pager(log, search_seconds).fill(page, request)
+        return _Pager(log, search_seconds, owner).fill(page, request)
     except OSError as error:
         return replace(page, problem=safe(f"Cannot read {log.path}: {error.strerror}."))
 
@@ -39,8 +45,8 @@ def read_page(logs: Sequence[LogText], request: LogRequest, search_seconds: floa
 class _Pager:
     """The file, and after it what was recovered from memory. The file is open only during a read."""
 
-    def __init__(self, log: LogText, search_seconds: float) -> None:
-        self._log, self._search_seconds = log, search_seconds
+    def __init__(self, log: LogText, search_seconds: float, owner: int | None) -> None:
+        self._log, self._search_seconds, self._owner = log, search_seconds, owner
         self._memory = b"".join(log.pieces)[-log.withheld :] if log.withheld else b""
         in_file = log.in_file if log.in_file is not None else max(0, os.stat(log.path or "").st_size - log.start)
         self._size = in_file + log.withheld
@@ -75,6 +81,8 @@ class _Pager:
         if start < min(end, self._memory_start):
             descriptor = os.open(self._log.path or "", os.O_RDONLY | os.O_NONBLOCK)
             try:
+                if self._owner not in (None, os.fstat(descriptor).st_uid):
+                    raise PermissionError(errno.EACCES, "it does not belong to the owner of the build")
                 data = os.pread(descriptor, min(end, self._memory_start) - start, self._log.start + start)
             finally:
                 os.close(descriptor)

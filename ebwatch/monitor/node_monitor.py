@@ -17,6 +17,7 @@ from ebwatch.config.load import Config
 from ebwatch.discovery.finder import Discovery, Finder
 from ebwatch.follow.follower import Follower
 from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.package_log import read_package_page
 from ebwatch.follow.pages import read_page
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Build, Snapshot
@@ -91,7 +92,10 @@ class NodeMonitor:
 
     def read_log(self, request: LogRequest) -> LogPage:
         monitor = self.monitors.get(request.build)
-        return read_page(monitor.observation.log.logs if monitor else (), request)
+        logs = monitor.observation.log.logs if monitor else ()
+        if monitor and request.package is not None:
+            return read_package_page(monitor.build, monitor.location, logs, request)
+        return read_page(logs, request)
 
     def poll(self, sample_now: bool = False, cannot_wait: bool = False) -> Snapshot:
         now, table = self.clock.monotonic(), self._finder.table
