@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable, ClassVar, Literal, cast
 
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.message import Message
 from textual.screen import Screen
 
-from ebwatch.interface import Action, ActionKind, Update, Watcher
-from ebwatch.model import Build, Process
+from ebwatch.base.units import plural
+from ebwatch.interface import Action, ActionKind, LogPage, LogRequest, Update, Watcher
+from ebwatch.model import Build, Package, Process
 from ebwatch.tui import process_actions
+from ebwatch.tui.build_order import Entry, ListOptions, group_builds, listed
 from ebwatch.tui.commands import ACTIONS, VIEWS
 from ebwatch.tui.main_layout import HOME, WIDGETS, MainLayout, ViewState
 from ebwatch.tui.toolkit.palette import Palette
@@ -22,17 +27,26 @@ from ebwatch.tui.widgets.tabs import Tabs
 if TYPE_CHECKING:
     from ebwatch.tui.views.listing import Listing
 
-_TAB_ORDER = ("overview", HOME, "details", "suites", "failures", "tree", "resources", "deliveries")
+_TAB_ORDER = ("overview", HOME, "packages", "details", "suites", "failures", "tree", "resources", "deliveries")
 # Elsewhere `g` goes to the top, as in vi.
 _VIEWS_WITH_GDB = (HOME, "details", "tree", "stacks")
 _MESSAGE_SECONDS = 6
 _ALL_THE_WAY = 10**9
+_PACKAGE_LOG_LINES = 12
+
+
+class PackageLogRead(Message):
+    """The watcher has read the end of a package's log."""
+
+    def __init__(self, request: LogRequest, page: LogPage) -> None:
+        super().__init__()
+        self.request, self.page = request, page
 
 
 class BuildScreen(Screen[None]):
     """Holds what the user has selected, and turns keys and clicks into actions."""
 
-    DEFAULT_CSS = "BuildScreen { overflow: hidden hidden; }"
+    DEFAULT_CSS = "BuildScreen { overflow: hidden hidden; background: $background !important; }"
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "Down", id="down"),
@@ -62,8 +76,12 @@ class BuildScreen(Screen[None]):
         self._host = WidgetHost(self, palette, WIDGETS)
         self._main_layout = MainLayout(self._host)
         self._update: Update | None = None
-        self._builds: tuple[Build, ...] = ()
-        self._selected_id: str | None = None
+        self._entries: tuple[Entry, ...] = ()
+        self._options = ListOptions()
+        self._package_name: str | None = None  # chosen in the stack
+        self._package_read: tuple[object, ...] = ()  # for which `_package_log` was asked for
+        self._package_log: LogPage | None = None
+        self._selected_id: str | None = None  # like `_pinned_id`, a build's id or an entry's key
         self._pinned_id: str | None = None  # while a view of one build is open
         self._view = self._previous_view = HOME
         self._stacks_of: Process | None = None  # chosen in the tree, for the stacks
@@ -75,7 +93,7 @@ class BuildScreen(Screen[None]):
         if update.outcome and update.outcome != last_outcome:
             self._message = None
         self._update = update
-        self._builds = tuple(sorted(update.snapshot.builds, key=lambda build: build.urgency))
+        self._entries = group_builds(update.snapshot.builds)
         if self.is_current:
             self._draw()
 
@@ -94,6 +112,11 @@ class BuildScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self._draw()
+
+    def on_package_log_read(self, message: PackageLogRead) -> None:
+        if message.request.package == self._package_name:
+            self._package_log = message.page
+            self._draw()
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(1 if self._view == HOME else 3)
@@ -116,8 +139,8 @@ class BuildScreen(Screen[None]):
                 self.action_open(None)
 
     def action_view(self, name: str) -> None:
-        if name == self._view == "suites":
-            self._change_listing(lambda listing: listing.sort(reverse=False))
+        if name == self._view and name in ("overview", "packages", "suites"):
+            self._sort(reverse=False)
         elif name == self._view == "help":
             self.action_back()
         elif name != self._view:
@@ -126,8 +149,15 @@ class BuildScreen(Screen[None]):
             elif self._view in _TAB_ORDER:
                 self._previous_view = self._view
             # Another build may become the worst, and must not take the place of the one that is shown.
-            build = self._build()
-            self._pinned_id = build.id if build and name not in (HOME, "overview") else None
+            build, entry = self._build(), self._entry()
+            if entry and self._view == "overview" and self._options != self._plain_options():
+                self._selected_id = entry.key  # without the filter and the order, another would be first
+            if build is None or entry is None or name in (HOME, "overview"):
+                self._pinned_id = None
+            elif name == "packages" and not entry.member(self._selected_id):
+                self._pinned_id = entry.key  # the job that matters most changes as the stack goes on
+            else:
+                self._pinned_id = build.id
             self._view = name
             self._draw()
 
@@ -136,32 +166,73 @@ class BuildScreen(Screen[None]):
 
     def action_cycle(self, step: int) -> None:
         view = self._view if self._view in _TAB_ORDER else self._previous_view
-        self.action_view(_TAB_ORDER[(_TAB_ORDER.index(view) + step) % len(_TAB_ORDER)])
+        build = self._build()
+        order = [one for one in _TAB_ORDER if one != "packages" or one == view or (build and build.builds_several)]
+        self.action_view(order[(order.index(view) + step) % len(order)])
 
     def action_move(self, step: int) -> None:
         if self._view not in (HOME, "overview"):
             self._change_listing(lambda listing: listing.move(step))
-        elif self._builds:
-            self._selected_id = self._builds[max(0, min(self._selection().selected + step, len(self._builds) - 1))].id
+        elif entries := (selection := self._selection()).entries:
+            self._selected_id = entries[max(0, min(selection.selected + step, len(entries) - 1))].key
             self._draw()
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * max(1, self.app.size.height - 8))
 
     def action_open(self, unfold: bool | None) -> None:
-        if self._view != "overview":
+        if unfold is None and self._view == "package":
+            self.action_log()
+        elif unfold is None and (package := self._package()):
+            self._open_package(package)
+        elif self._view != "overview":
             self._change_listing(lambda listing: listing.unfold(unfold))
         elif unfold is not False:
             self.action_view(HOME)
 
     def action_reverse(self) -> None:
-        self._change_listing(lambda listing: listing.sort(reverse=True))
+        self._sort(reverse=True)
+
+    def action_filter(self) -> None:
+        from ebwatch.tui.dialogs.filter_prompt import FilterPrompt
+
+        def answered(words: str | None) -> None:
+            if words is not None:
+                self._options = replace(self._options, words=words)
+                if self._view != "overview":
+                    self.action_view("overview")
+                self._draw()
+
+        self.app.push_screen(FilterPrompt(self._palette), answered)
+
+    def action_dismiss_ended(self, everything: bool) -> None:
+        entries, index = self._selection()[:2]
+        keys = {entry.key for entry in (entries if everything else entries[index : index + 1]) if entry.is_over}
+        if not keys:
+            self.show_message("Only a build that has ended can be dismissed.")
+            return
+        self._options = replace(self._options, dismissed=self._options.dismissed | keys)
+        if entries[index].key in keys:
+            nearest = (entry.key for entry in (*entries[index:], *entries[index::-1]) if entry.key not in keys)
+            self._selected_id = next(nearest, None) if self._view == "overview" and not everything else None
+            if self._view != "overview":
+                self.action_view(HOME)
+        self.show_message(f"Dismissed {plural(len(keys), 'build')}. Press u to bring back all that were dismissed.")
+
+    def action_restore(self) -> None:
+        self._options = replace(self._options, dismissed=frozenset())
+        self.show_message(None)
 
     def action_log(self) -> None:
         if build := self._build():
             from ebwatch.tui.log_screen import LogScreen
 
-            self.app.push_screen(LogScreen(self._palette, self._watcher.read_log, build))
+            package, name = self._package(), None
+            if package is not None:
+                build = self._build_of_job(package) or build
+                # The build's own logs have more of the running package: also what is still in eb's memory.
+                name = None if package.state == "running" else package.name
+            self.app.push_screen(LogScreen(self._palette, self._watcher.read_log, build, name))
 
     def action_stacks(self) -> None:
         build = self._build()
@@ -246,13 +317,70 @@ class BuildScreen(Screen[None]):
 
         self.app.push_screen(DurationPrompt(self._palette, title, question, suggestion), answered)
 
+    def _sort(self, reverse: bool) -> None:
+        if self._view == "overview":
+            self._options = self._options.sorted_anew(reverse)
+            self._draw()
+        else:
+            self._change_listing(lambda listing: listing.sort(reverse))
+
+    def _plain_options(self) -> ListOptions:
+        """Outside the overview, no forgotten filter or order may hide a stall."""
+        return ListOptions(dismissed=self._options.dismissed)
+
     def _selection(self) -> BuildSelection:
-        wanted = self._pinned_id or self._selected_id
-        index = next((index for index, build in enumerate(self._builds) if build.id == wanted), 0)
-        return BuildSelection(self._builds, index)
+        options = self._options if self._view == "overview" else self._plain_options()
+        entries, wanted = listed(self._entries, options), self._pinned_id or self._selected_id
+        index = next((index for index, entry in enumerate(entries) if entry.key == wanted or entry.member(wanted)), 0)
+        return BuildSelection(entries, index, options, len(self._entries) - len(entries))
+
+    def _entry(self) -> Entry | None:
+        selection = self._selection()
+        return selection.entries[selection.selected] if selection.entries else None
 
     def _build(self) -> Build | None:
-        return self._builds[self._selection().selected] if self._builds else None
+        entry = self._entry()
+        return None if entry is None else entry.member(self._pinned_id or self._selected_id) or entry.build
+
+    def _package(self) -> Package | None:
+        """The one that is open, or under the cursor."""
+        if self._view == "package" and (build := self._build()):
+            return next((package for package in build.packages if package.name == self._package_name), None)
+        listing = self._listing()
+        return listing.package() if listing else None
+
+    def _build_of_job(self, package: Package) -> Build | None:
+        """The build of the package's Slurm job, unless that is the one that is shown."""
+        shown = self._build()
+        if package.job is None or (shown and shown.job and shown.job.id == package.job):
+            return None
+        builds = (build for entry in listed(self._entries, self._plain_options()) for build in entry.members)
+        return next((build for build in builds if build.job and build.job.id == package.job), None)
+
+    def _open_package(self, package: Package) -> None:
+        self._change_listing(lambda listing: listing.move(0))  # the cursor is to be here on the way back
+        if build := self._build_of_job(package):
+            self._selected_id = build.id
+            self.action_view(HOME)
+            self._previous_view = "packages"
+        else:
+            self._package_name, self._package_read = package.name, ()
+            self.action_view("package")
+            self.action_move(-_ALL_THE_WAY)
+
+    def _read_package_log(self, build: Build, package: Package) -> None:
+        """Once, and again when the package ends or its log moves."""
+        wanted = (build.id, package.name, package.state, package.log)
+        if wanted == self._package_read:
+            return
+        self._package_read, self._package_log = wanted, None
+        request = LogRequest(build.id, _PACKAGE_LOG_LINES, package=package.name)
+
+        def reply(page: LogPage) -> None:
+            with suppress(RuntimeError):  # the event loop has closed
+                self.post_message(PackageLogRead(request, page))
+
+        self._watcher.read_log(request, reply)
 
     def _process(self, build: Build) -> Process | None:
         """The one that `y`, `g` and `x` are about."""
@@ -262,7 +390,11 @@ class BuildScreen(Screen[None]):
         return process_actions.find_again(build, chosen) if chosen else process_actions.culprit(build)
 
     def _listing(self) -> Listing[Any] | None:
-        shown = self._view == "help" or (self._view != HOME and self._builds)
+        shown = (
+            self._view == "help"
+            or (self._view != HOME and self._build())
+            or (self._view == "overview" and self._entries)
+        )
         return cast("Listing[Any]", self._host.canvas(self._view)) if shown else None
 
     def _change_listing(self, change: Callable[[Listing[Any]], None]) -> None:
@@ -273,7 +405,19 @@ class BuildScreen(Screen[None]):
 
     def _draw(self) -> None:
         selection, build, listing = self._selection(), self._build(), self._listing()
+        package = self._package() if self._view == "package" else None
+        if build and package:
+            self._read_package_log(build, package)
         state = ViewState(
-            self._update, selection, build, self._view, listing, self._message, self._stacks_of, self._owns_build
+            self._update,
+            selection,
+            build,
+            self._view,
+            listing,
+            self._message,
+            self._stacks_of,
+            self._owns_build,
+            package,
+            self._package_log,
         )
         self._main_layout.draw(state, *self.app.size)

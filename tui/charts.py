@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from ebwatch.interface import Trend
 from ebwatch.tui.labels import short_size
@@ -44,20 +44,28 @@ class Series(NamedTuple):
 
     name: str
     values: Sequence[float]
-    latest: str
+    label: Callable[[float], str]
     style: str
     least_scale: float  # so that the noise of an idle build is not blown up to look like work
     stall_style: str = "bad"
+
+    @property
+    def latest(self) -> str:
+        return self.label(self.values[-1])
+
+    @property
+    def peak(self) -> str:
+        return self.label(max(self.values))
 
 
 def series_of(trend: Trend) -> list[Series]:
     found = []
     if trend.output:
-        found.append(Series("output", trend.output, f"{short_size(round(trend.output[-1]))}/s", "accent", 1))
+        found.append(Series("output", trend.output, lambda rate: f"{short_size(round(rate))}/s", "accent", 1))
     if trend.cpu:
-        found.append(Series("CPU", trend.cpu, f"{trend.cpu[-1]:.0f}%", "good", 100))
+        found.append(Series("CPU", trend.cpu, lambda cpu: f"{cpu:.0f}%", "good", 100))
     if trend.memory:
-        found.append(Series("memory", trend.memory, short_size(trend.memory[-1]), "recovered", 1, "recovered"))
+        found.append(Series("memory", trend.memory, short_size, "recovered", 1, "recovered"))
     return found
 
 
@@ -88,7 +96,10 @@ def plot(series: Series, trend_data: TrendData, width: int, height: int) -> list
 def labelled_plots(trend_data: TrendData, width: int, rows_each: int) -> list[Line]:
     rows: list[Line] = []
     for series in series_of(trend_data.trend):
-        for index, row in enumerate(plot(series, trend_data, width - 15, rows_each), 1):
-            name, latest = (series.name, series.latest) if index == rows_each else ("", "")
-            rows.append([Span(f"{name:7}", "muted"), *row, Span(f"{latest:>8}", "bold")])
+        for index, row in enumerate(plot(series, trend_data, width - 26, rows_each), 1):
+            if index == rows_each:
+                values = Span(f"{series.latest:>7}", "bold"), Span(f" peak {series.peak:>6}", "muted")
+                rows.append([Span(f"{series.name:7}", "muted"), *row, *values])
+            else:
+                rows.append([Span(" " * 7), *row])
     return rows

@@ -15,8 +15,11 @@ class Command(NamedTuple):
 
 
 VIEWS = (
-    Command("o", "view('overview')", "Overview", "all builds, worst first"),
+    Command(
+        "o", "view('overview')", "Overview", "all builds, live ones first; o again sorts by the next column, S reverses"
+    ),
     Command("b", "view('build')", "Build", "the selected build at a glance"),
+    Command("e", "view('packages')", "Stack", "every package of the run; Enter shows one, e again makes it a list"),
     Command("d", "view('details')", "Diagnosis", "the whole diagnosis or error, warnings and sources"),
     Command("s", "view('suites')", "Suites", "test suites; s again sorts by the next column, S reverses"),
     Command("f", "view('failures')", "Failures", "failures by signature; Enter shows the excerpt and advice"),
@@ -35,6 +38,10 @@ ACTIONS = (
     Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns the selected or all failed suites"),
     Command("w", "export('report', True)", "Save report", "the report, to a new file"),
     Command("W", "export('rerun', True)", "Save rerun", "the rerun command, to a new file"),
+    Command("/", "filter", "Filter", "list only some builds in the overview"),
+    Command("D", "dismiss_ended(False)", "Dismiss", "take the selected build off the list, if it has ended"),
+    Command("E", "dismiss_ended(True)", "Dismiss all", "take all builds that have ended off the list"),
+    Command("u", "restore", "Bring back", "list the dismissed builds again"),
     Command("z", "snooze", "Snooze", "hold alerts and the bell for a while, or wake them"),
     Command("t", "threshold", "Threshold", "how long without progress counts as a stall"),
     Command("?", "view('help')", "Help", "all keys"),

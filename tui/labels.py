@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ebwatch.base.units import size
+from datetime import datetime
+
+from ebwatch.base.units import duration, size
 from ebwatch.model import Build, Current, Progress, State, Step
 from ebwatch.tui.toolkit.lines import Span
 
@@ -36,6 +38,35 @@ def step_mark(build: Build, step: Step) -> Span:
 
 def done_of_total(progress: Progress) -> str:
     return f"{progress.done:,}" if progress.total is None else f"{progress.done:,} of {progress.total:,}"
+
+
+def counted(progress: Progress) -> str:
+    """Such as `3 of 8 files` or `1 file`."""
+    last_number = progress.done if progress.total is None else progress.total
+    return f"{done_of_total(progress)} {progress.unit.removesuffix('s') if last_number == 1 else progress.unit}"
+
+
+def steady_seconds(seconds: float) -> float:
+    """Whole minutes after the first, since a clock that shows seconds costs bytes all the time."""
+    return seconds if seconds < 60 else seconds // 60 * 60
+
+
+def steady_duration(seconds: float) -> str:
+    return duration(steady_seconds(seconds))
+
+
+def parse_time(iso_time: str | None) -> datetime | None:
+    """In the local time zone."""
+    try:
+        # Before Python 3.11, fromisoformat refuses the Z.
+        return datetime.fromisoformat(iso_time.replace("Z", "+00:00")).astimezone() if iso_time else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def local_time(iso_time: str, form: str) -> str:
+    time = parse_time(iso_time)
+    return time.strftime(form) if time else iso_time
 
 
 def current_name(current: Current) -> str:

@@ -13,7 +13,7 @@ BOXED_FROM_HEIGHT = 36
 TABS_FROM_HEIGHT = 30
 _WIDE = 110
 _VERY_WIDE = 170
-_LIMITS_WIDTH = 50
+_SIDE_WIDTH = 50
 _STEPS_WIDTH = 56
 _ALL = 10_000
 
@@ -21,20 +21,21 @@ _ALL = 10_000
 _Priorities = Sequence[tuple[str, int]]
 # fmt: off
 _STALLED: _Priorities = (
-    ("header", 2), ("diagnosis", 3), ("processes", 3), ("limits", 1), ("builds", 2), ("progress", 1),
+    ("header", 2), ("diagnosis", 3), ("processes", 3), ("limits", 1), ("builds", 2), ("progress", 1), ("stack_line", 1),
     ("alerts", 1), ("notices", 1), ("limits", 2), ("progress", 2), ("trend_line", 1), ("trends", 3), ("diagnosis", 6),
     ("processes", 4), ("header", 3), ("log", 2), ("step_line", 1), ("steps", 3), ("sources", 0), ("builds", 3),
-    ("diagnosis", 8), ("limits", 5), ("processes", 6), ("header", 4), ("progress", 4), ("sources", 2), ("alerts", 2),
-    ("diagnosis", _ALL), ("limits", _ALL), ("notices", 3), ("builds", 6), ("processes", 12), ("trends", 6),
-    ("steps", 9), ("progress", 8), ("sources", 4), ("alerts", 4), ("log", 12), ("processes", _ALL),
+    ("stack", 3), ("diagnosis", 8), ("limits", 5), ("processes", 6), ("header", 4), ("progress", 4), ("sources", 2),
+    ("alerts", 2), ("diagnosis", _ALL), ("limits", _ALL), ("stack", 6), ("notices", 3), ("builds", 6),
+    ("processes", 12), ("trends", 6), ("steps", 9), ("progress", 8), ("sources", 4), ("alerts", 4), ("log", 12),
+    ("processes", _ALL),
 )
 _USUAL: _Priorities = (
-    ("header", 2), ("error", 4), ("builds", 3), ("progress", 3), ("log", 3), ("step_line", 1), ("trend_line", 1),
-    ("trends", 3), ("steps", 3), ("header", 3), ("notices", 1), ("processes", 3), ("limits", 1), ("sources", 0),
-    ("alerts", 1), ("progress", 4), ("log", 4), ("header", 4), ("limits", 2), ("processes", 5), ("error", 8),
-    ("notices", 3), ("limits", _ALL), ("sources", 2), ("builds", 6), ("progress", 8), ("log", 8), ("steps", 9),
-    ("processes", 9), ("sources", 4), ("alerts", 4), ("notices", 6), ("log", 12), ("trends", 6), ("processes", 24),
-    ("log", 20), ("trends", 9),
+    ("header", 2), ("error", 4), ("builds", 3), ("stack_line", 1), ("progress", 3), ("log", 3), ("step_line", 1),
+    ("trend_line", 1), ("stack", 5), ("trends", 3), ("steps", 3), ("header", 3), ("notices", 1), ("processes", 3),
+    ("limits", 1), ("sources", 0), ("alerts", 1), ("progress", 4), ("log", 4), ("header", 4), ("limits", 2),
+    ("processes", 5), ("error", 8), ("notices", 3), ("limits", _ALL), ("stack", 9), ("builds", 6), ("progress", 8),
+    ("sources", 2), ("log", 8), ("steps", 9), ("processes", 9), ("sources", 4), ("alerts", 4), ("notices", 6),
+    ("stack", 14), ("log", 12), ("trends", 6), ("processes", 24), ("stack", 24), ("log", 20), ("trends", 9),
 )
 # fmt: on
 
@@ -51,28 +52,32 @@ PanelRow = tuple[Column, ...]
 
 
 def panel_rows(width: int, missing: Container[str]) -> list[PanelRow]:
-    """The rows of panels, from the top. On a wide terminal some stand side by side, unless they are `missing`."""
+    """The rows of the panels that are not `missing`, from the top. On a wide terminal some stand side by side."""
 
     def stacked(*panels: str) -> list[PanelRow]:
-        return [(Column(panel, 0, width),) for panel in panels]
+        return [(Column(panel, 0, width),) for panel in panels if panel not in missing]
 
-    def beside(first: str, **others: int) -> list[PanelRow]:
+    def beside(**rooms: int) -> list[PanelRow]:
         """The first takes the width that the others leave."""
-        others = {panel: room for panel, room in others.items() if panel not in missing}
-        columns = [Column(first, 0, width - sum(others.values()))]
-        for panel, room in others.items():
-            columns.append(Column(panel, columns[-1].x + columns[-1].width, room))
+        present = [panel for panel in rooms if panel not in missing]
+        if not present:
+            return []
+        columns = [Column(present[0], 0, width - sum(rooms[panel] for panel in present[1:]))]
+        for panel in present[1:]:
+            columns.append(Column(panel, columns[-1].x + columns[-1].width, rooms[panel]))
         return [tuple(columns)]
 
-    top = stacked("builds", "header", "diagnosis", "error", "notices")
+    top = stacked("builds", "header", "diagnosis", "error", "notices", "stack_line")
     if width < _WIDE:
-        return top + stacked("step_line", "progress", "trend_line", "processes", "limits", "log", "alerts", "sources")
-    if width < _VERY_WIDE:
-        middle = stacked("step_line") + beside("progress", trends=_LIMITS_WIDTH)
+        middle = stacked("step_line", "stack", "progress", "trend_line")
+        return top + middle + stacked("processes", "limits", "log", "alerts", "sources")
+    if width >= _VERY_WIDE:
+        middle = stacked("stack") + beside(progress=0, steps=_STEPS_WIDTH, trends=width // 3)
+    elif "progress" in missing:
+        middle = stacked("step_line") + beside(stack=0, trends=_SIDE_WIDTH)
     else:
-        middle = beside("progress", steps=_STEPS_WIDTH, trends=width // 3)
-    bottom = beside("log", limits=_LIMITS_WIDTH) + beside("alerts", sources=_LIMITS_WIDTH)
-    return top + middle + stacked("processes") + bottom
+        middle = stacked("step_line", "stack") + beside(progress=0, trends=_SIDE_WIDTH)
+    return top + middle + stacked("processes") + beside(log=0, limits=_SIDE_WIDTH) + stacked("alerts", "sources")
 
 
 def arrange(
@@ -92,12 +97,13 @@ def arrange(
         if room >= want.frame + min(content_rows, 1):
             heights[index] = max(heights[index], min(room, want.frame + content_rows))
 
-    growing = next((panel for panel in ("log", "processes", "diagnosis") if heights[row_of[panel]]), None)
-    if growing:
-        heights[row_of[growing]] += height - sum(heights)
-    return {
-        column.panel: Region(column.x, sum(heights[:index]), column.width, heights[index])
-        for index, panel_row in enumerate(rows)
-        for column in panel_row
-        if heights[index]
-    }
+    for panel in ("log", "stack", "processes", "diagnosis"):
+        if panel in row_of and heights[index := row_of[panel]]:
+            heights[index] += max(0, min(height - sum(heights), sum(wanted[panel]) - heights[index]))
+    regions = {}
+    for index, panel_row in enumerate(rows):
+        for panel, x, width in panel_row if heights[index] else ():
+            # The others fill the rows of a taller neighbour, or keep the row's frame whole.
+            panel_height = min(heights[index], sum(wanted[panel])) if panel == "limits" else heights[index]
+            regions[panel] = Region(x, sum(heights[:index]), width, panel_height)
+    return regions

@@ -68,10 +68,14 @@ class LogScreen(ModalScreen[None]):
     ]
 
     def __init__(
-        self, palette: Palette, read_log: Callable[[LogRequest, Callable[[LogPage], None]], None], build: Build
+        self,
+        palette: Palette,
+        read_log: Callable[[LogRequest, Callable[[LogPage], None]], None],
+        build: Build,
+        package: str | None = None,
     ) -> None:
         super().__init__()
-        self._read_log, self._build = read_log, build
+        self._read_log, self._build, self._package = read_log, build, package
         self._view, self._hints = LogPageView(palette), KeyHints(palette)
         self._page = LogPage()
         self._log_name: str | None = None
@@ -188,7 +192,8 @@ class LogScreen(ModalScreen[None]):
 
     def _request(self) -> LogRequest:
         top = None if self._following or not self._page.lines else self._page.lines[0].offset
-        return LogRequest(self._build.id, self._rows, self._log_name if self._following else self._page.log, top)
+        log = self._log_name if self._following else self._page.log
+        return LogRequest(self._build.id, self._rows, log, top, package=self._package)
 
     def _paused(self) -> LogRequest:
         self._following, self._status_text = False, ""
@@ -232,7 +237,7 @@ class LogScreen(ModalScreen[None]):
 
     def _draw(self) -> None:
         width, height = self.app.size
-        title, page = self._build.title, self._page
+        title, page = self._package or self._build.title, self._page
         state = LogViewState(
             title, page, self._following, self._column, self._marked, self._search_text, self._status()
         )

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from textual.geometry import Region
 
 from ebwatch.base.units import duration
-from ebwatch.interface import Trend, Update
-from ebwatch.model import Build, Process, Snapshot
+from ebwatch.interface import LogPage, Trend, Update
+from ebwatch.model import Build, Package, Process, Snapshot
 from ebwatch.tui import process_actions
 from ebwatch.tui.charts import TrendData, series_count
 from ebwatch.tui.layout import BOXED_FROM_HEIGHT, TABS_FROM_HEIGHT, arrange, panel_rows
-from ebwatch.tui.toolkit.widget_host import WidgetHost
+from ebwatch.tui.toolkit.widget_host import WantedRows, WidgetHost
 from ebwatch.tui.widgets.build_list import BuildSelection
 from ebwatch.tui.widgets.empty_state import NoBuild
 from ebwatch.tui.widgets.key_hints import Hint
+from ebwatch.tui.widgets.limits import limits_worth_showing
 from ebwatch.tui.widgets.notices import WarningsAndNotes
+from ebwatch.tui.widgets.progress import has_progress
 from ebwatch.tui.widgets.tabs import TabState
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ WIDGETS = {
     "tabs": "widgets.tabs.Tabs",
     "builds": "widgets.build_list.BuildList",
     "header": "widgets.header.BuildHeader",
+    "stack": "widgets.stack.StackPanel",
+    "stack_line": "widgets.stack.StackLine",
     "step_line": "widgets.step_line.StepLine",
     "steps": "widgets.step_chart.StepChart",
     "diagnosis": "widgets.diagnosis.DiagnosisPanel",
@@ -43,6 +47,8 @@ WIDGETS = {
     "message": "widgets.message.MessageLine",
     "hints": "widgets.key_hints.KeyHints",
     "overview": "views.overview.Overview",
+    "packages": "views.stack.Stack",
+    "package": "views.package.PackageDetails",
     "details": "views.details.Details",
     "suites": "views.suites.Suites",
     "failures": "views.failures.Failures",
@@ -54,7 +60,7 @@ WIDGETS = {
 }
 HOME = "build"
 # Their content comes and goes every second. They keep the most rows they have needed, so that the screen keeps still.
-_NEVER_SHRINK = ("progress", "processes")
+_NEVER_SHRINK = ("progress", "processes", "log")
 
 
 class ViewState(NamedTuple):
@@ -68,6 +74,8 @@ class ViewState(NamedTuple):
     message: str | None
     stacks_of: Process | None
     owns_build: bool
+    package: Package | None  # that the user has opened
+    package_log: LogPage | None
 
 
 class MainLayout:
@@ -95,36 +103,62 @@ class MainLayout:
         take("hints", -1)
         if data_by_widget["message"]:
             take("message", -min(3, host.wanted_rows("message", data_by_widget["message"], width).content))
-        if build and (state.view != HOME or height >= TABS_FROM_HEIGHT):
+        if (build or state.view == "overview") and (state.view != HOME or height >= TABS_FROM_HEIGHT):
             take("tabs", 1)
         if state.listing:
             if state.view not in ("overview", "help"):
                 take("header", 2)
             take(state.view, free.height)
         elif build:
-            places.update(self._arrange(build, data_by_widget, free))
+            places.update(self._arrange(build, data_by_widget, free, height >= TABS_FROM_HEIGHT))
         else:
             take("empty", free.height)
         host.show(data_by_widget, places)
 
-    def _arrange(self, build: Build, data_by_widget: dict[str, object], free: Region) -> dict[str, Region]:
+    def _arrange(self, build: Build, data: dict[str, object], free: Region, is_tall: bool) -> dict[str, Region]:
         phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
         if phase != self._phase:
             self._phase, self._most_rows = phase, {}
-        trend_data = cast(TrendData, data_by_widget["trends"])
-        present = {"limits": build.limits, "sources": build.sources, "steps": build.steps}
-        missing = {name for name, there in {**present, "trends": series_count(trend_data)}.items() if not there}
-        rows = panel_rows(free.width, missing)
-        wanted = {
-            name: self._host.wanted_rows(name, data_by_widget[name], room)
-            for panel_row in rows
-            for name, _, room in panel_row
+        present = {
+            "limits": limits_worth_showing(build),
+            "progress": self._most_rows.get("progress") or has_progress(build),
+            "steps": build.steps,
+            "trends": series_count(cast(TrendData, data["trends"])),
+            "stack": build.builds_several and is_tall,
+            "stack_line": build.builds_several and not is_tall,
         }
-        for name in _NEVER_SHRINK:
-            self._most_rows[name] = max(wanted[name].content, self._most_rows.get(name, 0))
-            wanted[name] = wanted[name]._replace(content=self._most_rows[name])
-        places = arrange(rows, wanted, free.height, build.diagnosis is not None)
+        missing = {name for name, there in present.items() if not there}
+
+        def places_without(absent: set[str]) -> dict[str, Region]:
+            rows = panel_rows(free.width, absent)
+            wanted = {name: self._wanted(name, data, room) for panel_row in rows for name, _, room in panel_row}
+            return arrange(rows, wanted, free.height, build.diagnosis is not None)
+
+        places = places_without(missing | {"sources"})
+        if present["stack"] and "stack" not in places:
+            missing ^= {"stack", "stack_line"}
+            places = places_without(missing | {"sources"})
+        if build.sources and (gap := self._gap_for_sources(places, data)):
+            places["sources"] = gap
+        elif build.sources:
+            with_sources = places_without(missing)
+            places = with_sources if with_sources.keys() >= places.keys() else places
         return {name: place.translate(free.offset) for name, place in places.items()}
+
+    def _gap_for_sources(self, places: dict[str, Region], data: dict[str, object]) -> Region | None:
+        """Beside the log and under the limits, if there is room."""
+        limits = places.get("limits")
+        if limits is None or not limits.x:
+            return None
+        room, wanted = places["log"].bottom - limits.bottom, self._wanted("sources", data, limits.width)
+        return Region(limits.x, limits.bottom, limits.width, min(room, sum(wanted))) if room > wanted.frame else None
+
+    def _wanted(self, name: str, data: dict[str, object], width: int) -> WantedRows:
+        wanted = self._host.wanted_rows(name, data[name], width)
+        if name in _NEVER_SHRINK:
+            self._most_rows[name] = max(wanted.content, self._most_rows.get(name, 0))
+            return wanted._replace(content=self._most_rows[name])
+        return wanted
 
 
 def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
@@ -135,6 +169,8 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
         message=state.message or update.outcome,
         hints=_hints(state, update),
         help=None,
+        overview=state.selection,
+        tabs=_tabs(state, update),
     )
     if build:
         # The error already says why a node is unreachable.
@@ -142,12 +178,9 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
         selection, notices = state.selection, WarningsAndNotes(warnings, build.notes + update.snapshot.notes)
         silence = (build.silent_for or 0) if build.state == "stalled" else 0
         trend_data = TrendData(update.trends.get(build.id, Trend()), silence, _expected_plots(build))
-        counts = {"o": len(state.selection.builds), "s": len(build.suites), "f": len(build.failure_groups)}
-        counts.update(p=len(build.processes), a=len(update.alerts))
         data_by_widget.update(
-            tabs=TabState(f"view({state.view!r})", counts),
             builds=selection,
-            overview=selection,
+            package=(build, state.package, state.package_log),
             alerts=update.alerts,
             deliveries=update.alerts,
             notices=notices,
@@ -158,6 +191,15 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
             stacks=(build.stacks, build.sources, state.stacks_of.pid if state.stacks_of else None),
         )
     return data_by_widget
+
+
+def _tabs(state: ViewState, update: Update) -> TabState:
+    build, view = state.build, "packages" if state.view == "package" else state.view
+    counts = {"o": len(state.selection.entries), "a": len(update.alerts)}
+    if build:
+        counts.update(e=len(build.packages), s=len(build.suites), f=len(build.failure_groups), p=len(build.processes))
+    has_stack = view == "packages" or (build and build.builds_several)
+    return TabState(f"view({view!r})", counts, () if has_stack else ("view('packages')",))
 
 
 def _expected_plots(build: Build) -> int:
@@ -176,8 +218,9 @@ def _hints(state: ViewState, update: Update) -> tuple[Hint, ...]:
         culprit = process_actions.culprit(build)
         applies = {
             Hint("tab", "views"): True,
+            Hint("e", "stack"): build.builds_several,
             Hint("l", "log"): True,
-            Hint("↑↓", "builds"): len(state.selection.builds) > 1,
+            Hint("↑↓", "builds"): len(state.selection.entries) > 1,
             Hint("d", "diagnosis"): build.diagnosis or build.error,
             Hint("y", "stacks"): process_actions.has_live_processes(build),
             Hint("x", "end process"): culprit,

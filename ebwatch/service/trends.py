@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 from ebwatch.interface import Trend
 from ebwatch.model import Build, Snapshot
 
@@ -36,14 +38,18 @@ class _BuildRecorder:
             memory += (float(sum(process.rss for process in build.processes)),) * new_points
         self._step_began, self._bytes_in_step, self._cpu_in_step = now - elapsed % trend.step, 0, []
         if len(output) > _POINTS and trend.step * _POINTS < _THRESHOLDS_SHOWN * (build.stall_after or 0):
-            self.trend = Trend(2 * trend.step, _halved(output), _halved(cpu), _halved(memory))
+            self.trend = Trend(2 * trend.step, _halved(output, _mean), _halved(cpu, _mean), _halved(memory, max))
         else:
             self.trend = Trend(trend.step, output[-_POINTS:], cpu[-_POINTS:], memory[-_POINTS:])
 
 
-def _halved(values: tuple[float, ...]) -> tuple[float, ...]:
+def _halved(values: tuple[float, ...], merge: Callable[[tuple[float, float]], float]) -> tuple[float, ...]:
     even = values[len(values) % 2 :]
-    return tuple((one + other) / 2 for one, other in zip(even[::2], even[1::2]))
+    return tuple(map(merge, zip(even[::2], even[1::2])))
+
+
+def _mean(pair: tuple[float, float]) -> float:
+    return sum(pair) / 2
 
 
 class Trends:

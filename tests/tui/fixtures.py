@@ -24,9 +24,11 @@ from ebwatch.model import (
     Job,
     Limit,
     Notice,
+    Package,
     Process,
     Progress,
     Rerun,
+    RunEstimate,
     Snapshot,
     Source,
     Stack,
@@ -171,6 +173,48 @@ COMPILING = replace(
 PENDING = Build("job-77", easyconfig="LLVM/15.0.5", state="pending", job=Job("77", reason="Priority"))
 UNREACHABLE = Build("eb-far", host="gpu-node-12", easyconfig="GCC/12.3.0", state="unreachable", silent_for=190.0)
 LOADING = replace(RUNNING, loading=0.4)
+
+
+def _package(name, state, needs=(), minutes=None, usual=None, **others):
+    def full(name):
+        return f"{name}/1.0-foss-2023a"
+
+    times = {"seconds": minutes and minutes * 61.0, "usual": usual and usual * 60.0}
+    return Package(full(name), state, tuple(map(full, needs)), **times, **others)
+
+
+PACKAGES = (
+    _package("zlib", "skipped"),
+    _package("libyaml", "succeeded", (), 1, 1),
+    _package("PyYAML", "succeeded", ("libyaml",), 2, 2),
+    _package("Ninja", "succeeded", (), 3, 2),
+    _package("protobuf", "succeeded", ("zlib",), 14, 15),
+    _package("NASM", "succeeded", (), 2),
+    _package(
+        "x264",
+        "failed",
+        ("NASM",),
+        4,
+        step="build",
+        error="common/cpu.c:41:10: fatal error: sched.h: No such file or directory",
+        started="2024-05-01T01:10:00+00:00",
+        steps=(Step("fetch", 0.1), Step("patch", 0.2), Step("configure", 30), Step("build", 214)),
+        peak_memory=3 * GIB,
+        cpu_seconds=2900.0,
+        cores=16,
+        disk=410 * MIB,
+        log="/tmp/eb-k3x9/easybuild-x264.log",
+    ),
+    _package("FFmpeg", "blocked", ("x264",), usual=20, held_up_by="x264/1.0-foss-2023a"),
+    _package("PyTorch", "running", ("PyYAML", "Ninja", "protobuf"), 220, 320, step="test"),
+    _package("Pillow", "pending", ("zlib",), usual=3),
+    _package("torchvision", "blocked", ("FFmpeg", "PyTorch", "Pillow"), held_up_by="x264/1.0-foss-2023a"),
+)
+STACK = replace(
+    RUNNING, easyconfig=PACKAGES[8].name, packages=PACKAGES, run_seconds=15000.0, run_estimate=RunEstimate(6280)
+)
+QUIET_STACK = replace(COMPILING, **{name: getattr(STACK, name) for name in ("easyconfig", "packages", "run_seconds")})
+QUIET_STACK = replace(QUIET_STACK, progress=None, estimate=None)
 STALL_ALERT = Alert(
     Event(1, "2024-05-01T12:03:11Z", "stalled", "PyTorch is stalled in test_tensorexpr, silent for 15m", STALLED),
     (Delivery("webhook", "sent"), Delivery("command", "retrying", "exit status 7")),
@@ -203,7 +247,7 @@ class FakeWatcher:
             listener(self.update)
 
     def read_log(self, request, reply):
-        reply(LogPage(("main.log",), "main.log", 20, (LogLine(0, f"the log of {request.build}"),)))
+        reply(LogPage(("main.log",), "main.log", 20, (LogLine(0, f"the log of {request.package or request.build}"),)))
 
     def publish(self, update):
         self.update = update

@@ -2,7 +2,7 @@ from dataclasses import fields, is_dataclass, replace
 
 from rich.cells import cell_len
 
-from tests.tui.fixtures import FAILED, HUGE, STALL_ALERT, STALLED, dashboard, in_event_loop, update_of
+from tests.tui.fixtures import FAILED, HUGE, PACKAGES, STALL_ALERT, STALLED, dashboard, in_event_loop, update_of
 
 SHOWN = "[b][/][@click=x]"
 HOSTILE = f"\x1b]0;title\x07\x1b[2J{SHOWN}\x9b\r\n\u202e漢"
@@ -26,9 +26,11 @@ def assert_harmless(screen):
 
 @in_event_loop
 async def test_markup_and_escapes_stay_text_in_every_view():
-    update = poisoned(update_of(replace(STALLED, error="error"), FAILED, alerts=(STALL_ALERT,), notes=("note",)))
+    update = poisoned(
+        update_of(replace(STALLED, error="error", packages=PACKAGES), FAILED, alerts=(STALL_ALERT,), notes=("note",))
+    )
     async with dashboard(update, HUGE) as screen:
-        for keys in ("b", "o", "d", "s", ("f", "enter"), "p", "r", "a", "y", "x"):
+        for keys in ("b", "o", "e", "enter", "d", "s", ("f", "enter"), "p", "r", "a", "y", "x"):
             await screen.press(*keys)
             assert SHOWN in "".join(screen.rows()[4:] if keys != "o" else screen.rows()), keys
             assert_harmless(screen)

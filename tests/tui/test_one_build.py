@@ -2,9 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from ebwatch.model import Build, Current, Limit, Notice, Process
+from ebwatch.model import Build, Current, Limit, Notice, Process, Progress
 from ebwatch.themes import load_theme
-from tests.tui.fixtures import FAILED, LARGE, RUNNING, SMALL, STALL_ALERT, STALLED, dashboard, in_event_loop, update_of
+from tests.tui.fixtures import (
+    FAILED,
+    LARGE,
+    PACKAGES,
+    RUNNING,
+    SMALL,
+    STALL_ALERT,
+    STALLED,
+    dashboard,
+    in_event_loop,
+    update_of,
+)
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE])
 
@@ -76,11 +87,23 @@ async def test_the_theme_colours_the_screen(theme):
 
 @in_event_loop
 async def test_resizing_every_view_down_to_almost_nothing_and_back():
-    async with dashboard(update_of(STALLED, FAILED, alerts=(STALL_ALERT,))) as screen:
+    async with dashboard(update_of(replace(STALLED, packages=PACKAGES), FAILED, alerts=(STALL_ALERT,))) as screen:
         before = screen.text()
         for width, height in ((200, 60), (110, 24), (40, 12), (8, 40), (2, 2)):
             await screen.pilot.resize_terminal(width, height)
             await screen.until(lambda height=height: len(screen.rows()) == height)
-            await screen.press(*"odsfpra?:", "escape", "b")
+            await screen.press(*"oe", "enter", *"dsfpra?:", "escape", "b")
         await screen.pilot.resize_terminal(*SMALL)
         await screen.until(lambda: screen.text() == before)
+
+
+@in_event_loop
+async def test_idle_limits_fold_away_unless_a_limit_is_to_blame():
+    async with dashboard(update_of(replace(RUNNING, progress=Progress(1, None, "files"))), LARGE) as screen:
+        await screen.sees("nofile", "4 more: press r", "peak   240%", "1 file ")
+        assert "memlock" not in screen.text()
+        await screen.press("r")
+        await screen.sees("memlock 0B/64K/64K", "as 14G/∞/∞")
+        screen.watcher.publish(update_of(replace(STALLED, diagnosis=replace(STALLED.diagnosis, cause="limit"))))
+        await screen.press("b")
+        await screen.sees("Diagnosis · limit", "memlock")

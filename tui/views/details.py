@@ -27,6 +27,7 @@ class Details(Listing[tuple[Build, WarningsAndNotes]]):
         if build.error:
             lines += section("Error", wrap(build.error, width, "bad bold"))
             lines += section("What to do", wrap_all(build.advice, width, "text", ADVICE))
+        lines += section("Resume with", wrap(build.resume, width) if build.resume else [])
         if not lines:
             lines += [[Span(f"There is no stall or error to explain. The state is {build.state}.", "muted")], []]
         warnings = [notice.text for notice in notices.warnings]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Callable, ClassVar, NamedTuple, Union
 
-from ebwatch.model import Process
+from ebwatch.model import Package, Process
 from ebwatch.tui.toolkit.canvas import Data
-from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, fit, with_cursor, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, first_rows, fit, with_cursor, wrap
 from ebwatch.tui.toolkit.panel import Panel
 from ebwatch.tui.widgets.key_hints import Hint
 
@@ -27,6 +27,11 @@ def numbered(lines: Iterable[Line]) -> list[Row]:
 
 def section(title: str, lines: Sequence[Line]) -> list[Line]:
     return [[Span(title, "accent bold")], *lines, []] if lines else []
+
+
+def footer_of(lines: list[Line], width: int, height: int) -> list[Line]:
+    """Under a rule, and always of the same height, so that the rows above keep still."""
+    return [[Span("─" * width, "border")], *first_rows(lines, height), *blank_rows(height - len(lines))]
 
 
 class Listing(Panel[Data]):
@@ -60,6 +65,10 @@ class Listing(Panel[Data]):
 
     def process(self) -> Process | None:
         """The process under the cursor."""
+        return None
+
+    def package(self) -> Package | None:
+        """The package under the cursor."""
         return None
 
     def suites(self) -> Sequence[str] | None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
-from ebwatch.tui.toolkit.lines import Line, Span, blank_rows, first_rows, fit, restyled, wrap
-from ebwatch.tui.views.listing import Listing, Row
+from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, wrap
+from ebwatch.tui.views.listing import Listing, Row, footer_of
 from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.process_tree import short_command, tree_guides
 
@@ -85,9 +85,8 @@ class Processes(Listing[Build]):
             facts.append(f"waits on {process.wait}")
         if process.pid == self._culprit:
             facts.append("at fault")
-        command = first_rows(wrap(process.cmdline, width, "text", Span("$ ", "accent")), 2)
-        rule = [Span("─" * width, "border")]
-        return [rule, [Span(" · ".join(facts), "muted")], *command, *blank_rows(2 - len(command))]
+        command = wrap(process.cmdline, width, "text", Span("$ ", "accent"))
+        return footer_of([[Span(" · ".join(facts), "muted")], *command], width, 3)
 
     def _numbers(self, values: Sequence[str], width: int) -> str:
         widths = [max(3, self._pid_width), 1, 5, 5, 5, 5]

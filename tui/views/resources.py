@@ -9,7 +9,7 @@ from ebwatch.tui.charts import TrendData, gauge, labelled_plots
 from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.limits import limit_table
+from ebwatch.tui.widgets.limits import folded_limits, limit_table
 from ebwatch.tui.widgets.step_chart import step_rows
 
 
@@ -28,7 +28,7 @@ class Resources(Listing[tuple[Build, TrendData]]):
             for row in wrap(text, width, "text", Span(f"{name:10}", "muted"))
         ]
         lines = [
-            *section("Limits", limit_table(build, width)),
+            *section("Limits", limit_table(build, width) + folded_limits(build, width)),
             *section("Budgets", _budgets(build, width)),
             *section("Activity", labelled_plots(trend_data, width, 3) + _usage(build)),
             *section("Steps", step_rows(build, width)),

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-
+from ebwatch.base.sanitize import printable
 from ebwatch.interface import Alert, Delivery, DeliveryState
 from ebwatch.model import EventName
-from ebwatch.tui.toolkit.lines import Line, Span, joined, share_rows, width_of, wrap
+from ebwatch.tui.labels import local_time
+from ebwatch.tui.toolkit.lines import DOT, Line, Span, joined, share_rows, width_of, wrap
 from ebwatch.tui.toolkit.panel import Panel
 
+_LEAST_TEXT_WIDTH = 12
 _EVENT_COLORS: dict[EventName, str] = {
+    "package-failed": "bad",
+    "package-succeeded": "good",
     "stalled": "bad",
     "reminder": "bad",
     "failed": "bad",
@@ -34,49 +37,30 @@ class AlertsPanel(Panel[tuple[Alert, ...]]):
     def caption(self, data: tuple[Alert, ...], width: int, height: int) -> Line:
         return [Span(f"{height} of {len(data)}", "muted")] if len(data) > height else []
 
-    def rows_wanted(self, data: tuple[Alert, ...], width: int) -> int:
-        # A short terminal has better uses for its rows than to say that there is no alert.
-        return super().rows_wanted(data, width) if data or self.boxed else 0
-
     def body(self, data: tuple[Alert, ...], width: int, height: int) -> list[Line]:
-        if not data:
-            return [[Span("None so far.", "muted")]]
         paragraphs = share_rows([_paragraph(alert, width) for alert in data[::-1][:height]], height)
         return [row for paragraph in paragraphs for row in paragraph]
 
 
 def _paragraph(alert: Alert, width: int) -> list[Line]:
     """Deliveries come before the text, which mostly repeats what the screen shows."""
-    event = alert.event
-    start = time_and_event(alert)
-    states = joined([start, *map(delivery_state, alert.deliveries)])
-    whole = joined([states, [Span(event.text)]])
-    if width_of(whole) <= width and not any(delivery.detail for delivery in alert.deliveries):
-        return [whole]
-    indent = Span("  ")
-    if not alert.deliveries:
-        return [joined([start, [Span(event.build.title)]]), *wrap(event.text, width, "muted", indent)]
-    rows = [states]
-    for delivery in alert.deliveries:
-        if delivery.detail:
-            rows += wrap(f"{delivery.channel}: {delivery.detail}", width, "muted", indent)
-    return rows + wrap(event.text, width, "muted", indent)
+    states = joined([time_and_event(alert), *map(delivery_state, alert.deliveries)])
+    details = [f"{delivery.channel}: {delivery.detail}" for delivery in alert.deliveries if delivery.detail]
+    text = " · ".join([*details, alert.event.text])
+    room, indent = width - width_of([*states, DOT]), Span("  ")
+    if room < _LEAST_TEXT_WIDTH:
+        return [states, *wrap(text, width, "text", indent)]
+    first = "".join(span.text for row in wrap(text, room)[:1] for span in row)
+    rest = printable(text)[len(first) :].strip()
+    return [[*states, DOT, Span(first)], *(wrap(rest, width, "text", indent) if rest else [])]
 
 
 def time_and_event(alert: Alert) -> Line:
     event = alert.event
     color = _EVENT_COLORS.get(event.event, "text")
-    return [Span(f"{_clock_time(event.time)} ", "muted"), Span(event.event.upper(), f"{color} bold")]
+    return [Span(f"{local_time(event.time, '%H:%M:%S')} ", "muted"), Span(event.event.upper(), f"{color} bold")]
 
 
 def delivery_state(delivery: Delivery) -> Line:
     symbol, color = _DELIVERY_MARKS.get(delivery.state, ("○", "muted"))
     return [Span(f"{delivery.channel} "), Span(f"{symbol} {delivery.state}", color)]
-
-
-def _clock_time(iso_time: str) -> str:
-    try:
-        # Before Python 3.11, fromisoformat refuses the Z.
-        return datetime.fromisoformat(iso_time.replace("Z", "+00:00")).astimezone().strftime("%H:%M:%S")
-    except ValueError:
-        return iso_time

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ebwatch.base.units import duration
-from ebwatch.model import Build
+from ebwatch.base.units import duration, plural
+from ebwatch.tui.build_order import Entry, ListOptions
 from ebwatch.tui.charts import bar
-from ebwatch.tui.labels import current_name, state_label
+from ebwatch.tui.labels import current_name, parse_time, state_label, steady_duration
+from ebwatch.tui.package_lines import finished_count, stack_bar
 from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, window, with_cursor
 from ebwatch.tui.toolkit.panel import Panel
 
+_COLUMNS = ("STATE", "BUILD", "HOST", "JOB", "STEP", "DONE", "FAILED", "TIME", "LEFT", "ENDED", "NOW")
+_WIDE = 130
+_BAR_WIDTH = 8
+
 
 class BuildSelection(NamedTuple):
-    """All builds, and the index of the selected one."""
+    """The listed builds, and the index of the selected one."""
 
-    builds: tuple[Build, ...]
+    entries: tuple[Entry, ...]
     selected: int
+    options: ListOptions
+    hidden: int  # by the filter, or dismissed
 
 
 class BuildList(Panel[BuildSelection]):
@@ -32,69 +40,115 @@ class BuildList(Panel[BuildSelection]):
         return selection_caption(data)
 
     def rows_wanted(self, data: BuildSelection, width: int) -> int:
-        return len(data.builds) if len(data.builds) > 1 else 0
+        return len(data.entries) if len(data.entries) > 1 else 0
 
     def body(self, data: BuildSelection, width: int, height: int) -> list[Line]:
-        table = BuildTable(data.builds, width - 2)
-        self._indices = window(len(data.builds), height, data.selected)
-        return [with_cursor(table.row(data.builds[index]), index == data.selected) for index in self._indices]
+        table = BuildTable(data.entries, width - 2)
+        self._indices = window(len(data.entries), height, data.selected)
+        return [with_cursor(table.row(data.entries[index]), index == data.selected) for index in self._indices]
 
     def index_at(self, y: int) -> int | None:
         return self._indices[y - 1] if 0 < y <= len(self._indices) else None
 
 
 def selection_caption(selection: BuildSelection) -> Line:
-    position = [Span(f"{selection.selected + 1} of {len(selection.builds)}", "muted")]
-    counts = Counter(build.state for build in selection.builds)
+    position = [Span(f"{selection.selected + 1} of {len(selection.entries)}", "muted")]
+    counts = Counter(entry.build.state for entry in selection.entries)
     return joined(
         [position, *([Span(f"{count} {state}", state_label(state).style)] for state, count in counts.items())]
     )
 
 
 class BuildTable:
-    """Columns are added as the width allows."""
+    """The state, name, progress and time always show. Other columns are added if they have content and room."""
 
-    def __init__(self, builds: Sequence[Build], width: int) -> None:
-        progress_width = 15 if width >= 140 else 10
+    def __init__(self, entries: Sequence[Entry], width: int) -> None:
+        builds = [entry.build for entry in entries]
+        self._is_wide = width >= _WIDE
+        self._gap = Span("  " if self._is_wide else " ")
+        self._count_width = max(5, *(2 * len(str(len(build.packages))) + 1 for build in builds))
         widths = {
-            "STATE": 13,
-            "BUILD": max(5, min(width * 3 // 10, max(len(build.title) for build in builds))),
-            "HOST": max(4, min(width // 5, max(len(build.host or "") for build in builds))),
-            "STEP": 11 if width >= 100 else 0,
-            "PROGRESS": progress_width if width >= 110 else 0,
-            "FAILED": 10 if width >= 140 else 0,
-            "ELAPSED": 7 if width >= 140 else 0,
-            "LEFT": 12 if width >= 140 else 0,
+            "STATE": max(len(build.state) for build in builds) + 2,
+            "BUILD": max(6, min(max(22, width // 4), max(len(entry.title) for entry in entries))),
+            "DONE": self._count_width + (_BAR_WIDTH + 1 if self._is_wide else 0),
+            "TIME": 7,
         }
-        self._widths = {title: room for title, room in widths.items() if room}
-        self._widths["NOW"] = max(0, width - sum(room + 2 for room in self._widths.values()))
+        hosts = {build.host or "" for build in builds}
+        # Each has its width, and what it must leave for NOW. A host that all builds share tells little.
+        optional = {
+            "ENDED": (6 if any(entry.ended_at for entry in entries) else 0, 6),
+            "JOB": (min(12, max(len(_job(entry)) for entry in entries)), 6),
+            "HOST": (min(width // 6, max(map(len, hosts))), 8 if len(hosts) > 1 else 24),
+            "STEP": (11, 36),
+            "LEFT": (12 if any(build.estimate or build.run_estimate for build in builds) else 0, 36),
+            "FAILED": (10 if any(build.tests.bad for build in builds) else 0, 36),
+        }
+        left = width - sum(room + len(self._gap.text) for room in widths.values())
+        for title, (room, kept) in optional.items():
+            needed = max(room, len(title) + 1) + len(self._gap.text)
+            if room and left - needed >= kept:
+                widths[title] = needed - len(self._gap.text)
+                left -= needed
+        widths["NOW"] = max(0, left)
+        self._widths = {title: widths[title] for title in _COLUMNS if title in widths}
 
-    def titles(self) -> Line:
-        return self._line({title: [Span(title, "muted")] for title in self._widths})
+    def titles(self, options: ListOptions) -> Line:
+        cells = {title: [Span(title, "muted")] for title in self._widths}
+        arrow = "▴" if options.is_reversed else "▾"
+        # A column that has no room can still be sorted by.
+        cells[options.column if options.column in cells else "NOW"] = [Span(options.column + arrow, "accent bold")]
+        return self._line(cells)
 
-    def row(self, build: Build) -> Line:
-        progress = build.progress or build.extensions
-        share = min(1, progress.done / progress.total) if progress and progress.total else None
-        bar_width = self._widths.get("PROGRESS", 15) - 5
+    def row(self, entry: Entry) -> Line:
+        build, seconds = entry.build, entry.seconds
+        estimate = build.run_estimate if build.builds_several else build.estimate
+        time = duration if entry.is_over else steady_duration
         return self._line(
             {
                 "STATE": [state_label(build.state)],
-                "BUILD": [Span(build.title, "muted" if build.leftover else "text")],
+                "BUILD": [Span(entry.title, "muted" if build.leftover else "text")],
                 "HOST": [Span(build.host or "", "muted")],
+                "JOB": [Span(_job(entry), "muted")],
                 "STEP": [Span(build.step or "")],
-                "PROGRESS": [] if share is None else [*bar(share, bar_width), Span(f"{int(share * 100):4}%")],
+                "DONE": self._progress(entry),
                 "FAILED": [Span(f"{build.tests.bad:,} failed" if build.tests.bad else "", "bad")],
-                "ELAPSED": [Span("" if build.elapsed is None else duration(build.elapsed))],
-                "LEFT": [Span(f"{duration(build.estimate.seconds_left)} left" if build.estimate else "")],
-                "NOW": _now(build, with_step="STEP" not in self._widths),
+                "TIME": [Span("" if seconds is None else time(seconds))],
+                "LEFT": [Span(f"{steady_duration(estimate.seconds_left)} left" if estimate else "")],
+                "ENDED": [Span(_end(entry), "muted")],
+                "NOW": _now(entry, with_step="STEP" not in self._widths),
             }
         )
 
+    def _progress(self, entry: Entry) -> Line:
+        share, packages = entry.share_done, entry.build.packages
+        if share is None:
+            return []
+        if entry.build.builds_several:
+            picture, text = stack_bar(packages, _BAR_WIDTH), f"{finished_count(packages)}/{len(packages)}"
+        else:
+            picture, text = bar(share, _BAR_WIDTH), f"{int(share * 100)}%"
+        return [*picture, Span(text.rjust(self._count_width + 1))] if self._is_wide else [Span(text)]
+
     def _line(self, cells: dict[str, Line]) -> Line:
-        return joined((fit(cells[title], room) for title, room in self._widths.items()), Span("  "))
+        return joined((fit(cells[title], room) for title, room in self._widths.items()), self._gap)
 
 
-def _now(build: Build, with_step: bool) -> Line:
+def _job(entry: Entry) -> str:
+    if len(entry.members) > 1:
+        return plural(len(entry.members), "job")
+    return entry.build.job.id if entry.build.job else ""
+
+
+def _end(entry: Entry) -> str:
+    time = parse_time(entry.ended_at)
+    if time is None:
+        return ""
+    is_recent = time > datetime.now(time.tzinfo) - timedelta(hours=20)
+    return time.strftime("%H:%M" if is_recent else "%b %d")
+
+
+def _now(entry: Entry, with_step: bool) -> Line:
+    build = entry.build
     silence = duration(build.silent_for or 0)
     if build.state == "pending":
         return [Span(f"queued: {build.job.reason}" if build.job and build.job.reason else "queued", "muted")]
@@ -102,7 +156,8 @@ def _now(build: Build, with_step: bool) -> Line:
         heard = None if build.silent_for is None else f"last heard {silence} ago"
         return [Span(heard or build.error or "no answer", "warning")]
     texts = (
-        "leftover" if build.leftover else None,
+        build.title if build.title != entry.title and build.state != "succeeded" else None,
+        "leftover" if build.leftover and not entry.ended_at else None,
         f"silent {silence}" if build.state in ("quiet", "stalled") else None,
         build.diagnosis.cause if build.diagnosis else build.error,
         build.step if with_step else None,

@@ -37,6 +37,8 @@ class EmptyState(Canvas[NoBuild]):
 def _explanation(data: NoBuild, width: int) -> list[Line]:
     notes = data.snapshot.notes if data.snapshot else ()
     note_rows = [row for note in notes for row in (*wrap(note, width, "warning", Span("▲ ", "warning")), [])]
+    if data.snapshot and data.snapshot.builds:
+        return [[Span("All builds are dismissed. Press u to bring them back.", "bold")], [], *note_rows]
     if data.owns_build:
         return [[Span("The build is starting…", "bold")], [], *note_rows]
     if data.snapshot is None or data.snapshot.awaited:

@@ -22,7 +22,7 @@ class ProblemPanel(Panel[Build]):
 class ErrorPanel(ProblemPanel):
     """The error, and as much advice as fits."""
 
-    READS = ("error", "advice")
+    READS = ("error", "advice", "resume")
 
     def heading(self, data: Build) -> Line:
         return [Span("Error", "bad bold")]
@@ -32,4 +32,6 @@ class ErrorPanel(ProblemPanel):
             return []
         paragraphs = [wrap(data.error, width, "bold")]
         paragraphs += [wrap(text, width, "accent", ADVICE) for text in data.advice]
+        if data.resume:
+            paragraphs.append(wrap(data.resume, width, "accent", Span("resume ", "muted")))
         return [row for paragraph in share_rows(paragraphs, height) for row in paragraph]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ebwatch.base.units import duration
 from ebwatch.model import Build
-from ebwatch.tui.labels import done_of_total, state_label
+from ebwatch.tui.labels import done_of_total, local_time, state_label
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.lines import Line, Span, flow, joined, restyled, spread
 
@@ -45,13 +45,15 @@ def _facts(build: Build) -> list[Line]:
         facts.append(_fact("waiting for" if build.state == "pending" else "reason", build.job.reason, "bold"))
     if build.log_only and build.state not in ("pending", "unreachable"):
         facts.append([Span("judged from the log alone", "warning")])
-    if build.easyconfigs and build.easyconfigs.total != 1:
+    if build.easyconfigs and build.easyconfigs.total != 1 and not build.builds_several:
         facts.append(_fact("easyconfig", done_of_total(build.easyconfigs)))
     if build.extensions:
         names = f" ({', '.join(build.running_extensions)})" if build.running_extensions else ""
         facts.append(_fact("extension", done_of_total(build.extensions) + names))
     if build.elapsed is not None:
         facts.append(_fact("elapsed", duration(build.elapsed)))
+    if build.ended_at:
+        facts.append(_fact("ended", local_time(build.ended_at, "%b %d %H:%M")))
     if build.job:
         wording = ", time limit {}" if build.state == "pending" else ", {} left"
         left = "" if build.job.time_left is None else wording.format(duration(build.job.time_left))

@@ -8,7 +8,7 @@ from ebwatch.base.units import duration, plural
 from ebwatch.model import Allowance, Build, Current, Progress, Suite, Tests
 from ebwatch.render import phrases
 from ebwatch.tui.charts import bar
-from ebwatch.tui.labels import current_name, done_of_total
+from ebwatch.tui.labels import counted, current_name
 from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import Line, Span, clip, flow, joined, spread, width_of
 from ebwatch.tui.toolkit.panel import Panel
@@ -68,13 +68,18 @@ class ProgressPanel(Panel[Build]):
         return [[Span("No tests or targets seen in this step.", "muted")]]
 
 
+def has_progress(build: Build) -> bool:
+    tests = build.current or build.tests.total or build.tests.partial or build.failed_suites or build.allowance
+    return bool(tests or build.progress or build.extensions or build.estimate or build.loading is not None)
+
+
 def _count_present(*parts: object) -> int:
     """Each part that is not empty needs at least one row."""
     return len([part for part in parts if part])
 
 
 def _bar(progress: Progress, width: int) -> Line:
-    words = Span(f"{done_of_total(progress)} {progress.unit}")
+    words = Span(counted(progress))
     if not progress.total:
         return [words]
     done = min(progress.done, progress.total)

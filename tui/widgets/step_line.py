@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ebwatch.base.units import plural
 from ebwatch.model import Build, Step
 from ebwatch.render.phrases import timing
 from ebwatch.tui.labels import step_mark
@@ -27,7 +28,7 @@ class StepLine(Canvas[Build]):
         line = joined(shown.values(), _LINK)
         while width_of(line) > width - 2 and len(shown) > 1:
             del shown[spare.pop(0)]
-            line = joined([[Span(f"+{len(steps) - len(shown)}", "muted")], *shown.values()], _LINK)
+            line = joined([[Span(plural(len(steps) - len(shown), "more step"), "muted")], *shown.values()], _LINK)
         return [[Span(" "), *line]]
 
 

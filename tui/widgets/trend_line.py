@@ -6,6 +6,8 @@ from ebwatch.tui.charts import TrendData, plot, series_count, series_of
 from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.lines import Line, Span
 
+_SHORT_NAMES = {"output": "out", "memory": "mem"}
+
 
 class TrendLine(Canvas[TrendData]):
     """Plots of one row, for a narrow terminal."""
@@ -17,7 +19,12 @@ class TrendLine(Canvas[TrendData]):
         found = series_of(data.trend)
         line: Line = []
         for series in found:
-            room = (width - sum(len(one.name) + 9 for one in found)) // len(found)
-            [row] = plot(series, data, room, 1)
-            line += [Span(f" {series.name} ", "muted"), *row, Span(f" {series.latest:6}", "bold")]
+            name, peak = _SHORT_NAMES.get(series.name, series.name), series.peak.removesuffix("/s")
+            [row] = plot(series, data, width // len(found) - 18, 1)
+            line += [
+                Span(f" {name} ", "muted"),
+                *row,
+                Span(f" {series.latest:>6}", "bold"),
+                Span(f" ↑{peak:4}", "muted"),
+            ]
         return [line]
