@@ -1,4 +1,4 @@
-"""Play EasyBuild 4.9 with --trace on a PyTorch that builds, runs its tests and hangs.
+"""Play EasyBuild 4.9 with --robot and --trace on a small stack, whose PyTorch builds, runs its tests and hangs.
 
 Usage: python -I build.py DIRECTORY, where DIRECTORY is an empty `eb-XXXXXXXX`.
 
@@ -7,6 +7,7 @@ It runs as a script, so it imports only the standard library.
 """
 
 import contextlib
+import itertools
 import os
 import shlex
 import shutil
@@ -23,6 +24,16 @@ from typing import NoReturn
 
 NAME = "PyTorch"
 VERSION = "1.8.1-demo"
+# In build order, each with its version and what it needs. Those before PyTorch only take a moment.
+PLAN = {
+    "libyaml": ("0.2.5", ()),
+    "PyYAML": ("5.3.1", ("libyaml",)),
+    "protobuf": ("3.14.0", ()),
+    NAME: (VERSION, ("PyYAML", "protobuf")),
+    "Pillow": ("8.0.1", ()),
+    "torchvision": ("0.9.1-demo", (NAME, "Pillow")),
+}
+QUICK_STEP_SECONDS = 0.2
 SOURCES = Path(__file__).resolve().parent / "pytorch"
 READ_SIZE = 8192
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -54,6 +65,9 @@ class Build:
 
     def run(self) -> None:
         self._announce()
+        for name in itertools.takewhile(lambda name: name != NAME, PLAN):
+            self._install_quickly(name)
+        self._begin(NAME)
         shutil.copytree(SOURCES, self._source_dir, ignore=shutil.ignore_patterns("__*"), copy_function=shutil.copyfile)
         # An installation may be read-only, and the copy must be removable.
         for folder in (self._source_dir, self._source_dir / "test"):
@@ -61,8 +75,7 @@ class Build:
         try:
             for step, description, command in STEPS:
                 started = time.monotonic()
-                self._record("build_log.py:267", f"{description}...")
-                self._record("easyblock.py:3962", f"Starting {step} step")
+                self._begin_step(step, description)
                 if command:
                     self._run_command(command)
                 self._record("build_log.py:267", f"... (took {_duration(time.monotonic() - started)})")
@@ -71,14 +84,42 @@ class Build:
             self._report(failure)
 
     def _announce(self) -> None:
-        easyconfig = f"{NAME}-{VERSION}.eb"
+        easyconfig = self._easyconfig(list(PLAN)[-1]).name
         versions = "4.9.4 (framework: 4.9.4, easyblocks: 4.9.4)"
         self._record("build_log.py:229", f"This is EasyBuild {versions} on host {socket.gethostname()}.")
-        self._record("build_log.py:232", f"Command line: --trace {easyconfig}")
+        self._record("build_log.py:232", f"Command line: --robot --trace {easyconfig}")
         self._record("build_log.py:234", f"Using {self._directory} as temporary directory")
-        self._record("build_log.py:267", f"processing EasyBuild easyconfig {self._directory / easyconfig}")
+        for name, (version, needs) in PLAN.items():
+            self._record("easyconfig.py:767", f"Parsing easyconfig file {self._easyconfig(name)} with rawcontent: ")
+            parameters = {"dependencies": [(need, PLAN[need][0]) for need in needs], "name": name, "version": version}
+            for key, value in parameters.items():
+                message = f"setting easyconfig parameter {key}: value {value} (type: {type(value)})"
+                self._record("easyconfig.py:747", message)
+        plan = [
+            {"spec": str(self._easyconfig(name)), "full_mod_name": _module(name), "dependencies": []} for name in PLAN
+        ]
+        self._record("robot.py:460", f"Dependency resolution complete, building as follows: {plan}")
+
+    def _easyconfig(self, name: str) -> Path:
+        return self._directory / f"{name}-{PLAN[name][0]}.eb"
+
+    def _begin(self, name: str) -> None:
+        self._record("build_log.py:267", f"processing EasyBuild easyconfig {self._easyconfig(name)}")
         self._record("easyblock.py:1063", f"Build dir set to {self._source_dir.parent}")
-        self._record("build_log.py:267", f"building and installing {NAME}/{VERSION}...")
+        self._record("build_log.py:267", f"building and installing {_module(name)}...")
+
+    def _begin_step(self, step: str, description: str) -> None:
+        self._record("build_log.py:267", f"{description}...")
+        self._record("easyblock.py:3962", f"Starting {step} step")
+
+    def _install_quickly(self, name: str) -> None:
+        self._begin(name)
+        for step, description in (("build", "building"), ("install", "installing")):
+            self._begin_step(step, description)
+            time.sleep(QUICK_STEP_SECONDS)
+            self._record("build_log.py:267", f"... (took {_duration(QUICK_STEP_SECONDS)})")
+        self._record("easyblock.py:328", f"Closing log for application name {name} version {PLAN[name][0]}")
+        self._record("build_log.py:267", "COMPLETED: Installation ended successfully (took < 1 sec)")
 
     def _run_command(self, command: str) -> None:
         self._record("run.py:260", f"running cmd: {command} ")
@@ -127,6 +168,10 @@ class Build:
         now = datetime.now()
         self._log.write(f"== {now:%Y-%m-%d %H:%M:%S},{now.microsecond // 1000:03} {origin} {level} {message}\n")
         self._log.flush()
+
+
+def _module(name: str) -> str:
+    return f"{name}/{PLAN[name][0]}"
 
 
 def _duration(seconds: float) -> str:

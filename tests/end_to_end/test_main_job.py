@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.rig import minitorch, wait_for
+from tests.rig.easyconfigs import Package
 
 LOWER_LIMITS = ["prlimit", "--nofile=777:888"]
 
@@ -107,6 +108,7 @@ def test_the_demo_stalls_and_leaves_nothing_behind(ebwatch, terminal, tmp_path, 
     screen = terminal.start(["env", f"TMPDIR={tmp_path}/demo", *ebwatch.argv(), "demo"])
     screen.wait_for_text("STALLED")
     assert "test_multioutput" in screen.screen()
+    screen.wait_for_text("3 of 6 done")
     (directory,) = (tmp_path / "demo").iterdir()
     (build,) = [one for one in psutil.process_iter(["cmdline"]) if str(directory) in (one.info["cmdline"] or ())]
     processes = [build, *build.children(recursive=True)]
@@ -114,3 +116,26 @@ def test_the_demo_stalls_and_leaves_nothing_behind(ebwatch, terminal, tmp_path, 
     wait_for(lambda: not any(one.is_running() and one.status() != "zombie" for one in processes))
     assert list((tmp_path / "demo").iterdir()) == []
     assert not (tmp_path / "state" / "ebwatch").exists()
+
+
+@pytest.mark.parametrize("version", [pytest.param("4", marks=pytest.mark.long), "5"])
+def test_a_real_stack_is_followed_and_each_package_has_its_own_log(easybuild, ebwatch, terminal, tmp_path, version):
+    waits = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done; echo 'a.c:1:2: error: no such thing'; false"
+    build = easybuild.start(version, name="top", dependencies=[Package("base"), Package("middle", test=waits)])
+    build.wait_for_step("test", "middle")
+    screen = terminal.start(ebwatch.argv("--pid", build.pid), size=(120, 40))
+    screen.wait_for_text("1 of 3 done")
+    screen.keys("e", "Home", "Enter")
+    screen.wait_for_text("SUCCEEDED · base/1.0")
+    screen.keys("Enter")
+    (installed,) = build.prefix.glob("software/base/1.0/easybuild/*.log")
+    screen.wait_for_text(f"base/1.0 · {installed.name}")
+    screen.wait_for_text("Closing log for application name base")
+    screen.keys("q")
+    screen.wait_for_text("SUCCEEDED · base/1.0")
+    screen.keys("e")
+    (tmp_path / "go").touch()
+    assert build.wait() != 0
+    screen.wait_for_text("failed in test: a.c:1:2: error: no such thing")
+    screen.wait_for_text("blocked by middle/1.0")
+    screen.wait_for_text("resume ")
