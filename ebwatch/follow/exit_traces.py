@@ -6,15 +6,19 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
+from ebwatch.base.background import Task
 from ebwatch.follow.location import BuildLocation, ConsoleFile, is_eb, named_pids
 from ebwatch.follow.log_state import LogState
 from ebwatch.follow.tail import FileTail
+from ebwatch.model import Job
+from ebwatch.parsers.formats.slurm import JobEnd, last_job_end
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import ConsoleEnding, Session
-from ebwatch.system import procfs
+from ebwatch.system import procfs, slurm_client
 
 _END_LENGTH = 256 << 10
 _CLOCK_SKEW = 1.0
+_SLURM_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class ExitTraces:
     own_lock: str | None = None  # still there, and not taken since by another eb
     end_of_log: Session | None = None  # where the log was not read that far
     end_of_log_error: str | None = None
+    ended_job: Job | None = None  # that Slurm has ended, with the reason
 
 
 def read_exit_traces(location: BuildLocation, log_state: LogState) -> ExitTraces:
@@ -39,7 +44,40 @@ def read_exit_traces(location: BuildLocation, log_state: LogState) -> ExitTraces
         own_lock=_own_lock(location, log_state),
         end_of_log=end.session if end else None,
         end_of_log_error=end.findings().error if end else None,
+        ended_job=None if console.session.console.cleaned_up else _ended_job(location, log_state, console),
     )
+
+
+def _ended_job(location: BuildLocation, log_state: LogState, console: LogParser) -> Job | None:
+    end = console.session.job_end or last_job_end("\n".join(console.tail(1000)))
+    if end is not None and end.job and end.job_end_reason:
+        return Job(end.job, end_reason=end.job_end_reason)
+    job_id = slurm_client.job_of(os.environ)
+    if job_id is None or location.root is None or log_state.verdict == "succeeded":
+        return None
+    task = Task(lambda: _own_job_if_ended(job_id)).start("job-record")
+    return task.result() if task.wait(_SLURM_SECONDS) else None
+
+
+def _own_job_if_ended(job_id: str) -> Job | None:
+    """While ebwatch lives in it, Slurm only says that it is completing, but has written why into its output file."""
+    record = slurm_client.job_record(job_id, slurm_client.own_cluster(os.environ))
+    if record is None or record.state == "RUNNING":
+        return None
+    if record.reason == "TimeLimit":
+        return Job(job_id, end_reason="time-limit")
+    end = _job_end_in(record.stderr, job_id) if record.stderr else None
+    return Job(job_id, end_reason=end.job_end_reason) if end else None
+
+
+def _job_end_in(path: str, job_id: str) -> JobEnd | None:
+    with contextlib.suppress(OSError):
+        return last_job_end(_read_end(path, 0).decode("utf-8", "replace"), job_id)
+    return None
+
+
+def _read_end(path: str, earliest: int) -> bytes:
+    return FileTail(path, max(earliest, os.stat(path).st_size - _END_LENGTH)).read(_END_LENGTH)
 
 
 def _parse_console(location: BuildLocation, console: ConsoleFile | None) -> LogParser:
@@ -52,7 +90,7 @@ def _parse_console(location: BuildLocation, console: ConsoleFile | None) -> LogP
 def _parse_end(path: str, earliest: int) -> LogParser:
     parser = LogParser()
     with contextlib.suppress(OSError):
-        parser.feed(FileTail(path, max(earliest, os.stat(path).st_size - _END_LENGTH)).read(_END_LENGTH))
+        parser.feed(_read_end(path, earliest))
     parser.finish()
     return parser
 

@@ -17,7 +17,7 @@ from ebwatch.codec import from_plain, to_plain
 from ebwatch.discovery.finder import Finder
 from ebwatch.discovery.targets import Targets
 from ebwatch.interface import Action, LogPage
-from ebwatch.model import Build, Process, Snapshot
+from ebwatch.model import Build, Package, Process, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import snapshot_once
 from ebwatch.remote.delta import difference
@@ -147,4 +147,20 @@ def _round_ages(build: Build, sent: Build | None) -> Build:
             return process.age // 60 * 60
         return sent_ages.get((process.pid, process.start_ticks), int(process.age))
 
-    return replace(build, processes=tuple(replace(one, age=rounded(one)) for one in build.processes))
+    estimate = build.run_estimate
+    return replace(
+        build,
+        processes=tuple(replace(one, age=rounded(one)) for one in build.processes),
+        packages=tuple(_round_package(one) if one.state == "running" else one for one in build.packages),
+        run_seconds=_whole(build.run_seconds),
+        run_estimate=estimate and replace(estimate, seconds_left=round(estimate.seconds_left)),
+    )
+
+
+def _round_package(package: Package) -> Package:
+    steps = tuple(replace(step, seconds=_whole(step.seconds)) for step in package.steps)
+    return replace(package, seconds=_whole(package.seconds), cpu_seconds=_whole(package.cpu_seconds), steps=steps)
+
+
+def _whole(seconds: float | None) -> int | None:
+    return None if seconds is None else int(seconds)

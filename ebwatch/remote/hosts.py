@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,14 @@ def expand_hosts(words: Iterable[str]) -> list[str]:
     if len(found) > MAX_HOSTS:
         raise UsageError(f"--host names more than {MAX_HOSTS} nodes. Narrow the range, or use --slurm")
     return list(dict.fromkeys(found))
+
+
+def node_of_job(batch_host: str | None, nodes: str) -> str | None:
+    """For a job of salloc or srun, Slurm gives the submit host as the batch host. Its first node is then right."""
+    hosts: list[str] = []
+    with contextlib.suppress(UsageError):
+        hosts += itertools.islice((host for pattern in _split(nodes) for host in _expand(pattern)), MAX_HOSTS)
+    return hosts[0] if hosts and batch_host not in hosts else batch_host
 
 
 def _split(word: str) -> Iterator[str]:

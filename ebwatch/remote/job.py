@@ -1,7 +1,7 @@
 """One Slurm job: run an agent in it, and add what Slurm knows to what the agent sees.
 
-queued -> running -> ending -> ended
-queued -> missed
+queued -> running -> ending -> reading -> ended
+queued -> reading -> ended
 """
 
 from __future__ import annotations
@@ -9,13 +9,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Callable, Literal
 
-from ebwatch.base.background import BackgroundCall
 from ebwatch.model import Build, Job
 from ebwatch.outlook.estimate import overrun
 from ebwatch.remote.connection import AgentConnection
-from ebwatch.remote.job_ending import FORGOTTEN, REQUEUED, EndingQuery, awaiting_ending, with_ending
+from ebwatch.remote.ended_job import ended_builds
+from ebwatch.remote.job_ending import FORGOTTEN, REQUEUED, EndingQuery, awaiting_ending
+from ebwatch.remote.job_output import JobOutput
 from ebwatch.remote.node import Node
-from ebwatch.slurm import commands
+from ebwatch.remote.stack import Member
 from ebwatch.slurm.commands import ENDINGS, JobInfo
 from ebwatch.stall.warnings import job_warning
 
@@ -23,8 +24,8 @@ JobState = Literal[
     "queued",
     "running",  # an agent is in it, or is started from time to time
     "ending",  # it has ended, but its agent or Slurm may have more to say
+    "reading",  # its script and its output file
     "ended",
-    "missed",  # it ended before it was seen to run
 ]
 
 _NEW_JOB_SECONDS = 120.0  # in which a job may still be loading its modules
@@ -37,28 +38,54 @@ class SlurmJob:
     """Follows one job from the queue to its end."""
 
     def __init__(
-        self, info: JobInfo, now: float, start_agent: Callable[[JobInfo, float], AgentConnection | None], once: bool
+        self,
+        info: JobInfo,
+        now: float,
+        start_agent: Callable[[JobInfo, float], AgentConnection | None],
+        read_output: Callable[[JobInfo, bool], JobOutput | None],
+        once: bool,
     ) -> None:
+        """Both functions return None if they are to be asked again later."""
         self.state: JobState = "queued"
-        self.node = Node(f"job{info.id}", info.node or "", self._connect)
+        self.node = Node(f"job{info.key}", info.node or "", self._connect)
+        self.needs = info.needs  # all that were ever listed
+        self.is_leftover = False  # it had ended before ebwatch started, like the rest of its stack
         self._info, self._listed_at = info, now
-        self._start_agent, self._once = start_agent, once
+        self._start_agent, self._read_output, self._once = start_agent, read_output, once
+        self._output: JobOutput | None = None
+        self._ended_builds: list[Build] | None = None
+        self._was_running = False
+        self._was_waiting = info.state == "PENDING"
         self._ending = FORGOTTEN  # until Slurm gives another; it counts only once the job has ended
-        self._ending_query = EndingQuery(info.id)
+        self._ending_query = EndingQuery(info)
         self._empty_visits = 0  # agents in a row that found no build
         self._stopped: set[str] = set()  # builds that failed or were lost from sight, maybe because of Slurm
         self._stopped_at = now
         self._outlived: set[str] = set()  # builds after which the job ran on
-        self._script_call: BackgroundCall[bool] = BackgroundCall("job-script")
-        self._runs_easybuild: bool | None = None
+        self.update(info, now)
 
     @property
     def is_over(self) -> bool:
-        return self.state not in ("queued", "running") and self.node.connection is None
+        return self._ended_builds is not None
+
+    @property
+    def is_closing(self) -> bool:
+        """It has stopped, and ebwatch is finding out how."""
+        return self.state in ("ending", "reading") or self._ending_query.is_active
 
     @property
     def answered(self) -> bool:
+        if self.state == "ended" or (self.is_closing and not self.node.known_builds()):
+            return self.is_over
         return self._info.state != "RUNNING" or self.node.answered
+
+    @property
+    def is_blocked(self) -> bool:
+        return bool(self._info.failed_needs)
+
+    @property
+    def needed_keys(self) -> list[str]:
+        return [self._info.key_of(need) for need in self.needs]
 
     def update(self, info: JobInfo | None, now: float) -> None:
         """Take its line of a new listing, or None if it is no longer listed."""
@@ -67,49 +94,75 @@ class SlurmJob:
                 self._ending_query.ask_once(now)
             self._end(FORGOTTEN)
             return
-        self._info, self._listed_at = info, now
-        if info.state in ENDINGS and self.state in ("queued", "running"):
-            self._end(info.state)
-        elif info.state == "PENDING" and self.state not in ("queued", "missed"):
+        has_just_stopped = info.state == "COMPLETING" and (self.state == "queued" or self._info.state == "RUNNING")
+        self._listed_at = now
+        if info.state == "PENDING" and self.state in ("running", "ending"):
             self._end(REQUEUED)
+        if self.state == "queued" or info.state != "PENDING":  # the rest of a requeued job's line is of its next run
+            self._info = info
+        self.needs = tuple(dict.fromkeys((*self.needs, *info.needs)))
+        if info.state in ENDINGS and self.state in ("queued", "running", "ending"):
+            self._end(info.state)
+        elif has_just_stopped and self.state in ("queued", "running") and not self.node.known_builds():
+            self.state = "running"
+            self._ending_query.start(now, briefly=self._once)
 
     def poll(self, now: float, paused: bool) -> None:
         if self.state == "queued" and self._info.state == "RUNNING":
             self.state, self.node.host = "running", self._info.node or ""
+            self._was_running = True
         if self.state in ("running", "ending"):
             self._poll_agent(now, paused)
             self._check_stopped_builds(now)
         if self.state == "ending" and self.node.connection is None and not self._ending_query.is_active:
-            self.state = "ended"
-        if self.state == "missed" and self._has_failed() and self._runs_easybuild is None:
-            self._runs_easybuild = self._script_call.run(lambda: commands.runs_easybuild(self._info.id), 0.5)
+            self.state = "reading"
+        if self.state == "reading":
+            self._poll_output()
+
+    def publish_ending(self) -> None:
+        """Until this is called, its builds show no ending that only Slurm or the output file gives."""
+        if self.state == "ended" and self._ended_builds is None:
+            builds = ended_builds(
+                self._placeholder(Job(self._info.id)),
+                self.node.known_builds(),
+                self._outlived,
+                self._info,
+                self._ending,
+                self._output,
+            )
+            self._ended_builds = [replace(one, leftover=True) for one in builds] if self.is_leftover else builds
+            self._output = None
+
+    def member(self, now: float) -> Member:
+        return Member(self._info, self.needs, self._ending if self.is_over else None, self.builds(now))
 
     def builds(self, now: float) -> list[Build]:
-        info, job = self._info, self._job(now)
+        if self._ended_builds is not None:
+            return self._ended_builds
+        job = self._job(now)
         if self.state == "queued":
-            return [self._placeholder(replace(job, time_left=info.time_left))]
-        if self.state == "missed":
-            if not self._has_failed() or self._runs_easybuild is False:
-                return []
-            build = self._placeholder(job)
-            return [with_ending(build, info.id, self._ending) if self._runs_easybuild else build]
-        if self.state == "ended":
-            builds = [replace(one, job=replace(job, time_left=None)) for one in self.node.known_builds()]
-            return [one if one.id in self._outlived else with_ending(one, info.id, self._ending) for one in builds]
+            return [self._placeholder(replace(job, time_left=self._info.time_left))]
+        if (self.is_closing or self.state == "ended") and not self.node.known_builds():
+            return [self._placeholder(job)] if self._was_waiting else []
         return self._live_builds(job, now)
+
+    def _poll_output(self) -> None:
+        known = self.node.known_builds()
+        needs_output = not known or self._ending != "COMPLETED" or any(one.state != "succeeded" for one in known)
+        if needs_output and self._output is None:
+            self._output = self._read_output(self._info, self._was_running or bool(self._info.nodes))
+        if not needs_output or (self._output is not None and self._output.is_done):
+            self.state = "ended"
 
     def _end(self, ending: str) -> None:
         if self.state == "queued":
-            self.state = "missed"
+            self.state = "reading"
         elif self.state == "running":
             self.state = "ending"
         if self._ending == FORGOTTEN:
             self._ending = ending
         if self._ending != FORGOTTEN:
             self._ending_query.stop()
-
-    def _has_failed(self) -> bool:
-        return self._ending not in (FORGOTTEN, "COMPLETED")
 
     def _is_new(self) -> bool:
         """Whether a build may yet start in it, so that the first agent should wait for one."""
@@ -160,17 +213,19 @@ class SlurmJob:
     def _live_builds(self, job: Job, now: float) -> list[Build]:
         node, known = self.node, self.node.known_builds()
         if known:
-            builds = known if all(build.ended for build in known) else node.builds(now)
+            is_lost = self.state in ("running", "ending") and not all(build.ended for build in known)
+            builds = node.builds(now) if is_lost else known
             return [self._with_job(build, job, now) for build in builds]
         if node.problem is not None:  # nothing says that it runs EasyBuild, so it raises no alert
             return [replace(build, job=job, leftover=True) for build in node.builds(now)]
-        if self._is_new() and not node.is_idle:
+        if self._was_running and self._is_new() and not node.is_idle:
             return [self._placeholder(replace(job, reason="Starting"))]
         return []
 
     def _with_job(self, build: Build, job: Job, now: float) -> Build:
         build = replace(build, job=job)
-        just_stopped = build.id in self._stopped and now - self._stopped_at < _VERDICT_SECONDS
+        is_recent = now - self._stopped_at < _VERDICT_SECONDS or self.state in ("reading", "ended")
+        just_stopped = build.id in self._stopped and is_recent
         if just_stopped and (self._ending_query.is_active or self._ending != FORGOTTEN) and build.state != "succeeded":
             return awaiting_ending(build)
         if build.ended:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, size
@@ -20,12 +21,29 @@ def status_lines(snapshot: Snapshot) -> Iterator[str]:
     alone = len(snapshot.builds) == 1
     for build in snapshot.builds:
         yield headline(build)
-        for label, lines in details(build) if alone or not build.leftover else [("Error", [build.error or ""])]:
+        own = build if build.stack is None else replace(build, packages=())
+        for label, lines in details(own) if alone or not build.leftover else [("Error", [build.error or ""])]:
             for line in filter(None, lines):
                 yield f"  {label:<10}{line}"
                 label = ""
         yield ""
+    for stack in dict.fromkeys(build.stack for build in snapshot.builds if build.stack):
+        yield from _job_stack_lines([build for build in snapshot.builds if build.stack == stack])
     yield from snapshot.notes
+
+
+def _job_stack_lines(builds: Sequence[Build]) -> Iterator[str]:
+    """Once for all its jobs, each of which carries the same packages."""
+    build = next((one for one in builds if not one.ended), builds[0])
+    yield f"Slurm {build.stack}  {tally(build)}"
+    yield from (f"  {line}" for line in package_lines(build, _MOST_PACKAGES))
+    yield ""
+
+
+def _held_up_by(build: Build) -> str | None:
+    if build.stack is None or build.job is None:
+        return None
+    return next((package.held_up_by for package in build.packages if package.job == build.job.id), None)
 
 
 def headline(build: Build) -> str:
@@ -34,7 +52,9 @@ def headline(build: Build) -> str:
         facts.append(f"no progress for {duration(build.silent_for)}")
     if build.silent_for is not None and build.state == "unreachable":
         facts.append(f"last heard of {duration(build.silent_for)} ago")
-    if build.job is not None and build.state == "pending" and build.job.reason:
+    if holder := _held_up_by(build):
+        facts.append(f"blocked by {holder}" if build.error else f"waiting for {holder}")
+    elif build.job is not None and build.state == "pending" and build.job.reason:
         facts.append(f"waiting for {build.job.reason}")
     if build.job is not None and build.job.time_left is not None and not build.ended:
         facts.append(f"{duration(build.job.time_left)} of the job left")

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-from collections.abc import Mapping
 from typing import NamedTuple
 
-from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.slurm.time_left import parse_time_left
+from ebwatch.system.slurm_client import job_record, output_or_empty, run
+from ebwatch.system.slurm_client import slurm_environment as slurm_environment
 
-_FORMAT = "%A|%T|%L|%M|%B|%r|%j"
-_EASYBUILD = re.compile(r"(?:^|[\s/;&|(])eb\s|easybuild", re.IGNORECASE)
+_COLUMNS = ("%A", "%T", "%L", "%M", "%B", "%N", "%r", "%E", "%S", "%e", "%j")
+_DEPENDENCY = re.compile(r"after\w*:([0-9]{1,20})[^,?(]*(\(failed\))?")
+# A mere path with `easybuild` in it is no sign: most jobs use modules from there.
+_EASYBUILD = re.compile(r"(?:^|[\s/;&|(\"'])eb[\"']?\s|\w\.eb\b|easybuild\.main|\sEasyBuild\b")
 ENDINGS = {
     "COMPLETED": "completed",
     "FAILED": "failed",
@@ -34,67 +35,80 @@ class JobInfo(NamedTuple):
     state: str
     time_left: float | None
     elapsed: float | None
-    node: str | None
+    node: str | None  # that runs its batch script; for salloc and srun, the one that it was submitted from
     reason: str | None
     name: str
+    nodes: str = ""  # with ranges
+    needs: tuple[str, ...] = ()  # Slurm drops a dependency from this list once it is met
+    failed_needs: tuple[str, ...] = ()  # those because of which it can never start
+    started: float | None = None  # for a job that has not, when it is expected to, or when it was cancelled
+    ended: float | None = None
+    cluster: str | None = None  # only with SLURM_CLUSTERS
+
+    @property
+    def key(self) -> str:
+        return self.key_of(self.id)
+
+    def key_of(self, job_id: str) -> str:
+        """Of a job on the same cluster. Each cluster has its own ids."""
+        return f"{job_id}@{self.cluster}" if self.cluster else job_id
 
 
 def list_jobs() -> list[JobInfo]:
     """Those that have just ended too. Raises UsageError."""
-    lines = _run("squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", f"--format={_FORMAT}")
-    rows = (line.strip().split("|", 6) for line in lines.splitlines())
-    return [_parse_job(*row) for row in rows if len(row) == 7 and re.fullmatch(r"[0-9]{1,20}", row[0])]
+    # With its header, since that may be what names the cluster.
+    return parse_listing(
+        run("squeue", "--all", "--states=all", f"--user={os.getuid()}", "--format=" + "|".join(_COLUMNS))
+    )
 
 
-def state_of(job_id: str) -> str | None:
+def parse_listing(text: str) -> list[JobInfo]:
+    jobs, cluster = [], None
+    for line in text.split("\n"):
+        row = line.strip().split("|", len(_COLUMNS) - 1)
+        if heading := re.fullmatch(r"CLUSTER: ([\w.-]{1,100})", line.strip()):
+            cluster = heading[1]
+        elif len(row) == len(_COLUMNS) and re.fullmatch(r"[0-9]{1,20}", row[0]):
+            jobs.append(_parse_job(row, cluster))
+    return jobs
+
+
+def state_of(job: JobInfo) -> str | None:
     """From the controller or, once that has forgotten the job, from the accounting."""
-    for command, pattern in (
-        (("scontrol", "--oneliner", "show", "job", job_id), r" JobState=(\w+)"),
-        (("sacct", "--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job_id}"), r"^(\w+)"),
-    ):
-        if found := re.search(pattern, _output_or_empty(*command)):
-            return found[1]
-    return None
+    if record := job_record(job.id, job.cluster):
+        return record.state
+    options = ["--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job.id}"]
+    if job.cluster:
+        options.append(f"--clusters={job.cluster}")
+    found = re.match(r"\w+", output_or_empty("sacct", *options))
+    return found[0] if found else None
 
 
-def runs_easybuild(job_id: str) -> bool:
-    return _EASYBUILD.search(_output_or_empty("scontrol", "write", "batch_script", job_id, "-")) is not None
+def runs_easybuild(job: JobInfo) -> bool:
+    script = output_or_empty("scontrol", "write", "batch_script", job.id, "-", cluster=job.cluster)
+    return any(_EASYBUILD.search(line) for line in script.splitlines() if not line.lstrip().startswith("#"))
 
 
-def slurm_environment(environment: Mapping[str, str]) -> dict[str, str]:
-    """Without the variables by which a job that ebwatch runs in, or the user's defaults, would change a command."""
-    return {
-        name: value
-        for name, value in environment.items()
-        if name.startswith(("SLURM_CONF", "SLURM_JWT")) or not name.startswith(("SLURM_", "SRUN_", "SQUEUE_"))
-    }
+def _parse_job(row: list[str], cluster: str | None) -> JobInfo:
+    job_id, state, left, elapsed, node, nodes, reason, dependency, start, end, name = row
+    needs = _DEPENDENCY.findall(dependency)
+    can_still_start = "?" in dependency and not all(failed for _, failed in needs)  # `?` stands for "or"
+    return JobInfo(
+        id=job_id,
+        state=safe(state, 40),
+        time_left=parse_time_left(left),
+        elapsed=parse_time_left(elapsed),
+        node=node if re.fullmatch(r"\w[\w.-]*", node, re.ASCII) else None,
+        reason=None if reason in ("", "None") else safe(reason, 100),
+        name=safe(name, 200),
+        nodes=nodes,
+        needs=tuple(dict.fromkeys(need for need, _ in needs)),
+        failed_needs=() if can_still_start else tuple(need for need, failed in needs if failed),
+        started=_parse_time(start),
+        ended=_parse_time(end),
+        cluster=cluster,
+    )
 
 
-def _parse_job(job_id: str, state: str, left: str, elapsed: str, node: str, reason: str, name: str) -> JobInfo:
-    host = node if re.fullmatch(r"\w[\w.-]*", node, re.ASCII) else None
-    why = None if reason in ("", "None") else safe(reason, 100)
-    return JobInfo(job_id, safe(state, 40), parse_time_left(left), parse_time_left(elapsed), host, why, safe(name, 200))
-
-
-def _output_or_empty(*command: str) -> str:
-    try:
-        return _run(*command)
-    except UsageError:
-        return ""
-
-
-def _run(*command: str) -> str:
-    try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=slurm_environment(os.environ), timeout=30
-        )
-    except OSError as error:
-        raise UsageError(
-            f"cannot run {command[0]}: {error.strerror}. Use --slurm where Slurm's commands work"
-        ) from error
-    except subprocess.TimeoutExpired as error:
-        raise UsageError(f"{command[0]} does not answer. Check that Slurm's controller is up") from error
-    if result.returncode:
-        last_line = safe(result.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2], 200)
-        raise UsageError(f"{command[0]} failed: {last_line}. Check that Slurm's controller is up")
-    return result.stdout.decode("utf-8", "replace")
+def _parse_time(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"[0-9]{1,11}", text) else None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-import subprocess
 from collections.abc import Mapping
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.model import Job
 from ebwatch.stall.warnings import WARN_BEFORE
+from ebwatch.system.slurm_client import job_of as job_of
+from ebwatch.system.slurm_client import output_or_empty, own_cluster
 
 _ASK_EVERY = 10 * 60  # Slurm's documentation warns against calling squeue in a loop
 _TIME_LEFT = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
@@ -20,17 +21,11 @@ def parse_time_left(text: str) -> float | None:
     return sum(int(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1))) if found else None
 
 
-def _ask(job_id: str) -> str:
-    try:
-        command = ["squeue", "--noheader", f"--jobs={job_id}", "--format=%L"]
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30).stdout
-    except (OSError, subprocess.SubprocessError, UnicodeError):
-        return ""
-
-
-def job_of(environment: Mapping[str, str]) -> str | None:
-    job_id = environment.get("SLURM_JOB_ID") or environment.get("SLURM_JOBID") or ""
-    return job_id if re.fullmatch(r"[0-9]{1,20}", job_id) else None
+def _ask(job_id: str, cluster: str | None) -> str:
+    """The id of an array brings a line for each of its tasks, and with SLURM_CLUSTERS a heading comes first."""
+    lines = output_or_empty("squeue", "--noheader", f"--jobs={job_id}", "--format=%L %A", cluster=cluster).splitlines()
+    rows = (line.strip().partition(" ") for line in lines)
+    return next((left for left, _, listed in rows if left and listed in (job_id, "")), "")
 
 
 class JobClock:
@@ -38,6 +33,7 @@ class JobClock:
 
     def __init__(self, environment: Mapping[str, str], now: float, wall: float) -> None:
         self._id = job_of(environment)
+        self._cluster = own_cluster(environment)
         end = environment.get("SLURM_JOB_END_TIME", "")
         self._ends_at = now + int(end) - wall if re.fullmatch(r"[0-9]{1,12}", end) else None
         self._next_question = now
@@ -50,7 +46,7 @@ class JobClock:
             return None
         doubtful = self._ends_at is None or self._ends_at - now < WARN_BEFORE
         if self._call.pending or (doubtful and now >= self._next_question):
-            answer = self._call.run(lambda: _ask(job_id), timeout=1.0)
+            answer = self._call.run(lambda: _ask(job_id, self._cluster), timeout=1.0)
             if answer is None:
                 return Job(job_id)
             self._next_question = now + _ASK_EVERY

@@ -5,18 +5,25 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ebwatch.model import Ending
+from ebwatch.model import Ending, JobEndReason
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
 
 # Not anchored, since it lands behind whatever half line the job had printed. Newer versions omit `slurmstepd`.
 _ENDED = re.compile(
     r"(?:slurmstepd(?:-[\w.-]{1,80})?: )?error: (?:"
-    r"\*\*\* (?P<what>JOB|STEP) [\w.+]{1,40} ON \S{1,200} CANCELLED AT \S{1,40}(?P<why> DUE TO [^*]{1,100})? \*\*\*"
-    r"|Detected \d{1,9} oom.kill event\S{0,3} in (?:StepId=|step )\d{1,20}\.(?P<step>\w{1,20}).{0,200}"
+    r"\*\*\* (?P<what>JOB|STEP) (?P<id>[\w.+]{1,40}) ON \S{1,200} CANCELLED AT \S{1,40}"
+    r"(?P<why> DUE (?:TO|to SIGNAL) [^*]{1,100})? \*\*\*"
+    r"|Detected \d{1,9} oom.kill event\S{0,3} in (?:StepId=|step )(?P<job>\d{1,20})\.(?P<step>\w{1,20}).{0,200}"
     r"|Exceeded job memory limit)"
 )
 _FAILURE_REASONS = ("TIME LIMIT", "NODE FAILURE")  # the other reasons are somebody's decision
+_END_REASONS: dict[str, JobEndReason | None] = {
+    "TIME LIMIT": "time-limit",
+    "NODE FAILURE": "node-failure",
+    "PREEMPTION": "preempted",
+    "REQUEUE": None,
+}
 
 
 class JobEnd(NamedTuple):
@@ -27,6 +34,8 @@ class JobEnd(NamedTuple):
     out_of_memory: bool
     timed_out: bool
     whole_job: bool  # after the end of a mere step, the job may go on
+    job: str | None = None
+    job_end_reason: JobEndReason | None = None
 
 
 def job_end(line: str) -> JobEnd | None:
@@ -34,13 +43,21 @@ def job_end(line: str) -> JobEnd | None:
     if found is None:
         return None
     if found["what"] is None:
-        return JobEnd(
-            "failed", found[0], out_of_memory=True, timed_out=False, whole_job=found["step"] in (None, "batch")
-        )
-    state: Ending = "failed" if any(reason in (found["why"] or "") for reason in _FAILURE_REASONS) else "cancelled"
-    return JobEnd(
-        state, found[0], out_of_memory=False, timed_out="TIME LIMIT" in found[0], whole_job=found["what"] == "JOB"
-    )
+        whole_job = found["step"] in (None, "batch")
+        return JobEnd("failed", found[0], True, False, whole_job, found["job"], "out-of-memory" if whole_job else None)
+    why, whole_job = found["why"] or "", found["what"] == "JOB"
+    state: Ending = "failed" if any(reason in why for reason in _FAILURE_REASONS) else "cancelled"
+    otherwise: JobEndReason | None = "cancelled" if whole_job else None
+    end_reason = next((reason for words, reason in _END_REASONS.items() if words in why), otherwise)
+    return JobEnd(state, found[0], False, "TIME LIMIT" in why, whole_job, found["id"].partition(".")[0], end_reason)
+
+
+def last_job_end(text: str, job: str | None = None) -> JobEnd | None:
+    """In the end of an output file, which earlier jobs may have used too."""
+    ends = [end for end in map(job_end, text.split("\n")) if end and end.job_end_reason]
+    own = [end for end in ends if job is None or end.job in (job, None)]
+    # Slurm cancels a job that it has found to use too much memory.
+    return next((end for end in own if end.out_of_memory), own[-1] if own else None)
 
 
 class Slurm(Format):

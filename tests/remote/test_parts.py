@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from ebwatch.base.errors import UsageError
 from ebwatch.config.load import load_config
-from ebwatch.model import Build, Diagnosis, Limit, Process, Snapshot, Suite
+from ebwatch.model import Build, Diagnosis, Limit, Package, Process, Snapshot, Step, Suite
+from ebwatch.remote.agent import _round_ages
 from ebwatch.remote.delta import difference, patched
 from ebwatch.remote.hosts import expand_hosts
 from ebwatch.remote.settings import decode_settings, encode_settings
@@ -44,6 +45,19 @@ def test_only_the_change_is_sent_and_unknown_fields_are_passed_over():
     old = Build("b", silent_for=1.0, processes=(Process(1, 0, "S", 0.0, 1, 1, None, "x"),) * 500)
     assert difference(old, replace(old, silent_for=2.0)) == {"silent_for": [2.0]}
     assert patched(Build, old, {"of_a_later_version": [1]}) == old
+
+
+def test_a_run_of_a_thousand_packages_sends_only_the_clocks_of_the_one_that_runs():
+    def run_at(seconds):
+        packages = [Package(f"p{number}/1.0", "succeeded", seconds=1.25) for number in range(1000)]
+        packages[500] = Package("p500/1.0", "running", seconds=seconds, steps=(Step("build", seconds),))
+        return _round_ages(Build("b", packages=tuple(packages), run_seconds=seconds), None)
+
+    assert difference(run_at(7.123456), run_at(7.654321)) == {}
+    delta = difference(run_at(7.123456), run_at(9.123456))
+    running = {"seconds": [9], "steps": {"#": 1, "0": {"seconds": [9]}}}
+    assert delta == {"packages": {"#": 1000, "500": running}, "run_seconds": [9]}
+    assert patched(Build, run_at(7.1), delta) == run_at(9.1)
 
 
 def test_output_that_scrolls_sends_only_its_new_lines():

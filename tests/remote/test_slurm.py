@@ -70,7 +70,7 @@ def test_pending_jobs_are_shown_and_other_jobs_left_alone(slurm, ebwatch, easybu
     slurm.wait_for_state(other, "RUNNING")
     (build,) = ebwatch.status("--slurm")
     assert (build["state"], build["easyconfig"]) == ("pending", "a|[b]")
-    assert build["job"] == {"id": held, "time_left": 5400, "reason": build["job"]["reason"]}
+    assert build["job"] == {"id": held, "time_left": 5400, "reason": build["job"]["reason"], "end_reason": None}
     assert build["job"]["reason"].startswith("JobHeld")
     wait_for(lambda: "ebwatch" not in steps(slurm))
     assert slurm.state(other) == "RUNNING"

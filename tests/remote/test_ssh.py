@@ -146,3 +146,10 @@ def test_another_version_works_and_is_mentioned(sshd, ebwatch, log):
     result = ebwatch.run("status", "--host", "node01", log, *agent_that_greets_with("ebwatch.__version__ = '9.9'"))
     assert "test_waits" in result.stdout
     assert "node01: ebwatch is 9.9 there" in result.stdout
+
+
+def test_a_remote_command_in_the_users_ssh_config_is_set_aside(sshd, ebwatch, log):
+    with (sshd.root / "ssh_config").open("a") as config:
+        config.write("    RemoteCommand tmux attach\n    RequestTTY yes\n")
+    (build,) = ebwatch.status("--host", "node01", "--", log)
+    assert build["current"][0]["test"].endswith("test_waits")
