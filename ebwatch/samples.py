@@ -198,3 +198,4 @@ class Usage:
     cpu_seconds: Optional[float] = None
     cores: Optional[int] = None
     disk: Optional[int] = None
+    unseen_seconds: float = 0.0  # it had run for so long before the first sample

@@ -1,25 +1,78 @@
-"""Gather, from files, what the outlook of one easyconfig rests on. Any call here may block."""
+"""Gather, from files, what the outlook of a run and its packages rests on. Any call here may block."""
 
 from __future__ import annotations
 
 import contextlib
 import glob
+import itertools
 import os
-from collections.abc import Iterator
-from typing import Callable
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Callable, NamedTuple
 
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.compressed import open_log
-from ebwatch.outlook.estimate import Record, record_of
+from ebwatch.follow.installed_logs import InstalledLogs
+from ebwatch.outlook.estimate import Record, record_of, usual_seconds
+from ebwatch.outlook.job_size import recent_peak
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.session import Installation
+from ebwatch.parsers.session import Installation, Session
 from ebwatch.store import history
 
 _MAX_EASYCONFIG = 2 << 20
 _MAX_INSTALLED_LOG = 500 << 20
 _CHUNK = 1 << 18
+
+
+class Expectations(NamedTuple):
+    """The usual times and the earlier peaks of memory, by package."""
+
+    seconds: dict[str, float]
+    peaks: dict[str, int]
+
+
+def software_directory(session: Session) -> str | None:
+    """Where the run installs to, as far as its log has said."""
+    options = dict(word[2:].partition("=")[::2] for word in session.run.words if word.startswith("--"))
+    if options.get("installpath-software"):
+        return options["installpath-software"]
+    if top := options.get("installpath") or options.get("prefix"):
+        return os.path.join(top, options.get("subdir-software", "software"))
+    directory = session.package.install_directory
+    return directory and os.path.dirname(os.path.dirname(directory))
+
+
+def expectations(names: Collection[str], software: str | None, before: float | None) -> Expectations:
+    """From the builds that began `before` this run: the history or, failing that, the installed logs."""
+    found, installed = Expectations({}, {}), InstalledLogs(software) if software else None
+
+    def is_earlier(record: Record) -> bool:
+        return before is None or record.started < before
+
+    for name, stored in history.load_each(names).items():
+        records = list(filter(is_earlier, stored))
+        own = [record for record in records if record.easyconfig == name]
+        if installed and not any(record.succeeded for record in own):
+            timed = (one for one in installed.of_software(name) if one.as_package().seconds is not None)
+            records += itertools.islice(filter(is_earlier, timed), 1)
+        if (seconds := usual_seconds(name, records)) is not None:
+            found.seconds[name] = seconds
+        if peak := recent_peak(own):
+            found.peaks[name] = peak
+    if installed:
+        installed.save()
+    return found
+
+
+def installed_since(software: str, name: str, since: float) -> Record | None:
+    """The build of this package that has installed its log since then, with the times of its steps."""
+    summary = next(InstalledLogs(software).of_software(name), None)
+    if summary is None or summary.easyconfig != name or summary.started < since:
+        return None
+    record = _read_installed(summary.as_package().log or "")
+    return record and replace(record, package=replace(summary.as_package(), steps=record.steps))
 
 
 def easyconfig_parameters(package: Installation, host_path: Callable[[str], str]) -> dict[str, object]:

@@ -15,9 +15,11 @@ from ebwatch.monitor.activity_reader import ActivityReader, pids_by_timer
 from ebwatch.monitor.log_reader import LogReader
 from ebwatch.monitor.observation import DetailRequest, Observation, ResourceState
 from ebwatch.monitor.outlook_loader import OutlookLoader
+from ebwatch.monitor.plan_history import PlanHistory
 from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
 from ebwatch.monitor.stall_facts import collect_stall_facts
+from ebwatch.monitor.usage_meter import UsageMeter
 from ebwatch.parsers.failures import Explained, group
 from ebwatch.system.machine import this_machine
 from ebwatch.system.processes import ProcessTable
@@ -49,6 +51,8 @@ class Collector:
         self._activity = ActivityReader(self._sampler)
         self._resource_reader = ResourceReader(location, config.asks_slurm)
         self._outlook = OutlookLoader(location)
+        self._plan_history = PlanHistory(location)
+        self._usage = UsageMeter(location)
         self._has_caught_up = False  # the logs were once read to their end
         self._pids: dict[str, tuple[int, ...]] = {}
         self._resources = ResourceState()
@@ -77,6 +81,9 @@ class Collector:
             )
         if self._has_caught_up:
             self._outlook.update(package)
+            self._plan_history.update(log)
+        if processes is not None and self._has_caught_up:
+            self._usage.update(processes, log, now, wall_time)
         ran_here = self.location.root is not None or log.session.host == self._host
         return Observation(
             now=now,
@@ -93,6 +100,9 @@ class Collector:
             resources=self._resources,
             parameters=self._outlook.parameters,
             typical_times=self._outlook.typical_times,
+            usual_seconds=self._plan_history.known.seconds,
+            earlier_peaks=self._plan_history.known.peaks,
+            usage=self._usage.by_package,
             paused_for=options.paused_for,
             cannot_wait=options.cannot_wait,
         )

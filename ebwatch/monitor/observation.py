@@ -74,6 +74,7 @@ class ResourceState:
     job: Job | None = None
     limits: dict[str, Limit] = field(default_factory=dict)
     check: ResourceCheck | None = None
+    memory_limit: int | None = None  # of its cgroup, or what its Slurm job was given
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ class Observation:
     resources: ResourceState = field(default_factory=ResourceState)
     parameters: dict[str, object] | None = None  # of the easyconfig
     usual_seconds: dict[str, float] = field(default_factory=dict)  # of each package of the plan that has a history
+    earlier_peaks: dict[str, int] = field(default_factory=dict)  # of memory, likewise
     usage: dict[str, Usage] = field(default_factory=dict)  # of each package that was seen being built
     paused_for: float = 0.0  # ebwatch itself was suspended for so long
     cannot_wait: bool = False  # ebwatch is about to exit

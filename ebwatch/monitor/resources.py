@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.location import BuildLocation
@@ -69,6 +69,8 @@ class ResourceReader:
         self.cgroups = CgroupReader(location.root.start_ticks if location.root else 0)
         self._location, self._asks_slurm = location, asks_slurm
         self._job_clock: JobClock | None = None
+        self._has_read_variables = False
+        self._job_memory: int | None = None
         self._disk_call: BackgroundCall[tuple[Disk, ...]] = BackgroundCall("read-disks")
         self._time_call: BackgroundCall[float] = BackgroundCall("read-lock-time")
         self._next_check = self._next_limits = float("-inf")
@@ -93,7 +95,9 @@ class ResourceReader:
         if pid is not None and (pid != self._limits_pid or now >= self._next_limits):
             self._limits_pid, self._next_limits = pid, now + _LIMITS_SECONDS
             self._limits = self.limits_of(pid, table) or self._limits
-        return ResourceState(self._job(processes.root_pid, now, wall_time), self._limits, check)
+        job = self._job(processes.root_pid, now, wall_time)
+        memory_limits = (self._job_memory, *(one.memory_limit for one in self.cgroups.cgroups.values()))
+        return ResourceState(job, self._limits, check, min(filter(None, memory_limits), default=None))
 
     def limits_of(self, pid: int, table: ProcessTable) -> dict[str, Limit]:
         limits, group = read_limits(pid, table.user_threads(procfs.owner(pid))), self.cgroups.of(pid)
@@ -118,8 +122,10 @@ class ResourceReader:
         return None
 
     def _job(self, pid: int, now: float, wall_time: float) -> Job | None:
-        if self._asks_slurm and self._job_clock is None and (variables := environment(pid)) is not None:
-            self._job_clock = JobClock(variables, now, wall_time)
+        if not self._has_read_variables and (variables := environment(pid)) is not None:
+            self._has_read_variables = True
+            self._job_clock = JobClock(variables, now, wall_time) if self._asks_slurm else None
+            self._job_memory = _memory_of_job(variables)
         return self._job_clock.job(now) if self._job_clock else None
 
     def _check(self, processes: ProcessState, package: Installation, table: ProcessTable, now: float) -> ResourceCheck:
@@ -133,6 +139,16 @@ class ResourceReader:
                 ProcessLimits(one.name, self.limits_of(one.pid, table), procfs.owner(one.pid) == 0) for one in lasting
             ),
         )
+
+
+def _memory_of_job(variables: Mapping[str, str]) -> int | None:
+    """Not every site enforces it with a cgroup. Slurm counts in MiB, and 0 stands for the whole node."""
+
+    def number(name: str) -> int:
+        text = variables.get(name, "")
+        return int(text) if text.isdecimal() and len(text) < 20 else 0
+
+    return (number("SLURM_MEM_PER_NODE") or number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE")) << 20 or None
 
 
 def _whose_limits(processes: ProcessState, culprit: int | None) -> int | None:

@@ -10,10 +10,12 @@ from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.allowance import cannot_pass_warning
 from ebwatch.outlook.estimate import overrun, run_overrun
+from ebwatch.outlook.job_size import memory_warning
 from ebwatch.parsers.session import Installation
 from ebwatch.stall import warnings
 
 _MAX_WARNINGS = 30
+_MOST_PEAK_WARNINGS = 5
 _BLOCKED = "blocked"
 _LOCK_WAIT = "eb-lock"
 
@@ -62,3 +64,14 @@ def _what_runs_out(observation: Observation, verdict: Verdict) -> Iterator[Notic
         for process in check.processes:
             yield from warnings.limit_warnings(process.name, process.limits, process.is_root)
     yield warnings.job_warning(job)
+    yield from _peaks_above_the_limit(observation, verdict)
+
+
+def _peaks_above_the_limit(observation: Observation, verdict: Verdict) -> list[Notice]:
+    peaks, limit, job = observation.earlier_peaks, observation.resources.memory_limit, observation.resources.job
+    session = observation.log.session
+    if not peaks or limit is None or session.only_submits_jobs or session.is_partial:
+        return []
+    to_build = (one.name for one in verdict.packages if one.state in ("pending", "running"))
+    names = [name for name in to_build if peaks.get(name, 0) > limit][:_MOST_PEAK_WARNINGS]
+    return [memory_warning(name, peaks[name], limit, job.id if job else None) for name in names]

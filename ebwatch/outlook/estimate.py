@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Optional, TypeVar
 
 from ebwatch.base.sanitize import safe
-from ebwatch.base.units import duration, plural
-from ebwatch.model import Estimate, Job, Notice, RunEstimate, Step, Suite
+from ebwatch.base.units import duration, iso_time, plural
+from ebwatch.model import Estimate, Job, Notice, Package, PackageState, RunEstimate, Step, Suite
 from ebwatch.parsers.session import Installation
 
 K = TypeVar("K")
@@ -26,6 +26,16 @@ class Record:
     succeeded: bool
     steps: tuple[Step, ...]
     suites: dict[str, float]
+    # The first release neither writes nor reads these. Python 3.9 must be able to evaluate their types.
+    package: Optional[Package] = None
+    unseen_seconds: float = 0.0  # at its start, before its use of memory was measured
+
+    def as_package(self) -> Package:
+        if self.package is not None:
+            return self.package
+        seconds = sum(step.seconds or 0 for step in self.steps) if self.succeeded else None
+        state: PackageState = "succeeded" if self.succeeded else "unknown"
+        return Package(self.easyconfig, state, started=iso_time(self.started), seconds=seconds, steps=self.steps)
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,16 @@ def typical_times(easyconfig: str, records: Sequence[Record]) -> TypicalTimes:
     return TypicalTimes(
         steps, suites, f"{plural(len(whole), 'earlier build')} of {latest.easyconfig}" if latest else None
     )
+
+
+def usual_seconds(easyconfig: str, records: Sequence[Record]) -> float | None:
+    """The median of this very easyconfig or, until that has once succeeded, of the latest other version."""
+    succeeded = [record for record in records if record.succeeded]
+    own = [record for record in succeeded if record.easyconfig == easyconfig]
+    latest = max(own or succeeded, key=lambda record: record.started, default=None)
+    times = ((one.easyconfig, one.as_package().seconds) for one in succeeded)
+    medians = _medians([[(name, seconds) for name, seconds in times if seconds is not None]])
+    return medians.get(latest.easyconfig) if latest else None
 
 
 def with_usual_times(

@@ -1,12 +1,12 @@
-"""The times of earlier builds. Each has a file of its own, so that many nodes can write without a lock."""
+"""The earlier builds. Each has a file of its own, so that many nodes can write without a lock."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-import math
 import os
 import re
+from collections.abc import Collection, Iterator
 
 from ebwatch.base.storage import state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 MAX_FOR_SOFTWARE = 10
 MAX_RECORDS = 2000
 _MAX_BYTES = 1 << 20
+_LATEST_TIME, _LARGEST_SIZE = 1e11, 1 << 60
 _NAME = re.compile(r"(.+)@(\d{1,12})\.json")
 
 
@@ -27,20 +28,39 @@ def software_of(easyconfig: str) -> str:
 def save(record: Record) -> None:
     """Two watchers of one build write the same file. Raises OSError."""
     directory, stem = state_directory("history"), _stem(record.easyconfig)
+    number = int(record.started)
+    while (other := _read(f"{stem}@{number}.json")) and other.easyconfig != record.easyconfig:
+        number += 1  # two versions began in the same second
     text = to_json({"format": FORMAT_VERSION, "record": record})
-    write_atomically(os.path.join(directory, f"{stem}@{int(record.started)}.json"), text)
+    write_atomically(os.path.join(directory, f"{stem}@{number}.json"), text)
     entries = _entries()
     own = [name for of, name in entries if of == stem]
-    for name in {*own[MAX_FOR_SOFTWARE:], *(name for _, name in entries[MAX_RECORDS:])}:
+    surplus = own[MAX_FOR_SOFTWARE:]
+    if surplus:  # a row of failures must not push out the only usual times
+        success = next((name for name in own if (one := _read(name)) and one.succeeded), None)
+        surplus = [name for name in surplus if name != success]
+    for name in {*surplus, *(name for _, name in entries[MAX_RECORDS:])}:
         with contextlib.suppress(OSError):  # another node may be pruning too
             os.unlink(os.path.join(directory, name))
 
 
 def load(easyconfig: str) -> list[Record]:
     """Those of all versions of the software. Whatever is damaged, or of a newer format, is passed over."""
-    names = [name for stem, name in _entries() if stem == _stem(easyconfig)]
-    records = filter(None, map(_read, names[:MAX_FOR_SOFTWARE]))
-    return [record for record in records if software_of(record.easyconfig) == software_of(easyconfig)]
+    return load_each([easyconfig])[easyconfig]
+
+
+def load_each(easyconfigs: Collection[str]) -> dict[str, list[Record]]:
+    stems = set(map(_stem, easyconfigs))
+    by_software: dict[str, list[Record]] = {}
+    for stem, name in _entries():
+        if stem in stems and (record := _read(name)):
+            by_software.setdefault(software_of(record.easyconfig), []).append(record)
+    return {easyconfig: by_software.get(software_of(easyconfig), []) for easyconfig in easyconfigs}
+
+
+def load_all() -> Iterator[Record]:
+    """Newest first. Each is read only when it is asked for."""
+    return filter(None, (_read(name) for _, name in _entries()))
 
 
 def _stem(easyconfig: str) -> str:
@@ -62,7 +82,12 @@ def _read(name: str) -> Record | None:
             document = json.loads(file.read(_MAX_BYTES))
         record = from_plain(Record, document["record"])
         times = [record.started, *record.suites.values(), *(step.seconds or 0 for step in record.steps)]
-        is_sound = document["format"] == FORMAT_VERSION and all(math.isfinite(one) and one >= 0 for one in times)
+        sizes = []
+        if package := record.package:
+            times += [record.unseen_seconds, package.seconds or 0, package.cpu_seconds or 0]
+            sizes = [package.peak_memory or 0, package.disk or 0, package.cores or 0]
+        in_range = all(0 <= one < _LATEST_TIME for one in times) and all(0 <= one < _LARGEST_SIZE for one in sizes)
+        is_sound = document["format"] == FORMAT_VERSION and in_range
     except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return None
     return record if is_sound else None

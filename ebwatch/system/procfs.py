@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
+_FORKED_WITHOUT_EXEC = 0x40
 
 
 class Stat(NamedTuple):
@@ -25,6 +26,7 @@ class Stat(NamedTuple):
     processor: int
     exit_status: int
     has_memory: bool  # unlike a kernel thread or a zombie; `rss` lags, and can be 0 for a small process
+    is_fork: bool = False  # it has not called exec, so it may share its parent's heap
 
     @property
     def alive(self) -> bool:
@@ -93,6 +95,7 @@ def stat(pid: int, tid: int | None = None) -> Stat | None:
         int(fields[36]),
         int(fields[49]),
         fields[20] != b"0",
+        bool(int(fields[6]) & _FORKED_WITHOUT_EXEC),
     )
 
 
