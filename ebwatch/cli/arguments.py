@@ -15,6 +15,7 @@ COMMANDS = {
     "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",
     "status": "Take one look and print it.",
     "report": "Print Markdown to paste into a bug report.",
+    "history": "List what was built or failed, and suggest what to ask Slurm for.",
     "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
     "doctor": "Say what can and cannot be seen on this node, and the remedy.",
     "demo": "Watch a small real build that hangs. It needs no EasyBuild.",
@@ -26,6 +27,9 @@ SHELLS = ("bash", "zsh", "fish")
 _TARGETS = """\
 A TARGET is a log file, an eb-* directory or a glob. With none, ebwatch finds
 every build of this user on this node."""
+_HISTORY_TARGETS = """\
+A TARGET is an install prefix, a log file, an eb-* directory or a glob. With
+none, ebwatch looks where eb would install and log, and asks sacct."""
 _EXAMPLES = {
     "watch": (
         "ebwatch",
@@ -44,6 +48,11 @@ _EXAMPLES = {
         "ebwatch report > report.md",
         "ebwatch report /tmp/eb-abcd1234",
         "ebwatch report --pid 12345",
+    ),
+    "history": (
+        "ebwatch history --since 12h",
+        "ebwatch history --package PyTorch",
+        "ebwatch history /apps/easybuild --json",
     ),
     "run": (
         "ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb --robot",
@@ -87,6 +96,8 @@ def _description(command: str) -> str:
 
 def _epilog(command: str, takes_targets: bool) -> str:
     parts = [_TARGETS] if takes_targets else []
+    if command == "history":
+        parts.append(_HISTORY_TARGETS)
     if command in _EXAMPLES:
         parts.append("\n  ".join(("examples:", *_EXAMPLES[command])))
     if command in _EXIT_STATUS:
@@ -114,6 +125,11 @@ def make_parser(command: str) -> argparse.ArgumentParser:
     add("--version", action="version", version=f"ebwatch {__version__}")
     add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
     add("--json", action="store_true", help="print JSON")
+    if command == "history":
+        add("targets", nargs="*", metavar="TARGET", help="an install prefix, a log file, an eb-* directory or a glob")
+        add("--since", metavar="DURATION", help="list only what ended in this time, such as 12h or 7d")
+        add("--package", metavar="GLOB", help="list only these packages, and suggest what to ask Slurm for")
+        return parser
     if takes_targets:
         add("targets", nargs="*", metavar="TARGET", help="a log file, an eb-* directory or a glob")
         add("--pid", type=int, action="append", default=[], help="watch this process; repeats")

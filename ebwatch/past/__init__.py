@@ -1,0 +1,1 @@
+"""Find the packages that were built, or failed, in the past."""
