@@ -35,9 +35,13 @@ def job_entries(since: float, config: Config) -> Iterator[Entry]:
     for build, packages in read_runs(list(last_writer), config):
         if writer := last_writer.get(build.path or ""):
             del outputs[writer]
-            yield from _with_job(packages, writer)
+            yield from _with_job([_from_own_log(one, build.path, config) for one in packages], writer)
     for job in outputs:
         yield from _with_job(_from_command_line(job), job)
+
+
+def _is_readable(path: str) -> bool:
+    return os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.R_OK)
 
 
 def _output_file(job: PastJob) -> str | None:
@@ -46,9 +50,18 @@ def _output_file(job: PastJob) -> str | None:
     for pattern in patterns:
         name = pattern.replace("%j", job.id).replace("%x", job.name).replace("%N", job.nodes)
         path = os.path.normpath(os.path.join(job.directory, name))
-        if os.path.isabs(path) and os.path.isfile(path) and _EASYBUILD_OUTPUT.search(head(path)):
+        if _is_readable(path) and _EASYBUILD_OUTPUT.search(head(path)):
             return path
     return None
+
+
+def _from_own_log(package: Package, output_file: str | None, config: Config) -> Package:
+    """The console of EasyBuild 5 does not show why a command failed. The log does, if this node can see it."""
+    log = package.log
+    if package.state != "failed" or not log or log == output_file or not _is_readable(log):
+        return package
+    logged = (one for _, packages in read_runs([log], config) for one in packages)
+    return next((one for one in logged if (one.name, one.state) == (package.name, "failed")), package)
 
 
 def _from_command_line(job: PastJob) -> list[Package]:
