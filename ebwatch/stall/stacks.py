@@ -1,33 +1,110 @@
-"""Group identical stacks, and find the test's own frame in them."""
+"""What stacks say: which are alike, which test they run, and in which call a thread is."""
 
 from __future__ import annotations
 
+import itertools
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ebwatch.model import Frame, Stack
+from ebwatch.samples import ThreadStack
+from ebwatch.stall.frames import is_idle_helper, is_interpreter, is_runtime, plain_name
+from ebwatch.stall.running_test import find_test_frame
 
 _MAX_STACKS = 20
+_NO_CALLS = ("??", "syscall", "start", "start_main", "start_call_main", "start_thread", "clone", "clone3")
+_MPI_CALL = re.compile(r"MPIX?_[A-Z][a-z0-9_]+|mpi_[a-z0-9_]+_")
 
 
-def _test_frame(frames: Sequence[Frame]) -> Frame | None:
-    """The outermost one: a test may call a helper whose name starts with `test` too."""
-    own = (
-        frame
-        for frame in reversed(frames)
-        if "/unittest/" not in (frame.file or "") and "/_pytest/" not in (frame.file or "")
-    )
-    named = [frame for frame in own if frame.function.startswith("test")]
-    # PyTorch wraps its tests in functions such as `test_wrapper`, which live in the installed package.
-    return next((frame for frame in named if "-packages/" not in (frame.file or "")), named[-1] if named else None)
+class Place(NamedTuple):
+    """Where a thread is, in the words that an expert would use."""
+
+    call: str | None  # into MPI, libc or another runtime, such as `MPI_Barrier`; None in the program's own code
+    function: str | None  # the program's own function that made the call, such as `load_plugin`
+    frame: Frame | None = None  # of that function
+    share: float = 1.0  # of the looks at the thread that found it here
+
+
+def place_of(stack: ThreadStack) -> Place | None:
+    """The place that most looks agree on. None if no frame has a name."""
+    places = [place for place in map(place_in, stack.samples) if place is not None]
+    if not places:
+        return None
+    names, count = Counter(place[:2] for place in places).most_common(1)[0]
+    return next(place for place in places if place[:2] == names)._replace(share=count / len(stack.samples))
+
+
+def place_in(frames: Sequence[Frame]) -> Place | None:
+    """Of one look. Whatever lies within a call of MPI belongs to it, since its transports have many names."""
+    in_mpi = [index for index, frame in enumerate(frames) if _is_mpi_call(frame)]
+    start = in_mpi[-1] + 1 if in_mpi else 0
+    own = next((index for index in range(start, len(frames)) if not is_runtime(frames[index])), len(frames))
+    call = _mpi_name([frames[index] for index in in_mpi]) if in_mpi else _call_name(frames[:own], own < len(frames))
+    caller = next((frame for frame in frames[own:] if frame.function != "??" and not is_runtime(frame)), None)
+    if call is None and caller is None:
+        return None
+    return Place(call, caller.function if caller else None, caller)
+
+
+def _is_mpi_call(frame: Frame) -> bool:
+    return frame.library is not None and is_runtime(frame) and bool(_MPI_CALL.fullmatch(plain_name(frame)))
+
+
+def _mpi_name(calls: Sequence[Frame]) -> str:
+    """Fortran's `mpi_barrier_` is named as C's."""
+    names = [plain_name(frame) for frame in reversed(calls)]
+    return next((name for name in names if name.startswith("MPI")), f"MPI_{names[0][4:].rstrip('_').capitalize()}")
+
+
+def _call_name(frames: Sequence[Frame], has_caller: bool) -> str | None:
+    """The entry into the innermost library: `pthread_mutex_lock`, and not what it calls or the wrappers around it."""
+    if frames and frames[-1].library is None and has_caller:
+        return frames[-1].function  # of Python's standard library
+    for library, in_library in itertools.groupby(frames, key=lambda frame: frame.library):
+        if library is None:
+            return next(in_library).function
+        names = [plain_name(frame) for frame in in_library if not is_interpreter(frame)]
+        if calls := [name for name in names if name not in _NO_CALLS]:
+            return calls[-1]
+    return None
+
+
+def group_thread_stacks(stacks: Sequence[ThreadStack]) -> tuple[Stack, ...]:
+    """Those with a test come first, and the idle threads of libraries last. Otherwise the order stays."""
+    owners: dict[tuple[Frame, ...], list[int]] = {}
+    main_threads = set()
+    for stack in stacks:
+        if frames := _typical_frames(stack):
+            owners.setdefault(frames, []).append(stack.pid)
+            if stack.tid == stack.pid:
+                main_threads.add(frames)
+    groups = [
+        Stack(tuple(dict.fromkeys(pids)), len(pids), frames, find_test_frame(frames)) for frames, pids in owners.items()
+    ]
+    groups.sort(key=lambda one: (one.test_frame is None, one.frames not in main_threads and is_idle_helper(one.frames)))
+    return tuple(groups[:_MAX_STACKS])
+
+
+def _typical_frames(stack: ThreadStack) -> tuple[Frame, ...]:
+    """Of a running thread: the outer frames that the looks at its usual place have in common."""
+    place = place_of(stack)
+    usual = [one for one in stack.samples if place and (place_in(one) or Place(None, None))[:2] == place[:2]]
+    if not usual:
+        return stack.samples[0] if stack.samples else ()
+    longest = max(usual, key=len)
+    # A look that was cut short, as in code without unwinding rules, says nothing about the outer frames.
+    complete = [one for one in usual if one[-1] == longest[-1]]
+    shared: list[Frame] = []
+    for frames in zip(*map(reversed, complete)):
+        if len({(frame.function, frame.library) for frame in frames}) > 1:
+            break
+        shared.append(frames[0])
+    return tuple(reversed(shared))
 
 
 def group_stacks(threads_by_pid: Mapping[int, Sequence[tuple[Frame, ...]]]) -> tuple[Stack, ...]:
-    """Those with a test come first, and otherwise the order stays."""
-    owners: dict[tuple[Frame, ...], list[int]] = {}
-    for pid, threads in threads_by_pid.items():
-        for frames in filter(None, threads):
-            owners.setdefault(frames, []).append(pid)
-    stacks = (
-        Stack(tuple(dict.fromkeys(pids)), len(pids), frames, _test_frame(frames)) for frames, pids in owners.items()
+    return group_thread_stacks(
+        [ThreadStack(pid, pid, (frames,)) for pid, threads in threads_by_pid.items() for frames in threads]
     )
-    return tuple(sorted(stacks, key=lambda stack: stack.test_frame is None))[:_MAX_STACKS]

@@ -1,62 +1,104 @@
-"""Stacks of running processes: Python's through py-spy, which does not stop them, and native ones through gdb."""
+"""Stacks of running processes. Only `native_stacks`, which uses gdb, stops them."""
 
 from __future__ import annotations
 
-import json
-import os
+import contextlib
 import re
-import shutil
-import subprocess
-import sys
-import sysconfig
 import time
 from collections.abc import Sequence
 
+from ebwatch.base.background import Task
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
+from ebwatch.samples import ThreadStack
+from ebwatch.system import procfs
+from ebwatch.system.native import capture, python
+from ebwatch.system.native.programs import output_of
+from ebwatch.system.native.python import find_py_spy as find_py_spy
+from ebwatch.system.native.threads import NativeThread, native_threads
 
 Frames = tuple[Frame, ...]
 _MAX_FRAMES = 100
+_MAX_THREADS, _MAX_THREADS_OF_PROCESS = 512, 128
+_RESERVE_SECONDS = 0.1  # to hand over what was found by the deadline
 _GDB_FRAME = re.compile(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
 
 
-def find_py_spy() -> str | None:
-    """pipx and uv install it beside ebwatch, and not on PATH."""
-    places = [sysconfig.get_path("scripts"), os.path.dirname(sys.argv[0]), os.environ.get("PATH", "")]
-    return shutil.which("py-spy", path=os.pathsep.join(filter(None, places)))
+def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]:
+    """The native and Python frames of every thread, as far as they can be read by the deadline. Earlier pids first."""
+    tids_by_pid = _choose_threads(pids)
+    native: dict[int, NativeThread] = {}
+    interpreted: dict[int, dict[int, Frames]] = {}
+
+    def read_python() -> None:
+        for pid in tids_by_pid:
+            interpreted[pid] = python.frames_by_tid(pid, deadline - _RESERVE_SECONDS)
+
+    with contextlib.suppress(RuntimeError):  # no thread can be started
+        reading = Task(read_python).start("python-stacks")
+        native = _native_by(deadline, tids_by_pid, busy=False)
+        if reading.wait(max(0.0, deadline - time.monotonic())):
+            reading.result()
+    stacks = []
+    for pid, tids in tids_by_pid.items():
+        frames = interpreted.get(pid, {})
+        for tid in dict.fromkeys([*tids, *list(frames)[:_MAX_THREADS_OF_PROCESS]]):
+            if samples := _merged(pid, tid, native.get(tid), frames.get(tid, ())):
+                stacks.append(ThreadStack(pid, tid, samples))
+    return tuple(stacks)
 
 
-def _run(command: Sequence[str], deadline: float) -> str:
+def sample_running(threads: Sequence[tuple[int, int]], deadline: float) -> tuple[ThreadStack, ...]:
+    """Several looks at the native frames of each (pid, tid). One look at a thread that has gone to sleep."""
+    chosen = list(dict.fromkeys(threads))[:_MAX_THREADS]
+    tids_by_pid: dict[int, list[int]] = {}
+    for pid, tid in chosen:
+        tids_by_pid.setdefault(pid, []).append(tid)
     try:
-        timeout = max(0.1, deadline - time.monotonic())
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout).stdout.decode(
-            "utf-8", "replace"
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+        native = _native_by(deadline, tids_by_pid, busy=True)
+    except RuntimeError:  # no thread can be started
+        return ()
+    return tuple(ThreadStack(pid, tid, native[tid].samples) for pid, tid in chosen if tid in native)
+
+
+def _choose_threads(pids: Sequence[int]) -> dict[int, list[int]]:
+    """Every process gets a share, so that one with a large pool does not crowd out the other ranks."""
+    chosen = list(dict.fromkeys(pids))[:_MAX_THREADS]
+    tids_by_pid, left = {}, _MAX_THREADS
+    for later, pid in zip(reversed(range(len(chosen))), chosen):
+        share = min(_MAX_THREADS_OF_PROCESS, max(left - 4 * later, left // (later + 1)))
+        tids = procfs.numbered_entries(f"/proc/{pid}/task")  # the main thread comes first
+        # A pool is started early, and a test's own threads late.
+        oldest = (share + 1) // 2
+        tids_by_pid[pid] = tids if len(tids) <= share else tids[:oldest] + tids[len(tids) - (share - oldest) :]
+        left -= len(tids_by_pid[pid])
+    return tids_by_pid
+
+
+def _native_by(deadline: float, tids_by_pid: dict[int, list[int]], busy: bool) -> dict[int, NativeThread]:
+    """On another thread, because a helper that reads a dead mount may not even end when it is killed."""
+    task = Task(lambda: native_threads(tids_by_pid, deadline - _RESERVE_SECONDS, busy)).start("native-stacks")
+    return task.result() if task.wait(max(0.0, deadline - time.monotonic())) else {}
+
+
+def _merged(pid: int, tid: int, native: NativeThread | None, interpreted: Frames) -> tuple[Frames, ...]:
+    if native is None:
+        return (interpreted,) if interpreted else ()
+    if interpreted and native.sleeping_at not in (None, capture.sleeping_registers(pid, tid)):
+        return (interpreted,)  # it has moved on, so the two halves are from different places
+    return tuple(python.merge(sample, interpreted) for sample in native.samples)
 
 
 def python_stacks(pid: int, deadline: float) -> list[Frames]:
     """One for each thread; none if it is no Python, or py-spy may not read it."""
-    py_spy = find_py_spy()
-    output = _run([py_spy, "dump", "--nonblocking", "--json", "--pid", str(pid)], deadline) if py_spy else ""
-    try:
-        return [
-            tuple(
-                Frame(safe(one["name"], 200).rpartition(".")[2], safe(one["filename"], 300), one["line"])
-                for one in thread["frames"][:_MAX_FRAMES]
-            )
-            for thread in json.loads(output)
-        ]
-    except (ValueError, KeyError, TypeError):
-        return []
+    return [thread.frames for thread in python.dump(pid, deadline)]
 
 
 def native_stacks(pid: int, deadline: float) -> list[Frames]:
     """This stops the process while gdb is attached. Arguments are left out, since they can hold secrets."""
     settings = ("set debuginfod enabled off", "set auto-load off", "set print frame-arguments none", "set width 0")
     command = ["gdb", "-nx", "-batch", *(word for setting in settings for word in ("-iex", setting))]
-    output = _run([*command, "-p", str(pid), "-ex", f"thread apply all bt {_MAX_FRAMES}"], deadline)
+    output = output_of([*command, "-p", str(pid), "-ex", f"thread apply all bt {_MAX_FRAMES}"], deadline)
     threads = (map(_GDB_FRAME.match, section.splitlines()) for section in output.split("\nThread ")[1:])
     return [
         tuple(Frame(safe(one[1]), one[2] and safe(one[2]), int(one[3]) if one[3] else None) for one in frames if one)

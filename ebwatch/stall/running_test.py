@@ -1,0 +1,50 @@
+"""Find the running test in a stack. A name is not enough: a test runner must have called the function."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ebwatch.model import Frame
+from ebwatch.stall.frames import is_runtime
+
+_PYTHON_RUNNER = re.compile(r"/(?:unittest2?/case|_pytest/(?:python|unittest)|nose2?/case|testtools/runtest)\.py$")
+_PYTHON_RUNNER_PACKAGE = re.compile(r"/(?:unittest2?|_pytest|pluggy|nose2?|testtools)/")
+_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests)\.py$")
+_RUST_RUNNER = re.compile(r"test::(?:__rust_begin_short_backtrace|run_test)")
+_GOOGLETEST_BODY = re.compile(r"(?:.*::)?(\w+)_Test(?:<.*>)?::TestBody")
+
+
+def find_test_frame(frames: Sequence[Frame]) -> Frame | None:
+    python = [frame for frame in frames if frame.library is None]
+    return _python_test(python) or _rust_test(frames) or _go_test(frames) or _googletest(frames)
+
+
+def _python_test(frames: Sequence[Frame]) -> Frame | None:
+    """The outermost one: a test may call a helper whose name starts with `test` too."""
+    runners = [index for index, frame in enumerate(frames) if _PYTHON_RUNNER.search(frame.file or "")]
+    named = [
+        frame
+        for frame in reversed(frames[: runners[-1]] if runners else frames)
+        if frame.function.startswith("test") and not _PYTHON_RUNNER_PACKAGE.search(frame.file or "")
+    ]
+    if not runners:
+        # A child of a test, as in PyTorch's distributed tests, has no runner. Function and file must both say so.
+        named = [one for one in named if one.function.startswith("test_") and _TEST_FILE.search(one.file or "")]
+    named = [frame for frame in named if _TEST_FILE.search(frame.file or "") or not is_runtime(frame)]
+    # PyTorch wraps its tests in functions such as `test_wrapper`, which live in the installed package.
+    return next((frame for frame in named if "-packages/" not in (frame.file or "")), named[-1] if named else None)
+
+
+def _rust_test(frames: Sequence[Frame]) -> Frame | None:
+    runner = next((index for index, frame in enumerate(frames) if _RUST_RUNNER.match(frame.function)), 0)
+    own = [frame for frame in frames[:runner] if not is_runtime(frame) and frame.function != "??"]
+    return next((frame for frame in reversed(own) if not frame.function.endswith("}")), None)
+
+
+def _go_test(frames: Sequence[Frame]) -> Frame | None:
+    return next((frame for frame, caller in zip(frames, frames[1:]) if caller.function == "testing.tRunner"), None)
+
+
+def _googletest(frames: Sequence[Frame]) -> Frame | None:
+    return next((frame for frame in frames if _GOOGLETEST_BODY.fullmatch(frame.function)), None)

@@ -1,0 +1,121 @@
+"""The code that a process has mapped: what is at an address, read from the files."""
+
+from __future__ import annotations
+
+import bisect
+import ctypes
+import functools
+import os
+import stat
+import struct
+
+from ebwatch.system.native import libdw
+from ebwatch.system.native.capture import code_mappings
+from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, Mapping, Symbol
+
+_ELF_64_LITTLE_ENDIAN, _LOADED_SEGMENT = b"\x7fELF\x02\x01", 1
+_LARGEST_WITH_LINES = 64 << 20  # the line tables of a larger file take too long to read
+
+
+class CodeFile:
+    """A program or library. Ranks share their files, so each answer is worked out once."""
+
+    def __init__(self, fd: int, name: str) -> None:
+        header = os.pread(fd, 64, 0)
+        if len(header) < 64 or not header.startswith(_ELF_64_LITTLE_ENDIAN):
+            raise OSError("not a 64-bit ELF file")
+        table_offset, count = struct.unpack_from("32xQ16xH", header)
+        entries = struct.iter_unpack("I4xQQ8xQ16x", os.pread(fd, 56 * count, table_offset))
+        self._segments = [entry[1:] for entry in entries if entry[0] == _LOADED_SEGMENT]
+        self._fd, self._name, self._module = fd, name, libdw.Module(fd)
+        self.function = functools.cache(self._module.function)
+        self.symbol = functools.cache(self._symbol)
+        self.rule = functools.cache(self._rule)
+
+    def address_of(self, file_offset: int) -> int | None:
+        for offset, address, size in self._segments:
+            if offset <= file_offset < offset + size:
+                return int(address + file_offset - offset)
+        return None
+
+    def read(self, start: int, count: int) -> bytes:
+        for offset, address, size in self._segments:
+            if address <= start < address + size:
+                return os.pread(self._fd, count, offset + start - address)
+        return b""
+
+    def _rule(self, address: int) -> libdw.Rule | None:
+        architecture = ARCHITECTURES[MACHINE]
+        return self._module.rule(address, architecture.preserved)
+
+    def _symbol(self, address: int) -> Symbol:
+        function = self.function(address)
+        has_lines = os.fstat(self._fd).st_size <= _LARGEST_WITH_LINES
+        path, line = self._module.source(address) if has_lines else (None, None)
+        return function[0] if function else "??", path, line, self._name
+
+
+def _open_regular_file(path: str) -> int:
+    """Opening a pipe or a device has effects, so the kind is checked first."""
+    handle = os.open(path, os.O_PATH)
+    try:
+        if not stat.S_ISREG(os.fstat(handle).st_mode):
+            raise OSError("not a regular file")
+        return os.open(f"/proc/self/fd/{handle}", os.O_RDONLY)
+    finally:
+        os.close(handle)
+
+
+def _open_vdso() -> int:
+    """The kernel maps the same code into every process, so the helper's own will do."""
+    fd = os.memfd_create("vdso")
+    for mapping in code_mappings(os.getpid(), os.getpid()):
+        if mapping.path == "[vdso]":
+            os.write(fd, ctypes.string_at(mapping.start, mapping.end - mapping.start))
+    return fd
+
+
+def _library_name(mapping: Mapping) -> str:
+    return os.path.basename(mapping.path.removesuffix(" (deleted)"))
+
+
+class AddressSpace:
+    """Finds the file, and the address in it, for an address of a process."""
+
+    def __init__(self, pid: int, mappings: tuple[Mapping, ...], files: dict[tuple[str, str], CodeFile | None]) -> None:
+        self._pid, self._mappings, self._files = pid, mappings, files
+        self._starts = [mapping.start for mapping in mappings]
+
+    def _mapping(self, address: int) -> Mapping | None:
+        index = bisect.bisect_right(self._starts, address) - 1
+        if index >= 0 and address < self._mappings[index].end:
+            return self._mappings[index]
+        return None
+
+    def locate(self, address: int) -> tuple[CodeFile, int] | None:
+        mapping = self._mapping(address)
+        if mapping is None:
+            return None
+        key = (mapping.identity, mapping.path)
+        if key not in self._files:
+            try:
+                self._files[key] = CodeFile(self._open(mapping.path), _library_name(mapping))
+            except (OSError, struct.error):
+                self._files[key] = None
+        file = self._files[key]
+        if file is None or (linked := file.address_of(address - mapping.start + mapping.offset)) is None:
+            return None
+        return file, linked
+
+    def symbol(self, address: int) -> Symbol:
+        if located := self.locate(address):
+            return located[0].symbol(located[1])
+        mapping = self._mapping(address)
+        return "??", None, None, _library_name(mapping) if mapping else "[generated]"
+
+    def _open(self, path: str) -> int:
+        if path == "[vdso]":
+            return _open_vdso()
+        if path == os.readlink(f"/proc/{self._pid}/exe"):  # this works for a deleted program too
+            return _open_regular_file(f"/proc/{self._pid}/exe")
+        return _open_regular_file(f"/proc/{self._pid}/root{path}")
