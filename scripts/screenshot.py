@@ -71,7 +71,7 @@ async def photograph(service, size, keys):
         return app.export_screenshot(title="ebwatch demo", simplify=True)
 
 
-def main(output="docs/stall.svg", columns=120, rows=44, *keys):
+def main(output="docs/stall.svg", columns=120, rows=46, *keys):
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as state, demo_build() as directory:
         os.environ.update(COLORTERM="truecolor", TERM="xterm-256color", XDG_STATE_HOME=state)

@@ -33,10 +33,12 @@ _VIEWS_WITH_GDB = (HOME, "details", "tree", "stacks")
 _MESSAGE_SECONDS = 6
 _ALL_THE_WAY = 10**9
 _PACKAGE_LOG_LINES = 12
+_END_OF_LOG = 2**53
+_SEARCHED_LETTERS = 60
 
 
 class PackageLogRead(Message):
-    """The watcher has read the end of a package's log."""
+    """The watcher has read some lines of a package's log."""
 
     def __init__(self, request: LogRequest, page: LogPage) -> None:
         super().__init__()
@@ -48,21 +50,21 @@ class BuildScreen(Screen[None]):
 
     DEFAULT_CSS = "BuildScreen { overflow: hidden hidden; background: $background !important; }"
     AUTO_FOCUS = ""
+    # Priority runs each before the next key is routed, so keys typed ahead keep their order and reach a dialog.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)", "Down", id="down"),
-        Binding("up,k", "move(-1)", "Up", id="up"),
-        Binding("pagedown,ctrl+f,ctrl+d", "page(1)", "Page down", id="page-down"),
-        Binding("pageup,ctrl+b,ctrl+u", "page(-1)", "Page up", id="page-up"),
-        Binding("home", f"move({-_ALL_THE_WAY})", "First", id="first"),
-        Binding("end,G", f"move({_ALL_THE_WAY})", "Last", id="last"),
-        Binding("enter,space", "open(None)", "Open", id="open"),
-        Binding("right", "open(True)", "Unfold", id="unfold"),
-        Binding("left,h", "open(False)", "Fold", id="fold"),
-        Binding("S", "reverse", "Reverse the order", id="reverse"),
-        Binding("tab", "cycle(1)", "Next view", id="next-view"),
-        Binding("shift+tab", "cycle(-1)", "Previous view", id="previous-view"),
-        Binding("escape", "back", "Back", id="back"),
-        # Priority runs them before the next key is routed, so what is typed ahead reaches the dialog that they open.
+        Binding("down,j", "move(1)", "Down", id="down", priority=True),
+        Binding("up,k", "move(-1)", "Up", id="up", priority=True),
+        Binding("pagedown,ctrl+f,ctrl+d", "page(1)", "Page down", id="page-down", priority=True),
+        Binding("pageup,ctrl+b,ctrl+u", "page(-1)", "Page up", id="page-up", priority=True),
+        Binding("home", f"move({-_ALL_THE_WAY})", "First", id="first", priority=True),
+        Binding("end,G", f"move({_ALL_THE_WAY})", "Last", id="last", priority=True),
+        Binding("enter,space", "open(None)", "Open", id="open", priority=True),
+        Binding("right", "open(True)", "Unfold", id="unfold", priority=True),
+        Binding("left,h", "open(False)", "Fold", id="fold", priority=True),
+        Binding("S", "reverse", "Reverse the order", id="reverse", priority=True),
+        Binding("tab", "cycle(1)", "Next view", id="next-view", priority=True),
+        Binding("shift+tab", "cycle(-1)", "Previous view", id="previous-view", priority=True),
+        Binding("escape", "back", "Back", id="back", priority=True),
         Binding("ctrl+p,colon", "app.commands", "Command palette", id="commands", priority=True),
         *(
             Binding(one.key, one.action, one.title, tooltip=one.help, id=one.title, priority=True)
@@ -114,7 +116,11 @@ class BuildScreen(Screen[None]):
         self._draw()
 
     def on_package_log_read(self, message: PackageLogRead) -> None:
-        if message.request.package == self._package_name:
+        if message.request.package != self._package_name:
+            return
+        if message.page.resume is not None:  # the search has given up, so show the end
+            self._ask_for_package_log(replace(message.request, top=None, find=None))
+        else:
             self._package_log = message.page
             self._draw()
 
@@ -277,6 +283,8 @@ class BuildScreen(Screen[None]):
             from ebwatch.render.report import report
 
             text, name = report([build]), "the report"
+        elif build.resume and (self._view in ("packages", "package") or not build.reruns):
+            text, name = build.resume, "the command that resumes the run"
         else:
             listing = self._listing()
             suites = listing.suites() if listing else None
@@ -375,7 +383,11 @@ class BuildScreen(Screen[None]):
             return
         self._package_read, self._package_log = wanted, None
         request = LogRequest(build.id, _PACKAGE_LOG_LINES, package=package.name)
+        if package.error:  # the last lines of a failed package tell only of eb's clean-up
+            request = replace(request, top=_END_OF_LOG, find=package.error[:_SEARCHED_LETTERS], backwards=True)
+        self._ask_for_package_log(request)
 
+    def _ask_for_package_log(self, request: LogRequest) -> None:
         def reply(page: LogPage) -> None:
             with suppress(RuntimeError):  # the event loop has closed
                 self.post_message(PackageLogRead(request, page))

@@ -35,7 +35,7 @@ ACTIONS = (
     ),
     Command("x", "act_on_process('end')", "End process", "SIGKILL to the stuck or selected process; asks first"),
     Command("c", "export('report', False)", "Copy report", "Markdown for a bug report, to the clipboard"),
-    Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns the selected or all failed suites"),
+    Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns failed suites, or resumes the run"),
     Command("w", "export('report', True)", "Save report", "the report, to a new file"),
     Command("W", "export('rerun', True)", "Save rerun", "the rerun command, to a new file"),
     Command("/", "filter", "Filter", "list only some builds in the overview"),

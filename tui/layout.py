@@ -24,8 +24,8 @@ _STALLED: _Priorities = (
     ("header", 2), ("diagnosis", 3), ("processes", 3), ("limits", 1), ("builds", 2), ("progress", 1), ("stack_line", 1),
     ("alerts", 1), ("notices", 1), ("limits", 2), ("progress", 2), ("trend_line", 1), ("trends", 3), ("diagnosis", 6),
     ("processes", 4), ("header", 3), ("log", 2), ("step_line", 1), ("steps", 3), ("sources", 0), ("builds", 3),
-    ("stack", 3), ("diagnosis", 8), ("limits", 5), ("processes", 6), ("header", 4), ("progress", 4), ("sources", 2),
-    ("alerts", 2), ("diagnosis", _ALL), ("limits", _ALL), ("stack", 6), ("notices", 3), ("builds", 6),
+    ("stack", 3), ("diagnosis", 8), ("limits", 5), ("processes", 6), ("header", 4), ("progress", 4), ("stack", 6),
+    ("sources", 2), ("alerts", 2), ("diagnosis", _ALL), ("limits", _ALL), ("notices", 3), ("builds", 6),
     ("processes", 12), ("trends", 6), ("steps", 9), ("progress", 8), ("sources", 4), ("alerts", 4), ("log", 12),
     ("processes", _ALL),
 )

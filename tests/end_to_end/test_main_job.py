@@ -1,5 +1,6 @@
 """Real EasyBuild 4.9 with --trace, followed through the glob of its command logs."""
 
+import re
 import shutil
 import signal
 
@@ -139,3 +140,15 @@ def test_a_real_stack_is_followed_and_each_package_has_its_own_log(easybuild, eb
     screen.wait_for_text("failed in test: a.c:1:2: error: no such thing")
     screen.wait_for_text("blocked by middle/1.0")
     screen.wait_for_text("resume ")
+    screen.keys("j", "Enter")
+    wait_for(lambda: re.search(r"│ +│ .*no such thing", screen.screen()), message=screen.screen)
+
+
+@pytest.mark.long
+def test_the_log_of_a_package_opens_over_ssh(easybuild, ebwatch, terminal, sshd):
+    build = easybuild.start("5", name="top", test="sleep 600", dependencies=[Package("base")])
+    build.wait_for_step("test")
+    screen = terminal.start(ebwatch.argv("--host", "node01", "--pid", build.pid))
+    screen.wait_for_text("1 of 2 done")
+    screen.keys("e", "Home", "l")
+    screen.wait_for_text("Closing log for application name base")

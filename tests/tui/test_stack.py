@@ -99,3 +99,11 @@ async def test_slurm_jobs_are_one_stack_and_a_package_leads_to_its_job():
         await screen.sees("$ make 11")
         await screen.press("escape", "enter")
         await screen.sees("─ Package", "no such header")
+
+
+@in_event_loop
+async def test_the_command_that_resumes_the_run_is_copied_whole():
+    resume = "eb top.eb --robot " + "--some-option " * 40
+    async with dashboard(update_of(replace(STACK, state="failed", resume=resume))) as screen:
+        await screen.press("e", "C")
+        assert screen.app.clipboard == resume

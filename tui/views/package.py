@@ -1,4 +1,4 @@
-"""One package of a run: its error, steps, resources and the end of its log."""
+"""One package of a run: its error, steps, resources and some lines of its log."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from functools import partial
 from ebwatch.model import Build, Package
 from ebwatch.tui.package_lines import PackageTable, package_state, stack_summary, usage_facts
 from ebwatch.tui.package_tree import Node, NodeKey, PackageTree, first_of_interest
-from ebwatch.tui.toolkit.lines import Line, Span, joined, wrap
+from ebwatch.tui.toolkit.lines import Line, Span, first_rows, joined, wrap
 from ebwatch.tui.toolkit.palette import Palette
 from ebwatch.tui.views.listing import Listing, Row, footer_of
 from ebwatch.tui.widgets.key_hints import Hint
@@ -73,5 +73,5 @@ class Stack(Listing[Build]):
                 lines += wrap(package.error, width, "bold")
             elif package.needs:
                 lines += wrap(", ".join(package.needs), width, "text", Span("needs ", "muted"))
-        resume = wrap(self._resume, width, "accent", Span("resume ", "muted"))[:3] if self._resume else []
-        return [*footer_of(lines, width, 3), *resume]
+        resume = wrap(self._resume, width, "accent", Span("resume (C copies) ", "muted")) if self._resume else []
+        return [*footer_of(lines, width, 3), *first_rows(resume, 3)]

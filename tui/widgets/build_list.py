@@ -83,6 +83,8 @@ class BuildTable:
             "LEFT": (12 if any(build.estimate or build.run_estimate for build in builds) else 0, 36),
             "FAILED": (10 if any(build.tests.bad for build in builds) else 0, 36),
         }
+        if any(build.host and not build.job for build in builds):  # only their hosts tell where those are
+            optional = {"ENDED": optional["ENDED"], "HOST": optional["HOST"], **optional}
         left = width - sum(room + len(self._gap.text) for room in widths.values())
         for title, (room, kept) in optional.items():
             needed = max(room, len(title) + 1) + len(self._gap.text)
