@@ -77,13 +77,13 @@ class BuildTable:
         # Each has its width, and what it must leave for NOW. A host that all builds share tells little.
         optional = {
             "ENDED": (6 if any(entry.ended_at for entry in entries) else 0, 6),
-            "JOB": (min(12, max(len(_job(entry)) for entry in entries)), 6),
+            "JOB": (min(12, max(len(_job(entry)) for entry in entries)), 10),
             "HOST": (min(width // 6, max(map(len, hosts))), 8 if len(hosts) > 1 else 24),
             "STEP": (11, 36),
             "LEFT": (12 if any(build.estimate or build.run_estimate for build in builds) else 0, 36),
             "FAILED": (10 if any(build.tests.bad for build in builds) else 0, 36),
         }
-        if any(build.host and not build.job for build in builds):  # only their hosts tell where those are
+        if 2 * sum(build.job is not None for build in builds) < len(builds):  # most are told apart by their hosts
             optional = {"ENDED": optional["ENDED"], "HOST": optional["HOST"], **optional}
         left = width - sum(room + len(self._gap.text) for room in widths.values())
         for title, (room, kept) in optional.items():
