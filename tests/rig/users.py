@@ -1,8 +1,12 @@
 """Run a command without the rights that root has."""
 
 import os
+import pwd
+import shlex
 import shutil
+import stat
 import subprocess
+from pathlib import Path
 
 import psutil
 
@@ -17,6 +21,37 @@ def without_privileges():
     if shutil.which("setpriv") is None:
         unavailable("setpriv (util-linux) is needed to drop root's rights")
     return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+
+
+def as_ordinary_user(home, needed):
+    """A prefix under which root becomes `nobody`, who is given the directory `home` and can reach those in `needed`.
+
+    A needed directory may lie in a closed one, as a Python in /root does. The command then gets a mount namespace in
+    which an empty directory covers the closed one, and holds only what is needed. No file's mode is changed.
+    """
+    if os.geteuid() != 0:
+        return []
+    user = pwd.getpwnam("nobody")
+    os.chown(home, user.pw_uid, user.pw_gid)
+    switch = [*without_privileges(), f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+    paths = {Path(spell(path)) for path in needed for spell in (os.path.abspath, os.path.realpath)}
+    hidden = {}
+    for path in sorted(path for path in paths if paths.isdisjoint(path.parents)):
+        closed = [parent for parent in path.parents if not parent.stat().st_mode & stat.S_IXOTH]
+        if closed:
+            hidden.setdefault(closed[-1], []).append(path)
+    if not hidden:
+        return switch
+    cover = home / "cover"
+    cover.mkdir()
+    commands = [["umask", "022"]]
+    for closed, inside in hidden.items():
+        commands.append(["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", cover])
+        for path in inside:
+            target = cover / path.relative_to(closed)
+            commands += [["mkdir", "-p", target], ["mount", "--rbind", path, target]]
+        commands.append(["mount", "--no-mtab", "--move", cover, closed])
+    return [*in_mount_namespace("\n".join(shlex.join(map(str, words)) for words in commands)), *switch]
 
 
 def in_mount_namespace(script):

@@ -1,0 +1,54 @@
+"""The part of a run that is unprivileged: start EasyBuild on one case, watch it, and write outcome.json."""
+
+import json
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor import recording
+from ebwatch.monitor.node_monitor import NodeMonitor
+from tests.real_tools.case import DIRECTORY, Case
+from tests.real_tools.outcome import AlertCollector, Outcome
+from tests.rig.easybuild import EasyBuild
+from tests.rig.processes import read_text
+
+SETUP_SECONDS = 600
+
+
+def watch(root, plan):
+    case, ready = Case.read(root / "case.sh"), root / "ready"
+    build = EasyBuild(root).start(
+        plan["easybuild"],
+        test=f"nice -n {plan['nice']} bash tests/run.sh",
+        files={"tests/run.sh": case.path.read_text(), "prelude.sh": (DIRECTORY / "prelude.sh").read_text()},
+        env={"ZOO_READY": ready, "ZOO_WORK": plan["seconds"], "ZOO_LIMIT": plan["seconds"] + SETUP_SECONDS},
+    )
+    # Until the case is set up there is nothing to judge, and a short threshold would only report the load.
+    build.wait_until(ready.exists, "the case was ready", SETUP_SECONDS)
+    monitor = NodeMonitor(Finder(Targets([]), [build.pid]), Config(**plan["settings"]))
+    outcome, observations = Outcome(ready_at=time.monotonic()), []
+    collector = AlertCollector(outcome)
+    deadline = outcome.ready_at + plan["seconds"]
+    while build.running and time.monotonic() < deadline:
+        collector.add(monitor.poll(), time.monotonic(), time.time())
+        for one in monitor.monitors.values():
+            if plan["records"] and not (observations and observations[-1] is one.observation):
+                observations.append(one.observation)
+        if outcome.alerts and plan["after_alert"] and not case.is_healthy:
+            deadline = min(deadline, outcome.ready_at + outcome.alerts[0]["seconds"] + plan["after_alert"])
+        time.sleep(monitor.interval)
+    monitor.close()
+    if not build.running and (build.process.returncode or not case.is_healthy):
+        outcome.broken = f"eb ended with status {build.process.returncode}. {build.describe()}"
+    outcome.pidfile = [int(pid) for pid in read_text(root / "ready.pid").split()]
+    if plan["records"]:
+        recording.save(observations, str(root / "recording.jsonl.gz"))
+    (root / "outcome.json").write_text(json.dumps(asdict(outcome)))
+
+
+if __name__ == "__main__":
+    watch(Path(sys.argv[1]), json.loads(sys.argv[2]))
