@@ -22,6 +22,7 @@ Wait = Literal[
     "stopped",
     "other",
 ]
+LockKind = Literal["mutex", "rwlock", "join"]
 SocketState = Literal["connecting", "connected", "listening", "closed"]
 
 
@@ -56,6 +57,15 @@ class Descriptor:
 
 
 @dataclass(frozen=True)
+class LockOwner:
+    """The thread that holds a lock, or that is being joined, as the C library has noted it."""
+
+    kind: LockKind
+    tid: int
+    is_gone: bool = False  # no thread that could release the lock has this id
+
+
+@dataclass(frozen=True)
 class Thread:
     """One thread, and what it waits for."""
 
@@ -67,6 +77,9 @@ class Thread:
     switches: int = 0  # rises whenever it has run
     asleep_for: Optional[float] = None  # at least
     is_timed: Optional[bool] = None  # whether the wait ends by itself; None if that cannot be read
+    address: Optional[int] = None  # of the lock
+    owner: Optional[LockOwner] = None
+    child: Optional[int] = None  # the one child that it waits for
 
 
 class ProcessSample(NamedTuple):
@@ -117,13 +130,28 @@ class FileLock:
 
 @dataclass(frozen=True)
 class Socket:
-    """One TCP or UDP socket."""
+    """One TCP, UDP or Unix socket."""
 
     inode: int
-    protocol: str  # TCP or UDP
+    protocol: str  # TCP, UDP or Unix
     state: SocketState
     local: str
     remote: str
+    peer: Optional[int] = None  # the inode of the other end, or of the listener that has yet to accept it
+    is_peer_guessed: bool = False
+    is_accepted: bool = False  # it is the server's end
+
+    @property
+    def target(self) -> str:
+        return f"socket:[{self.inode}]"
+
+
+@dataclass(frozen=True)
+class Rank:
+    """A process of a parallel job."""
+
+    number: int
+    launcher: int  # a pid, which tells one job from another
 
 
 @dataclass(frozen=True)
@@ -182,6 +210,10 @@ class StallFacts:
     awaited_lock: Optional[str] = None
     awaited_lock_age: Optional[float] = None
     stacks: tuple[ThreadStack, ...] = ()
+    stack_depths: dict[int, int] = field(default_factory=dict)  # bytes in use by each process's main thread
+    ranks: dict[int, Rank] = field(default_factory=dict)  # by pid
+    jobservers: tuple[str, ...] = ()  # the pipes from which make's jobs take their tokens
+    lock_users: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by waiting tid: who maps its shared lock
     # From the samples that came before:
     activity: ActivityKind = "idle"
     silent_for: float = 0.0

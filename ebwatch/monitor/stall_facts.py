@@ -11,12 +11,13 @@ from ebwatch.monitor.activity_reader import samples_of
 from ebwatch.monitor.observation import WHOLE_BUILD, Observation, ProcessState
 from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
-from ebwatch.samples import FileLock, ProcessSample, StallFacts
-from ebwatch.system import mounts, processes, procfs, sockets_and_locks
+from ebwatch.samples import FileLock, ProcessSample, Socket, StallFacts
+from ebwatch.system import futexes, launchers, mounts, processes, procfs, sockets_and_locks, syscalls
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.tree import make_sample
 
 _MAX_EXAMINED = 200
+_MAX_ENVIRONMENTS = 1000
 _MAX_DIRECTORIES = 40
 _PATH = re.compile(r"(?<![\w/])/[\w./+-]{2,300}")
 
@@ -39,19 +40,22 @@ def collect_stall_facts(
     files = [one for process in examined for one in process.descriptors if one.is_file]
     locks = tuple(sockets_and_locks.file_locks({one.inode for one in files}))
     locked_files = {one.target for one in files if any(lock.inode == one.inode for lock in locks)}
-    outsiders = _outsiders(location, list(by_pid.values()), locked_files, locks, sampler, table)
+    deepest = examined[-1].pid if examined else state.root_pid
+    inodes = {int(one.target[len("socket:[") : -1]) for each in stalled for one in each.descriptors if one.is_socket}
+    reachable = next((one.pid for one in reversed(examined) if one.descriptors), deepest)  # a zombie has no network
+    sockets = sockets_and_locks.sockets(reachable, inodes)
+    outsiders = _outsiders(location, list(by_pid.values()), locked_files, locks, sockets, sampler, table)
     strays = [one for one in outsiders if one.stray and timer == WHOLE_BUILD]
     stalled_pids = {process.pid for process in (*stalled, *strays)}
 
-    deepest = examined[-1].pid if examined else state.root_pid
     task = next((task for task in log.parts if task.key == timer), None)
     output = task.output if task else log.output
     sees_last_lines = (task is not None or log.text_is_live) and not output.is_earlier
-    sockets = {int(one.target[len("socket:[") : -1]) for each in examined for one in each.descriptors if one.is_socket}
     running = [one.pid for one in examined if any(thread.wait == "running" for thread in one.threads)]
     in_the_kernel = [one.pid for one in examined if one.state == "D"][:3]
     directories = list(_directories_in_use(examined, output.lines[-3:], deepest))[:_MAX_DIRECTORIES]
     cgroup = resources.cgroups.of(deepest)
+    launched = launchers.read_launches(list(by_pid.values())[:_MAX_ENVIRONMENTS])
     return StallFacts(
         root=state.root_pid,
         root_is_eb=location.is_eb,
@@ -61,7 +65,7 @@ def collect_stall_facts(
         limits={one.pid: resources.limits_of(one.pid, table) for one in (*examined, *strays) if one.state != "Z"},
         privileged=tuple(one.pid for one in examined if procfs.owner(one.pid) == 0),
         locks=locks,
-        sockets=tuple(sockets_and_locks.sockets(deepest, sockets)),
+        sockets=tuple(sockets),
         disks=resources.disks(state.root_pid, package, directories),
         mounts={mount.point: mount.kind for pid in (deepest, *in_the_kernel) for mount in mounts.mounts(pid)},
         cgroup=cgroup,
@@ -71,6 +75,10 @@ def collect_stall_facts(
         unfinished_line=output.unfinished,
         awaited_lock=package.awaited_lock,
         awaited_lock_age=None if lock_time is None else max(0.0, observation.wall_time - lock_time),
+        stack_depths={one.pid: depth for one in examined if (depth := syscalls.stack_depth(one.pid))},
+        ranks=launched.ranks,
+        jobservers=launched.jobservers,
+        lock_users=futexes.users_of_shared_locks(examined),
     )
 
 
@@ -79,13 +87,16 @@ def _outsiders(
     members: Sequence[ProcessSample],
     locked_files: set[str],
     locks: Sequence[FileLock],
+    sockets: Sequence[Socket],
     sampler: ProcessSampler,
     table: ProcessTable,
 ) -> list[ProcessSample]:
     """Processes outside the tree that hold what it waits on. One that prints to eb's pipe is the build's own."""
     member_pids = {process.pid for process in members}
-    waited_on = (one for process in members for thread in process.threads for one in process.waited_on(thread))
+    waited_on = [one for process in members for thread in process.threads for one in process.waited_on(thread)]
+    peers = {one.target: f"socket:[{one.peer}]" for one in sockets if one.peer}
     wanted = locked_files | {one.target for one in waited_on if one.is_pipe}
+    wanted |= {peers[one.target] for one in waited_on if one.target in peers}
     holders = sockets_and_locks.holders(wanted, [pid for pid in table.readable() if pid not in member_pids])
     pids = {*holders, *(lock.pid for lock in locks if lock.pid)} - member_pids
     stats = [table.known[pid] for pid in sorted(pids)[:_MAX_EXAMINED] if pid in table.known]

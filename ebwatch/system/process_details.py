@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 
 from ebwatch.samples import Descriptor, ProcessSample, Thread, Wait
-from ebwatch.system import procfs, syscalls, waits
+from ebwatch.system import futexes, procfs, syscalls, waits
+from ebwatch.system.memory import Memory, open_memory
 from ebwatch.system.scheduler import SchedulerClock
 
 MAX_THREADS = 1024
 MAX_DESCRIPTORS = 256
+_NO_MEMORY = Memory(-1)
 _STATE_WAITS: dict[str, Wait] = {"R": "running", "D": "disk", "T": "stopped", "t": "stopped"}
 
 
@@ -23,13 +26,17 @@ def read_details(process: ProcessSample, clock: SchedulerClock | None, may_read_
     pages = (procfs.read(f"/proc/{pid}/statm") or b"").split()
     open_files = descriptors(pid)
     tids = procfs.numbered_entries(f"/proc/{pid}/task")[:MAX_THREADS] if process.thread_count > 1 else [pid]
+    # Opening the memory of a process that waits for a disk can block.
+    may_open = may_read_memory and process.state != "D"
+    with open_memory(pid) if may_open else contextlib.nullcontext(_NO_MEMORY) as memory:
+        threads = tuple(filter(None, (_thread(pid, tid, open_files, clock, memory) for tid in tids)))
     return process._replace(
         written=written,
         stored=stored,
         mapped=int(pages[2]) * procfs.PAGE_SIZE if pages else 0,
         cwd=procfs.link(f"/proc/{pid}/cwd"),
         descriptors=open_files,
-        threads=tuple(filter(None, (_thread(pid, tid, open_files, clock, may_read_memory) for tid in tids))),
+        threads=threads,
     )
 
 
@@ -50,7 +57,7 @@ def descriptors(pid: int) -> tuple[Descriptor, ...]:
 
 
 def _thread(
-    pid: int, tid: int, open_files: Sequence[Descriptor], clock: SchedulerClock | None, may_read_memory: bool
+    pid: int, tid: int, open_files: Sequence[Descriptor], clock: SchedulerClock | None, memory: Memory
 ) -> Thread | None:
     stat = procfs.stat(pid, tid)
     if stat is None or stat.state in "ZX":
@@ -64,11 +71,28 @@ def _thread(
     wchan = procfs.read(f"{task}/wchan") or b""
     call = syscalls.current(pid, tid)
     wait, fds = waits.by_wchan(wchan, open_files)
-    if call and (exact := waits.by_syscall(pid, call, may_read_memory and stat.state == "S")):
+    if stat.state != "S":
+        memory = _NO_MEMORY
+    if call and (exact := waits.by_syscall(pid, call, memory)):
         wait, fds = exact[0], fds if exact[1] is None else exact[1]
     name = call.name if call and call.name and stat.state != "D" else wchan.decode("ascii", "replace").strip("0\n")
-    shared = wait == "lock" and waits.is_shared_lock(call)
-    return Thread(tid, _STATE_WAITS.get(stat.state, wait), fds, name, shared, switches, asleep_for)
+    is_timed = waits.is_timed(wait, call)
+    if is_timed is False and fds:
+        is_timed = waits.has_running_timer(pid, (one for one in open_files if one.fd in fds))
+    lock = futexes.read_lock(pid, call, memory) if call and wait == "lock" else futexes.Lock()
+    return Thread(
+        tid,
+        _STATE_WAITS.get(stat.state, wait),
+        fds,
+        name,
+        lock.is_shared,
+        switches,
+        asleep_for,
+        is_timed=None if stat.state == "D" else is_timed,
+        address=lock.address,
+        owner=lock.owner,
+        child=waits.awaited_child(call) if call and call.name and wait == "child" else None,
+    )
 
 
 def _context_switches(task: str) -> int:

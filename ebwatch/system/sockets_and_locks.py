@@ -12,8 +12,10 @@ from dataclasses import replace
 
 from ebwatch.samples import FileLock, ProcessSample, Socket, SocketState
 from ebwatch.system import procfs
+from ebwatch.system.unix_sockets import unix_sockets
 
 _STATES: dict[str, SocketState] = {"01": "connected", "02": "connecting", "0A": "listening", "07": "closed"}
+_TIME_WAIT = "06"
 _LOCK_KINDS = {"FLOCK": "flock", "POSIX": "POSIX", "OFDLCK": "OFD"}
 
 
@@ -25,13 +27,34 @@ def _address(text: str) -> str:
     return f"[{address}]:{int(port, 16)}" if address.version == 6 else f"{address}:{int(port, 16)}"
 
 
-def sockets(pid: int, inodes: Collection[int]) -> Iterator[Socket]:
-    """From the process's own network namespace, which psutil does not look at."""
-    for table in ("tcp", "tcp6", "udp", "udp6") if inodes else ():
-        for fields in map(str.split, procfs.read_text(f"/proc/{pid}/net/{table}").splitlines()[1:]):
-            if len(fields) > 9 and int(fields[9]) in inodes:
-                state = _STATES.get(fields[3], "connected")
-                yield Socket(int(fields[9]), table[:3].upper(), state, _address(fields[1]), _address(fields[2]))
+def sockets(pid: int, inodes: Collection[int]) -> list[Socket]:
+    """With their peers. They come from the process's own network namespace, which psutil does not look at."""
+    if not inodes:
+        return []
+    return [*_internet_sockets(pid, inodes), *unix_sockets(pid, inodes)]
+
+
+def _internet_sockets(pid: int, inodes: Collection[int]) -> Iterator[Socket]:
+    everything = [
+        Socket(int(row[9]), table[:3].upper(), _STATES.get(row[3], "connected"), _address(row[1]), _address(row[2]))
+        for table in ("tcp", "tcp6", "udp", "udp6")
+        for row in map(str.split, procfs.read_text(f"/proc/{pid}/net/{table}").splitlines()[1:])
+        if len(row) > 9 and row[3] != _TIME_WAIT
+    ]
+    ends = {(one.protocol, one.local, one.remote): one.inode for one in everything}
+    listeners = {one.local: one.inode for one in everything if one.state == "listening"}
+
+    def listener_at(address: str) -> int | None:
+        port = address.rpartition(":")[2]
+        return listeners.get(address) or listeners.get(f"0.0.0.0:{port}") or listeners.get(f"[::]:{port}")
+
+    for one in everything:
+        if one.inode in inodes:
+            peer = ends.get((one.protocol, one.remote, one.local))
+            if peer == 0:  # a connection has no inode until it is accepted
+                peer = listener_at(one.remote)
+            is_accepted = one.protocol == "TCP" and one.state == "connected" and listener_at(one.local) is not None
+            yield replace(one, peer=peer, is_accepted=is_accepted)
 
 
 def file_locks(inodes: Collection[int | None]) -> Iterator[FileLock]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ebwatch.system import procfs
 
 MACHINE = os.uname().machine
+_STACK_START_FIELD = 25  # of /proc/PID/stat, counted from the state
 _MACHINES = ("x86_64", "aarch64", "ppc64le")
 _NUMBERS: dict[str, tuple[int | None, int | None, int | None]] = {
     "read": (0, 63, 3),
@@ -77,6 +78,15 @@ def parse(line: bytes, machine: str = MACHINE) -> Syscall | None:
 
 def current(pid: int, tid: int) -> Syscall | None:
     return parse(procfs.read(f"/proc/{pid}/task/{tid}/syscall") or b"")
+
+
+def stack_depth(pid: int) -> int | None:
+    """How many bytes of its stack the sleeping main thread uses."""
+    call = current(pid, pid)
+    fields = (procfs.read(f"/proc/{pid}/stat") or b"").rpartition(b") ")[2].split()
+    if call is None or len(fields) <= _STACK_START_FIELD:
+        return None
+    return max(0, int(fields[_STACK_START_FIELD]) - call.stack_pointer)
 
 
 def is_permitted(pid: int) -> bool:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ebwatch.samples import Descriptor, Wait
 from ebwatch.system import procfs
-from ebwatch.system.memory import open_memory
+from ebwatch.system.memory import Memory
 from ebwatch.system.syscalls import Syscall
 
 _MAX_POLLED = 1024
@@ -45,7 +47,19 @@ _WCHAN_WAITS = (
     ("poll|select", "poll"),
     ("sigsuspend|sigtimedwait|pause", "signal"),
 )
-_FUTEX_PRIVATE = 128
+# Which argument is the timeout.
+_TIMEOUT_POINTERS = {
+    "futex": 3,
+    "futex_waitv": 3,
+    "semtimedop": 3,
+    "ppoll": 2,
+    "select": 4,
+    "pselect6": 4,
+    "epoll_pwait2": 3,
+    "rt_sigtimedwait": 2,
+}
+_TIMEOUT_MILLISECONDS = {"poll": 2, "epoll_wait": 3, "epoll_pwait": 3}
+_NEVER_TIMED: tuple[Wait, ...] = ("child", "fifo", "file-lock", "read", "write", "accept")
 
 
 @functools.lru_cache(maxsize=512)
@@ -54,18 +68,46 @@ def describe_wchan(wchan: bytes) -> str | None:
     return next((wait for pattern, wait in _WCHAN_WAITS if re.search(pattern, name)), None if name in "0" else name)
 
 
-def is_shared_lock(call: Syscall | None) -> bool:
-    return call is not None and (call.name != "futex" or not call.arguments[1] & _FUTEX_PRIVATE)
+def is_timed(wait: Wait, call: Syscall | None) -> bool | None:
+    """Whether the wait ends by itself. A timeout set on a socket, and an alarm signal, cannot be seen."""
+    name = call.name if call else None
+    if call and name in _TIMEOUT_POINTERS:
+        return call.arguments[_TIMEOUT_POINTERS[name]] != 0
+    if call and name in _TIMEOUT_MILLISECONDS:
+        return _as_int(call.arguments[_TIMEOUT_MILLISECONDS[name]]) >= 0
+    if wait in ("sleep", "connect"):  # the kernel gives up connecting
+        return True
+    if wait in _NEVER_TIMED or name in _CALL_WAITS:
+        return False
+    return None
 
 
-def by_syscall(pid: int, call: Syscall, may_read_memory: bool) -> tuple[Wait, tuple[int, ...] | None] | None:
+def has_running_timer(pid: int, awaited: Iterable[Descriptor]) -> bool:
+    """An event loop may keep its timeout in a descriptor instead of an argument."""
+    infos = (procfs.read_text(f"/proc/{pid}/fdinfo/{one.fd}") for one in awaited if "[timerfd]" in one.target)
+    return any("it_value: (0, 0)" not in info or "it_interval: (0, 0)" not in info for info in infos)
+
+
+def awaited_child(call: Syscall) -> int | None:
+    """None where any child will do."""
+    if call.name == "waitid":
+        return _as_int(call.arguments[1]) if call.arguments[0] == os.P_PID else None
+    pid = _as_int(call.arguments[0])
+    return pid if pid > 0 else None
+
+
+def _as_int(argument: int) -> int:
+    return ctypes.c_int32(argument).value
+
+
+def by_syscall(pid: int, call: Syscall, memory: Memory) -> tuple[Wait, tuple[int, ...] | None] | None:
     """The wait and its file descriptors. Those are None if it polls a set that cannot be read."""
     wait = _CALL_WAITS.get(call.name or "")
     if wait is None:
         return None
     if wait != "poll":
         return wait, (call.arguments[0],) if wait in ("read", "write", "connect", "accept", "file-lock") else ()
-    fds = _polled(pid, call, may_read_memory)
+    fds = _polled(pid, call, memory)
     return ("sleep" if fds == () else "poll"), fds
 
 
@@ -86,18 +128,18 @@ def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[Wait, tup
     return next((one for one in _WITHOUT_DESCRIPTOR if one == wait), "other"), ()
 
 
-def _polled(pid: int, call: Syscall, may_read_memory: bool) -> tuple[int, ...] | None:
+def _polled(pid: int, call: Syscall, memory: Memory) -> tuple[int, ...] | None:
     name, arguments = call.name or "", call.arguments
     if name.startswith("epoll"):
         return tuple(map(int, re.findall(r"tfd: *(\d+)", procfs.read_text(f"/proc/{pid}/fdinfo/{arguments[0]}"))))
     count = min(_MAX_POLLED, arguments[1 if "poll" in name else 0] & 0xFFFFFFFF)
     if not count:
         return ()
-    if not may_read_memory:
+    if "poll" in name:
+        entries = memory.read(arguments[0], count * 8)
+        return tuple(fd for fd, _ in struct.iter_unpack("<iI", entries)) if len(entries) == count * 8 else None
+    sets = [memory.read(address, (count + 7) // 8) for address in arguments[1:3] if address]
+    if not all(sets):
         return None
-    with open_memory(pid) as memory:
-        if "poll" in name:
-            entries = memory.read(arguments[0], count * 8)
-            return tuple(fd for fd, _ in struct.iter_unpack("<iI", entries)) if len(entries) == count * 8 else None
-        sets = [int.from_bytes(memory.read(address, (count + 7) // 8), "little") for address in arguments[1:3]]
-    return tuple(fd for fd in range(count) if (sets[0] | sets[1]) >> fd & 1)
+    masks = [int.from_bytes(one, "little") for one in sets]
+    return tuple(fd for fd in range(count) if any(mask >> fd & 1 for mask in masks))

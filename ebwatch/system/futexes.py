@@ -1,0 +1,117 @@
+"""Who holds the lock that a thread waits for. The layouts are glibc's, and the same on all 64-bit machines."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ebwatch.samples import LockKind, LockOwner, ProcessSample
+from ebwatch.system import procfs
+from ebwatch.system.memory import Memory
+from ebwatch.system.syscalls import Syscall
+
+_PRIVATE = 128
+_COMMAND_MASK = 127
+_LOCK_PI = (6, 13)
+_TID_MASK = 0x3FFFFFFF
+_HAS_WAITERS = 0x80000000
+_MAX_TID = 1 << 22
+_MAX_USERS = 4096
+_MUTEX_KINDS = 1024  # the type and the flags of a mutex are below this
+_CONTENDED_MUTEX = 2
+_CONTENDED_RWLOCK = 3
+_WORDS = struct.Struct("=5I")
+
+
+class Lock(NamedTuple):
+    """What the system call and the memory tell of a lock."""
+
+    is_shared: bool = False
+    address: int | None = None
+    owner: LockOwner | None = None
+
+
+def read_lock(pid: int, call: Syscall, memory: Memory) -> Lock:
+    if call.name != "futex":
+        return Lock(is_shared=call.name in ("semop", "semtimedop"))
+    address, operation, expected = call.arguments[0], call.arguments[1], call.arguments[2] & 0xFFFFFFFF
+    is_shared = not operation & _PRIVATE
+    # `pthread_join` waits for the kernel to clear the word that holds the thread's id.
+    if is_shared and _CONTENDED_RWLOCK < expected < _MAX_TID and (joined := _own_thread(pid, expected)):
+        return Lock(False, address, LockOwner("join", joined))
+    data = memory.read(address, _WORDS.size)
+    noted = _noted_owner(_WORDS.unpack(data), operation, expected) if len(data) == _WORDS.size else None
+    return Lock(is_shared, address, _owner(pid, *noted, is_shared) if noted else None)
+
+
+def _noted_owner(words: tuple[int, ...], operation: int, expected: int) -> tuple[LockKind, int] | None:
+    state, count, owner, users, kind = words
+    is_mutex = 0 < owner < _MAX_TID and 0 < users < _MAX_USERS and count < _MAX_USERS and kind < _MUTEX_KINDS
+    holds_tid = operation & _COMMAND_MASK in _LOCK_PI or expected & _HAS_WAITERS
+    if is_mutex and (state == expected == _CONTENDED_MUTEX or (holds_tid and state & _TID_MASK == owner)):
+        return "mutex", owner
+    if state == expected == _CONTENDED_RWLOCK:
+        # Readers and writers sleep on neighbouring words. Two unused words come before the writer's id.
+        for at in (3, 4):
+            if words[at - 2 : at] == (0, 0) and 0 < words[at] < _MAX_TID:
+                return "rwlock", words[at]
+    return None
+
+
+def _owner(pid: int, kind: LockKind, noted: int, is_shared: bool) -> LockOwner | None:
+    if tid := _own_thread(pid, noted):
+        return LockOwner(kind, tid)
+    if kind != "mutex":  # too little of it is checked to trust an id that is not there
+        return None
+    if not is_shared:
+        return LockOwner(kind, noted, is_gone=True)
+    if len(_namespace_ids(pid, pid)) > 1:
+        return None
+    stat = procfs.stat(noted)
+    return LockOwner(kind, noted, is_gone=not procfs.exists_unseen(noted) and (stat is None or stat.state in "ZX"))
+
+
+def _own_thread(pid: int, noted: int) -> int | None:
+    """The id under which we see that thread. In a container, the process knows it by another."""
+    if len(_namespace_ids(pid, pid)) <= 1:
+        return noted if procfs.stat(pid, noted) else None
+    tids = procfs.numbered_entries(f"/proc/{pid}/task")
+    # Threads mostly get their ids in step in both namespaces, so the search starts there.
+    likeliest = pid + noted - _namespace_ids(pid, pid)[-1]
+    tids.sort(key=lambda tid: abs(tid - likeliest))
+    return next((tid for tid in tids if _namespace_ids(pid, tid)[-1:] == [noted]), None)
+
+
+def _namespace_ids(pid: int, tid: int) -> list[int]:
+    status = procfs.read(f"/proc/{pid}/task/{tid}/status", 65536) or b""
+    return [int(word) for word in status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()]
+
+
+def users_of_shared_locks(processes: Sequence[ProcessSample]) -> dict[int, tuple[int, ...]]:
+    """For each thread that waits on a lock in shared memory, the processes that have this memory."""
+    waits = [(one.pid, thread) for one in processes for thread in one.threads if thread.shared and thread.address]
+    if not waits:
+        return {}
+    mappings = {one.pid: _shared_mappings(one.pid) for one in processes if one.state not in "DZ"}
+    pids: dict[str, set[int]] = {}
+    for pid, mapped in mappings.items():
+        for _, file in mapped:
+            pids.setdefault(file, set()).add(pid)
+    users = {file: tuple(sorted(found)) for file, found in pids.items()}
+    return {
+        thread.tid: users[file]
+        for pid, thread in waits
+        for addresses, file in mappings.get(pid, ())
+        if thread.address in addresses
+    }
+
+
+def _shared_mappings(pid: int) -> list[tuple[range, str]]:
+    """The addresses of each, and its device and inode."""
+    found = []
+    for fields in map(str.split, procfs.read_text(f"/proc/{pid}/maps").splitlines()):
+        if len(fields) >= 5 and fields[1].endswith("s"):
+            start, _, end = fields[0].partition("-")
+            found.append((range(int(start, 16), int(end, 16)), f"{fields[3]} {fields[4]}"))
+    return found
