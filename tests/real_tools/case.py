@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DIRECTORY = Path(__file__).resolve().parent
-_HEADER_LINE = re.compile(r"^# (expect|needs|culprit|clock|burns|mentions|avoids|test|certainty): (.+)$", re.MULTILINE)
+_HEADER_LINE = re.compile(r"^# ([a-z]+): (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Case:
     avoids: str | None = None
     test: str | None = None
     certainty: str | None = None
+    parallel: str | None = None
 
     @classmethod
     def read(cls, path):
@@ -44,8 +45,14 @@ class Case:
         return "healthy" in self.causes
 
     @property
+    def hang_count(self):
+        return int(self.parallel or 1)
+
+    @property
     def easybuild(self):
         """It goes by the name, so that a new case does not move the others to another version."""
+        if self.parallel:
+            return "5"
         return "45"[zlib.crc32(self.name.encode()) % 2]
 
     def missing_packages(self):

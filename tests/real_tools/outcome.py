@@ -29,9 +29,9 @@ class AlertCollector:
     def add(self, snapshot, now, wall_time):
 
         stalled = [build for build in snapshot.builds if build.state == "stalled" and build.diagnosis]
-        for build in stalled:
-            if [build.diagnosis.cause, build.diagnosis.pid] not in self._outcome.diagnoses:
-                self._outcome.diagnoses.append([build.diagnosis.cause, build.diagnosis.pid])
+        for diagnosis in [one for build in stalled for one in (build.diagnosis, *build.stalls)]:
+            if [diagnosis.cause, diagnosis.pid] not in self._outcome.diagnoses:
+                self._outcome.diagnoses.append([diagnosis.cause, diagnosis.pid])
         for event in self._detector.events(snapshot, wall_time):
             if event.event == "stalled":
                 self._outcome.alerts.append(_describe(event.build, now - self._outcome.ready_at))
@@ -63,10 +63,12 @@ def mistakes(case, outcome, config):
         return found
     if not outcome.alerts:
         return ["no alert"]
-    if len(outcome.alerts) > 1:
-        found.append(f"{len(outcome.alerts)} alerts")
-    if len(outcome.diagnoses) > 1:
+    if len(outcome.alerts) != case.hang_count:
+        found.append(f"{len(outcome.alerts)} alerts, not {case.hang_count}")
+    if len(outcome.diagnoses) != case.hang_count:
         found.append(f"{len(outcome.diagnoses)} diagnoses: {outcome.diagnoses}")
+    if case.parallel and {pid for _, pid in outcome.diagnoses} != set(outcome.pidfile):
+        found.append(f"the culprits are not {outcome.pidfile}")
     threshold = config.busy_stall_after if case.clock == "busy" else config.stall_after
     seconds = outcome.alerts[0]["seconds"]
     if not is_short and not threshold - 120 <= seconds <= threshold + 180:

@@ -23,7 +23,7 @@ def watch(root, plan):
     case, ready = Case.read(root / "case.sh"), root / "ready"
     build = EasyBuild(root).start(
         plan["easybuild"],
-        test=f"nice -n {plan['nice']} bash tests/run.sh",
+        **_steps(case, f"nice -n {plan['nice']} bash tests/run.sh"),
         files={"tests/run.sh": case.path.read_text(), "prelude.sh": (DIRECTORY / "prelude.sh").read_text()},
         env={"ZOO_READY": ready, "ZOO_WORK": plan["seconds"], "ZOO_LIMIT": plan["seconds"] + SETUP_SECONDS},
     )
@@ -48,6 +48,13 @@ def watch(root, plan):
     if plan["records"]:
         recording.save(observations, str(root / "recording.jsonl.gz"))
     (root / "outcome.json").write_text(json.dumps(asdict(outcome)))
+
+
+def _steps(case, command):
+    if not case.parallel:
+        return {"test": command}
+    extensions = {f"part{number}": f"ZOO_TASK={number} {command}" for number in range(1, case.hang_count + 1)}
+    return {"extensions": extensions, "parallel_extensions": True}
 
 
 if __name__ == "__main__":
