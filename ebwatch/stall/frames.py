@@ -15,7 +15,8 @@ _RUNTIME_LIBRARY = re.compile(
 _INTERPRETER = re.compile(r"(?:lib|platform-)?python(?:\d|$)|(?:_[a-z0-9]+|select|math|zlib|fcntl)\.cpython-")
 # Standard libraries that are compiled into the program.
 _RUNTIME_FUNCTION = re.compile(
-    r"<?&?(?:std|core|alloc|__gnu_cxx)::|__gthread_|_start$|__libc_|__rust_|(?:runtime|sync|syscall|time|internal)[./]"
+    r"<?&?(?:std|core|alloc|__gnu_cxx)::|__gthread_|_start$|__libc_|__rust_|test::(?:run_test|console::|test_main|__rust_)"
+    r"|(?:runtime|sync|syscall|time|internal|testing|os|io|net|bufio|context)[./](?!(?:cold|part|isra|constprop)\b)"
 )
 _STANDARD_PYTHON = re.compile(r"<frozen |.*/lib(?:64)?/python\d[\d.]*t?/(?!(?:site|dist)-packages/)")
 _POOL_LIBRARY = re.compile(r"lib(?:openblas|flexiblas|blis|mkl_|jemalloc|zmq|nccl)")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ebwatch.model import Frame
 from ebwatch.stall.frames import is_runtime
@@ -12,6 +13,8 @@ _PYTHON_RUNNER = re.compile(r"/(?:unittest2?/case|_pytest/(?:python|unittest)|no
 _PYTHON_RUNNER_PACKAGE = re.compile(r"/(?:unittest2?|_pytest|pluggy|nose2?|testtools)/")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests)\.py$")
 _RUST_RUNNER = re.compile(r"test::(?:__rust_begin_short_backtrace|run_test)")
+_THREAD_NAME_BYTES = 15
+_GO_TEST = re.compile(r"\.(?:Test|Fuzz)[^/]*$")
 _GOOGLETEST_BODY = re.compile(r"(?:.*::)?(\w+)_Test(?:<.*>)?::TestBody")
 
 
@@ -37,13 +40,28 @@ def _python_test(frames: Sequence[Frame]) -> Frame | None:
 
 
 def _rust_test(frames: Sequence[Frame]) -> Frame | None:
-    runner = next((index for index, frame in enumerate(frames) if _RUST_RUNNER.match(frame.function)), 0)
-    own = [frame for frame in frames[:runner] if not is_runtime(frame) and frame.function != "??"]
-    return next((frame for frame in reversed(own) if not frame.function.endswith("}")), None)
+    """The thread has the test's name, cut to 15 bytes. A frame that agrees with it gives the whole name."""
+    runner = next((index for index, frame in enumerate(frames) if _RUST_RUNNER.match(frame.function)), None)
+    if runner is None:
+        return None
+    thread = frames[-1] if frames[-1].library == "[thread]" else None
+    own = [frame for frame in reversed(frames[:runner]) if not is_runtime(frame) and "::" in frame.function]
+    own.sort(key=lambda frame: frame.function.endswith("}"))  # closures last
+    for frame in own:
+        name = frame.function.partition("::")[2].partition("::{")[0]  # as the runner prints it, without the crate
+        if thread is None or name.encode()[:_THREAD_NAME_BYTES] == thread.function.encode():
+            return frame
+    if thread is not None and len(thread.function.encode()) >= _THREAD_NAME_BYTES:
+        return replace(thread, function=f"{thread.function}...")
+    return thread
 
 
 def _go_test(frames: Sequence[Frame]) -> Frame | None:
-    return next((frame for frame, caller in zip(frames, frames[1:]) if caller.function == "testing.tRunner"), None)
+    """Not one that only waits for its turn."""
+    if any(frame.function == "testing.(*T).Parallel" for frame in frames):
+        return None
+    called = (frame for frame, caller in zip(frames, frames[1:]) if caller.function == "testing.tRunner")
+    return next((frame for frame in called if _GO_TEST.search(frame.function)), None)
 
 
 def _googletest(frames: Sequence[Frame]) -> Frame | None:

@@ -62,6 +62,8 @@ def _call_name(frames: Sequence[Frame], has_caller: bool) -> str | None:
     """The entry into the innermost library: `pthread_mutex_lock`, and not what it calls or the wrappers around it."""
     if frames and frames[-1].library is None and has_caller:
         return frames[-1].function  # of Python's standard library
+    if frames and frames[0].function.startswith("runtime.") and not has_caller:
+        return frames[0].function  # a thread of Go's own
     for library, in_library in itertools.groupby(frames, key=lambda frame: frame.library):
         if library is None:
             return next(in_library).function

@@ -8,10 +8,14 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 
 from ebwatch.model import Source
 from ebwatch.system import procfs, scheduler, syscalls
+from ebwatch.system.native import perf
+from ebwatch.system.native.copies import ARCHITECTURES, MACHINE
+from ebwatch.system.native.threads import helper_works
 from ebwatch.system.stacks import find_py_spy
 
 PTRACE_REMEDY = "Start the build with `ebwatch run -- eb ...`, or run ebwatch as root."
@@ -49,6 +53,8 @@ def capabilities(read_memory: bool) -> Iterator[Source]:
     )
     yield _memory(read_memory, traceable)
     yield _stacks(read_memory, traceable)
+    yield _native_stacks(read_memory, traceable)
+    yield _sampling(read_memory)
     yield _source(
         "gdb", bool(shutil.which("gdb")), "Native stacks, on request.", "gdb is not on PATH.", "Load a GDB module."
     )
@@ -89,6 +95,37 @@ def _stacks(read_memory: bool, traceable: bool) -> Source:
         )
     remedy = "Run ebwatch as root, or have kernel.yama.ptrace_scope set to 0."
     return _source("stack", traceable, "Python stacks of a stuck test, through py-spy.", _denial(), remedy)
+
+
+def _without_unwinding(name: str, read_memory: bool) -> Source | None:
+    if not read_memory:
+        return Source(name, False, "Reading memory is turned off.", "Set read_memory to true.")
+    if MACHINE not in ARCHITECTURES:
+        return Source(name, False, f"The registers of {MACHINE} are not known.", "Press g in the dashboard to use gdb.")
+    if not helper_works(time.monotonic() + 10):
+        remedy = "Install libdw1 (Debian, Ubuntu, SUSE) or elfutils-libs (RHEL)."
+        return Source(name, False, "libdw.so.1 cannot be loaded.", remedy)
+    return None
+
+
+def _native_stacks(read_memory: bool, traceable: bool) -> Source:
+    gives = "Native stacks of sleeping threads, through libdw."
+    if not shutil.which("c++filt"):
+        gives += " C++ and Rust names stay mangled until binutils is installed."
+    return _without_unwinding("native", read_memory) or _source("native", traceable, gives, _denial(), PTRACE_REMEDY)
+
+
+def _sampling(read_memory: bool) -> Source:
+    if missing := _without_unwinding("perf", read_memory):
+        return missing
+    denial = perf.denial(os.getpid())
+    level = procfs.read_text("/proc/sys/kernel/perf_event_paranoid").strip()
+    if level.isdigit() and int(level) > 2:
+        remedy = f"Run ebwatch as root, or have kernel.perf_event_paranoid lowered from {level} to 2."
+    else:
+        remedy = "In a container, allow the system call perf_event_open. Otherwise raise `ulimit -l`."
+    gives = "Native stacks of running threads, through perf events."
+    return _source("perf", denial is None, gives, f"Perf events cannot be used: {denial}.", remedy)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from ebwatch.system import procfs
 from ebwatch.system.native import capture, python
 from ebwatch.system.native.programs import output_of
 from ebwatch.system.native.python import find_py_spy as find_py_spy
-from ebwatch.system.native.threads import NativeThread, native_threads
+from ebwatch.system.native.threads import NativeThread, Thread, native_threads
 
 Frames = tuple[Frame, ...]
 _MAX_FRAMES = 100
@@ -27,7 +27,7 @@ _GDB_FRAME = re.compile(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at
 def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]:
     """The native and Python frames of every thread, as far as they can be read by the deadline. Earlier pids first."""
     tids_by_pid = _choose_threads(pids)
-    native: dict[int, NativeThread] = {}
+    native: dict[Thread, NativeThread] = {}
     interpreted: dict[int, dict[int, Frames]] = {}
 
     def read_python() -> None:
@@ -42,8 +42,9 @@ def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]
     stacks = []
     for pid, tids in tids_by_pid.items():
         frames = interpreted.get(pid, {})
-        for tid in dict.fromkeys([*tids, *list(frames)[:_MAX_THREADS_OF_PROCESS]]):
-            if samples := _merged(pid, tid, native.get(tid), frames.get(tid, ())):
+        goroutines = [tid for owner, tid in native if owner == pid and tid < 0]
+        for tid in dict.fromkeys([*tids, *goroutines, *list(frames)[:_MAX_THREADS_OF_PROCESS]]):
+            if samples := _merged(pid, tid, native.get((pid, tid)), frames.get(tid, ())):
                 stacks.append(ThreadStack(pid, tid, samples))
     return tuple(stacks)
 
@@ -58,7 +59,7 @@ def sample_running(threads: Sequence[tuple[int, int]], deadline: float) -> tuple
         native = _native_by(deadline, tids_by_pid, busy=True)
     except RuntimeError:  # no thread can be started
         return ()
-    return tuple(ThreadStack(pid, tid, native[tid].samples) for pid, tid in chosen if tid in native)
+    return tuple(ThreadStack(pid, tid, native[pid, tid].samples) for pid, tid in chosen if (pid, tid) in native)
 
 
 def _choose_threads(pids: Sequence[int]) -> dict[int, list[int]]:
@@ -75,7 +76,7 @@ def _choose_threads(pids: Sequence[int]) -> dict[int, list[int]]:
     return tids_by_pid
 
 
-def _native_by(deadline: float, tids_by_pid: dict[int, list[int]], busy: bool) -> dict[int, NativeThread]:
+def _native_by(deadline: float, tids_by_pid: dict[int, list[int]], busy: bool) -> dict[Thread, NativeThread]:
     """On another thread, because a helper that reads a dead mount may not even end when it is killed."""
     task = Task(lambda: native_threads(tids_by_pid, deadline - _RESERVE_SECONDS, busy)).start("native-stacks")
     return task.result() if task.wait(max(0.0, deadline - time.monotonic())) else {}
@@ -86,7 +87,15 @@ def _merged(pid: int, tid: int, native: NativeThread | None, interpreted: Frames
         return (interpreted,) if interpreted else ()
     if interpreted and native.sleeping_at not in (None, capture.sleeping_registers(pid, tid)):
         return (interpreted,)  # it has moved on, so the two halves are from different places
-    return tuple(python.merge(sample, interpreted) for sample in native.samples)
+    return tuple(_with_thread_name(pid, tid, python.merge(sample, interpreted)) for sample in native.samples)
+
+
+def _with_thread_name(pid: int, tid: int, frames: Frames) -> Frames:
+    """Rust names a thread after its test, whose own frame may have been optimised away."""
+    is_rust_test = tid != pid and any(frame.function.startswith("test::run_test") for frame in frames)
+    if is_rust_test and (thread := procfs.stat(pid, tid)):
+        return (*frames, Frame(safe(thread.name), None, None, "[thread]"))
+    return frames
 
 
 def python_stacks(pid: int, deadline: float) -> list[Frames]:

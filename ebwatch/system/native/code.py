@@ -11,7 +11,8 @@ import struct
 
 from ebwatch.system.native import libdw
 from ebwatch.system.native.capture import code_mappings
-from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, Mapping, Symbol
+from ebwatch.system.native.copies import Mapping, Symbol
+from ebwatch.system.native.go_table import GoTable, read_go_table
 
 _ELF_64_LITTLE_ENDIAN, _LOADED_SEGMENT = b"\x7fELF\x02\x01", 1
 _LARGEST_WITH_LINES = 64 << 20  # the line tables of a larger file take too long to read
@@ -28,8 +29,9 @@ class CodeFile:
         entries = struct.iter_unpack("I4xQQ8xQ16x", os.pread(fd, 56 * count, table_offset))
         self._segments = [entry[1:] for entry in entries if entry[0] == _LOADED_SEGMENT]
         self._fd, self._name, self._module = fd, name, libdw.Module(fd)
-        self.function = functools.cache(self._module.function)
-        self.symbol = functools.cache(self._symbol)
+        self._go = read_go_table(fd)
+        self._symbols: dict[int, list[Symbol]] = {}
+        self.function = functools.cache(self._function)
         self.rule = functools.cache(self._rule)
 
     def address_of(self, file_offset: int) -> int | None:
@@ -44,15 +46,34 @@ class CodeFile:
                 return os.pread(self._fd, count, offset + start - address)
         return b""
 
-    def _rule(self, address: int) -> libdw.Rule | None:
-        architecture = ARCHITECTURES[MACHINE]
-        return self._module.rule(address, architecture.preserved)
+    def segment_start(self, address: int) -> int:
+        return max((int(start) for _, start, _ in self._segments if start <= address), default=address)
 
-    def _symbol(self, address: int) -> Symbol:
-        function = self.function(address)
-        has_lines = os.fstat(self._fd).st_size <= _LARGEST_WITH_LINES
-        path, line = self._module.source(address) if has_lines else (None, None)
-        return function[0] if function else "??", path, line, self._name
+    def symbols(self, address: int, with_lines: bool) -> list[Symbol]:
+        """Innermost first. There are several where functions were inlined."""
+        if address not in self._symbols:
+            self._symbols[address] = self._find_symbols(address, with_lines)
+        return self._symbols[address]
+
+    def _reader(self, address: int) -> GoTable | libdw.Module:
+        return self._go if self._go and self._go.covers(address) else self._module
+
+    def _function(self, address: int) -> tuple[str, int] | None:
+        return self._reader(address).function(address)
+
+    def _rule(self, address: int) -> libdw.Rule | None:
+        return self._reader(address).rule(address)
+
+    def _find_symbols(self, address: int, with_lines: bool) -> list[Symbol]:
+        name, _ = self.function(address) or ("??", 0)
+        if not with_lines or os.fstat(self._fd).st_size > _LARGEST_WITH_LINES:
+            return [(name, None, None, self._name)]
+        reader, symbols = self._reader(address), list[Symbol]()
+        if isinstance(reader, libdw.Module):
+            for inlined, path, line in reader.inlined_calls(address):
+                symbols.append((name, path, line, self._name))
+                name = inlined
+        return [(name, *reader.source(address), self._name), *reversed(symbols)]
 
 
 def _open_regular_file(path: str) -> int:
@@ -100,18 +121,18 @@ class AddressSpace:
         if key not in self._files:
             try:
                 self._files[key] = CodeFile(self._open(mapping.path), _library_name(mapping))
-            except (OSError, struct.error):
+            except (OSError, OverflowError, struct.error):
                 self._files[key] = None
         file = self._files[key]
         if file is None or (linked := file.address_of(address - mapping.start + mapping.offset)) is None:
             return None
         return file, linked
 
-    def symbol(self, address: int) -> Symbol:
+    def symbols(self, address: int, with_lines: bool) -> list[Symbol]:
         if located := self.locate(address):
-            return located[0].symbol(located[1])
+            return located[0].symbols(located[1], with_lines)
         mapping = self._mapping(address)
-        return "??", None, None, _library_name(mapping) if mapping else "[generated]"
+        return [("??", None, None, _library_name(mapping) if mapping else "[generated]")]
 
     def _open(self, path: str) -> int:
         if path == "[vdso]":

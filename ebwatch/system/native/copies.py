@@ -59,4 +59,5 @@ class ProcessCopy(NamedTuple):
 
     pid: int
     mappings: tuple[Mapping, ...]
-    threads: dict[int, list[StackCopy]]
+    living_tid: int  # leads to its files even if the main thread has ended
+    threads: dict[int, list[StackCopy]]  # a goroutine has a negative id

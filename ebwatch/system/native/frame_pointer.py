@@ -1,4 +1,4 @@
-"""Find the frame pointer of a sleeping thread on x86_64, where the kernel does not show it and -O0 code needs it."""
+"""Find the frame pointer of a sleeping thread on x86_64. The kernel does not show it, and -O0 code needs it."""
 
 from __future__ import annotations
 
@@ -7,55 +7,75 @@ import struct
 from collections.abc import Iterator
 
 from ebwatch.system.native.code import AddressSpace, CodeFile
+from ebwatch.system.native.expressions import evaluate
+from ebwatch.system.native.libdw import Rule
 
-# endbr64; push %rbp; mov %rsp,%rbp; more pushes; and a sub from %rsp, or the add of -128 that stands for one.
-_PROLOGUE = re.compile(
-    rb"(?:\xf3\x0f\x1e\xfa)?\x55\x48\x89\xe5(?P<pushes>(?:\x41[\x54-\x57]|[\x50\x53])*)"
-    rb"(?:\x48\x83\xec(?P<short>.)|\x48\x81\xec(?P<long>....)|\x48\x83\xc4(?P<negated>\x80))?",
-    re.DOTALL,
-)
+_SETS_FRAME_POINTER = b"\x48\x89\xe5"  # mov %rsp,%rbp
+# sub $N,%rsp in its two lengths, and the add of -128 that stands for one.
+_RESERVES = re.compile(rb"\x48\x83\xec([\x00-\x7f])|\x48\x81\xec(....)|\x48\x83\xc4(\x80)", re.DOTALL)
 # A call through a register or memory, in each of its lengths.
 _INDIRECT_CALL = re.compile(
     rb"\xff(?:[\x10-\x13\x16\x17\xd0-\xd7]|[\x14\x50-\x53\x55-\x57].|\x54..|[\x15\x90-\x93\x95-\x97].{4}|[\x14\x94].{5})\Z",
     re.DOTALL,
 )
-_JUMP_THROUGH_TABLE = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25")
 _DIRECT_CALL = 0xE8
-
-
-def _frame_size(file: CodeFile, function_start: int) -> int:
-    """The least distance from the stack pointer to the frame pointer, once the prologue has run."""
-    prologue = _PROLOGUE.match(file.read(function_start, 32))
-    if prologue is None:
-        return 0
-    reserved = prologue["short"] or prologue["long"] or prologue["negated"] or b""
-    return 8 * len(prologue["pushes"].replace(b"\x41", b"")) + int.from_bytes(reserved, "little")
-
-
-def _may_have_called(space: AddressSpace, return_address: int, callee: tuple[CodeFile, int | None]) -> bool:
-    """Whether the instruction before the address is a call that can lead to that function."""
-    located = space.locate(return_address)
-    if located is None:
-        return False
-    file, address = located
-    before = file.read(address - 7, 7)
-    if len(before) == 7 and before[2] == _DIRECT_CALL:
-        target = address + int.from_bytes(before[3:], "little", signed=True)
-        if (file, target) == callee or _JUMP_THROUGH_TABLE.match(file.read(target, 8)):
-            return True
-    return bool(_INDIRECT_CALL.search(before))
+_LONGEST_FUNCTION, _LONGEST_PROLOGUE, _PROBED_PAGE = 64 * 1024, 128, 4096
 
 
 def candidates(space: AddressSpace, pc: int, stack_pointer: int, memory: bytes) -> Iterator[int]:
-    """Places, nearest first, that lie just below a possible return address. `memory` starts at the stack pointer."""
+    """Values for which the function's own code gives evidence. `memory` starts at the stack pointer."""
     located = space.locate(pc)
     if located is None:
         return
     file, address = located
+    prologue, rule = _find_prologue(file, address), file.rule(address)
+    if prologue is None or rule is None:
+        return
+    expected = _pushed(rule) + _reserved(file.read(prologue, min(_LONGEST_PROLOGUE, address - prologue)))
+    expected += -(stack_pointer + expected) % 16  # the ABI aligns frames
     function = file.function(address)
-    start = function[1] if function else None
-    least = 0 if start is None else _frame_size(file, start)
-    for offset in range(least, len(memory) - 15, 16):  # the ABI aligns frames to 16 bytes
-        (return_address,) = struct.unpack_from("Q", memory, offset + 8)
-        if _may_have_called(space, return_address, (file, start)):
+    starts = [function[1]] if function else [prologue - 1, prologue - 5]  # before push %rbp, and before endbr64
+    for offset in range(expected, len(memory) - 15, 16):
+        caller = space.locate(struct.unpack_from("Q", memory, offset + 8)[0])
+        if caller is None:
+            continue
+        before = caller[0].read(caller[1] - 7, 7)
+        is_direct = len(before) == 7 and before[2] == _DIRECT_CALL
+        if offset == expected:
+            if is_direct or _INDIRECT_CALL.search(before):
+                yield stack_pointer + offset
+        # The frame has grown, as by `alloca`, over what finished calls left. Only a call of this function will do.
+        elif is_direct and caller[0] is file and caller[1] + struct.unpack("<3xi", before)[0] in starts:
             yield stack_pointer + offset
+
+
+def _find_prologue(file: CodeFile, address: int) -> int | None:
+    """The address of the instruction that set the frame pointer. The rules change there, unlike at the same bytes."""
+    function = file.function(address)
+    start = function[1] if function else max(file.segment_start(address), address - _LONGEST_FUNCTION)
+    code = file.read(start, address + 1 - start)
+    position = len(code)
+    while (position := code.rfind(_SETS_FRAME_POINTER, 0, position)) >= 0:
+        before, after = file.rule(start + position), file.rule(start + position + len(_SETS_FRAME_POINTER))
+        if before and after and before.frame_address != after.frame_address:
+            return start + position
+    return None
+
+
+def _pushed(rule: Rule) -> int:
+    """The bytes of registers that are saved below the frame pointer, which is 16 below the frame's address."""
+    top = 1 << 32
+    try:
+        return max(top - 16 - evaluate(place, {}, lambda _: top, top) for place in rule.saved.values())
+    except LookupError:
+        return 0
+
+
+def _reserved(prologue: bytes) -> int:
+    total = 0
+    for instruction in _RESERVES.finditer(prologue):
+        size = int.from_bytes(instruction[instruction.lastindex or 0], "little")
+        total += size
+        if size != _PROBED_PAGE:  # with stack clash protection, a large frame grows page by page
+            break
+    return total

@@ -1,4 +1,4 @@
-"""The helper process. It reads copies of stacks on stdin, and prints a line of JSON for each process."""
+"""The helper process. It reads copies of stacks on stdin, and prints a line of JSON for each thread."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import pickle
 import resource
 import signal
 import sys
+import time
 
 from ebwatch.system.native import libdw
 from ebwatch.system.native.code import AddressSpace, CodeFile
@@ -17,7 +18,8 @@ from ebwatch.system.native.unwind import Unwinder
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     seconds, owner, processes = pickle.load(sys.stdin.buffer)
-    signal.setitimer(signal.ITIMER_REAL, seconds)  # ends the helper even if ebwatch has gone
+    signal.setitimer(signal.ITIMER_REAL, seconds + 1)  # ends the helper even if ebwatch has gone
+    lines_until = time.monotonic() + seconds / 2  # when time gets short, the names matter more
     libdw.load()
     # Only now, because that user may have no right to read this Python.
     if owner is not None:
@@ -27,10 +29,14 @@ def main() -> None:
     print("ready", flush=True)
     files: dict[tuple[str, str], CodeFile | None] = {}
     for process in processes:
-        # A thread's id leads to the files even if the main thread has ended.
-        space = AddressSpace(next(iter(process.threads)), process.mappings, files)
-        threads = [
-            (tid, [list(map(space.symbol, Unwinder(space, copy).addresses())) for copy in copies])
-            for tid, copies in process.threads.items()
-        ]
-        print(json.dumps(threads), flush=True)
+        space = AddressSpace(process.living_tid, process.mappings, files)
+        for copies in process.threads.values():
+            samples = [
+                [
+                    symbol
+                    for address in Unwinder(space, copy).addresses()
+                    for symbol in space.symbols(address, time.monotonic() < lines_until)
+                ]
+                for copy in copies
+            ]
+            print(json.dumps(samples), flush=True)

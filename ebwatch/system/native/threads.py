@@ -16,7 +16,7 @@ import ebwatch
 from ebwatch.base.background import Task
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
-from ebwatch.system.native import capture, perf
+from ebwatch.system.native import capture, goroutines, perf
 from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, Owner, ProcessCopy, Symbol
 from ebwatch.system.native.programs import demangle, output_of
 
@@ -24,6 +24,7 @@ _LONGEST_COPY_SECONDS, _LONGEST_SAMPLING_SECONDS, _DEMANGLING_SECONDS = 1.0, 1.5
 _START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
 # Reading the memory of a process can block while it waits for a dead mount. That may cost one thread, not one a call.
 _blocked_copies: dict[int, Task[ProcessCopy]] = {}
+Thread = tuple[int, int]  # pid and tid
 
 
 class NativeThread(NamedTuple):
@@ -33,26 +34,26 @@ class NativeThread(NamedTuple):
     sleeping_at: dict[int, int] | None
 
 
-def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, busy: bool) -> dict[int, NativeThread]:
-    """By tid. Threads that are said to be `busy` are sampled even if they sleep at this moment."""
+def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, busy: bool) -> dict[Thread, NativeThread]:
+    """Threads that are said to be `busy` are sampled even if they sleep at this moment. Others come with goroutines."""
     if MACHINE not in ARCHITECTURES:
         return {}
-    processes = list(_copy_processes(tids_by_pid, _share_of(deadline, 0.3)))
-    copies = {tid: taken for process in processes for tid, taken in process.threads.items()}
+    processes = list(_copy_processes(tids_by_pid, not busy, _share_of(deadline, 0.3)))
+    copies = {(process.pid, tid): taken for process in processes for tid, taken in process.threads.items()}
     sampling_deadline = min(_share_of(deadline, 0.4), time.monotonic() + _LONGEST_SAMPLING_SECONDS)
-    sampled = perf.sample([tid for tid, taken in copies.items() if busy or not taken], sampling_deadline)
-    for tid, taken in sampled.items():
-        copies[tid][:] = taken
+    sampled = perf.sample([tid for (_, tid), taken in copies.items() if busy or not taken], sampling_deadline)
+    for (_, tid), taken in copies.items():
+        taken[:] = sampled.get(tid, taken)
     symbols = dict(_unwind(processes, max(deadline - _DEMANGLING_SECONDS, _share_of(deadline, 0.8))))
     distinct = {symbol for samples in symbols.values() for sample in samples for symbol in sample}
     names = demangle((symbol[0] for symbol in distinct), deadline)
     frames = {symbol: _frame(symbol, names) for symbol in distinct}
     return {
-        tid: NativeThread(
+        (pid, tid): NativeThread(
             tuple(tuple(frames[symbol] for symbol in sample) for sample in samples),
-            None if tid in sampled else copies[tid][0].registers,
+            None if tid in sampled else copies[pid, tid][0].registers,
         )
-        for tid, samples in symbols.items()
+        for (pid, tid), samples in symbols.items()
     }
 
 
@@ -66,27 +67,33 @@ def _frame(symbol: Symbol, names: Mapping[str, str]) -> Frame:
     return Frame(safe(names.get(function, function), 200), file and safe(file, 300), line, safe(library, 100))
 
 
-def _copy_processes(tids_by_pid: Mapping[int, Sequence[int]], deadline: float) -> Iterator[ProcessCopy]:
+def _copy_processes(
+    tids_by_pid: Mapping[int, Sequence[int]], with_goroutines: bool, deadline: float
+) -> Iterator[ProcessCopy]:
     for pid, earlier in list(_blocked_copies.items()):
         if earlier.wait():
             _blocked_copies.pop(pid, None)
     for pid, tids in tids_by_pid.items():
         if pid in _blocked_copies or time.monotonic() >= deadline:
             continue
-        task = Task(functools.partial(_copy_process, pid, tids)).start("copy-stacks")
+        task = Task(functools.partial(_copy_process, pid, tids, with_goroutines)).start("copy-stacks")
         if task.wait(min(_LONGEST_COPY_SECONDS, deadline - time.monotonic())):
             yield task.result()
         else:
             _blocked_copies[pid] = task
 
 
-def _copy_process(pid: int, tids: Sequence[int]) -> ProcessCopy:
-    mappings = next(filter(None, (capture.code_mappings(pid, tid) for tid in tids)), ())
-    copies = {tid: capture.copy_sleeping(pid, tid) for tid in tids if mappings and capture.is_alive(pid, tid)}
-    return ProcessCopy(pid, mappings, {tid: [copy] if copy else [] for tid, copy in copies.items()})
+def _copy_process(pid: int, tids: Sequence[int], with_goroutines: bool) -> ProcessCopy:
+    living = [tid for tid in tids if capture.is_alive(pid, tid)]
+    if not living or not (mappings := capture.code_mappings(pid, living[0])):
+        return ProcessCopy(pid, (), pid, {})
+    copies = {tid: capture.copy_sleeping(pid, tid) for tid in living}
+    if with_goroutines:
+        copies.update({-number: copy for number, copy in enumerate(goroutines.copy_waiting(pid), 1)})
+    return ProcessCopy(pid, mappings, living[0], {tid: [copy] if copy else [] for tid, copy in copies.items()})
 
 
-def _unwind(processes: Sequence[ProcessCopy], deadline: float) -> Iterator[tuple[int, list[list[Symbol]]]]:
+def _unwind(processes: Sequence[ProcessCopy], deadline: float) -> Iterator[tuple[Thread, list[list[Symbol]]]]:
     by_owner: dict[Owner | None, list[ProcessCopy]] = {}
     for process in processes:
         if threads := {tid: copies for tid, copies in process.threads.items() if copies}:
@@ -95,16 +102,19 @@ def _unwind(processes: Sequence[ProcessCopy], deadline: float) -> Iterator[tuple
     for owner, remaining in by_owner.items():
         while remaining and time.monotonic() < deadline:
             lines = _run_helper(owner, remaining, deadline)
-            for line in lines[1:]:
-                for tid, samples in json.loads(line):
-                    yield tid, [list(map(tuple, sample)) for sample in samples]
-            # The first line says that the helper works. If it ends early after that, one process made it crash.
-            remaining = remaining[len(lines) :] if lines else []
+            if not lines:  # the first says that the helper works
+                return
+            asked = [(process.pid, tid) for process in remaining for tid in process.threads]
+            for thread, line in zip(asked, lines[1:]):
+                yield thread, [list(map(tuple, sample)) for sample in json.loads(line)]
+            # If it ended early, the first process without an answer made it crash.
+            unanswered = list(dict.fromkeys(pid for pid, _ in asked[len(lines) - 1 :]))
+            remaining = [process for process in remaining if process.pid in unanswered[1:]]
 
 
 def _run_helper(owner: Owner | None, processes: Sequence[ProcessCopy], deadline: float) -> list[str]:
     command = [sys.executable, "-I", "-S", "-c", _START_HELPER, os.path.dirname(ebwatch.__path__[0])]
-    request = pickle.dumps((max(deadline - time.monotonic(), 0) + 1, owner, processes))
+    request = pickle.dumps((max(deadline - time.monotonic(), 0), owner, processes))
     return output_of(command, deadline, request, cwd="/", start_new_session=True).split("\n")[:-1]
 
 
