@@ -403,3 +403,10 @@ class PackageEvent(Event):
     """A package of a run of several has ended."""
 
     package: Package
+
+
+@dataclass(frozen=True)
+class StallEvent(Event):
+    """A further parallel suite or extension of a stalled build is stuck."""
+
+    stall: Diagnosis

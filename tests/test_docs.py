@@ -59,7 +59,7 @@ def test_every_field_of_a_build_has_a_row():
 def test_every_object_inside_a_build_is_spelled_out():
     forms = [set(form.split(", ")) for form in re.findall(r"\{([\w, ]+)\}", prose(ROOT / "docs/json.md"))]
     kinds = {kind for kind in vars(model).values() if dataclasses.is_dataclass(kind)}
-    inner = kinds - {model.Build, model.Snapshot, model.Event, model.PackageEvent}
+    inner = kinds - {model.Build, model.Snapshot, model.Event, model.PackageEvent, model.StallEvent}
     assert [kind.__name__ for kind in inner if field_names(kind) not in forms] == []
 
 

@@ -13,6 +13,8 @@ from ebwatch.model import (
     ENDED,
     SCHEMA,
     Build,
+    Current,
+    Diagnosis,
     Event,
     EventName,
     Notice,
@@ -20,6 +22,7 @@ from ebwatch.model import (
     PackageEvent,
     PackageEventName,
     Snapshot,
+    StallEvent,
 )
 from ebwatch.render.phrases import package_sentence, sentence
 
@@ -48,6 +51,21 @@ def warning_event(warning: Notice, build: Build, wall_time: float) -> WarningEve
 def package_event(package: Package, build: Build, wall_time: float) -> PackageEvent:
     event = make_event(_PACKAGE_EVENTS[package.state], build, wall_time)
     return PackageEvent(**vars(replace(event, text=package_sentence(package, build))), package=package)
+
+
+def stall_event(stall: Diagnosis, build: Build, wall_time: float) -> StallEvent:
+    event = make_event("stalled", _with_only(stall, build), wall_time)
+    return StallEvent(**vars(replace(event, build=build)), stall=stall)
+
+
+def build_in_question(event: Event) -> Build:
+    """The event's build. For a further stall, it is as if that were the only one."""
+    return _with_only(event.stall, event.build) if isinstance(event, StallEvent) else event.build
+
+
+def _with_only(stall: Diagnosis, build: Build) -> Build:
+    current = tuple(one for one in build.current if one.suite == stall.task) or (Current(stall.task, exact=True),)
+    return replace(build, diagnosis=stall, current=current, silent_for=stall.silent_for)
 
 
 def own_event(name: EventName, text: str) -> Event:
@@ -102,6 +120,10 @@ def _changes(before: Build | None, build: Build, wall_time: float, watching_sinc
     for name in _ANNOUNCED_STATES:
         if build.state == name and old_state != name:
             yield make_event(name, build, wall_time)
+    announced = {one.task for one in before.stalls} if before and old_state == "stalled" else set()
+    for stall in build.stalls[0 if announced else 1 :]:
+        if stall.task is not None and stall.task not in announced:
+            yield stall_event(stall, build, wall_time)
 
 
 def _newly_ended(before: Build | None, build: Build, watching_since: float) -> list[Package]:

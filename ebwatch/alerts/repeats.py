@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Optional
 
-from ebwatch.alerts.events import WarningEvent
+from ebwatch.alerts.events import WarningEvent, build_in_question
 from ebwatch.model import ENDED, Build, Event, EventName, PackageEvent
 from ebwatch.render.phrases import sentence
 
@@ -60,14 +60,14 @@ def reason_to_hold(last: LastSent, event: Event, now: float, may_delay: bool) ->
             return None
         delay = max(SHORTEST_DELAY, 2 * last.silence) * 2 ** min(last.rounds - 2, 10)
         return Hold("the build is flapping; it goes out if the recovery lasts", min(delay, LONGEST_DELAY))
-    if last.belief != "stalled" or last.stall != _stall_digest(event.build):
+    if last.belief != "stalled" or last.stall != _stall_digest(build_in_question(event)):
         return None
     much_longer = (event.build.silent_for or 0) >= min(1.5 * last.silence, last.silence + REMEMBERED_SECONDS)
     return None if event.event == "reminder" and much_longer else Hold("already reported")
 
 
 def after_delivery(last: LastSent, event: Event, now: float) -> LastSent:
-    build, serial = event.build, last.serial + 1
+    build, serial = build_in_question(event), last.serial + 1
     if event.event in ENDED:
         return LastSent(serial)
     if event.event == "recovered":

@@ -180,7 +180,9 @@ class Follower:
             if stream.command.thread:
                 key, output = f"command-{id(stream.command)}", _output(stream.text.parser, stream)
                 thread = stream.memory.tid if stream.memory else stream.command.thread
-                yield ParallelTask(key, stream.text.progress_count, 0, output, thread=thread, text_is_live=stream.exact)
+                extension = _extension_of(stream.command, self._log.text.parser.session.package)
+                count = stream.text.progress_count
+                yield ParallelTask(key, count, 0, output, thread=thread, text_is_live=stream.exact, extension=extension)
 
     def _log_state(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> LogState:
         log, streams = self._log, self._commands.open
@@ -237,6 +239,13 @@ class Follower:
             verdict=verdict,
             notes=tuple(safe(note) for note in (*notes, findings.omission, *self._side_files.notes) if note),
         )
+
+
+def _extension_of(command: Command, package: Installation) -> str:
+    """The log does not say which extension a command is for, but each is unpacked in a folder of its name."""
+    folders = (command.directory or "").split("/")
+    named = [name for name in package.running_extensions if name in folders]
+    return named[0] if len(named) == 1 else command.text.strip()[:100]
 
 
 def _start_directory(location: BuildLocation) -> str | None:

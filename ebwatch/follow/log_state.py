@@ -48,6 +48,7 @@ class ParallelTask:
     modified: float | None = None
     thread: int | None = None  # of eb, that reads a command's output
     text_is_live: bool = True
+    extension: str | None = None  # or else its command
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from ebwatch.monitor.outlook_loader import OutlookLoader
 from ebwatch.monitor.plan_history import PlanHistory
 from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
+from ebwatch.monitor.stack_reader import StackReader
 from ebwatch.monitor.stall_facts import collect_stall_facts
 from ebwatch.monitor.usage_meter import UsageMeter
 from ebwatch.parsers.failures import Explained, group
@@ -49,6 +50,7 @@ class Collector:
         self._host = os.uname().nodename
         self._sampler = ProcessSampler(location, config.read_memory)
         self._activity = ActivityReader(self._sampler)
+        self._stacks = StackReader(config.read_memory)
         self._resource_reader = ResourceReader(location, config.asks_slurm)
         self._outlook = OutlookLoader(location)
         self._plan_history = PlanHistory(location)
@@ -118,6 +120,8 @@ class Collector:
         if request.stall_facts is not None:
             facts = collect_stall_facts(observation, request.stall_facts, self._sampler, self._resource_reader, table)
             observation = replace(observation, stall_facts=facts)
+        if request.stacks is not None:
+            observation = replace(observation, stacks=self._stacks.read(observation, request.stacks))
         if request.exit_traces:
             task = Task(lambda: read_exit_traces(self.location, observation.log)).start("read-exit-traces")
             observation = replace(

@@ -1,75 +1,112 @@
-"""Keep the diagnosis of a stall up to date, and decide when `--kill-stalled-after` applies."""
+"""Keep the diagnosis of each stall up to date."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ebwatch.model import Cause
+from ebwatch.base.sanitize import safe, shorten
+from ebwatch.model import Cause, Certainty, Diagnosis, Stack
 from ebwatch.monitor.observation import DetailRequest, Observation
 from ebwatch.monitor.stall_timers import StallTimer
-from ebwatch.monitor.verdict import Stall, Verdict
-from ebwatch.samples import ProcessSample, StallFacts
+from ebwatch.monitor.verdict import Stall
+from ebwatch.samples import StallFacts, ThreadStack
 from ebwatch.stall.diagnosis import diagnose
+from ebwatch.stall.stacks import group_thread_stacks
 from ebwatch.stall.stall_clock import Thresholds
 
 _DIAGNOSE_EVERY = 30.0
-_NOT_HELPED_BY_ENDING: tuple[Cause, ...] = ("unknown", "eb-lock", "disk-wait", "disk-full")
+_STRENGTH: dict[Certainty, int] = {"unclear": 0, "likely": 1, "proven": 2}
+_RESOURCE_CAUSES: tuple[Cause, ...] = ("limit", "memory", "disk-full")
 
 
 class Diagnoser:
-    """Asks for the facts of a stall when it begins, and again when the diagnosis may be out of date."""
+    """Asks for the stacks and facts of a stall when it begins, and for the facts again from time to time."""
 
     def __init__(self) -> None:
-        self._stall: Stall | None = None
+        self._stalls: dict[str, Stall] = {}  # by timer
+        self._stacks: dict[str, tuple[ThreadStack, ...]] = {}  # that were taken for a diagnosis still to come
         self._diagnosed_at = float("-inf")
-        self._last_to_end: ProcessSample | None = None
-        self._pids_to_end: set[int] = set()
 
     def diagnose(
-        self,
-        observation: Observation,
-        verdict: Verdict,
-        timer: StallTimer,
-        thresholds: Thresholds,
-        kill_after: float | None,
-    ) -> Verdict | DetailRequest:
-        """Returns the verdict with its `stall` and `process_to_end`."""
-        if verdict.state != "stalled" or observation.processes is None:
-            self._stall = None
-            return verdict
-        is_long = kill_after is not None and (verdict.silent_for or 0) >= kill_after
-        may_end = is_long and observation.log.session.package.step == "test" and verdict.activity == "idle"
-        # A process is ended only on facts that were read just now.
-        is_due = self._is_out_of_date(observation, timer) or (may_end and self._culprit_to_end(observation) is not None)
-        if observation.has_new_sample and is_due and self._diagnosed_at != observation.now:
-            if observation.stall_facts is None and not observation.is_replayed:
-                return DetailRequest(stall_facts=timer.key)
-            if observation.stall_facts is not None:
-                facts = _with_activity(observation.stall_facts, timer, observation.now, thresholds)
-                pids = tuple(process.pid for process in facts.processes)
-                self._stall = Stall(timer.key, timer.clock.stalled_at, diagnose(facts), pids)
-                self._diagnosed_at = observation.now
-                self._last_to_end = self._culprit_to_end(observation) if may_end and facts.activity == "idle" else None
-                if self._last_to_end is not None:
-                    self._pids_to_end.add(self._last_to_end.pid)
-        to_end = self._last_to_end if self._diagnosed_at == observation.now else None
-        return replace(verdict, stall=self._stall, process_to_end=to_end)
+        self, observation: Observation, stalled: Sequence[StallTimer], thresholds: Thresholds, kill_after: float | None
+    ) -> tuple[Stall, ...] | DetailRequest:
+        """The stalls that have a diagnosis, in the order of `stalled`. One is diagnosed in each poll."""
+        began = {timer.key: timer.clock.stalled_at for timer in stalled}
+        self._stalls = {key: stall for key, stall in self._stalls.items() if began.get(key) == stall.began}
+        self._stacks = {key: stacks for key, stacks in self._stacks.items() if key in began}
+        due = [timer for timer in stalled if self._is_due(observation, timer, kill_after)]
+        due.sort(key=lambda timer: timer.key in self._stalls)
+        may_diagnose = observation.has_new_sample and self._diagnosed_at != observation.now
+        if due and may_diagnose and (request := self._diagnose(observation, due[0], thresholds)):
+            return request
+        return tuple(self._stalls[timer.key] for timer in stalled if timer.key in self._stalls)
 
-    def _is_out_of_date(self, observation: Observation, timer: StallTimer) -> bool:
-        stall = self._stall
-        if stall is None or (stall.timer, stall.began) != (timer.key, timer.clock.stalled_at):
+    def _is_due(self, observation: Observation, timer: StallTimer, kill_after: float | None) -> bool:
+        stall = self._stalls.get(timer.key)
+        if stall is None or observation.now - stall.diagnosed_at >= _DIAGNOSE_EVERY:
             return True
-        return self._culprit(observation) is None or observation.now - self._diagnosed_at >= _DIAGNOSE_EVERY
+        if kill_after is not None and stall.facts.silent_for < kill_after <= timer.clock.silent_for(observation.now):
+            return True
+        return stall.diagnosis.pid is not None and not _is_alive(observation, stall.diagnosis.pid)
 
-    def _culprit(self, observation: Observation) -> ProcessSample | None:
-        living = observation.processes.living if observation.processes else []
-        return next((one for one in living if self._stall and one.pid == self._stall.diagnosis.pid), None)
+    def _diagnose(self, observation: Observation, timer: StallTimer, thresholds: Thresholds) -> DetailRequest | None:
+        earlier, answer = self._stalls.get(timer.key), observation.stacks
+        if earlier is not None and all(_is_alive(observation, one.pid) for one in earlier.facts.stacks):
+            self._stacks.setdefault(timer.key, earlier.facts.stacks)
+        elif answer is not None and answer.timer == timer.key:
+            if answer.is_pending:
+                return None
+            self._stacks[timer.key] = answer.stacks
+        elif not observation.is_replayed:
+            return DetailRequest(stacks=timer.key)
+        if observation.stall_facts is None:
+            return None if observation.is_replayed else DetailRequest(stall_facts=timer.key)
+        facts = _with_activity(observation.stall_facts, timer, observation.now, thresholds)
+        facts = replace(facts, stacks=self._stacks.pop(timer.key, ()))
+        diagnosis = diagnose(facts)
+        if earlier is not None and _still_holds(earlier, diagnosis, facts, observation):
+            diagnosis, stacks = earlier.diagnosis, earlier.stacks
+        else:
+            stacks = group_thread_stacks(sorted(facts.stacks, key=lambda one: one.pid != diagnosis.pid))
+            diagnosis = _with_test(replace(diagnosis, task=_name_of(timer), silent_for=facts.silent_for), stacks)
+        self._stalls[timer.key] = Stall(timer.key, timer.clock.stalled_at, diagnosis, observation.now, facts, stacks)
+        self._diagnosed_at = observation.now
+        return None
 
-    def _culprit_to_end(self, observation: Observation) -> ProcessSample | None:
-        culprit, root = self._culprit(observation), observation.location.root
-        if culprit is None or self._stall is None or self._stall.diagnosis.cause in _NOT_HELPED_BY_ENDING:
-            return None
-        return None if culprit.pid in self._pids_to_end or (root and culprit.pid == root.pid) else culprit
+
+def _is_alive(observation: Observation, pid: int) -> bool:
+    return observation.processes is not None and any(one.pid == pid for one in observation.processes.living)
+
+
+def _still_holds(earlier: Stall, later: Diagnosis, facts: StallFacts, observation: Observation) -> bool:
+    """While the same processes hang, only stronger evidence changes the diagnosis, and not a thread that has woken."""
+    old = earlier.diagnosis
+    if old.pid is None or not _is_alive(observation, old.pid):
+        return False
+    if _long_lived(earlier.facts) != _long_lived(facts) or later.cause in (*_RESOURCE_CAUSES, "eb-lock", "stopped"):
+        return False
+    if old.cause in (*_RESOURCE_CAUSES, "stopped", "disk-wait"):  # what it waited for may have been put right
+        return later.cause == old.cause
+    return _STRENGTH[later.certainty] <= _STRENGTH[old.certainty]
+
+
+def _long_lived(facts: StallFacts) -> set[int]:
+    """A loop may start a new `sleep` each time, and is still the same hang."""
+    return {one.pid for one in facts.processes if one.age >= facts.silent_for / 2}
+
+
+def _name_of(timer: StallTimer) -> str | None:
+    name = timer.task and (timer.task.suite or timer.task.extension)
+    return safe(name) if name else None
+
+
+def _with_test(diagnosis: Diagnosis, stacks: Sequence[Stack]) -> Diagnosis:
+    frame = stacks[0].test_frame if stacks else None
+    if frame is None:
+        return diagnosis
+    where = f", at {shorten(frame.file, 200)}:{frame.line}" if frame.file else ""
+    return replace(diagnosis, evidence=(f"The test is {frame.function}{where}.", *diagnosis.evidence))
 
 
 def _with_activity(facts: StallFacts, timer: StallTimer, now: float, thresholds: Thresholds) -> StallFacts:

@@ -10,6 +10,7 @@ from ebwatch.config.load import Config
 from ebwatch.model import Current, Notice, State
 from ebwatch.monitor.diagnoser import Diagnoser
 from ebwatch.monitor.end_detector import EndDetector
+from ebwatch.monitor.kill_policy import KillPolicy
 from ebwatch.monitor.observation import DetailRequest, Observation, ProcessState
 from ebwatch.monitor.running_tests import RunningTests
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
@@ -33,6 +34,7 @@ class Judge:
         self._timers = StallTimers()
         self._end_detector = EndDetector()
         self._diagnoser = Diagnoser()
+        self._kill_policy = KillPolicy()
         self._running_tests = RunningTests()
         self._warnings = WarningList()
         self._judged_at: float | None = None
@@ -91,13 +93,23 @@ class Judge:
         verdict = self._cannot_judge(observation) or self._by_timer(observation, timer, thresholds)
         if self._may_be_dying(observation, verdict.state):
             return Verdict("stalled", "it moves, but may only be ending", keeps_last_build=True, is_undecided=True)
-        diagnosed = self._diagnoser.diagnose(observation, verdict, timer, thresholds, config.kill_stalled_after)
-        if isinstance(diagnosed, DetailRequest):
-            return diagnosed
-        processes = observation.processes
+        processes, kill_after = observation.processes, config.kill_stalled_after
+        stalled = self._timers.stalled(observation.now) if verdict.state == "stalled" and processes else []
+        stalls = self._diagnoser.diagnose(observation, stalled, thresholds, kill_after)
+        if isinstance(stalls, DetailRequest):
+            return stalls
+        awaits_stacks = len(stalls) < len(stalled) and observation.is_alive and not observation.is_replayed
+        if awaits_stacks and not stalls:
+            reason = "it is stalled, and its stacks are being taken"
+            return Verdict(self._last_state, reason, keeps_last_build=True, is_undecided=True, awaits_stacks=True)
+        decision = self._kill_policy.decide(observation, stalls, self._timers, kill_after)
         needs_samples = any(one.clock.undecided(observation.now, thresholds) for one in self._timers.all)
         return replace(
-            diagnosed,
+            verdict,
+            stalls=stalls,
+            awaits_stacks=awaits_stacks,
+            process_to_end=decision.process_to_end,
+            warnings=(*verdict.warnings, *decision.warnings),
             is_undecided=processes is not None and (needs_samples or not processes.alive),
             stall_after=thresholds.idle,
             task=timer.task,

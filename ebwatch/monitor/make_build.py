@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ebwatch.base.sanitize import safe, shorten
+from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.follow.location import BuildLocation
 from ebwatch.model import BUG_WARNING, Build, Current, Diagnosis, Frame, Limit, Notice, Package, Progress, Source
@@ -41,7 +41,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         current = _with_test_of(test_frame, current, verdict.silent_for)
     hung_suite = current[0].suite if verdict.state == "stalled" and current and current[0].exact else None
     reruns = find_reruns([*filter(None, [hung_suite]), *findings.failed_suites], command, findings, session)
-    diagnosis = _diagnosis(observation, verdict, test_frame)
+    diagnosis = _diagnosis(observation, verdict)
     if diagnosis is not None:
         diagnosis = replace(diagnosis, advice=with_rerun(diagnosis.advice, reruns.get(hung_suite or "")))
     groups = observation.failure_groups
@@ -92,6 +92,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         stall_after=verdict.stall_after,
         activity=verdict.activity,
         diagnosis=diagnosis,
+        stalls=(diagnosis, *(one.diagnosis for one in verdict.stalls[1:])) if diagnosis else (),
         stacks=() if verdict.ended else response.stacks,
         processes=processes.listed,
         limits=_limits(observation, diagnosis),
@@ -183,16 +184,10 @@ def _end_time(observation: Observation, verdict: Verdict) -> float | None:
     return (record_time(log.session.last_time) if log.verdict else None) or log.modified
 
 
-def _diagnosis(observation: Observation, verdict: Verdict, test_frame: Frame | None) -> Diagnosis | None:
+def _diagnosis(observation: Observation, verdict: Verdict) -> Diagnosis | None:
     if verdict.state == "stalled" and observation.processes is None:
         return LOG_ALONE
-    if verdict.stall is None:
-        return None
-    diagnosis = verdict.stall.diagnosis
-    if test_frame is None:
-        return diagnosis
-    where = f"The test is {test_frame.function}, at {shorten(test_frame.file or '?', 200)}:{test_frame.line}."
-    return replace(diagnosis, evidence=(where, *diagnosis.evidence))
+    return verdict.stall.diagnosis if verdict.stall else None
 
 
 def _with_test_of(frame: Frame, current: tuple[Current, ...], silent_for: float | None) -> tuple[Current, ...]:

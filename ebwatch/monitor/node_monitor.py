@@ -70,7 +70,8 @@ class NodeMonitor:
     @property
     def has_unread_ending(self) -> bool:
         return any(
-            one.is_responding or (one.observation.has_exited and not one.build.ended) for one in self.monitors.values()
+            one.is_responding or one.verdict.awaits_stacks or (one.observation.has_exited and not one.build.ended)
+            for one in self.monitors.values()
         )
 
     @property

@@ -10,7 +10,7 @@ from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
 from ebwatch.model import FailureGroup, Job, Limit, Process
 from ebwatch.outlook.estimate import TypicalTimes
-from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts, Usage
+from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts, ThreadStack, Usage
 from ebwatch.stall.activity import FileActivity
 
 WHOLE_BUILD = ""  # the key that stands beside those of its parallel tasks
@@ -86,6 +86,15 @@ class ActivitySample:
 
 
 @dataclass(frozen=True)
+class StackAnswer:
+    """The stacks of the processes of one stall timer."""
+
+    timer: str
+    stacks: tuple[ThreadStack, ...] = ()
+    is_pending: bool = False
+
+
+@dataclass(frozen=True)
 class DetailRequest:
     """What the judge needs that is too dear to read in every poll. The keys are those of the stall timers."""
 
@@ -93,6 +102,7 @@ class DetailRequest:
     activity: tuple[str, ...] = ()
     with_past: tuple[str, ...] = ()  # of `activity`, those whose silence began before ebwatch watched
     stall_facts: str | None = None
+    stacks: str | None = None
     exit_traces: bool = False
     abandonment: bool = False
     typical_times: bool = False
@@ -125,6 +135,7 @@ class Observation:
     silences: dict[str, float] = field(default_factory=dict)  # how long each had lasted at the first look
     activity: dict[str, ActivitySample] = field(default_factory=dict)
     stall_facts: StallFacts | None = None
+    stacks: StackAnswer | None = None
     exit_traces: ExitTraces | None = None
     is_abandoned: bool | None = None
     typical_times: TypicalTimes | None = None

@@ -22,7 +22,8 @@ class PollLog:
         if not debug_log.is_on():
             return
         package = observation.log.session.package
-        summary = (verdict.state, verdict.keeps_last_build, verdict.activity, verdict.stall, package.name, package.step)
+        diagnoses = [stall.diagnosis for stall in verdict.stalls]
+        summary = (verdict.state, verdict.keeps_last_build, verdict.activity, diagnoses, package.name, package.step)
         if summary != self._last or observation.now - self._written_at >= _REPEAT_SECONDS:
             self._last, self._written_at = summary, observation.now
             for line in _lines(observation, verdict):
@@ -42,5 +43,5 @@ def _lines(observation: Observation, verdict: Verdict) -> Iterator[str]:
         names = ", ".join(f"{one.name} {one.state} {one.wait}" for one in processes.samples[:20])
         yield f"alive {processes.alive}, exit code {processes.exit_code}, ptrace {processes.may_trace}: {names}"
     yield f"{verdict.state}, because {verdict.reason}"
-    if verdict.stall is not None:
-        yield f"cause {verdict.stall.diagnosis.cause}: {verdict.stall.diagnosis.summary}"
+    for stall in verdict.stalls:
+        yield f"cause {stall.diagnosis.cause}, {stall.diagnosis.certainty}: {stall.diagnosis.summary}"

@@ -1,4 +1,4 @@
-"""What is done about a stall or a death: take stacks, save the evidence, and end a process if that was asked for."""
+"""What is done about a stall or a death: save the evidence, and take stacks or end a process if that was asked for."""
 
 from __future__ import annotations
 
@@ -13,20 +13,21 @@ from ebwatch.base.background import Task, WorkQueue
 from ebwatch.base.sanitize import safe
 from ebwatch.config.load import Config
 from ebwatch.interface import Action
-from ebwatch.model import Notice
+from ebwatch.model import Notice, Stack
 from ebwatch.monitor.make_build import make_build
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
+from ebwatch.monitor.stack_reader import STACK_SECONDS, pids_worth_a_stack
 from ebwatch.monitor.verdict import Stall, Verdict
-from ebwatch.stall.stacks import group_stacks
+from ebwatch.samples import ThreadStack
+from ebwatch.stall.stacks import group_thread_stacks
 from ebwatch.store import evidence
 from ebwatch.system import kill, stacks
 
-_PYTHON_STACK_SECONDS, _NATIVE_STACK_SECONDS = 3.0, 30.0
+_GDB_SECONDS = 30.0
 _SAVE_SECONDS = 3.0
-_LONGEST_DELAY = 8.0  # of an alert that waits for the stacks and the evidence
+_LONGEST_DELAY = 8.0  # of an alert that waits for the evidence
 _STACKS_SHOWN_SECONDS = 120.0  # of a build that is running, they soon mislead
-_MAX_STACKED = 8
 _MAX_WARNINGS = 20
 
 
@@ -38,7 +39,8 @@ class StallResponder:
         self._work, self._writes = WorkQueue("respond-to-stall"), WorkQueue("save-evidence")
         self._lock = threading.Lock()
         self.response = Response()
-        self._stall: Stall | None = None
+        self._stalls: set[tuple[str, float]] = set()  # by timer and beginning
+        self._shown: Stall | None = None  # whose stacks are shown
         self._has_ended = False
         self._stacks_asked_at = float("-inf")
         self._awaited: list[Task[None]] = []  # work that the next Build should show
@@ -47,8 +49,8 @@ class StallResponder:
     def respond(self, observation: Observation, verdict: Verdict) -> None:
         if verdict.keeps_last_build:
             return
-        stall, earlier = verdict.stall, self._stall
-        self._stall = stall
+        stall, earlier = verdict.stall, self._stalls
+        self._stalls = {(one.timer, one.began) for one in verdict.stalls}
         if verdict.ended:
             # The output that eb withheld is lost with it, unless it is saved now.
             is_cut_off = verdict.state in ("died", "cancelled") and not verdict.leftover and not verdict.is_no_build
@@ -56,12 +58,14 @@ class StallResponder:
                 self._save_soon(observation, verdict)
             self._has_ended = True
         elif stall is None:
-            if earlier is not None or observation.now - self._stacks_asked_at > _STACKS_SHOWN_SECONDS:
+            if earlier or observation.now - self._stacks_asked_at > _STACKS_SHOWN_SECONDS:
                 self._update(stacks=(), stack_problem=None)
-        elif earlier is None or (earlier.timer, earlier.began) != (stall.timer, stall.began):
-            self._stacks_asked_at = observation.now
-            self._await(lambda: self._take_stacks(observation, stall.pids[::-1], stall.diagnosis.pid, native=False))
-            self._save_soon(observation, verdict)
+        else:
+            if self._shown is None or self._shown.stacks is not stall.stacks or not earlier:
+                self._show_stacks(stall.stacks, observation)
+            self._shown = stall
+            if self._stalls - earlier:
+                self._save_soon(observation, verdict)
         if (process := verdict.process_to_end) is not None:
             self._end_soon(observation, verdict, process.pid, process.start_ticks, "--kill-stalled-after")
 
@@ -71,11 +75,14 @@ class StallResponder:
         if action.kind == "end" and action.pid is not None:
             self._end_soon(observation, verdict, action.pid, action.start_ticks, "request")
         elif action.kind in ("stacks", "native-stacks"):
-            living, native = observation.processes.living, action.kind == "native-stacks"
+            living = observation.processes.living
             chosen = [one.pid for one in living if (one.pid, one.start_ticks) == (action.pid, action.start_ticks)]
-            pids = chosen if native else [one.pid for one in reversed(living)]
             self._stacks_asked_at = observation.now
-            self._work.submit(lambda: self._take_stacks(observation, pids, next(iter(chosen), None), native))
+            if action.kind == "native-stacks":
+                self._work.submit(lambda: self._take_stacks_with_gdb(chosen, observation))
+            else:
+                pids = list(dict.fromkeys([*chosen, *pids_worth_a_stack(observation, living)]))
+                self._work.submit(lambda: self._take_stacks(pids, observation))
             self._work.submit(self._wake)
 
     def finish_writing(self, deadline: float) -> None:
@@ -136,17 +143,16 @@ class StallResponder:
             evidence=None, evidence_problem=safe(f"The evidence was not saved: {problem}. Set XDG_STATE_HOME.")
         )
 
-    def _take_stacks(self, observation: Observation, pids: Sequence[int], first: int | None, native: bool) -> None:
-        processes = observation.processes or ProcessState()
-        eb_pid = processes.root_pid if observation.location.is_eb else None
-        pythons = {one.pid for one in processes.living if "python" in one.argv[0]}
-        chosen = [pid for pid in pids if pid != eb_pid and (pid in pythons or pid == first)]
-        chosen.sort(key=lambda pid: pid != first)
-        take = stacks.native_stacks if native else stacks.python_stacks
-        deadline = time.monotonic() + (_NATIVE_STACK_SECONDS if native else _PYTHON_STACK_SECONDS)
-        allowed = chosen[:_MAX_STACKED] if native or self._config.read_memory else []
-        taken = group_stacks({pid: take(pid, deadline) for pid in allowed if time.monotonic() < deadline})
-        failed = not taken and (native or not pythons.isdisjoint(chosen))
-        self._update(
-            stacks=taken, stack_problem="No stack could be taken; `ebwatch doctor` says why." if failed else None
-        )
+    def _take_stacks(self, pids: Sequence[int], observation: Observation) -> None:
+        taken = stacks.take_stacks(pids, time.monotonic() + STACK_SECONDS) if self._config.read_memory else ()
+        self._show_stacks(group_thread_stacks(taken), observation)
+
+    def _take_stacks_with_gdb(self, pids: Sequence[int], observation: Observation) -> None:
+        deadline = time.monotonic() + _GDB_SECONDS
+        taken = [ThreadStack(pid, pid, (frames,)) for pid in pids for frames in stacks.native_stacks(pid, deadline)]
+        self._show_stacks(group_thread_stacks(taken), observation)
+
+    def _show_stacks(self, taken: tuple[Stack, ...], observation: Observation) -> None:
+        was_possible = bool(pids_worth_a_stack(observation, (observation.processes or ProcessState()).living))
+        problem = "No stack could be taken; `ebwatch doctor` says why." if was_possible and not taken else None
+        self._update(stacks=taken, stack_problem=problem)

@@ -37,10 +37,17 @@ class StallTimers:
     def all(self) -> list[StallTimer]:
         return list(self._timers.values())
 
+    def stalled(self, now: float) -> list[StallTimer]:
+        """Oldest first. One hung suite is a stall even while another prints, and explains a silence of the whole."""
+        stalled = [timer for timer in self.all if timer.state == "stalled"]
+        tasks = [timer for timer in stalled if timer.task]
+        return sorted(tasks or stalled, key=lambda timer: -timer.clock.silent_for(now))
+
     def worst(self, now: float) -> StallTimer:
-        """One hung suite is a stall even while another prints."""
-        stalled = [timer for timer in self.all if timer.task and timer.state == "stalled"]
-        return max(stalled, key=lambda timer: timer.clock.silent_for(now), default=self._timers[WHOLE_BUILD])
+        return next(iter(self.stalled(now)), self._timers[WHOLE_BUILD])
+
+    def silence_of(self, key: str, now: float) -> float:
+        return self._timers[key].clock.silent_for(now)
 
     def silent_for(self, suite: str | None, now: float) -> float:
         own = (timer for timer in reversed(self.all) if suite and timer.task and timer.task.suite == suite)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ebwatch.follow.log_state import ParallelTask
-from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, Package, RunEstimate, State
+from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, Package, RunEstimate, Stack, State
 from ebwatch.outlook.summary import Outlook
-from ebwatch.samples import ProcessSample
+from ebwatch.samples import ProcessSample, StallFacts
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,9 @@ class Stall:
     timer: str
     began: float  # with `timer`, tells one stall from the next
     diagnosis: Diagnosis
-    pids: tuple[int, ...]  # the stalled part of the build, parents first
+    diagnosed_at: float
+    facts: StallFacts
+    stacks: tuple[Stack, ...]
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,18 @@ class Verdict:
     activity: ActivityKind | None = None
     task: ParallelTask | None = None  # the stalled one of several
     current: tuple[Current, ...] = ()
-    stall: Stall | None = None
+    stalls: tuple[Stall, ...] = ()  # oldest first
+    awaits_stacks: bool = False  # for the diagnosis of a stall
     process_to_end: ProcessSample | None = None
     outlook: Outlook = field(default_factory=Outlook)
     packages: tuple[Package, ...] = ()
     run_estimate: RunEstimate | None = None
     warnings: tuple[Notice, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def stall(self) -> Stall | None:
+        return self.stalls[0] if self.stalls else None
 
     @property
     def ended(self) -> bool:

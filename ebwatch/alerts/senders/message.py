@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Callable
 
+from ebwatch.alerts.events import build_in_question
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.model import Event, PackageEvent
@@ -28,6 +29,7 @@ def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
     def fits(lines: list[str]) -> bool:
         return len(escape("\n".join(lines)).encode()) <= limit
 
+    event = replace(event, build=build_in_question(event))
     facts = [(label, safe(value, 4000)) for label, value in _facts(event) if value]
     width = _LONGEST_VALUE
     while True:
