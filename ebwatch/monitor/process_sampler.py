@@ -32,7 +32,7 @@ class ProcessSampler:
 
     def __init__(self, location: BuildLocation, read_memory: bool) -> None:
         self._location, self._read_memory = location, read_memory
-        self._tree = ProcessTree(location.root, location.directory) if location.root else None
+        self._tree = ProcessTree(location.root, location.is_eb) if location.root else None
         self._output_flow = OutputFlow(location.root.pid if location.root else 0)
         self._state: ProcessState | None = None
         self._sampled_at = 0.0

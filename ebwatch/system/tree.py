@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 
 from ebwatch.samples import ProcessSample
@@ -33,13 +34,17 @@ def make_sample(
     )
 
 
-class ProcessTree:
-    """Finds the descendants of one process, and its orphans."""
+def _prints_to(stat: Stat, pipes: set[str]) -> bool:
+    return bool(pipes) and any(procfs.link(f"/proc/{stat.pid}/fd/{fd}") in pipes for fd in (1, 2))
 
-    def __init__(self, root: Stat, temporary_directory: str | None = None) -> None:
+
+class ProcessTree:
+    """Finds the descendants of one process and, if that is eb, the orphans that print to one of its pipes."""
+
+    def __init__(self, root: Stat, is_eb: bool = False) -> None:
         self.root = root
         self.root_alive = True
-        self._temporary_directory = temporary_directory  # the TMPDIR of eb's children, by which orphans are known
+        self._is_eb = is_eb
         self._members: dict[int, int] = {root.pid: root.start_ticks}
         self._checked: set[int] = set()
         self._checked_table: dict[int, Stat] | None = None  # the table's processes when they were last checked
@@ -74,23 +79,20 @@ class ProcessTree:
         fresh = [table.known[pid] for pid in table.known.keys() - self._checked]
         self._checked.update(stat.pid for stat in fresh)
         candidates = [stat for stat in fresh if stat.start_ticks >= self.root.start_ticks and stat.pid != os.getpid()]
+        pipes = functools.cache(self._pipes_of_commands)
         for stat in sorted(candidates, key=lambda stat: (stat.start_ticks, stat.pid)):
-            if stat.pid not in self._members and (
-                self._has_member_parent(stat, table) or self._has_temporary_directory(stat)
-            ):
+            if stat.pid not in self._members and (self._has_member_parent(stat, table) or _prints_to(stat, pipes())):
                 self._members[stat.pid] = stat.start_ticks
 
     def _has_member_parent(self, stat: Stat, table: ProcessTable) -> bool:
         parent = table.known.get(stat.ppid)
         return parent is not None and self._members.get(parent.pid) == parent.start_ticks
 
-    def _has_temporary_directory(self, stat: Stat) -> bool:
-        if not (self._temporary_directory and stat.has_memory):
-            return False
-        environment = processes.environment(stat.pid)
-        if environment is None:
-            self._checked.discard(stat.pid)
-        return (environment or {}).get("TMPDIR") == self._temporary_directory
+    def _pipes_of_commands(self) -> set[str]:
+        """The environment proves nothing, since EasyBuild's debugging shell gives a user's own processes the same."""
+        links = procfs.links(self.root.pid) if self._is_eb else {}
+        standard = {links.get(fd) for fd in (0, 1, 2)}
+        return {target for target in links.values() if target.startswith("pipe:") and target not in standard}
 
     def _describe(self, stat: Stat, uptime: float) -> ProcessSample:
         details = self._details.get(stat.pid)

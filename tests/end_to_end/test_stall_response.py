@@ -1,6 +1,7 @@
 """Stacks, saved evidence, and ending the stuck process, under real EasyBuild."""
 
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -73,27 +74,62 @@ def test_unattended_ending_lets_the_build_go_on(easybuild, ebwatch):
     assert warning["build"]["silent_for"] >= 5
 
 
-@pytest.mark.parametrize(
-    ("step", "command", "cause"),
-    [
-        ("test", "touch began; sleep 600; true", "unknown"),
-        ("test", "touch began; while sleep 0.2; do :; done", "polling"),
-        ("build", "touch began; python -c 'import threading; threading.Event().wait()'", "deadlock"),
-    ],
-)
-def test_nothing_is_ended_unless_it_is_an_idle_test_with_a_known_cause(easybuild, step, command, cause):
-    build = easybuild.start(version="5", **{step: command})
+FOR_EVER = "python -c 'import threading; threading.Event().wait()'"
+BESIDE_A_POOL = "python -c 'import multiprocessing, time; pool = multiprocessing.Pool(2); time.sleep(600)'"
+
+
+def watch_for_long(build, until):
+    """On a clock that runs faster than the build's."""
     build.wait_for_file("began")
     watching = Watching(pids=[build.pid], stall_after=4, kill_stalled_after=1)
 
-    def judged_for_long():
+    def is_done():
         since = procfs.uptime()
         wait_for(lambda: procfs.uptime() > since + 0.25)  # for a loop to be seen going round
-        watching.pass_time(1)
-        return watching.build.state == "stalled" and watching.build.silent_for > 12
+        watching.pass_time(1 if watching.build.state != "stalled" else 3)
+        return until(watching.build)
 
-    wait_for(judged_for_long)
-    assert (watching.build.diagnosis.cause, watching.build.warnings, build.running) == (cause, (), True)
+    wait_for(is_done, message=lambda: f"the warning: {watching.build.warnings} {watching.build.diagnosis}")
+    return [warning.text for warning in watching.build.warnings]
+
+
+@pytest.mark.parametrize(
+    ("step", "command", "reason"),
+    [
+        ("test", "sleep 600; true", "unclear|timeout"),
+        ("test", "while sleep 0.2; do :; done", "unclear|still runs"),
+        ("test", "python -c 'import threading; threading.Event().wait(600)'; true", "unclear|timeout"),
+        ("test", f"{BESIDE_A_POOL}; true", "unclear|timeout"),
+        ("build", FOR_EVER, "only in the test step"),
+    ],
+)
+def test_what_may_go_on_by_itself_is_not_ended(easybuild, step, command, reason):
+    build = easybuild.start(version="5", **{step: f"touch began; {command}"})
+    (warning,) = watch_for_long(build, lambda found: found.warnings)
+    assert "ends no process" in warning and re.search(reason, warning) and build.running
+
+
+def test_a_process_that_waits_for_ever_is_ended_while_its_parent_polls(easybuild):
+    test = f"touch began; {FOR_EVER} & while kill -0 $! 2>/dev/null; do sleep 0.2; done"
+    build = easybuild.start(version="5", test=test)
+    assert "ebwatch ended python" in watch_for_long(build, lambda found: found.warnings)[0]
+    assert build.wait() == 0
+
+
+def test_ending_stops_when_it_has_not_helped(easybuild):
+    build = easybuild.start(version="5", test=f"touch began; exec 2>/dev/null; while :; do {FOR_EVER}; done")
+    warnings = watch_for_long(build, lambda found: any("has not helped" in one.text for one in found.warnings))
+    assert sum("ebwatch ended" in warning for warning in warnings) == 1
+
+
+def test_a_process_with_the_environment_of_the_build_is_no_part_of_it(easybuild, ebwatch):
+    build = easybuild.start(version="5", test="touch began; sleep 600")
+    build.wait_for_file("began")
+    (script,) = build.directory.glob("run-shell-cmd-output/touch-*/env.sh")
+    own = subprocess.Popen(["bash", "-c", f"source {script}; exec sleep 600"])
+    wait_for(lambda: psutil.Process(own.pid).environ().get("TMPDIR") == str(build.directory))
+    (found,) = ebwatch.status("--pid", build.pid)
+    assert len(found["processes"]) > 1 and own.pid not in [process["pid"] for process in found["processes"]]
 
 
 def test_eb_and_outsiders_are_never_ended(easybuild):

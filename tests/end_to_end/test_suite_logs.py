@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig import wait_for
 from tests.rig.users import without_ptrace
 from tests.rig.watching import positions
 
@@ -56,3 +57,20 @@ def test_a_hung_suite_stalls_while_another_prints(easybuild, ebwatch, tmp_path, 
 def test_copies_taken_in_real_hangs(ebwatch, shared_logs, run):
     (build,) = ebwatch.status(shared_logs / f"tools/pytorch-{run}/mid_hang/main.log")
     assert ("test_ebw_hang", "test_b_hang", "suite-log", True) in positions(build)
+
+
+def test_each_stuck_suite_has_its_own_diagnosis_and_alert(easybuild, ebwatch, webhook):
+    later = "import os, time\nwhile not os.path.exists('../go'):\n    print('test_talks.py::T::test_%d PASSED' % time.time_ns())\n"
+    later += "    time.sleep(0.3)\nprint('test_talks.py::T::test_piped ', end=''); os.read(os.pipe()[0], 1)"
+    test = f"cd test && python run_test.py {NAMES['2.6']}"
+    build = easybuild.start(version="5", files={**FILES, "test/test_talks.py": later}, test=test)
+    build.wait_for_file("began")
+    watcher = ebwatch.start("--pid", build.pid, "--json", "--stall-after", "4s", "--webhook", webhook.url)
+    first = watcher.wait_for_event("stalled")
+    (build.source_dir / "go").touch()
+    second = watcher.wait_for_event("stalled", count=2)
+    stalls = second["build"]["stalls"]
+    assert [(one["task"], one["cause"]) for one in stalls] == [("nn/test_hangs", "deadlock"), ("test_talks", "pipe")]
+    assert (second["build"]["diagnosis"]["pid"], second["stall"]) == (first["build"]["diagnosis"]["pid"], stalls[1])
+    assert "test_talks test_piped" in second["text"] and "Cause: pipe" in second["text"]
+    wait_for(lambda: [request.json["event"] for request in webhook.requests].count("stalled") == 2)

@@ -19,7 +19,7 @@ def sleeper():
 
 def test_stacks_that_do_not_come_hold_up_no_other_build(process_owner, tmp_path, monkeypatch):
     asked, release = threading.Event(), threading.Event()
-    monkeypatch.setattr(stacks, "python_stacks", lambda pid, deadline: asked.set() or (release.wait() and []))
+    monkeypatch.setattr(stacks, "take_stacks", lambda pids, deadline: asked.set() or (release.wait() and ()))
     log, stuck = tmp_path / "a.log", sleeper()
     log.write_text("test_a (m.T) ... ")
     watching = Watching(log, pids=[stuck.pid], stall_after=5)
