@@ -25,7 +25,7 @@ from ebwatch.remote.job_output import OutputReaders
 from ebwatch.remote.messages import AgentOptions
 from ebwatch.remote.node import Node
 from ebwatch.remote.settings import encode_settings
-from ebwatch.remote.stack import connected, stack_builds
+from ebwatch.remote.stack import JobStack, connected
 from ebwatch.slurm import commands
 from ebwatch.slurm.commands import ENDINGS, JobInfo
 
@@ -33,6 +33,7 @@ _LOGINS_PER_SECOND = 20  # a jump host's sshd drops logins that come all at once
 _PAUSED_SECONDS = 5.0
 _CLOSING_SECONDS = 1.5
 _KEPT_JOBS = 200  # that have ended
+_ENDINGS_PER_POLL = 50  # the printer and the alert channels drop events that come by the hundred
 _FOLLOW_UP_SECONDS = 10.0  # from the end of a job that others wait for to the next listing
 
 
@@ -50,6 +51,7 @@ class Cluster:
         self._hosts = [Node(host, host, functools.partial(self._connect_by_ssh, host)) for host in hosts]
         self._jobs: dict[str, SlurmJob] = {}
         self._stacks: list[list[str]] = []  # the keys of all jobs; one that stands alone is a stack of its own
+        self._job_stacks: dict[str, JobStack] = {}  # by the first of those keys
         self._dropped: set[str] = set()  # jobs that are over, and that Slurm still lists
         self._stopped_jobs: set[str] = set()
         self._had_live_build = self._awaits_listing = False
@@ -75,10 +77,12 @@ class Cluster:
         elapsed, self._polled_at = now - self._polled_at, now
         self._logins_left = min(_LOGINS_PER_SECOND // 2, self._logins_left + elapsed * _LOGINS_PER_SECOND)
         self._list_jobs_if_due(now)
+        self._output_readers.start_next()
         for node in self._hosts:
             node.poll(now, paused=elapsed > _PAUSED_SECONDS)
         for job in list(self._jobs.values()):
             job.poll(now, paused=elapsed > _PAUSED_SECONDS)
+        self._publish_endings()
         builds = [build for stack in self._stacks for build in self._builds_of(stack, now)]
         # A job's build is also seen by ssh to its node, but without what Slurm knows.
         in_jobs = {(build.host, build.pid) for build in builds if build.pid}
@@ -108,6 +112,7 @@ class Cluster:
 
     def close(self) -> None:
         self._closed = True
+        self._output_readers.close()
         connections = [node.connection for node in self._nodes() if node.connection is not None]
         for connection in connections:
             connection.close_input()
@@ -134,19 +139,25 @@ class Cluster:
         options = replace(options, settings=encode_settings(self.config))
         return AgentConnection(command.argv, command.environment, options, lambda: self.wake())
 
+    def _publish_endings(self) -> None:
+        """The ending of a job that never started must be able to say what became of the one that it needed."""
+        ready: list[SlurmJob] = []
+        for stack in self._stacks:
+            jobs = [self._jobs[key] for key in stack]
+            is_closing = any(job.is_closing for job in jobs)
+            ended = (job for job in jobs if job.state == "ended" and not job.is_over)
+            ready += [job for job in ended if not (is_closing and job.is_blocked)]
+        for job in sorted(ready, key=lambda job: job.is_blocked)[:_ENDINGS_PER_POLL]:
+            job.publish_ending()
+
     def _builds_of(self, stack: Sequence[str], now: float) -> list[Build]:
         jobs = [self._jobs[key] for key in stack]
-        # The ending of a job that never started must be able to say what became of the one that it needed.
-        is_closing = any(job.is_closing for job in jobs)
-        for job in jobs:
-            if not is_closing or not job.is_blocked:
-                job.publish_ending()
         members = [job.member(now) for job in jobs]
         stopped = {one.info.key for one in members if one.builds and all(build.ended for build in one.builds)}
         if stopped - self._stopped_jobs and any(job.state == "queued" for job in jobs):
             self._list_at = min(self._list_at, now + _FOLLOW_UP_SECONDS)
         self._stopped_jobs |= stopped
-        return stack_builds(members)
+        return self._job_stacks[stack[0]].builds(members, now)
 
     def _list_before_the_end(self, builds: Sequence[Build], now: float) -> None:
         """A watcher exits when no build is left, and a job may have come and gone since the last listing."""
@@ -193,13 +204,14 @@ class Cluster:
         self._dropped &= {info.key for info in listing if info.state in (*ENDINGS, "COMPLETING")}
         for key, info in by_key.items():
             if key not in self._jobs and key not in self._dropped:
-                read_output = self._output_readers.start
+                read_output = self._output_readers.add
                 self._jobs[key] = SlurmJob(info, now, self._connect_by_srun, read_output, self._options.once)
         self._stopped_jobs.intersection_update(self._jobs)
         self._find_stacks()
 
     def _find_stacks(self) -> None:
         self._stacks = connected({key: job.needed_keys for key, job in self._jobs.items()})
+        self._job_stacks = {stack[0]: JobStack() for stack in self._stacks}
 
     def _drop_old_stacks(self, now: float) -> None:
         """Whole, and those with a failure last: the exit status depends on them."""

@@ -42,10 +42,10 @@ class SlurmJob:
         info: JobInfo,
         now: float,
         start_agent: Callable[[JobInfo, float], AgentConnection | None],
-        read_output: Callable[[JobInfo, bool], JobOutput | None],
+        read_output: Callable[[JobInfo, bool], JobOutput],
         once: bool,
     ) -> None:
-        """Both functions return None if they are to be asked again later."""
+        """`start_agent` returns None if it is to be asked again later."""
         self.state: JobState = "queued"
         self.node = Node(f"job{info.key}", info.node or "", self._connect)
         self.needs = info.needs  # all that were ever listed
@@ -54,6 +54,7 @@ class SlurmJob:
         self._start_agent, self._read_output, self._once = start_agent, read_output, once
         self._output: JobOutput | None = None
         self._ended_builds: list[Build] | None = None
+        self._waiting_build: Build | None = None  # kept, since a thousand jobs may wait
         self._was_running = False
         self._was_waiting = info.state == "PENDING"
         self._ending = FORGOTTEN  # until Slurm gives another; it counts only once the job has ended
@@ -95,7 +96,7 @@ class SlurmJob:
             self._end(FORGOTTEN)
             return
         has_just_stopped = info.state == "COMPLETING" and (self.state == "queued" or self._info.state == "RUNNING")
-        self._listed_at = now
+        self._listed_at, self._waiting_build = now, None
         if info.state == "PENDING" and self.state in ("running", "ending"):
             self._end(REQUEUED)
         if self.state == "queued" or info.state != "PENDING":  # the rest of a requeued job's line is of its next run
@@ -139,19 +140,23 @@ class SlurmJob:
     def builds(self, now: float) -> list[Build]:
         if self._ended_builds is not None:
             return self._ended_builds
-        job = self._job(now)
         if self.state == "queued":
-            return [self._placeholder(replace(job, time_left=self._info.time_left))]
+            return [self._waiting()]
         if (self.is_closing or self.state == "ended") and not self.node.known_builds():
-            return [self._placeholder(job)] if self._was_waiting else []
-        return self._live_builds(job, now)
+            return [self._waiting()] if self._was_waiting else []
+        return self._live_builds(self._job(now), now)
+
+    def _waiting(self) -> Build:
+        if self._waiting_build is None:
+            self._waiting_build = self._placeholder(Job(self._info.id, self._info.time_left, self._info.reason))
+        return self._waiting_build
 
     def _poll_output(self) -> None:
         known = self.node.known_builds()
         needs_output = not known or self._ending != "COMPLETED" or any(one.state != "succeeded" for one in known)
         if needs_output and self._output is None:
             self._output = self._read_output(self._info, self._was_running or bool(self._info.nodes))
-        if not needs_output or (self._output is not None and self._output.is_done):
+        if self._output is None or self._output.is_done:
             self.state = "ended"
 
     def _end(self, ending: str) -> None:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import threading
+import time
+from collections import deque
 from dataclasses import replace
 
 from ebwatch.base.background import Task
@@ -43,12 +47,19 @@ class JobOutput:
         self.problem: str | None = None
         self._job, self._has_run, self._config = job, has_run, config
         self._clock = Clock()
-        self._deadline = self._clock.monotonic() + _READ_SECONDS
-        self._task = Task(self._read).start("job-output")
+        self._deadline = float("inf")
+        self._has_returned = False
 
     @property
     def is_done(self) -> bool:
-        return self._task.wait() or self._is_late()
+        return self._has_returned or self._is_late()
+
+    def read(self) -> None:
+        self._deadline = self._clock.monotonic() + _READ_SECONDS
+        try:
+            self._read()
+        finally:
+            self._has_returned = True
 
     def _is_late(self) -> bool:
         return self._clock.monotonic() >= self._deadline
@@ -102,25 +113,47 @@ class JobOutput:
                     observation = collector.add_details(observation, verdict, table)
                 return make_build(observation, verdict, Response())
             if not collector.log_reader.has_more_to_read:
-                self._task.wait(0.1)
+                time.sleep(0.1)
         return None
 
 
 class OutputReaders:
-    """Starts only a few at a time: hundreds of jobs can end between two listings."""
+    """Reads only a few at a time: hundreds of jobs can end between two listings."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._lock = threading.Lock()
+        self._waiting: deque[JobOutput] = deque()
         self._busy: list[JobOutput] = []
 
-    def start(self, job: JobInfo, has_run: bool) -> JobOutput | None:
-        """None if it is to be asked again later."""
-        self._busy = [one for one in self._busy if not one.is_done]
-        if len(self._busy) < _MOST_AT_ONCE:
-            with contextlib.suppress(RuntimeError):  # no thread is to be had
-                self._busy.append(JobOutput(job, has_run, self._config))
-                return self._busy[-1]
-        return None
+    def add(self, job: JobInfo, has_run: bool) -> JobOutput:
+        """Jobs that have run come first, since the others only follow from them."""
+        output = JobOutput(job, has_run, self._config)
+        with self._lock:
+            if has_run:
+                self._waiting.appendleft(output)
+            else:
+                self._waiting.append(output)
+        self.start_next()
+        return output
+
+    def start_next(self) -> None:
+        """A read that never returns loses its place once it is late."""
+        with self._lock, contextlib.suppress(RuntimeError):  # no thread is to be had now
+            self._busy = [one for one in self._busy if not one.is_done]
+            while self._waiting and len(self._busy) < _MOST_AT_ONCE:
+                Task(functools.partial(self._read, self._waiting[0])).start("job-output")
+                self._busy.append(self._waiting.popleft())
+
+    def close(self) -> None:
+        with self._lock:
+            self._waiting.clear()
+
+    def _read(self, output: JobOutput) -> None:
+        try:
+            output.read()
+        finally:
+            self.start_next()
 
 
 class _Ends:

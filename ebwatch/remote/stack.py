@@ -25,6 +25,9 @@ _BY_BUILD: dict[State, PackageState] = {
     "cancelled": "cancelled",
 }
 _BY_ENDING: dict[str, PackageState] = {"COMPLETED": "succeeded", "CANCELLED": "cancelled", FORGOTTEN: "unknown"}
+_OUTCOMES: dict[str | None, str] = {"failed": "failed", "cancelled": "was cancelled"}
+_OTHER_OUTCOME = "did not end as this job requires"
+_REFRESH_SECONDS_PER_JOB = 0.01  # while only the times change
 _MOST_TELLING_FIRST = ("failed", "cancelled", "blocked", "running", "unknown", "pending", "succeeded")
 
 
@@ -50,10 +53,54 @@ def connected(needs: Mapping[str, Sequence[str]]) -> list[list[str]]:
     return [[key for key in group if key in needs] for group in distinct.values()]
 
 
-def stack_builds(members: Sequence[Member]) -> list[Build]:
-    """The builds of all members, each with the whole stack."""
-    if len(members) == 1 and not members[0].needs:
-        return list(members[0].builds)
+class JobStack:
+    """Gives the builds of jobs that depend on each other, each with the whole stack."""
+
+    def __init__(self) -> None:
+        self._states: object = None
+        self._refresh_at = 0.0
+        self._name = ""
+        self._packages: tuple[Package, ...] = ()
+        self._blocked: dict[str | None, str] = {}  # by job, why it can never start
+        self._made: dict[str, tuple[Build, Build]] = {}  # by id, a job's own build and the same with the stack
+
+    def builds(self, members: Sequence[Member], now: float) -> list[Build]:
+        if len(members) == 1 and not members[0].needs:
+            return list(members[0].builds)
+        states = [
+            (one.info, one.ending, [(b.state, b.easyconfig, b.step, b.error) for b in one.builds]) for one in members
+        ]
+        if states != self._states or now >= self._refresh_at:
+            self._states, self._refresh_at = states, now + len(members) * _REFRESH_SECONDS_PER_JOB
+            self._refresh(members)
+        return [self._with_stack(build) for member in members for build in member.builds]
+
+    def _refresh(self, members: Sequence[Member]) -> None:
+        first_id = min(int(one) for member in members for one in (member.info.id, *member.needs))
+        self._name = f"stack {members[0].info.key_of(str(first_id))}"
+        self._packages, self._made = _list_packages(members), {}
+        states = {package.name: package.state for package in self._packages}
+        never_start = {member.info.id for member in members if member.info.failed_needs}
+        self._blocked = {
+            one.job: f"It needs {one.held_up_by}, which {_OUTCOMES.get(states.get(one.held_up_by), _OTHER_OUTCOME)}."
+            for one in self._packages
+            if one.job in never_start and one.held_up_by
+        }
+
+    def _with_stack(self, build: Build) -> Build:
+        made = self._made.get(build.id)
+        if made is None or made[0] is not build:
+            error = build.error
+            if build.job is not None and build.job.id in self._blocked:
+                error = f"{error or 'It can never start.'} {self._blocked[build.job.id]}"
+            # The command of one job would build its package outside Slurm, and none of those that wait for it.
+            resume = build.resume if build.builds_several else None
+            made = build, replace(build, stack=self._name, packages=self._packages, error=error, resume=resume)
+            self._made[build.id] = made
+        return made[1]
+
+
+def _list_packages(members: Sequence[Member]) -> tuple[Package, ...]:
     members = sorted(members, key=lambda member: int(member.info.id))
     own = {member.info.id: _own_packages(member) for member in members}
     names = Counter(package.name for packages in own.values() for package in packages)
@@ -65,18 +112,7 @@ def stack_builds(members: Sequence[Member]) -> list[Build]:
         needs = tuple(_main(own[need]).name for need in member.needs if need in own)
         first, *others = own[member.info.id]
         own[member.info.id] = [_held_up(replace(first, needs=needs), member, own), *others]
-    whole = tuple(package for packages in own.values() for package in packages)
-    by_name = {package.name: package for package in whole}
-    first_id = min(int(one) for member in members for one in (member.info.id, *member.needs))
-    stack = f"stack {members[0].info.key_of(str(first_id))}"
-    builds = []
-    for member in members:
-        for build in member.builds:
-            # The command of one job would build its package outside Slurm, and none of those that wait for it.
-            resume = build.resume if build.builds_several else None
-            error = _error(build, own[member.info.id][0], by_name)
-            builds.append(replace(build, stack=stack, packages=whole, error=error, resume=resume))
-    return builds
+    return tuple(package for packages in own.values() for package in packages)
 
 
 def _own_packages(member: Member) -> list[Package]:
@@ -128,12 +164,3 @@ def _held_up(package: Package, member: Member, own: Mapping[str, Sequence[Packag
     holder = _main(needed)
     package = replace(package, held_up_by=holder.held_up_by or holder.name)
     return replace(package, state="blocked", error=None) if info.failed_needs else package
-
-
-def _error(build: Build, package: Package, by_name: Mapping[str, Package]) -> str | None:
-    if package.state != "blocked" or package.held_up_by is None:
-        return build.error
-    holder = by_name.get(package.held_up_by, Package(""))
-    outcomes = {"failed": "failed", "cancelled": "was cancelled"}
-    outcome = outcomes.get(holder.state, "did not end as this job requires")
-    return f"{build.error or 'It can never start.'} It needs {package.held_up_by}, which {outcome}."

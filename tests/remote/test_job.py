@@ -2,12 +2,14 @@
 
 import pytest
 
+from ebwatch.config.load import Config
 from ebwatch.model import Build
 from ebwatch.parsers.formats.slurm import job_end
 from ebwatch.remote.hosts import node_of_job
 from ebwatch.remote.job import SlurmJob
 from ebwatch.remote.job_ending import FORGOTTEN, REQUEUED, with_ending
-from ebwatch.remote.stack import Member, connected, stack_builds
+from ebwatch.remote.job_output import JobOutput
+from ebwatch.remote.stack import JobStack, Member, connected
 from ebwatch.slurm.commands import JobInfo, parse_listing
 
 
@@ -24,7 +26,13 @@ def info(state):
     ],
 )
 def test_a_job_follows_the_listings(listed, states):
-    job = SlurmJob(info(listed[0]), 0, lambda info, linger: None, lambda info, has_run: None, once=False)
+    job = SlurmJob(
+        info(listed[0]),
+        0,
+        lambda info, linger: None,
+        lambda info, has_run: JobOutput(info, has_run, Config()),
+        once=False,
+    )
     for slurm_state, state in zip(listed, states):
         job.update(info(slurm_state), 0)
         job.poll(0, paused=False)
@@ -101,6 +109,6 @@ def test_a_chain_of_a_thousand_jobs_waits_for_its_first():
         needs = (str(number - 1),) if number > 1 else ()
         job = JobInfo(str(number), "PENDING", None, 0, None, None, "build.sh", needs=needs)
         members.append(Member(job, needs, None, [Build(job.id, easyconfig=job.name, state="pending")]))
-    packages = stack_builds(members)[-1].packages
+    packages = JobStack().builds(members, 0)[-1].packages
     assert {one.held_up_by for one in packages[1:]} == {"build.sh (job 1)"}
     assert packages[-1].needs == ("build.sh (job 999)",)

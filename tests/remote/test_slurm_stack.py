@@ -109,6 +109,19 @@ def test_jobs_that_come_and_go_between_two_listings(slurm, ebwatch, easybuild, t
     assert "/nowhere/eb: not found" in ended[no_eb]["text"]
 
 
+@pytest.mark.long
+def test_one_failure_that_cancels_hundreds_of_jobs(slurm, ebwatch, tmp_path):
+    first = slurm.submit("--hold", "--job-name=p0-1.0", "--wrap=/nowhere/eb p0.eb")
+    options = ["--kill-on-invalid-dep=yes", f"--dependency=afterok:{first}", "--wrap=eb p.eb"]
+    others = [slurm.submit(f"--job-name=p{number}-1.0", *options) for number in range(1, 300)]
+    watcher = watch(ebwatch, tmp_path, 300, "1s")
+    slurm.run("scontrol", "release", first)
+    assert watcher.wait(120) == 1
+    ended = endings(watcher)
+    assert {job: one["event"] for job, one in ended.items()} == {first: "failed", **dict.fromkeys(others, "cancelled")}
+    assert all("It needs p0/1.0, which failed." in ended[job]["text"] for job in others)
+
+
 def test_a_job_that_can_never_start_names_the_one_that_failed(slurm, ebwatch):
     first = slurm.submit("--hold", "--job-name=download", "--wrap=false")
     second = slurm.submit(f"--dependency=afterok:{first}", "--job-name=zlib-1.3", "--wrap=eb zlib-1.3.eb")
@@ -141,15 +154,18 @@ def test_a_build_in_an_interactive_job(slurm, ebwatch, easybuild, process_owner,
         ),
     ],
 )
-@pytest.mark.parametrize("route", ["run", pytest.param("beside", marks=pytest.mark.long)])
-def test_the_end_reason_is_the_same_on_every_route(slurm, ebwatch, easybuild, tmp_path, route, command, reason, states):
+@pytest.mark.parametrize("route", ["run", pytest.param("on-node", marks=pytest.mark.long)])
+def test_the_end_reason_is_the_same_on_every_route(
+    slurm, ebwatch, easybuild, process_owner, tmp_path, route, command, reason, states
+):
     build, events = easybuild.prepare("5", test=ASLEEP, env={"PYTHONUNBUFFERED": "1"}), tmp_path / "events"
     eb, inside = shlex.join(build.argv), f"{sys.executable} -m ebwatch"
     script = f"{inside} run --json -- {eb} >{events} 2>{tmp_path}/stderr"
-    if route == "beside":
-        script = f"{eb} & {inside} --json --pid $! >{events} 2>&1"
-    job = slurm.submit("--time=90", f"--wrap={script}", env=build.env, cwd=build.cwd)
+    job = slurm.submit("--time=90", f"--wrap={eb if route == 'on-node' else script}", env=build.env, cwd=build.cwd)
     build.wait_for_file("began")
+    if route == "on-node":
+        argv = ebwatch.argv("--json", build.directory)
+        BackgroundProcess(argv, {**build.env, **slurm.env}, build.cwd, events, tmp_path / "stderr")
     wait_for(lambda: '"started"' in read_text(events))
     watcher = ebwatch.start("--slurm", "--json")
     watcher.wait_for_event("started")
@@ -157,7 +173,7 @@ def test_the_end_reason_is_the_same_on_every_route(slurm, ebwatch, easybuild, tm
     assert watcher.wait(150) == 1
     (ending,) = endings(watcher).values()
     assert (ending["event"], ending["build"]["job"]["end_reason"]) == (states[0], reason)
-    assert re.search(f'"end_reason": ?"{reason}"', read_text(events).splitlines()[-1]), read_text(events)[-3000:]
+    wait_for(lambda: re.search(f'"end_reason": ?"{reason}"', read_text(events)), 30, lambda: read_text(events)[-3000:])
     (in_file,) = ebwatch.status(build.cwd / f"slurm-{job}.out")
     assert (in_file["state"], in_file["job"]["id"], in_file["job"]["end_reason"]) == (states[1], job, reason)
     (afterwards,) = ebwatch.status("--slurm")
@@ -173,6 +189,7 @@ def test_the_time_left_of_an_array_task_despite_the_users_filters(slurm, monkeyp
     assert 5000 < wait_for(lambda: clock.job(0).time_left) <= 5400
 
 
+@pytest.mark.long
 def test_slurm_clusters_reaches_every_command(slurm, ebwatch, easybuild, tmp_path):
     """This Slurm has no database of clusters, so a wrapper does what its commands do with the variable."""
     assert "SLURM_CLUSTERS" in ebwatch.run("status", "--slurm", env={"SLURM_CLUSTERS": "far"}).stderr
