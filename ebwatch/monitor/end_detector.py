@@ -75,12 +75,14 @@ class EndDetector:
 def _by_process(observation: Observation, processes: ProcessState, has_settled: bool) -> Verdict | DetailRequest | None:
     log = observation.log
     if processes.alive:  # 5.x outlives its own cancellation for as long as its command runs
-        is_cancelled = log.verdict == "cancelled" and has_settled and observation.location.is_eb
-        return Verdict("cancelled", "its log shows a signal") if is_cancelled else None
-    if not (observation.read_after_exit or observation.cannot_wait or observation.blocked_read):
+        if not (log.verdict == "cancelled" and has_settled and observation.location.is_eb):
+            return None
+    elif not (observation.read_after_exit or observation.cannot_wait or observation.blocked_read):
         return None
     if observation.exit_traces is None and not observation.is_replayed:
         return DetailRequest(exit_traces=True)
+    if processes.alive:
+        return Verdict("cancelled", "its log shows a signal")
     traces = observation.exit_traces or ExitTraces()
     in_log = log.verdict
     if not observation.read_after_exit and not log.is_installed_log:
