@@ -83,6 +83,7 @@ class Collector:
             )
         if self._has_caught_up:
             self._outlook.update(package)
+        if self._has_caught_up and (alive or log.verdict is None):
             self._plan_history.update(log)
         if processes is not None and self._has_caught_up:
             self._usage.update(processes, log, now, wall_time)

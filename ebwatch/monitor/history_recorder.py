@@ -36,9 +36,9 @@ class HistoryRecorder:
         session = _with_options_of_run(observation.log.session)
         if session.is_dry_run:
             return
-        if self._ended_before is None:  # a log without a process may be a copy from anywhere
-            copied = () if observation.processes else verdict.packages
-            self._ended_before = {one.name for one in copied if one.state in _ENDED}
+        if self._ended_before is None:
+            saw_all = observation.location.launched or verdict.ended
+            self._ended_before = set() if saw_all else {one.name for one in verdict.packages if one.state in _ENDED}
         self._note_latest(session, observation.log.findings.suites)
         for package in verdict.packages:
             if package.state in _ENDED and package.started and package.name not in self._ended_before:
@@ -83,9 +83,8 @@ class HistoryRecorder:
 
     def _store_unseen(self, session: Session, observation: Observation, verdict: Verdict) -> None:
         """eb deletes its log on success, so only the installed logs tell of the packages since the last read."""
-        unseen = [
-            one for one in verdict.packages if one.state in ("succeeded", "unknown") and one.name not in self._stored
-        ]
+        known = {*self._stored, *(self._ended_before or ())}
+        unseen = [one for one in verdict.packages if one.state in ("succeeded", "unknown") and one.name not in known]
         directory, since = software_directory(session), session.run.started
         if not unseen or directory is None or since is None:
             return

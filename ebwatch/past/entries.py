@@ -52,12 +52,12 @@ class EntryList:
     def __init__(self) -> None:
         self._by_name: dict[str, list[Entry]] = {}
 
-    def add(self, entries: Iterable[Entry], only_known: bool = False) -> None:
-        """The entries of one source, which are all different builds."""
+    def add(self, entries: Iterable[Entry], only_known: bool = False, may_repeat: bool = False) -> None:
+        """The entries of one source. They are all different builds, unless they `may_repeat`."""
         from_earlier_sources = {name: len(known) for name, known in self._by_name.items()}
         for entry in entries:
             known = self._by_name.setdefault(entry.package.name, [])
-            earlier = range(from_earlier_sources.get(entry.package.name, 0))
+            earlier = range(len(known) if may_repeat else from_earlier_sources.get(entry.package.name, 0))
             same = [
                 (abs((known[at].began or 0) - (entry.began or 0)), at) for at in earlier if _is_same(known[at], entry)
             ]
@@ -77,7 +77,8 @@ def _is_same(one: Entry, other: Entry) -> bool:
         return False
     hosts = {host.partition(".")[0] for host in (one.package.host, other.package.host) if host}
     states = {one.package.state, other.package.state} - {"unknown"}
-    contradict = len(hosts) > 1 or (len(states) > 1 and "succeeded" in states)
+    jobs = {one.package.job, other.package.job} - {None}
+    contradict = len(hosts) > 1 or len(jobs) > 1 or (len(states) > 1 and "succeeded" in states)
     return not contradict and one.began <= other.ended and other.began <= one.ended
 
 

@@ -24,6 +24,7 @@ from ebwatch.past.leftovers import build_directories, main_logs, read_runs
 from ebwatch.store import history
 
 _SILENCE_SECONDS = 30.0
+_BUSY_SHARE = 0.2
 _JOBS_SECONDS = 30 * 86400  # how far back sacct is asked by default
 _RECENT_SECONDS = 3 * 86400
 _RECENT_TIMEOUT = 2.0
@@ -38,7 +39,7 @@ class Past(NamedTuple):
 
 
 class _Source:
-    """It is waited for as long as it keeps finding entries."""
+    """It is waited for as long as it finds entries, or is busy with a huge log."""
 
     def __init__(self, name: str, read: Callable[[], Iterable[Entry]]) -> None:
         self._name = name
@@ -46,9 +47,9 @@ class _Source:
         self._task = Task(lambda: self._collect(read)).start("read-past")
 
     def entries(self, notes: list[str]) -> list[Entry]:
-        count = -1
-        while len(self._entries) > count:
-            count = len(self._entries)
+        count, cpu_seconds = -1, 0.0
+        while len(self._entries) > count or time.process_time() - cpu_seconds > _BUSY_SHARE * _SILENCE_SECONDS:
+            count, cpu_seconds = len(self._entries), time.process_time()
             if self._task.wait(_SILENCE_SECONDS):
                 try:
                     self._task.result()
@@ -76,8 +77,8 @@ def find_past(targets: Sequence[str], since: float | None, config: Config) -> Pa
     jobs = _Source("the output of Slurm's jobs", lambda: () if targets else job_entries(jobs_since, config))
 
     found, notes = EntryList(), list(places.notes)
-    if not targets:
-        _add_stored(found, stored.entries(notes))
+    if not targets:  # two watchers can store one build with different times
+        found.add(stored.entries(notes), may_repeat=True)
     for source in (runs, installed, jobs):
         found.add(source.entries(notes))
     if targets:
@@ -95,7 +96,7 @@ def recent_failures(config: Config) -> list[Package]:
         since, found = time.time() - _RECENT_SECONDS, EntryList()
         places = _usual_places(since)
         installed = InstalledLogs(places.software[0])
-        _add_stored(found, [entry_of_record(record) for record in history.load_all()])
+        found.add(map(entry_of_record, history.load_all()))
         failures = _still_failed(found, installed, since)
         found.add(_run_entries(places.runs, config))
         failures = _still_failed(found, installed, since)
@@ -164,12 +165,6 @@ def _sort_targets(targets: Sequence[str], since: float) -> _Places:
     runs = list(dict.fromkeys(runs))
     Targets(runs)  # which refuses what cannot be read
     return _Places(list(dict.fromkeys(software)), runs)
-
-
-def _add_stored(found: EntryList, entries: Sequence[Entry]) -> None:
-    """One build can be stored twice: by a watcher, and from its installed log."""
-    found.add(one for one in entries if one.package.host)
-    found.add(one for one in entries if not one.package.host)
 
 
 def _run_entries(paths: Sequence[str], config: Config) -> Iterator[Entry]:

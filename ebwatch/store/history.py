@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ebwatch.base.storage import state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
@@ -31,7 +32,7 @@ def save(record: Record) -> None:
     number = int(record.started)
     while (other := _read(f"{stem}@{number}.json")) and other.easyconfig != record.easyconfig:
         number += 1  # two versions began in the same second
-    text = to_json({"format": FORMAT_VERSION, "record": record})
+    text = to_json({"format": FORMAT_VERSION, "record": _with_measurements(record, other)})
     write_atomically(os.path.join(directory, f"{stem}@{number}.json"), text)
     entries = _entries()
     own = [name for of, name in entries if of == stem]
@@ -42,6 +43,23 @@ def save(record: Record) -> None:
     for name in {*surplus, *(name for _, name in entries[MAX_RECORDS:])}:
         with contextlib.suppress(OSError):  # another node may be pruning too
             os.unlink(os.path.join(directory, name))
+
+
+def _with_measurements(record: Record, stored: Record | None) -> Record:
+    """A watcher that came later, or only took one look, must not erase what another has measured."""
+    if stored is None or stored.package is None or record.package is None:
+        return record
+    own, other = record.package, stored.package
+    package = replace(
+        own,
+        peak_memory=max(filter(None, (own.peak_memory, other.peak_memory)), default=None),
+        cpu_seconds=max(filter(None, (own.cpu_seconds, other.cpu_seconds)), default=None),
+        disk=max(filter(None, (own.disk, other.disk)), default=own.disk),
+        job=own.job or other.job,
+    )
+    unseen = (one.unseen_seconds for one in (record, stored) if one.as_package().peak_memory)
+    suites = record.suites or stored.suites
+    return replace(record, package=package, suites=suites, unseen_seconds=min(unseen, default=0.0))
 
 
 def load(easyconfig: str) -> list[Record]:

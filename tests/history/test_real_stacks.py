@@ -2,12 +2,16 @@
 
 import json
 import os
+import shlex
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from ebwatch import model
+from ebwatch.outlook.estimate import Record
 from ebwatch.store import history
 from tests.rig.easyconfigs import Package
 
@@ -72,6 +76,31 @@ def test_each_package_is_listed_once_with_its_ending(easybuild, ebwatch, past, v
         assert (status.returncode, "c/1.0 failed lately" in status.stdout) == (0, True)
 
 
+@pytest.mark.long
+def test_keep_going_stores_each_package_with_its_own_cpu_time(easybuild, ebwatch, past):
+    burn = "sleep 1.5; python -c 'import time\nwhile time.process_time() < 3: pass'; sleep 1.5"
+    build = easybuild.prepare("5", name="bad", build=BROKEN, args=["--keep-going"])
+    others = (Package("busy", test=burn), Package("calm", test="sleep 3"), Package("short"), Package("last"))
+    build.argv += [str(one.write(build.cwd)) for one in others]
+    assert watch_eb(ebwatch, build).returncode != 0
+    packages = {one["name"].partition("/")[0]: one for one in past()}
+    states = {name: one["state"] for name, one in packages.items()}
+    assert states == {"bad": "failed", **{one.name: "succeeded" for one in others}}
+    assert packages["calm"]["cpu_seconds"] < 3 <= packages["busy"]["cpu_seconds"]
+    assert len(past(env=places(build))) == 5
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["4", "5"])
+def test_an_eb_that_was_killed_while_nobody_watched(easybuild, past, version):
+    build = easybuild.start(version, test="touch began; sleep 600")
+    build.wait_for_file("began")
+    assert past(env=places(build)) == []
+    os.kill(build.pid, signal.SIGKILL)
+    build.wait()
+    assert [(one["state"], one["step"]) for one in past(env=places(build))] == [("failed", "test")]
+
+
 @BOTH
 def test_a_run_that_succeeds_is_stored_whole_and_gives_usual_times(easybuild, ebwatch, past, version):
     options = {"name": "top", "dependencies": [Package("a", test="sleep 1"), Package("b")]}
@@ -119,7 +148,7 @@ def test_what_a_package_used_sizes_the_next_job(easybuild, ebwatch, past, tmp_pa
         options = {"files": {"work.py": WORK}, "test": f"python work.py {tmp_path}/go"}
         build = easybuild.start(version, args=[f"--buildpath={directory}", "--parallel=3"], **options)
         watcher = ebwatch.start("--json", "--pid", build.pid)
-        build.wait_for_file("big")
+        build.wait_until(lambda: list(Path(directory).rglob("big")), "the large file")
 
         def holds_it_all():
             (seen,) = ebwatch.status("--pid", build.pid)
@@ -184,3 +213,16 @@ def test_the_jobs_of_a_real_slurm(easybuild, past, slurm, sacct, version):
         packages = past(env=environment)
         assert [(one["name"], one["state"]) for one in packages] == expected
         assert ([one["job"] for one in packages], "no such type" in packages[0]["error"]) == ([second, first], True)
+
+
+@pytest.mark.long
+def test_a_real_job_with_too_little_memory_is_warned(easybuild, ebwatch, slurm):
+    earlier = model.Package("minitorch/1.0", "succeeded", seconds=60, peak_memory=900 * MIB)
+    history.save(Record(earlier.name, 1e9, True, (model.Step("test", 60),), {}, earlier))
+    build = easybuild.prepare("5", test="touch began; sleep 600")
+    job = slurm.submit("--mem=1M", "--wrap", shlex.join(build.argv), env=build.env, cwd=build.cwd)
+    build.wait_for_file("began")
+    (seen,) = ebwatch.status(build.directory)
+    assert any(
+        f"peak of 900 MiB of memory, but Slurm job {job} has only 1 MiB" in one["text"] for one in seen["warnings"]
+    )

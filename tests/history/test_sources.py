@@ -16,7 +16,8 @@ from ebwatch.model import Package, Step
 from ebwatch.outlook.estimate import Record
 from ebwatch.outlook.job_size import recent_peak, suggest
 from ebwatch.store import history
-from tests.compatibility.release import RECORDED
+from tests.compatibility.answers import unfinished_build
+from tests.compatibility.release import RECORDED, ReleasedEbwatch, extract_release
 
 SAMPLES = Path(__file__).parents[2] / "sample_logs"
 GIB = 1 << 30
@@ -84,6 +85,14 @@ def built(started, state="succeeded", unseen=0.0, name="x/1", **fields):
     return Record(name, started, state == "succeeded", (Step("build", 1),), {}, package, unseen)
 
 
+def test_the_first_release_reads_what_is_stored_now(tmp_path, process_owner):
+    history.save(built(1, name="hello/1.0", peak_memory=GIB))
+    (tmp_path / "release").mkdir()
+    released = ReleasedEbwatch(tmp_path, extract_release(tmp_path / "release"))
+    (build,) = released.status(unfinished_build(tmp_path))
+    assert build["estimate"]["basis"] == "1 earlier build of hello/1.0"
+
+
 def test_since_and_order(past):
     for name, age in (("old/1", 9), ("new/1", 2), ("long/1", 3.5)):
         history.save(built(time.time() - age * 3600, name=name))
@@ -95,6 +104,14 @@ def test_failures_do_not_push_out_the_last_success_nor_one_version_another():
         history.save(record)
     kept = {(record.easyconfig, record.started) for record in history.load("x/1")}
     assert {("x/1", 1), ("x/2", 50), ("x/1", 50)} <= kept
+
+
+def test_a_second_watcher_keeps_what_the_first_has_measured(past):
+    history.save(built(1, peak_memory=GIB, cpu_seconds=9))
+    history.save(built(1, unseen=3000, peak_memory=5))
+    history.save(built(2))
+    assert [(one["peak_memory"], one["cpu_seconds"]) for one in past()] == [(GIB, 9)]
+    assert suggest(history.load("x/1")).memory == 1.25 * GIB
 
 
 def test_suggestions_need_ground():
