@@ -19,8 +19,10 @@ from ebwatch.system.directory_size import DirectorySize, measure_directory
 from ebwatch.system.memory_use import memory_in_use
 
 T = TypeVar("T")
-_MEMORY_SHARE, _DISK_SHARE = 0.01, 0.003  # of the time, at most
-_WAIT_SECONDS = 0.05
+_MEMORY_SHARE, _DISK_SHARE = 0.01, 0.003  # of one core, in the long run
+_COST_OF_WAITING = 0.1  # it may be a file server's work, but on a busy node it is only the wait for a core
+_SAVED_SECONDS = 0.3  # of that share can be saved up, so that one slow reading causes no gap
+_WAIT_SECONDS = 0.02  # a slow poll would make the samples rarer
 _LIGHT_STEPS = (None, "fetch", "ready", "source", "extract", "patch", "prepare")
 _STEPS_WITH_FULL_DIRECTORY = ("install", "sanitycheck")
 
@@ -28,11 +30,11 @@ _STEPS_WITH_FULL_DIRECTORY = ("install", "sanitycheck")
 class _Reading(Generic[T]):
     """Read again only when the build has done something, and the more seldom the longer it takes."""
 
-    def __init__(self, thread_name: str, share: float, cost_clock: Callable[[], float]) -> None:
+    def __init__(self, thread_name: str, share: float) -> None:
         self.value: T | None = None
         self.not_before = float("-inf")
         self._call: BackgroundCall[tuple[T | None, float]] = BackgroundCall(thread_name)
-        self._share, self._cost_clock = share, cost_clock
+        self._share = share
         self._activity: object = None
 
     def update(self, read: Callable[[], T | None], activity: object, now: float) -> None:
@@ -41,11 +43,13 @@ class _Reading(Generic[T]):
                 return
             self._activity = activity
         if answer := self._call.run(lambda: self._timed(read), _WAIT_SECONDS):
-            self.value, self.not_before = answer[0], now + answer[1] / self._share
+            self.value, cost = answer
+            self.not_before = max(self.not_before, now - _SAVED_SECONDS / self._share) + cost / self._share
 
     def _timed(self, read: Callable[[], T | None]) -> tuple[T | None, float]:
-        began = self._cost_clock()
-        return read(), self._cost_clock() - began
+        cpu_before, began = time.thread_time(), time.monotonic()
+        value = read()
+        return value, max(time.thread_time() - cpu_before, (time.monotonic() - began) * _COST_OF_WAITING)
 
 
 class _CpuCounter:
@@ -73,9 +77,8 @@ class _PackageMeter:
         self.usage = Usage(unseen_seconds=unseen_seconds)
         self._cpu_before = cpu_before
         self._step: str | None = None
-        self._memory: _Reading[int] = _Reading("read-memory-use", _MEMORY_SHARE, time.thread_time)
-        # The time that it waits is the file server's work.
-        self._disk: _Reading[DirectorySize] = _Reading("read-directory-size", _DISK_SHARE, time.monotonic)
+        self._memory: _Reading[int] = _Reading("read-memory-use", _MEMORY_SHARE)
+        self._disk: _Reading[DirectorySize] = _Reading("read-directory-size", _DISK_SHARE)
 
     def count_cpu(self, total: float) -> None:
         if self._cpu_before is not None:
@@ -87,7 +90,7 @@ class _PackageMeter:
         work = [(one.pid, one.rss, one.reaped_cpu_seconds, one.cpu_seconds) for one in living if one.pid != root]
         activity = (package.step, work, [(one.rss >> 20, one.reaped_cpu_seconds) for one in living if one.pid == root])
         if package.step != self._step and package.step in _STEPS_WITH_FULL_DIRECTORY:
-            self._disk.not_before = now
+            self._disk.not_before = min(self._disk.not_before, now)
         self._step = package.step
         if (path := package.build_directory) and os.path.isabs(path) and "\0" not in path:
             self._disk.update(lambda: measure_directory(path, root, prefix), activity, now)

@@ -11,8 +11,13 @@ from pathlib import Path
 import pytest
 
 from ebwatch import model
+from ebwatch.config.load import Config
+from ebwatch.discovery.finder import Finder
+from ebwatch.discovery.targets import Targets
+from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.outlook.estimate import Record
 from ebwatch.store import history
+from tests.rig import wait_for
 from tests.rig.easyconfigs import Package
 
 BOTH = pytest.mark.parametrize("version", [pytest.param("4", marks=pytest.mark.long), "5"])
@@ -147,19 +152,20 @@ def test_what_a_package_used_sizes_the_next_job(easybuild, ebwatch, past, tmp_pa
     with tempfile.TemporaryDirectory(dir="/dev/shm" if in_memory else "/var/tmp") as directory:
         options = {"files": {"work.py": WORK}, "test": f"python work.py {tmp_path}/go"}
         build = easybuild.start(version, args=[f"--buildpath={directory}", "--parallel=3"], **options)
-        watcher = ebwatch.start("--json", "--pid", build.pid)
-        build.wait_until(lambda: list(Path(directory).rglob("big")), "the large file")
+        build.wait_for_step("test")
+        watcher, held = NodeMonitor(Finder(Targets([]), [build.pid]), Config()), 300 if in_memory else 200
 
-        def holds_it_all():
-            (seen,) = ebwatch.status("--pid", build.pid)
-            return sum(one["rss"] > 200 * MIB for one in seen["processes"]) == 4
+        def has_seen_it_all():
+            seen = watcher.poll(sample_now=True).builds[0]
+            peak = max((one.peak_memory or 0 for one in seen.packages), default=0)
+            return sum(one.rss > 200 * MIB for one in seen.processes) == 4 and peak > held * MIB
 
-        for _ in range(3):  # each look takes the watcher's time for a sample
-            watcher.wait_until(holds_it_all, "four large processes")
+        for _ in range(5):  # further samples must not count the shared pages again
+            build.wait_until(has_seen_it_all, "four large processes")
         (tmp_path / "go").touch()
-        assert watcher.wait() == 0
+        wait_for(lambda: watcher.poll().builds[0].state == "succeeded", 60, "the success")
+        watcher.close()
     (package,) = past(build.prefix)
-    held = 300 if in_memory else 200
     assert held * MIB < package["peak_memory"] < (held + 95) * MIB  # the rest is eb's own
     assert 100 * MIB <= package["disk"] < 102 * MIB
     assert (package["cores"], 2 < package["cpu_seconds"] < 12) == (3, True)
