@@ -5,7 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ebwatch.base.units import duration, size
-from ebwatch.model import Allowance, Build, Current, Estimate, Limit, Package, Progress, Step, Suite, Tests
+from ebwatch.model import (
+    Allowance,
+    Build,
+    Current,
+    Diagnosis,
+    Estimate,
+    Limit,
+    Link,
+    Package,
+    Progress,
+    Step,
+    Suite,
+    Tests,
+)
 from ebwatch.render.packages import names, tally
 
 BYTE_LIMITS = ("memlock", "stack", "core", "as", "data", "fsize", "memory")
@@ -111,3 +124,20 @@ def package_sentence(package: Package, build: Build) -> str:
     if blocked := [one for one in build.packages if one.held_up_by == package.name]:
         return f"{text.removesuffix('.')}. That blocks {names(blocked)}."
     return text
+
+
+def waiting(link: Link) -> str:
+    return link.what if link.rank is None or f"rank {link.rank}" in link.what else f"rank {link.rank}: {link.what}"
+
+
+def chain_lines(diagnosis: Diagnosis) -> list[str]:
+    lines = []
+    for link in diagnosis.chain:
+        thread = "" if link.tid in (None, link.pid) else f", thread {link.tid}"
+        lines.append(f"pid {link.pid}{thread}: {waiting(link)}")
+    return lines
+
+
+def cause(diagnosis: Diagnosis) -> str:
+    """Such as `deadlock (proven) in test_nn`."""
+    return f"{diagnosis.cause} ({diagnosis.certainty}){f' in {diagnosis.task}' if diagnosis.task else ''}"

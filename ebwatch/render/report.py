@@ -53,9 +53,9 @@ class _Report:
         yield f"## {_code(build.title)}: {build.state}"
         yield "\n".join(f"- **{label}:** {_code(value)}" for label, value in self._facts() if value)
         yield from self._section("Error", [build.error or "", *build.advice], width=1000)
-        if build.diagnosis is not None:
-            found = build.diagnosis
-            lines = [f"{found.cause}: {found.summary}", *found.evidence, *found.advice]
+        for found in filter(None, (build.diagnosis, *build.stalls[1:5])):
+            lines = [f"{phrases.cause(found)}: {found.summary}", *found.evidence, *found.advice]
+            lines += phrases.chain_lines(found)
             yield from self._section("Diagnosis", lines, width=3 * self._width)
         yield from self._section("Warnings", [*(one.text for one in build.warnings), *build.notes], width=500)
         if len(build.packages) > 1:

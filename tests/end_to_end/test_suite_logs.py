@@ -60,7 +60,8 @@ def test_copies_taken_in_real_hangs(ebwatch, shared_logs, run):
 
 
 def test_each_stuck_suite_has_its_own_diagnosis_and_alert(easybuild, ebwatch, webhook):
-    later = "import os, time\nwhile not os.path.exists('../go'):\n    print('test_talks.py::T::test_%d PASSED' % time.time_ns())\n"
+    later = "import os, time\nwhile not os.path.exists('../go'):\n"
+    later += "    print('test_talks.py::T::test_%d PASSED' % time.time_ns())\n"
     later += "    time.sleep(0.3)\nprint('test_talks.py::T::test_piped ', end=''); os.read(os.pipe()[0], 1)"
     test = f"cd test && python run_test.py {NAMES['2.6']}"
     build = easybuild.start(version="5", files={**FILES, "test/test_talks.py": later}, test=test)

@@ -23,6 +23,7 @@ from ebwatch.model import (
     Frame,
     Job,
     Limit,
+    Link,
     Notice,
     Package,
     Process,
@@ -135,6 +136,8 @@ STALLED = replace(
         "test_tensorexpr.py is deadlocked: all 65 of its threads wait on locks.",
         ("No CPU time and no I/O in 18m 2s.", "65 threads sleep in futex, none with a timeout.", "eb waits on it."),
         ("See where it hangs: py-spy dump --pid 58817", "Let the build go on without this suite: kill 58817"),
+        "proven",
+        (Link(52002, 52002, None, 58817, "waits for its child"), Link(58817, 58817, what="waits for its own mutex")),
     ),
     warnings=(Notice("disk", "/tmp has only 1.2 GiB left"),),
     stacks=(

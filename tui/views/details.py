@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ebwatch.model import Build
+from ebwatch.render.phrases import cause, chain_lines
 from ebwatch.tui.labels import ADVICE, BULLET
 from ebwatch.tui.toolkit.lines import Line, Span, wrap, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
@@ -19,9 +20,10 @@ class Details(Listing[tuple[Build, WarningsAndNotes]]):
     def rows(self, data: tuple[Build, WarningsAndNotes], width: int) -> list[Row]:
         build, notices = data
         lines: list[Line] = []
-        if found := build.diagnosis:
+        for found in filter(None, (build.diagnosis, *build.stalls[1:])):
             culprit = "" if found.pid is None else f", pid {found.pid}"
-            lines += section(f"Cause: {found.cause}{culprit}", wrap(found.summary, width, "bold"))
+            lines += section(f"Cause: {cause(found)}{culprit}", wrap(found.summary, width, "bold"))
+            lines += section("Who waits for what", wrap_all(chain_lines(found), width, "text", Span("↓ ", "warning")))
             lines += section("Evidence", wrap_all(found.evidence, width, "text", BULLET))
             lines += section("What to do", wrap_all(found.advice, width, "text", ADVICE))
         if build.error:

@@ -11,8 +11,9 @@ from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
 from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, wrap
 from ebwatch.tui.views.listing import Listing, Row, footer_of
+from ebwatch.tui.waits import waits_of
 from ebwatch.tui.widgets.key_hints import Hint
-from ebwatch.tui.widgets.process_tree import short_command, tree_guides
+from ebwatch.tui.widgets.process_tree import command_and_wait, tree_guides
 
 _WIDE = 100
 
@@ -41,7 +42,7 @@ class Processes(Listing[Build]):
     HEADING = "Processes"
     EMPTY = "No process of this build can be seen. It has ended, or runs on another host or as another user."
     HINTS = (Hint("enter", "fold"), Hint("y", "stack"), Hint("g", "gdb"), Hint("x", "end"))
-    READS = ("processes", "diagnosis")
+    READS = ("processes", "diagnosis", "stalls")
 
     _folded: frozenset[Hashable] = frozenset()
     _visible: Sequence[Process] = ()
@@ -60,6 +61,7 @@ class Processes(Listing[Build]):
         processes = data.processes
         self._totals = subtree_totals(processes)
         self._culprit = data.diagnosis.pid if data.diagnosis else None
+        self._waits = waits_of(data)
         self._pid_width = max((len(str(one.pid)) for one in processes), default=0)
         if self._selected_key is None:
             self._selected_key = next((_identity(one) for one in processes if one.pid == self._culprit), None)
@@ -81,10 +83,12 @@ class Processes(Listing[Build]):
     def footer(self, width: int) -> list[Line]:
         process = self._visible[self._cursor]
         facts = [f"pid {process.pid}", plural(process.threads, "thread"), f"age {duration(process.age)}"]
-        if process.wait:
-            facts.append(f"waits on {process.wait}")
-        if process.pid == self._culprit:
+        if process.pid in self._waits.culprits:
             facts.append("at fault")
+        if wait := self._waits.by_pid.get(process.pid):
+            facts.append(wait)
+        elif process.wait:
+            facts.append(f"waits on {process.wait}")
         command = wrap(process.cmdline, width, "text", Span("$ ", "accent"))
         return footer_of([[Span(" · ".join(facts), "muted")], *command], width, 3)
 
@@ -102,14 +106,14 @@ class Processes(Listing[Build]):
         values = (str(process.pid), process.state, *own, *sums, str(process.threads), duration(process.age))
         fold_mark = f"▸ (+{total.processes - 1}) " if is_folded else "▾ "
         line = [
-            Span("▶ " if process.pid == self._culprit else "  "),
+            self._waits.mark(process.pid),
             Span(self._numbers(values, width)),
             *fit([Span(process.wait or "", "muted")], width // 8),
             Span(" " + guide[-(width // 10) * 2 :], "muted"),
             Span(fold_mark if is_parent else "", "accent"),
-            Span(short_command(process.cmdline)),
+            *command_and_wait(process, self._waits, width),
         ]
-        return restyled(line, "bad bold") if process.pid == self._culprit else line
+        return restyled(line, "bad bold") if process.pid in self._waits.culprits else line
 
 
 def _identity(process: Process) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Optional
 
 from ebwatch.base.units import plural
@@ -27,7 +28,7 @@ class Stacks(Listing[_Data]):
         problems = [source.detail for source in sources if source.name == "stack" and not source.available]
         lines = wrap_all([] if stacks else problems, width, "warning", Span("▲ ", "warning"))
         if stacks and pid is not None and not any(pid in stack.pids for stack in stacks):
-            lines.append([Span(f"There is no stack of pid {pid}. For a process that is not Python, press g.", "muted")])
+            lines.append([Span(f"There is no stack of pid {pid}. Press y to take it, or g to try gdb.", "muted")])
         for stack in sorted(stacks, key=lambda stack: pid not in stack.pids):
             lines.append([Span(f"{plural(stack.threads, 'thread')} in pid {', '.join(map(str, stack.pids))}", "bold")])
             if stack.test_frame is not None and stack.test_frame not in stack.frames[:_VISIBLE_FRAMES]:
@@ -38,5 +39,6 @@ class Stacks(Listing[_Data]):
 
 def _frame(frame: Frame, is_test: bool) -> Line:
     place = "/".join((frame.file or "").split("/")[-3:]) + (f":{frame.line}" if frame.line else "")
+    place = place or os.path.basename(frame.library or "")
     name = Span(f"{'▶' if is_test else ' '} {frame.function}", "accent bold" if is_test else "text")
     return [name, Span(f"  {place}", "muted")]

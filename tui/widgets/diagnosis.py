@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from ebwatch.model import Build
+from ebwatch.render.phrases import cause
 from ebwatch.tui.labels import ADVICE, BULLET
 from ebwatch.tui.toolkit.lines import DOT, Line, Span, first_rows, wrap
 from ebwatch.tui.widgets.error import ProblemPanel
@@ -13,14 +14,16 @@ from ebwatch.tui.widgets.error import ProblemPanel
 class DiagnosisPanel(ProblemPanel):
     """The summary, and as much evidence and advice as fits."""
 
-    READS = ("diagnosis",)
+    READS = ("diagnosis", "stalls")
 
     def heading(self, data: Build) -> Line:
         line = [Span("Diagnosis", "bad bold")]
         if diagnosis := data.diagnosis:
-            line += [DOT, Span(diagnosis.cause, "bold")]
+            line += [DOT, Span(cause(diagnosis), "bold")]
             if diagnosis.pid is not None:
                 line += [DOT, Span(f"pid {diagnosis.pid}")]
+        if len(data.stalls) > 1:
+            line += [DOT, Span(f"{len(data.stalls) - 1} more stuck: press d", "warning")]
         return line
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:

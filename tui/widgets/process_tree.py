@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from os.path import basename
 
+from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build, Process
 from ebwatch.tui.labels import short_size
 from ebwatch.tui.toolkit.lines import Line, Span, fit, restyled, window
 from ebwatch.tui.toolkit.panel import Panel
+from ebwatch.tui.waits import Waits, waits_of
 
 _TITLES = ("PID", "S", "CPU", "MEM", "THR", "AGE")
 # Wide enough for the usual values, so that the columns keep still.
@@ -22,7 +24,7 @@ class ProcessTree(Panel[Build]):
     """The part of the tree around the process that matters most."""
 
     HEADING = "Processes"
-    READS = ("processes", "diagnosis")
+    READS = ("processes", "diagnosis", "stalls")
 
     def caption(self, data: Build, width: int, height: int) -> Line:
         processes = data.processes
@@ -38,7 +40,7 @@ class ProcessTree(Panel[Build]):
         if not processes:
             return [[Span("No process of this build can be seen.", "muted")]]
         culprit = data.diagnosis.pid if data.diagnosis else None
-        guides = tree_guides(processes)
+        guides, waits = tree_guides(processes), waits_of(data)
         # Without a culprit, the deepest process is the best guess at where the work is done.
         anchor = max(range(len(processes)), key=lambda index: (processes[index].pid == culprit, len(guides[index])))
         indices = window(len(processes), max(1, height - 1), anchor)
@@ -55,13 +57,13 @@ class ProcessTree(Panel[Build]):
         for index, values in zip(indices, cells):
             process = processes[index]
             row = [
-                Span("▶ " if process.pid == culprit else "  "),
+                waits.mark(process.pid),
                 Span(numbers(values)),
                 *fit([Span(process.wait or "", "muted")], wait_width),
                 Span(gap + guides[index][shared_indent:][-(width // 8) * _GUIDE :], "muted"),
-                Span(short_command(process.cmdline)),
+                *command_and_wait(process, waits, width),
             ]
-            rows.append(restyled(fit(row, width), "bad bold raised") if process.pid == culprit else row)
+            rows.append(restyled(fit(row, width), "bad bold raised") if process.pid in waits.culprits else row)
         return rows
 
 
@@ -82,6 +84,11 @@ def tree_guides(processes: Sequence[Process]) -> list[str]:
 def _cells(process: Process) -> tuple[str, ...]:
     cpu = "-" if process.cpu is None else f"{process.cpu:.0f}%"
     return str(process.pid), process.state, cpu, short_size(process.rss), str(process.threads), duration(process.age)
+
+
+def command_and_wait(process: Process, waits: Waits, width: int) -> Line:
+    command, remark = short_command(process.cmdline), waits.remark(process.pid)
+    return [Span(shorten(command, width // 4)), *remark] if remark and width >= _WIDE else [Span(command)]
 
 
 def short_command(cmdline: str) -> str:
