@@ -67,7 +67,7 @@ def _call_name(frames: Sequence[Frame], has_caller: bool) -> str | None:
     for library, in_library in itertools.groupby(frames, key=lambda frame: frame.library):
         if library is None:
             return next(in_library).function
-        names = [plain_name(frame) for frame in in_library if not is_interpreter(frame)]
+        names = [plain_name(frame) for frame in in_library if not is_interpreter(frame) and library != "[vdso]"]
         if calls := [name for name in names if name not in _NO_CALLS]:
             return calls[-1]
     return None
@@ -103,7 +103,9 @@ def _typical_frames(stack: ThreadStack) -> tuple[Frame, ...]:
         if len({(frame.function, frame.library) for frame in frames}) > 1:
             break
         shared.append(frames[0])
-    return tuple(reversed(shared))
+    # Ranks that spin in one call are at different depths within it.
+    end = next((index + 1 for index, frame in enumerate(shared) if _is_mpi_call(frame)), None)
+    return tuple(reversed(shared[:end] if len(stack.samples) > 1 else shared))
 
 
 def group_stacks(threads_by_pid: Mapping[int, Sequence[tuple[Frame, ...]]]) -> tuple[Stack, ...]:

@@ -31,22 +31,37 @@ def candidates(space: AddressSpace, pc: int, stack_pointer: int, memory: bytes) 
     prologue, rule = _find_prologue(file, address), file.rule(address)
     if prologue is None or rule is None:
         return
-    expected = _pushed(rule) + _reserved(file.read(prologue, min(_LONGEST_PROLOGUE, address - prologue)))
-    expected += -(stack_pointer + expected) % 16  # the ABI aligns frames
+    pushed = _pushed(rule)
+    least = pushed + -(stack_pointer + pushed) % 16  # the ABI aligns frames
+    size = pushed + _reserved(file.read(prologue, min(_LONGEST_PROLOGUE, address - prologue)))
+    size += -(stack_pointer + size) % 16
+    callers = {
+        offset: caller
+        for offset in range(least, len(memory) - 15, 16)
+        if (caller := space.locate(struct.unpack_from("Q", memory, offset + 8)[0]))
+    }
+    if size in callers and _is_return_address(*callers[size]):
+        yield stack_pointer + size
+    # The frame has grown, as by `alloca`, over what finished calls left. Only a call of this very function will do.
     function = file.function(address)
     starts = [function[1]] if function else [prologue - 1, prologue - 5]  # before push %rbp, and before endbr64
-    for offset in range(expected, len(memory) - 15, 16):
-        caller = space.locate(struct.unpack_from("Q", memory, offset + 8)[0])
-        if caller is None:
-            continue
-        before = caller[0].read(caller[1] - 7, 7)
-        is_direct = len(before) == 7 and before[2] == _DIRECT_CALL
-        if offset == expected:
-            if is_direct or _INDIRECT_CALL.search(before):
-                yield stack_pointer + offset
-        # The frame has grown, as by `alloca`, over what finished calls left. Only a call of this function will do.
-        elif is_direct and caller[0] is file and caller[1] + struct.unpack("<3xi", before)[0] in starts:
+    for offset, caller in callers.items():
+        if offset != size and caller[0] is file and _direct_callee(*caller) in starts:
             yield stack_pointer + offset
+
+
+def _direct_callee(file: CodeFile, return_address: int) -> int | None:
+    call = file.read(return_address - 5, 5)
+    if len(call) == 5 and call[0] == _DIRECT_CALL:
+        return return_address + int.from_bytes(call[1:], "little", signed=True)
+    return None
+
+
+def _is_return_address(file: CodeFile, address: int) -> bool:
+    if _direct_callee(file, address) is not None or _INDIRECT_CALL.search(file.read(address - 7, 7)):
+        return True
+    rule = file.rule(address)
+    return rule is not None and rule.is_signal_frame
 
 
 def _find_prologue(file: CodeFile, address: int) -> int | None:

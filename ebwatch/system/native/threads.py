@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import pickle
+import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +21,8 @@ from ebwatch.system.native import capture, goroutines, perf
 from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, Owner, ProcessCopy, Symbol
 from ebwatch.system.native.programs import demangle, output_of
 
-_LONGEST_COPY_SECONDS, _LONGEST_SAMPLING_SECONDS, _DEMANGLING_SECONDS = 1.0, 1.5, 0.3
+_LONGEST_COPY_SECONDS, _LONGEST_SAMPLING_SECONDS = 1.0, 1.5
+_COMPILERS_SUFFIX = re.compile(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
 _START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
 # Reading the memory of a process can block while it waits for a dead mount. That may cost one thread, not one a call.
 _blocked_copies: dict[int, Task[ProcessCopy]] = {}
@@ -44,7 +46,7 @@ def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, bu
     sampled = perf.sample([tid for (_, tid), taken in copies.items() if busy or not taken], sampling_deadline)
     for (_, tid), taken in copies.items():
         taken[:] = sampled.get(tid, taken)
-    symbols = dict(_unwind(processes, max(deadline - _DEMANGLING_SECONDS, _share_of(deadline, 0.8))))
+    symbols = dict(_unwind(processes, _share_of(deadline, 0.85)))
     distinct = {symbol for samples in symbols.values() for sample in samples for symbol in sample}
     names = demangle((symbol[0] for symbol in distinct), deadline)
     frames = {symbol: _frame(symbol, names) for symbol in distinct}
@@ -64,7 +66,8 @@ def _share_of(deadline: float, share: float) -> float:
 
 def _frame(symbol: Symbol, names: Mapping[str, str]) -> Frame:
     function, file, line, library = symbol
-    return Frame(safe(names.get(function, function), 200), file and safe(file, 300), line, safe(library, 100))
+    name = _COMPILERS_SUFFIX.sub(r"\1", names.get(function, function))
+    return Frame(safe(name, 200), file and safe(file, 300), line, safe(library, 100))
 
 
 def _copy_processes(

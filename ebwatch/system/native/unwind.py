@@ -51,7 +51,10 @@ class Unwinder:
         return int(struct.unpack_from("Q", self._copy.memory, address - self._base)[0])
 
     def _caller(self, rule: Rule, registers: dict[int, int]) -> dict[int, int]:
-        frame_address = evaluate(rule.frame_address, registers, self._read_word)
+        # The rule for a jump into a library uses the program counter, by the number of the return address.
+        frame_address = evaluate(
+            rule.frame_address, {rule.return_register: registers[PC], **registers}, self._read_word
+        )
         caller = {one: registers[one] for one in self._architecture.preserved if one in registers}
         for register, expression in rule.saved.items():
             caller.pop(register, None)
