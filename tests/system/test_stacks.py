@@ -214,6 +214,7 @@ def test_processes_that_have_gone_and_a_deadline_that_has_passed_give_nothing(bu
     assert take_stacks([start(build(), "compute").pid], time.monotonic() - 1) == ()
 
 
+@pytest.mark.long
 def test_memory_that_cannot_be_read_costs_one_process_and_one_thread(build, start, monkeypatch):
     blocked, other = (asleep(start(build(), "load_plugin")) for _ in range(2))
     release, reads, read = threading.Event(), [], capture.read_memory

@@ -21,7 +21,8 @@ from ebwatch.system.native import capture, goroutines, perf
 from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, Owner, ProcessCopy, Symbol
 from ebwatch.system.native.programs import demangle, output_of
 
-_LONGEST_COPY_SECONDS, _LONGEST_SAMPLING_SECONDS = 1.0, 1.5
+_HEAD_START_SECONDS = 0.2  # of one process's copy, before the next is started beside it
+_LONGEST_SAMPLING_SECONDS = 1.5
 _COMPILERS_SUFFIX = re.compile(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
 _START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
 # Reading the memory of a process can block while it waits for a dead mount. That may cost one thread, not one a call.
@@ -40,7 +41,7 @@ def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, bu
     """Threads that are said to be `busy` are sampled even if they sleep at this moment. Others come with goroutines."""
     if MACHINE not in ARCHITECTURES:
         return {}
-    processes = list(_copy_processes(tids_by_pid, not busy, _share_of(deadline, 0.3)))
+    processes = list(_copy_processes(tids_by_pid, not busy, _share_of(deadline, 0.4)))
     copies = {(process.pid, tid): taken for process in processes for tid, taken in process.threads.items()}
     sampling_deadline = min(_share_of(deadline, 0.4), time.monotonic() + _LONGEST_SAMPLING_SECONDS)
     sampled = perf.sample([tid for (_, tid), taken in copies.items() if busy or not taken], sampling_deadline)
@@ -76,24 +77,28 @@ def _copy_processes(
     for pid, earlier in list(_blocked_copies.items()):
         if earlier.wait():
             _blocked_copies.pop(pid, None)
+    tasks, last_start = {}, _share_of(deadline, 0.8)
     for pid, tids in tids_by_pid.items():
-        if pid in _blocked_copies or time.monotonic() >= deadline:
-            continue
-        task = Task(functools.partial(_copy_process, pid, tids, with_goroutines)).start("copy-stacks")
-        if task.wait(min(_LONGEST_COPY_SECONDS, deadline - time.monotonic())):
+        if pid not in _blocked_copies and time.monotonic() < last_start:
+            copy = functools.partial(_copy_process, pid, tids, with_goroutines, last_start)
+            tasks[pid] = Task(copy).start("copy-stacks")
+            tasks[pid].wait(min(_HEAD_START_SECONDS, (last_start - time.monotonic()) / 4))
+    for pid, task in tasks.items():
+        if task.wait(deadline - time.monotonic()):
             yield task.result()
         else:
             _blocked_copies[pid] = task
 
 
-def _copy_process(pid: int, tids: Sequence[int], with_goroutines: bool) -> ProcessCopy:
-    living = [tid for tid in tids if capture.is_alive(pid, tid)]
-    if not living or not (mappings := capture.code_mappings(pid, living[0])):
+def _copy_process(pid: int, tids: Sequence[int], with_goroutines: bool, deadline: float) -> ProcessCopy:
+    living = next((tid for tid in tids if capture.is_alive(pid, tid)), None)
+    if living is None or not (mappings := capture.code_mappings(pid, living)):
         return ProcessCopy(pid, (), pid, {})
-    copies = {tid: capture.copy_sleeping(pid, tid) for tid in living}
-    if with_goroutines:
+    in_time = (tid for tid in tids if time.monotonic() < deadline and capture.is_alive(pid, tid))
+    copies = {tid: capture.copy_sleeping(pid, tid) for tid in in_time}
+    if with_goroutines and time.monotonic() < deadline:
         copies.update({-number: copy for number, copy in enumerate(goroutines.copy_waiting(pid), 1)})
-    return ProcessCopy(pid, mappings, living[0], {tid: [copy] if copy else [] for tid, copy in copies.items()})
+    return ProcessCopy(pid, mappings, living, {tid: [copy] if copy else [] for tid, copy in copies.items()})
 
 
 def _unwind(processes: Sequence[ProcessCopy], deadline: float) -> Iterator[tuple[Thread, list[list[Symbol]]]]:
