@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import signal
 import threading
 
@@ -15,6 +16,7 @@ from ebwatch.interface import Update
 from ebwatch.model import Snapshot
 from ebwatch.monitor.source import SnapshotSource
 from ebwatch.service.loop import Service
+from ebwatch.system.slurm_client import job_of
 from ebwatch.themes import ThemeSpec, load_theme
 
 _LAST_LINES_SECONDS = 1.0
@@ -44,7 +46,8 @@ def _watch_headless(service: Service, arguments: argparse.Namespace, errors: Pri
     event_printer = EventPrinter(service, arguments, output, errors)
     service.start()
     signalled = _wait_for_event_or_signal(event_printer.done)
-    service.stop()
+    # Slurm signals all of a job's processes at once, so the build is about to end too.
+    service.stop(expects_ending=signalled and job_of(os.environ) is not None)
     for printer in (output, errors):
         printer.close(timeout=_LAST_LINES_SECONDS if signalled else None)
 

@@ -15,6 +15,9 @@ from ebwatch.base.background import BackgroundCall
 from ebwatch.base.clock import Clock
 from ebwatch.base.errors import UsageError
 from ebwatch.config.load import Config
+from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.log_state import LogText
+from ebwatch.follow.package_log import read_package_page
 from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Build, Snapshot
 from ebwatch.remote import transport
@@ -62,6 +65,7 @@ class Cluster:
         self._squeue_call: BackgroundCall[list[JobInfo]] | None = BackgroundCall("squeue") if slurm else None
         self._squeue_note: str | None = None
         self._closed = False
+        self._last_builds: list[Build] = []
         with contextlib.suppress(ValueError, OSError):  # each node takes three descriptors
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -87,6 +91,7 @@ class Cluster:
         # A job's build is also seen by ssh to its node, but without what Slurm knows.
         in_jobs = {(build.host, build.pid) for build in builds if build.pid}
         builds += [one for node in self._hosts for one in node.builds(now) if (one.host, one.pid) not in in_jobs]
+        self._last_builds = builds
         self._list_before_the_end(builds, now)
         answers = [node.answered for node in self._hosts] + [job.answered for job in self._jobs.values()]
         notes = [self._squeue_note, *(note for node in self._nodes() for note in node.notes)]
@@ -108,7 +113,12 @@ class Cluster:
             if (connection := node.connection) is not None and request.build.startswith(f"{node.name}:"):
                 page = connection.read_log(replace(request, build=request.build.removeprefix(f"{node.name}:")))
                 return page or LogPage(problem=f"{node.host} does not answer.")
-        return LogPage(problem="There is no connection to its node.")
+        build = next((one for one in self._last_builds if one.id == request.build), None)
+        if build is None or build.job is None or request.package is None:
+            return LogPage(problem="There is no connection to its node.")
+        # The job has ended, but an installed log and the job's output are on a shared file system.
+        output = [LogText(os.path.basename(build.path), build.path)] if build.path and build.log_only else []
+        return read_package_page(build, BuildLocation(build.id, log=build.path), output, request)
 
     def close(self) -> None:
         self._closed = True

@@ -130,7 +130,7 @@ def _own_packages(member: Member) -> list[Package]:
         package = Package(f"{found[1]}/{found[2]}" if found else info.name)
     package = replace(package, state=_state(member, build), job=info.id, host=info.node)
     if build is not None and build.ended:
-        package = replace(package, error=build.error, log=package.log or build.path)
+        package = replace(package, error=build.error, log=package.log or (build.path if build.log_only else None))
     if info.nodes and package.started is None:
         package = replace(package, started=iso_time(info.started))
     if info.nodes and package.seconds is None:

@@ -30,10 +30,10 @@ def names(packages: Sequence[Package]) -> str:
 def tally(build: Build, with_names: bool = False) -> str:
     """Such as `12 packages: 8 built, 1 failed (zlib/1.3), 3 blocked (...)`."""
     counts = Counter(package.state for package in build.packages)
-    parts = []
+    parts, is_over = [], build.ended and build.stack is None
     for state, word in _WORDS.items():
         if counts[state]:
-            part = f"{counts[state]:,} {'not begun' if state == 'pending' and build.ended else word}"
+            part = f"{counts[state]:,} {'not begun' if state == 'pending' and is_over else word}"
             if with_names and state in ("failed", "blocked"):
                 part += f" ({names([one for one in build.packages if one.state == state])})"
             parts.append(part)

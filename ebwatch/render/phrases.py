@@ -93,7 +93,9 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
         verb = "was cancelled" if event == "cancelled" else event
         step = f" in the {build.step} step" if build.step else ""
         text = f"{who} {verb}{step}{f': {build.error}' if build.error else '.'}"
-        if len(build.packages) > 1:
+        if build.stack is not None:  # its other jobs go on
+            text = f"{text.removesuffix('.')}. Its stack has {tally(build, with_names=True)}."
+        elif len(build.packages) > 1:
             after = f" after {duration(build.run_seconds)}" if build.run_seconds else ""
             resume = f" To resume: {build.resume}" if build.resume else ""
             text = f"{text.removesuffix('.')}. The run ended{after}. {tally(build, with_names=True)}.{resume}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -66,9 +67,12 @@ def headline(build: Build) -> str:
 
 
 def details(build: Build) -> Iterator[tuple[str, list[str]]]:
-    if build.diagnosis is not None:
-        yield "Cause", [f"{build.diagnosis.cause}: {build.diagnosis.summary}", *build.diagnosis.evidence]
-        yield "To do", list(build.diagnosis.advice)
+    for stall in filter(None, (build.diagnosis, *build.stalls[1:])):
+        task = f" It is {stall.task} that is stuck." if stall.task else ""
+        yield "Cause", [f"{stall.cause}: {stall.summary}{task}", *stall.evidence]
+        yield "Certainty", [stall.certainty if stall.chain else ""]
+        yield "Waits", phrases.chain_lines(stall)
+        yield "To do", list(stall.advice)
     yield "Error", [build.error or ""]
     yield "To do", list(build.advice)
     if len(build.packages) > 1:
@@ -126,7 +130,9 @@ def stack_lines(stack: Stack, most: int) -> Iterator[str]:
     yield f"{stack.threads} x in pid {', '.join(map(str, stack.pids[:8]))}:"
     beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in stack.frames[:most] else []
     for frame in (*stack.frames[:most], *beyond):
-        place = f" ({frame.file}:{frame.line})" if frame.file else ""
+        place = f" ({os.path.basename(frame.library)})" if frame.library else ""
+        if frame.file:
+            place = f" ({frame.file}:{frame.line})"
         yield f"  {frame.function}{place}{'  <- the test' if frame == stack.test_frame else ''}"
 
 

@@ -154,13 +154,17 @@ def test_a_build_in_an_interactive_job(slurm, ebwatch, easybuild, process_owner,
         ),
     ],
 )
-@pytest.mark.parametrize("route", ["run", pytest.param("on-node", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "route", ["run", pytest.param("on-node", marks=pytest.mark.long), pytest.param("beside", marks=pytest.mark.long)]
+)
 def test_the_end_reason_is_the_same_on_every_route(
     slurm, ebwatch, easybuild, process_owner, tmp_path, route, command, reason, states
 ):
     build, events = easybuild.prepare("5", test=ASLEEP, env={"PYTHONUNBUFFERED": "1"}), tmp_path / "events"
     eb, inside = shlex.join(build.argv), f"{sys.executable} -m ebwatch"
     script = f"{inside} run --json -- {eb} >{events} 2>{tmp_path}/stderr"
+    if route == "beside":
+        script = f"{eb} & {inside} --json --pid $! >{events} 2>&1"
     job = slurm.submit("--time=90", f"--wrap={eb if route == 'on-node' else script}", env=build.env, cwd=build.cwd)
     build.wait_for_file("began")
     if route == "on-node":
