@@ -1,60 +1,124 @@
-"""Tell new output from output that merely repeats with other numbers, such as a retry line or a prompt."""
+"""Tell new output from output that only moves, such as dots or a meter, and from output that repeats."""
 
 from __future__ import annotations
 
+import enum
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
+T = TypeVar("T")
 LINES_COMPARED = 30
 _REMEMBERED = 2000
 _WIDTH = 300
-_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
-_NUMBER_BUT_PROGRESS = re.compile(
-    r"(\d{1,3})(?:\.\d{1,9})? ?%|((?i:(?<![a-z])(?:test(?:case)?|case))[ _#]{0,2}\d+)|0x[0-9a-f]+|\d+"
+_NUMBER = re.compile(r"0x[0-9a-f]+|\b(?=[a-f]{0,40}\d)[0-9a-f]{4,}\b|\d+(?:\.\d+)?(?:e[-+]?\d+|[kKMGT]i?B?\b|B\b)?")
+_WORD = re.compile(r"[^\W\d_]+")
+# Dates, times of day, durations and rates change with the clock alone. The lookahead is for speed.
+_TIME = re.compile(
+    r"(?=[\dMTWFSeE])(?:\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\w{3} +\d\d?|\d\d? \w{3})|\d{4}[-/]\d\d[-/]\d\dT?"
+    r"|\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,9})?(?: [AP]M)?|\b1\d{9}(?:\d{3}|\.\d+)?\b|(?i:elapsed)[ :=]+[\d.]+\w*"
+    r"|\b(?:\d{1,9}(?:\.\d{1,20})? ?(?:m?s|sec(?:ond)?s?|min(?:ute)?s?|hours?|[mhd]))+\b|\b[\d.]{1,12} ?\w{1,5}/s\b)"
 )
-_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,9})?|\d{10}|\b[\d.]{1,12} ?(?:m?s|sec\w*|min\w*)\b")
-_WAITING = re.compile(r"retr(?:y|ie)|wait|attempt|\btry|\btries|still|again|poll|connect|sleep|\block|\?|yet", re.I)
-_ACHIEVED = re.compile(
-    r"\b(?:ok|pass(?:ed)?|done|finished|completed?|compil\w+|buil[dt]\w*|link\w+)\b|\d(?:/| of )\d", re.I
+_COUNT = re.compile(r"(?<![\d.])(\d{1,3})(?:\.\d{1,9})? ?%|(?<![\d./])(\d{1,9}(?:/| of )\d{1,9})(?![\d/])")
+# A loop that counts its attempts and one that counts its results can be alike in all but their words.
+_WAITING = re.compile(
+    r"\b(?:retr(?:y|ie)\w*|a?wait(?:s|ed|ing)?|attempt\w*|try|trying|tries|still|again|poll(?:s|ed|ing)?|sleep(?:ing)?"
+    r"|yet|(?:re)?connecting|reconnect|refused|cannot|could not|unable|not (?:ready|up)|un(?:available|reachable)"
+    r"|locked|pending|heartbeat|(?:keep)?alive)\b|\?(?:\s|$)",
+    re.I,
 )
-_RUN = re.compile(r"(.)\1+")
+_RESULT = re.compile(r"^(?:not )?ok\b|^\W*(?:OK|PASS(?:ED)?)\b|\b(?:ok|OK|[Pp]assed|PASS(?:ED)?)\W*$")
+_MARKS = re.compile(r"[.#=*+]+")
+
+
+class Novelty(enum.IntEnum):
+    """How much some output says of progress."""
+
+    REPEATED = 0
+    WEAK = 1  # passing tests print this, but so does a wrapper around a hung one
+    NEW = 2
 
 
 def shape(line: str) -> str:
-    """What is left of a line without the parts that change while nothing happens."""
-    line = line[-_WIDTH:].strip()
-    if _WAITING.search(line):
-        return _RUN.sub(r"\1", _NUMBER.sub("#", line))
-    if _ACHIEVED.search(line):  # "test 7 passed" and "7 of 20" count things done
-        return _TIME.sub("#", line)
-    return _NUMBER_BUT_PROGRESS.sub(lambda found: found[1] or found[2] or "#", line)
+    """The words of a line, which stay the same when its numbers or the widths of its columns change."""
+    return _words(_without_times(line))
+
+
+def is_like_a_retry(line: str) -> bool:
+    """Whether it could be a log's record of waiting, rather than data that happens to repeat."""
+    return bool(_WAITING.search(line[-_WIDTH:]) or _TIME.search(line[:_WIDTH]))
+
+
+def _without_times(line: str) -> str:
+    return " ".join(_TIME.sub(" ", line[-_WIDTH:]).split())
+
+
+def _words(text: str) -> str:
+    return " ".join(_WORD.findall(_NUMBER.sub(" ", text)))
 
 
 class RepeatDetector:
-    """Remembers the shapes of recent lines."""
+    """Remembers recent lines."""
 
     def __init__(self) -> None:
+        self._numbers: dict[str, list[str]] = {}  # of the latest line of each shape
         self._seen: dict[str, None] = {}
 
     def forget(self) -> None:
+        self._numbers.clear()
         self._seen.clear()
 
-    def is_new(self, lines: Sequence[str], unfinished: str) -> bool:
-        shapes = [shape(line) for line in lines[-LINES_COMPARED:]]
+    def judge(self, lines: Sequence[str], unfinished: str = "") -> Novelty:
+        """Call it when the text has grown, with the lines that were completed since the last call."""
+        found = [self._judge_line(line) for line in lines[-LINES_COMPARED:]]
         if unfinished:
-            shapes.extend(self._unfinished_shapes(unfinished, shapes))
-        new = [one for one in shapes if one not in self._seen]
-        self._seen.update(dict.fromkeys(new))
-        while len(self._seen) > _REMEMBERED:
-            del self._seen[next(iter(self._seen))]
-        return bool(new)
+            found.append(self._judge_unfinished(unfinished))
+        _trim(self._numbers)
+        _trim(self._seen)
+        return max(found, default=Novelty.REPEATED)
 
-    @staticmethod
-    def _unfinished_shapes(unfinished: str, recent: Sequence[str]) -> list[str]:
-        whole = shape(unfinished)
-        if any(line.startswith(whole) for line in recent):  # a repeated line, caught half written
-            return []
-        if _WAITING.search(unfinished[-_WIDTH:]):  # a prompt repeats on one endless line
-            words = whole.split()
-            return words[1:] if len(unfinished) > _WIDTH else words  # the first may be cut
-        return [f"{len(unfinished)} {whole}"] if whole.endswith(("..", "##", "==")) else [whole]
+    def _is_first(self, text: str) -> bool:
+        is_first = text not in self._seen
+        self._seen[text] = None
+        return is_first
+
+    def _judge_line(self, line: str) -> Novelty:
+        text = _without_times(line)
+        words, numbers = _words(text), _NUMBER.findall(text)
+        earlier, self._numbers[words] = self._numbers.get(words), numbers
+        differs = self._is_first(text)
+        counts = _COUNT.findall(text)
+        counts_on = bool(counts) and self._is_first(f"{words}\n{counts}")
+        if earlier is None and words:
+            return Novelty.NEW
+        if _RESULT.search(text):
+            return Novelty.NEW if differs else Novelty.WEAK
+        if _WAITING.search(text):
+            changed = [number for number, before in zip(numbers, earlier or ()) if number != before]
+            has_measurements = sum("." in number for number in changed) > 1
+            return Novelty.WEAK if has_measurements else Novelty.REPEATED
+        if counts_on:
+            return Novelty.NEW
+        return Novelty.WEAK if differs or _MARKS.fullmatch(text) else Novelty.REPEATED
+
+    def _judge_unfinished(self, unfinished: str) -> Novelty:
+        """Word by word, since a prompt or a meter can repeat on one endless line."""
+        text = _without_times(unfinished)
+        words = _words(text)
+        if words and any(known.startswith(words) for known in self._numbers) and not text.endswith(".."):
+            return Novelty.REPEATED  # a known line, caught half written
+        whole_words = words.split()[1:] if len(unfinished) > _WIDTH else words.split()  # the first may be cut
+        new_words = [word for word in whole_words if self._is_first(f"\n{word}")]
+        if new_words:
+            return Novelty.NEW
+        if _WAITING.search(text):
+            return Novelty.REPEATED
+        # A spinner comes back to what it has shown. A row of marks never does, though its end looks the same.
+        has_grown = len(unfinished) > _WIDTH and "\b" not in text
+        is_row = _MARKS.fullmatch(text[-1:]) is not None
+        return Novelty.WEAK if self._is_first(text[text.rfind("\b") + 1 :]) or has_grown or is_row else Novelty.REPEATED
+
+
+def _trim(remembered: dict[str, T]) -> None:
+    while len(remembered) > _REMEMBERED:
+        del remembered[next(iter(remembered))]

@@ -175,14 +175,23 @@ class Follower:
                     log.suite,
                     log.name,
                     log.tail.modified,
+                    weak_progress_count=log.text.weak_progress_count,
                 )
         for stream in running:
             if stream.command.thread:
                 key, output = f"command-{id(stream.command)}", _output(stream.text.parser, stream)
                 thread = stream.memory.tid if stream.memory else stream.command.thread
                 extension = _extension_of(stream.command, self._log.text.parser.session.package)
-                count = stream.text.progress_count
-                yield ParallelTask(key, count, 0, output, thread=thread, text_is_live=stream.exact, extension=extension)
+                yield ParallelTask(
+                    key,
+                    stream.text.progress_count,
+                    0,
+                    output,
+                    thread=thread,
+                    text_is_live=stream.exact,
+                    extension=extension,
+                    weak_progress_count=stream.text.weak_progress_count,
+                )
 
     def _log_state(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> LogState:
         log, streams = self._log, self._commands.open
@@ -206,6 +215,7 @@ class Follower:
         notes = [findings.fault or self._commands.fault, self._unrecognised.note]
         notes += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
+        weak_progress_count = log.text.weak_progress_count + sum(one.text.weak_progress_count for one in streams)
         return LogState(
             session=session,
             findings=findings,
@@ -223,6 +233,7 @@ class Follower:
                     *(stream.text.progress_count for stream in streams),
                 )
             ),
+            weak_progress_count=weak_progress_count + self._side_files.weak_progress_count,
             size=parts_size if self._location.is_eb else parser.size + parts_size,
             text_is_live=live and log.tail is not None,
             used=frozenset(name for name, in_use in used.items() if in_use),

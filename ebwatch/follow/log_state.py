@@ -48,6 +48,7 @@ class ParallelTask:
     modified: float | None = None
     thread: int | None = None  # of eb, that reads a command's output
     text_is_live: bool = True
+    weak_progress_count: int = 0
     extension: str | None = None  # or else its command
 
 
@@ -62,6 +63,7 @@ class LogState:
     output: Output = field(default_factory=Output)
     parts: tuple[ParallelTask, ...] = ()
     progress_count: int = 0  # changes with progress
+    weak_progress_count: int = 0  # changes with output that may be progress, such as dots
     size: int = 0  # of the output that was read from files that the build writes itself
     output_bytes: int = 0  # of all that was read, from memory too
     logs: tuple[LogText, ...] = ()  # the one that matters most first

@@ -6,7 +6,7 @@ import time
 
 from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.repetition import LINES_COMPARED, RepeatDetector
+from ebwatch.parsers.repetition import LINES_COMPARED, Novelty, RepeatDetector
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
 
@@ -22,12 +22,15 @@ class ParsedOutput:
         self._rules, self._suite = rules, suite
         self._repeats = RepeatDetector()
         self.progress_count = 0
+        self.weak_progress_count = 0  # rises with dots, and with lines that differ only in numbers
         self._chunk = CHUNK
         self.restart(earlier)
 
     def restart(self, earlier: Session | None = None) -> None:
         self.parser = LogParser(self._rules, self._suite, earlier=earlier)
         self._counted_size = self._advances = self._restarts = 0
+        self._counted_lines: list[str] = []
+        self._counted_unfinished = ""
 
     def count_progress(self) -> None:
         """Call this after feeding the parser. Progress is a new test, suite, target or step, or new kinds of lines."""
@@ -35,12 +38,20 @@ class ParsedOutput:
         if parser.size == self._counted_size:
             return
         advances = parser.findings().advances + parser.session.advances
-        lines, unfinished = parser.tail(LINES_COMPARED), parser.unfinished
+        unfinished = parser.unfinished
+        lines = parser.tail(LINES_COMPARED + 1)[:-1] if unfinished else parser.tail(LINES_COMPARED)
         if advances != self._advances:
             self._repeats.forget()
+            novelty = Novelty.NEW
+        else:
+            # Where all the lines are alike, the overlap hides that one has been added.
+            added = _added(self._counted_lines, lines) or (lines[-1:] if unfinished == self._counted_unfinished else [])
+            novelty = self._repeats.judge(added, unfinished)
+        if novelty == Novelty.NEW:
             self.progress_count += 1
-        elif self._repeats.is_new(lines[:-1] if unfinished else lines, unfinished):
-            self.progress_count += 1
+        elif novelty == Novelty.WEAK:
+            self.weak_progress_count += 1
+        self._counted_lines, self._counted_unfinished = lines, unfinished
         self._counted_size, self._advances = parser.size, advances
 
     def read_new(self, tail: FileTail, deadline: float) -> None:
@@ -57,3 +68,9 @@ class ParsedOutput:
             if not data or tail.at_end or time.monotonic() >= deadline:
                 break
         self.count_progress()
+
+
+def _added(earlier: list[str], later: list[str]) -> list[str]:
+    """The lines of one end of a text that come after those of an earlier end."""
+    overlaps = range(min(len(earlier), len(later)), 0, -1)
+    return later[next((count for count in overlaps if earlier[-count:] == later[:count]), 0) :]

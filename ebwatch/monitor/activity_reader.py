@@ -8,13 +8,17 @@ from collections.abc import Collection, Sequence
 from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
+from ebwatch.monitor.file_watcher import FileChanges, FileWatcher
 from ebwatch.monitor.observation import WHOLE_BUILD, ActivitySample, Observation, ProcessState
 from ebwatch.monitor.process_sampler import ProcessSampler
+from ebwatch.monitor.running_threads import RunningThreads, read_totals
 from ebwatch.parsers.easybuild import record_time
 from ebwatch.samples import ProcessSample
-from ebwatch.stall.activity import FileActivity
-from ebwatch.system import procfs
-from ebwatch.system.files import newest_change
+from ebwatch.stall.measurements import BytesRead, Counters, FileActivity, Look, TcpSocket
+from ebwatch.system import counters, procfs, tcp_traffic
+
+_LONGEST_SEARCH_PAUSE = 30.0
+_MOST_RUNNING = 1024
 
 
 def pids_by_timer(location: BuildLocation, log: LogState, processes: ProcessState) -> dict[str, tuple[int, ...]]:
@@ -44,30 +48,75 @@ def samples_of(observation: Observation, timer: str) -> list[ProcessSample]:
     return [one for one in (observation.processes or ProcessState()).samples if one.pid in pids]
 
 
+class _Silence:
+    """What is kept from one sample of a timer's processes to the next."""
+
+    def __init__(self, now: float, progress_count: int, look_call: BackgroundCall[Look]) -> None:
+        self.progress_count = progress_count
+        self.files = FileWatcher()
+        self.changes = FileChanges()
+        self.threads = RunningThreads(now, look_call)
+        self.running: dict[int, int] = {}  # the pid of each thread
+        self._began = self._next_search = now
+        self._written = self._switches = 0
+
+    def is_search_due(self, now: float, samples: Sequence[ProcessSample]) -> bool:
+        """For files that they do not hold open. Deleting writes nothing, so any waking is a reason now and then."""
+        written = sum(one.written for one in samples)
+        switches = sum(thread.switches for one in samples for thread in one.threads)
+        is_due = written > self._written or (switches != self._switches and now >= self._next_search)
+        self._written = written
+        if is_due:
+            self._switches, self._next_search = switches, now + min(_LONGEST_SEARCH_PAUSE, (now - self._began) / 20)
+        return is_due
+
+
 class ActivityReader:
     """Looks closely at processes that print nothing."""
 
     def __init__(self, sampler: ProcessSampler) -> None:
         self._sampler = sampler
-        self._file_call: BackgroundCall[float | None] = BackgroundCall("read-file-times")
-        self._written: dict[str, int] = {}  # by timer, at its last sample
+        self._file_call: BackgroundCall[tuple[_Silence, FileChanges]] = BackgroundCall("read-file-times")
+        self._look_calls: dict[str, BackgroundCall[Look]] = {}
+        self._silences: dict[str, _Silence] = {}
 
     def read(self, observation: Observation, timer: str, with_past: bool) -> ActivitySample:
         location, log, processes = observation.location, observation.log, observation.processes or ProcessState()
         samples = self._sampler.with_details(samples_of(observation, timer), with_ages=with_past)
-        written = sum(process.written for process in samples)
-        search_nearby = with_past or written > self._written.get(timer, 0)
-        self._written = {key: self._written.get(key, 0) for key in observation.pids} | {timer: written}
-
         tasks = {task.key: task for task in log.parts}
+        silence = self._silence(observation, timer, tasks.get(timer, log).progress_count)
+        counted = _read_counters(observation, samples, silence, with_past)
+
+        nearby = silence.is_search_due(observation.now, samples) or with_past
         own_logs = {path for path in processes.output_files if os.path.basename(path) in tasks} | {location.log or ""}
-        newest = self._file_call.run(lambda: newest_change(samples, own_logs, search_nearby, location.directory), 1.0)
-        output_bytes = log.size
+        answer = self._file_call.run(
+            lambda: (silence, silence.files.read(samples, own_logs, nearby, location.directory)), 1.0
+        )
+        if answer is not None:
+            answer[0].changes = answer[1]  # a late answer may be about another timer
+        changes, output_bytes = silence.changes, log.size
         if timer in tasks and tasks[timer].file:
             output_bytes = tasks[timer].size
         elif processes.below_root:
             output_bytes += processes.output_bytes
-        return ActivitySample(samples, FileActivity(output_bytes, frozenset(own_logs), newest, observation.wall_time))
+        files = FileActivity(
+            output_bytes=output_bytes + changes.retry_bytes,
+            output_files=changes.retry_logs | own_logs,
+            newest_file=changes.newest_file,
+            wall_time=observation.wall_time,
+            newest_directory=changes.newest_directory,
+            has_retry_log=changes.retry_bytes > 0,
+            counters=counted,
+        )
+        return ActivitySample(samples, files)
+
+    def _silence(self, observation: Observation, timer: str, progress_count: int) -> _Silence:
+        self._silences = {key: one for key, one in self._silences.items() if key in observation.pids}
+        self._look_calls = {key: one for key, one in self._look_calls.items() if key in observation.pids}
+        if timer not in self._silences or self._silences[timer].progress_count != progress_count:
+            call = self._look_calls.setdefault(timer, BackgroundCall("read-running-threads"))
+            self._silences[timer] = _Silence(observation.now, progress_count, call)
+        return self._silences[timer]
 
     def silence_so_far(self, observation: Observation, timer: str) -> float:
         """At the first look. Every estimate errs on the short side, so that none can raise a false alarm."""
@@ -97,6 +146,47 @@ class ActivityReader:
         """For how long, at least, none of these has run, and so none has printed anything."""
         threads = (thread for one in self._sampler.with_details(samples, with_ages=True) for thread in one.threads)
         return min((thread.asleep_for or 0.0 for thread in threads), default=0.0)
+
+
+def _read_counters(
+    observation: Observation, samples: Sequence[ProcessSample], silence: _Silence, with_past: bool
+) -> Counters:
+    running = {thread.tid: one.pid for one in samples for thread in one.threads if thread.wait == "running"}
+    totals = (read_totals(pid, tid) for tid, pid in list(running.items())[:_MOST_RUNNING])
+    still_running = {tid: pid for tid, pid in running.items() if with_past or tid in silence.running}
+    silence.running = running
+    may_look = observation.processes is not None and bool(observation.processes.may_trace)
+    look = silence.threads.poll(observation.now, still_running, in_a_hurry=with_past) if may_look else None
+    return Counters(
+        bytes_read=tuple(BytesRead(one.pid, counters.bytes_read(one.pid)) for one in samples if _can_receive(one)),
+        running=tuple(filter(None, totals)),
+        sockets=_tcp_sockets(samples),
+        look=look,
+        is_looking=may_look and bool(still_running) and silence.threads.is_looking,
+    )
+
+
+def _can_receive(process: ProcessSample) -> bool:
+    return any(one.is_socket or (one.is_pipe and one.readable) for one in process.descriptors)
+
+
+def _tcp_sockets(samples: Sequence[ProcessSample]) -> tuple[TcpSocket, ...]:
+    targets = {one.target for process in samples for one in process.descriptors if one.is_socket}
+    everything = tcp_traffic.connections() if targets else []
+    own = {target: one for one in everything if (target := f"socket:[{one.inode}]") in targets}
+    addresses = {one.local for one in own.values()}
+    callers: dict[int, set[int]] = {one.local[1]: set() for one in own.values() if one.is_listener}
+    for one in everything if callers else ():
+        if not one.is_listener and one.local[1] in callers:
+            callers[one.local[1]].add(one.remote[1])
+        elif one.remote[1] in callers and one.remote[0] == one.local[0]:
+            callers[one.remote[1]].add(one.local[1])
+    return tuple(
+        TcpSocket(target, True, 0, callers=frozenset(callers[one.local[1]]))
+        if one.is_listener
+        else TcpSocket(target, False, one.transferred, one.remote in addresses)
+        for target, one in own.items()
+    )
 
 
 def _age(modified: float | None, wall_time: float) -> float:

@@ -17,6 +17,7 @@ class StallTimer:
     key: str
     clock: StallClock
     progress_count: int
+    weak_progress_count: int
     task: ParallelTask | None = None
     state: State = "running"
     written: int = 0  # by its processes, at the last sample
@@ -69,8 +70,9 @@ class StallTimers:
             return DetailRequest(silences=new)
         earlier, self._timers = self._timers, {}
         for key, task in tasks.items():
-            count = task.progress_count if task else log.progress_count
-            timer = earlier.get(key) or StallTimer(key, StallClock(now, observation.silences.get(key, 0.0)), count)
+            count, weak_count = (task or log).progress_count, (task or log).weak_progress_count
+            silent_for = observation.silences.get(key, 0.0)
+            timer = earlier.get(key) or StallTimer(key, StallClock(now, silent_for), count, weak_count)
             # Where the text cannot be had, any output counts as progress.
             if task is not None:
                 unseen_output = not task.text_is_live and bool(processes.new_output.get(task.thread or 0))
@@ -79,7 +81,9 @@ class StallTimers:
                 unseen_output = is_hidden and any(processes.new_output.values()) and bool(processes.below_root)
             if count != timer.progress_count or unseen_output:
                 timer.clock.progress(now)
-            timer.task, timer.progress_count = task, count
+            elif weak_count != timer.weak_progress_count:
+                timer.clock.weak_progress(now)
+            timer.task, timer.progress_count, timer.weak_progress_count = task, count, weak_count
             self._timers[key] = timer
         return None
 

@@ -8,24 +8,25 @@ from typing import NamedTuple
 
 from ebwatch.model import ActivityKind
 from ebwatch.samples import ProcessSample
+from ebwatch.stall.busy_waiting import BusyWaiting
+from ebwatch.stall.data_flow import DataFlow
+from ebwatch.stall.keep_alive import KeepAlive, program
+from ebwatch.stall.measurements import FileActivity as FileActivity
+from ebwatch.stall.moving_average import MovingAverage
 
 MIN_SAMPLES = 3
 MIN_SECONDS = 1.0
 _BUSY_LOAD = 0.2  # cores; a loop that sleeps and checks stays well below
+_BUSY_SHARE = 0.03  # of the idle threshold; less is a blip, such as a garbage collection
 _WORKER_CPU_SECONDS = 0.25  # a new process that uses this much is no mere check
-_REMEMBERED_COMMANDS = 2000
+_REMEMBERED = 2000  # commands, or files
+_LOG_PAGES = 64 * 1024  # that a few new lines in a log can make dirty
 _MAPPED_STEP = 256 * 1024  # a piece of code that runs for the first time brings in less
 
+_FIRST_LOOKS_SECONDS = 30.0
+_NEVER = float("-inf")
+
 Identity = tuple[int, int]
-
-
-class FileActivity(NamedTuple):
-    """What is known of the processes' effects, apart from the samples themselves."""
-
-    output_bytes: int = 0  # of the build's own output so far, which is judged as text and not as work
-    output_files: Collection[str] = ()
-    newest_file: float | None = None  # the latest modification time among the files that they may be writing
-    wall_time: float = 0.0
 
 
 class _Totals(NamedTuple):
@@ -39,17 +40,25 @@ class _Totals(NamedTuple):
 class Activity:
     """Compares each sample of silent processes with those before it."""
 
-    def __init__(self, window: float, with_past: bool) -> None:
+    def __init__(self, window: float, idle_threshold: float, with_past: bool) -> None:
         """`with_past` is for a silence that began before the watching did, and is judged by the traces that it left."""
-        self._window = window
+        self._window, self._idle_threshold = window, idle_threshold
         self._with_past = with_past
-        self.last_work = self.last_busy = self._last_wake = float("-inf")
+        self._last_work = self._last_trickle = self._last_wake = _NEVER
+        self._last_new_file = self._last_mapped_step = _NEVER
+        self._forget_cpu_use()
+        self._busy_waiting = BusyWaiting()
+        self._has_waited = self._is_looking = False
+        self._data_flow = DataFlow(window)
+        self._keep_alive = KeepAlive(window)
         self._first = self._now = 0.0
         self._samples = 0
-        self._loads: deque[tuple[float, float]] = deque()
+        self._cpu_seconds: dict[int, float] = {}
         self._totals: deque[_Totals] = deque(maxlen=2)
         self._most_unexplained = 0
-        self._newest_file = 0.0
+        self._newest_file = self._newest_directory = 0.0
+        self._files_read: set[int] = set()
+        self._new_commands: set[Identity] = set()
         self._times_seen: dict[Identity, int] = {}
         self._commands: set[int] = set()
         self._offsets: dict[tuple[int, int, str], int] = {}
@@ -60,17 +69,25 @@ class Activity:
         self._counted_as_work: set[Identity] = set()
         self.cpu = 0.0
 
+    def _forget_cpu_use(self) -> None:
+        self._load, self._busy_share = MovingAverage(self._window), MovingAverage(self._idle_threshold)
+        self.last_busy = _NEVER
+
     @property
     def established(self) -> bool:
         return self._samples >= MIN_SAMPLES and self._now - self._first >= MIN_SECONDS
 
     @property
-    def load(self) -> float:
-        return sum(load for _, load in self._loads) / len(self._loads) if self._loads else 0.0
+    def may_turn_out_waiting(self) -> bool:
+        return self._is_looking and self._load.mean >= _BUSY_LOAD
+
+    @property
+    def last_work(self) -> float:
+        return max(self._last_work, self.weigh(self._last_trickle))
 
     @property
     def wants_past(self) -> bool:
-        return self._with_past
+        return self._with_past and (not self.established or self.may_turn_out_waiting)
 
     @property
     def steady(self) -> tuple[int, ...]:
@@ -83,15 +100,22 @@ class Activity:
     def awake(self, within: float) -> tuple[int, ...]:
         return tuple(tid for tid, woke in self._woke.items() if self._now - woke < within)
 
+    def weigh(self, weak_sign_at: float) -> float:
+        """The time until which a weak sign of progress is believed."""
+        since = self._keep_alive.since
+        return weak_sign_at if since is None else min(weak_sign_at, since)
+
     def kind(self, within: float) -> ActivityKind:
         if self._now - self.last_work < within:
             return "working"
-        if self.load >= _BUSY_LOAD:
+        if self._load.mean >= _BUSY_LOAD:
             return "busy"
         return "polling" if self._now - self._last_wake < within else "idle"
 
     def shift(self, seconds: float) -> None:
-        self.last_work += seconds
+        self._last_work += seconds
+        self._last_trickle += seconds
+        self._keep_alive.shift(seconds)
         self.last_busy += seconds
 
     def observe(self, now: float, processes: Sequence[ProcessSample], files: FileActivity) -> None:
@@ -100,39 +124,68 @@ class Activity:
             sum(process.written for process in processes),
             sum(process.stored for process in processes),
         )
-        elapsed, self._now = now - self._now, now
+        elapsed, self._now = max(now - self._now, 0.01) if self._samples else 0.01, now
+        counters, judges_past = files.counters, self.wants_past
+        self._is_looking = counters.is_looking
         still_running = self._observe_threads(processes)
+        self._busy_waiting.observe(processes, counters)
+        waiting, cpu_for_waiting = self._observe_busy_waiting(processes)
         new_workers = self._observe_processes(processes)
-        moved = self._observe_offsets(processes, files.output_files)
-        mapped = self._observe_mappings(processes)
+        woken = {tid for tid, woke in self._woke.items() if woke == now}
+        flow = self._data_flow.observe(processes, counters, woken, elapsed)
+        works = [flow.is_bulk, self._observe_offsets(processes, files.output_files), self._observe_mappings(processes)]
+        moving_data = flow.pids | self._observe_reading(processes)
+        ran_something_new = self._observe_new_commands(processes)
         if not self._samples:
             self._first = now
             self._most_unexplained = totals.written - files.output_bytes
             self._newest_file = files.newest_file or files.wall_time
+            self._newest_directory = files.newest_directory or files.wall_time
         else:
             # A process collected in mid-sample is missed once, so a total must beat both of the last two.
             grown = _Totals(*(value - max(earlier) for value, *earlier in zip(totals, *self._totals)))
-            self.cpu = max(0.0, grown.cpu) / max(elapsed, 0.01)
-            busy = self._observe_load(max(self.cpu, 1.0 if still_running else 0.0))
-            if self._wrote_files(totals, grown, files, busy) or moved or mapped or (new_workers and busy):
-                self.last_work = now
+            self.cpu = max(0.0, grown.cpu) / elapsed
+            load = max(0.0, grown.cpu - cpu_for_waiting) / elapsed
+            self._keep_alive.observe(now, elapsed, processes, counters.sockets, self._woke, waiting, moving_data, load)
+            # On a crowded node, a thread that computes may get little of a CPU.
+            starved = still_running - self._busy_waiting.threads - self._busy_waiting.sleeping_often
+            busy = self._observe_load(1.0 if starved else min(load, 1.0), elapsed)
+            works += [self._wrote_files(totals, grown, files, busy), self._emptied_directory(files) and bool(woken)]
+            if any(works) or (new_workers and busy):
+                self._last_work = now
+            if moving_data or ran_something_new:
+                self._last_trickle = now
         self._samples += 1
         self._totals.append(totals)
-        if self._with_past and self.established:
+        if judges_past and not self.wants_past:
             self._with_past = False
-            self._judge_the_past(processes, files)
+            self._judge_the_past(processes, files, waiting)
 
-    def _observe_load(self, load: float) -> bool:
-        self._loads.append((self._now, min(load, 1.0)))
-        while len(self._loads) > MIN_SAMPLES and self._loads[0][0] < self._now - self._window:
-            self._loads.popleft()
-        busy = self.load >= _BUSY_LOAD and load >= _BUSY_LOAD
-        if busy:
+    def _observe_load(self, load: float, elapsed: float) -> bool:
+        self._load.add(load, elapsed)
+        busy = self._load.mean >= _BUSY_LOAD and load >= _BUSY_LOAD
+        self._busy_share.add(busy, elapsed)
+        if busy and self._busy_share.mean >= _BUSY_SHARE:
             self.last_busy = self._now
         return busy
 
-    def _observe_threads(self, processes: Sequence[ProcessSample]) -> bool:
-        """Whether a thread wanted a CPU in both samples: on a crowded node it may get little of one."""
+    def _observe_busy_waiting(self, processes: Sequence[ProcessSample]) -> tuple[set[int], float]:
+        """The processes that run only to wait, and the CPU time that they have just used."""
+        threads, waiting, cpu = self._busy_waiting.threads, set(), 0.0
+        for process in processes if threads else ():
+            tids = {thread.tid for thread in process.threads}
+            if tids & threads and tids & self._running <= threads:
+                waiting.add(process.pid)
+                cpu += process.cpu_seconds - self._cpu_seconds.get(process.pid, process.cpu_seconds)
+        self._cpu_seconds = {process.pid: process.cpu_seconds for process in processes}
+        if waiting and not self._has_waited:
+            self._has_waited = True
+            if self._now - self._first < _FIRST_LOOKS_SECONDS and not self._busy_waiting.has_computed:
+                self._forget_cpu_use()  # it was taken for computing only until the looks agreed
+        return waiting, cpu
+
+    def _observe_threads(self, processes: Sequence[ProcessSample]) -> set[int]:
+        """The threads that wanted a CPU in both samples."""
         threads = [thread for process in processes for thread in process.threads]
         woke = {}
         for thread in threads:
@@ -145,17 +198,19 @@ class Activity:
                 self._last_wake = max(self._last_wake, woke[thread.tid])
         running, earlier = {thread.tid for thread in threads if thread.wait == "running"}, self._running
         self._woke, self._running, self._switches = woke, running, {thread.tid: thread.switches for thread in threads}
-        return bool(running & earlier)
+        return running & earlier
 
     def _observe_processes(self, processes: Sequence[ProcessSample]) -> bool:
         """Whether a process has appeared that does something new, or has turned out to do a lot."""
         times_seen, found = {}, False
-        if len(self._commands) > _REMEMBERED_COMMANDS:
+        if len(self._commands) > _REMEMBERED:
             self._commands.clear()
         for process in processes:
             identity, command = (process.pid, process.start_ticks), hash(process.argv)
             times_seen[identity] = self._times_seen.get(identity, 0) + 1
             worker = command not in self._commands or process.cpu_seconds >= _WORKER_CPU_SECONDS
+            if self._samples and command not in self._commands and times_seen[identity] == 1:
+                self._new_commands.add(identity)
             if not self._samples or (worker and identity not in self._counted_as_work):
                 self._counted_as_work.add(identity)
                 found = True
@@ -163,6 +218,28 @@ class Activity:
         self._times_seen = times_seen
         self._counted_as_work &= times_seen.keys()
         return found
+
+    def _observe_new_commands(self, processes: Sequence[ProcessSample]) -> bool:
+        """Whether a command that was not run before has lasted longer than a check does."""
+        self._new_commands &= self._times_seen.keys()
+        lasted = {identity for identity in self._new_commands if self._times_seen[identity] > 1}
+        self._new_commands -= lasted
+        return any((one.pid, one.start_ticks) in lasted and program(one) not in ("sleep", "") for one in processes)
+
+    def _observe_reading(self, processes: Sequence[ProcessSample]) -> set[int]:
+        """The processes that go from file to file, where a loop that checks something reads the same ones."""
+        if len(self._files_read) > _REMEMBERED:
+            self._files_read.clear()
+        found = set()
+        for process in processes:
+            paths = {hash(one.target) for one in process.descriptors if one.is_file and not one.writable}
+            if self._times_seen[process.pid, process.start_ticks] > 1 and not paths <= self._files_read:
+                found.add(process.pid)
+            self._files_read |= paths
+        is_second = self._now - self._last_new_file <= self._window
+        if found:
+            self._last_new_file = self._now
+        return found if is_second else set()
 
     def _observe_offsets(self, processes: Sequence[ProcessSample], output_files: Collection[str]) -> bool:
         """Whether a file that stays open is being read or written further than before."""
@@ -187,7 +264,11 @@ class Activity:
             marks[identity] = process.mapped if further or loads_libraries else mark
             found = found or (further and not loads_libraries)
         self._mapped = marks
-        return found
+        # One step may be code that runs late, or the pages that were read for a stack trace.
+        is_second = self._now - self._last_mapped_step <= self._idle_threshold
+        if found:
+            self._last_mapped_step = self._now
+        return found and is_second
 
     def _wrote_files(self, totals: _Totals, grown: _Totals, files: FileActivity, busy: bool) -> bool:
         unexplained = totals.written - files.output_bytes
@@ -196,15 +277,24 @@ class Activity:
         changed = files.newest_file is not None and files.newest_file > self._newest_file
         self._newest_file = max(self._newest_file, files.newest_file or 0.0)
         # Pipes and /dev/null count as written too. tmpfs does not count as stored, but its files change.
-        return wrote and (grown.stored > 0 or changed)
+        return wrote and (grown.stored > (_LOG_PAGES if files.has_retry_log else 0) or changed)
 
-    def _judge_the_past(self, processes: Sequence[ProcessSample], files: FileActivity) -> None:
+    def _emptied_directory(self, files: FileActivity) -> bool:
+        earlier, self._newest_directory = (
+            self._newest_directory,
+            max(self._newest_directory, files.newest_directory or 0),
+        )
+        return self._newest_directory > earlier
+
+    def _judge_the_past(
+        self, processes: Sequence[ProcessSample], files: FileActivity, waiting: Collection[int]
+    ) -> None:
         now = self._now
         if files.newest_file is not None:
             changed = now - max(0.0, files.wall_time - files.newest_file)
             if changed <= self._last_wake + 1 and any(process.written or process.stored for process in processes):
-                self.last_work = max(self.last_work, changed)
+                self._last_work = max(self._last_work, changed)
         for process in processes:
-            if process.cpu_seconds >= max(_WORKER_CPU_SECONDS, _BUSY_LOAD * process.age):
-                self.last_work = max(self.last_work, now - process.age)
+            if process.pid not in waiting and process.cpu_seconds >= max(_WORKER_CPU_SECONDS, _BUSY_LOAD * process.age):
+                self._last_work = max(self._last_work, now - process.age)
                 self.last_busy = max([self.last_busy, *(self._woke.get(one.tid, now) for one in process.threads)])

@@ -31,6 +31,7 @@ class StallClock:
 
     def __init__(self, now: float, silent_for: float = 0.0) -> None:
         self._progress_at = now - silent_for
+        self._weak_progress_at = float("-inf")
         self._began_unwatched = silent_for > 0
         self.activity: Activity | None = None
         self.stalled = False
@@ -38,7 +39,12 @@ class StallClock:
         self._judged_afresh_at = now
 
     def silent_for(self, now: float) -> float:
-        return max(0.0, now - self._progress_at)
+        weak = self.activity.weigh(self._weak_progress_at) if self.activity else self._weak_progress_at
+        return max(0.0, now - max(self._progress_at, weak))
+
+    def weak_progress(self, now: float) -> None:
+        """Dots, or a line with other numbers. It counts unless the processes show that nothing is behind it."""
+        self._weak_progress_at = now
 
     def progress(self, now: float) -> None:
         self._progress_at, self._began_unwatched, self.activity, self.stalled = now, False, None, False
@@ -46,19 +52,22 @@ class StallClock:
     def pause(self, seconds: float) -> None:
         """Time in which the build could not run, or could not be watched, does not count against it."""
         self._progress_at += seconds
+        self._weak_progress_at += seconds
         self._judged_afresh_at += seconds
         if self.activity is not None:
             self.activity.shift(seconds)
 
     def watch_activity(self, now: float, thresholds: Thresholds) -> Activity | None:
         """The tracker to feed, once the silence is long enough to be worth reading the details."""
-        if self.activity is None and self.silent_for(now) >= thresholds.details_after:
-            self.activity = Activity(thresholds.window, with_past=self._began_unwatched)
+        if self.activity is None and now - self._progress_at >= thresholds.details_after:
+            self.activity = Activity(thresholds.window, thresholds.idle, with_past=self._began_unwatched)
         return self.activity
 
     def undecided(self, now: float, thresholds: Thresholds) -> bool:
         """Whether a few more samples may show a stall."""
-        return self.silent_for(now) >= min(thresholds) and not (self.activity and self.activity.established)
+        activity = self.activity
+        is_known = activity is not None and activity.established and not activity.may_turn_out_waiting
+        return self.silent_for(now) >= min(thresholds) and not is_known
 
     def judge(self, now: float, thresholds: Thresholds, processes_visible: bool, sampled: bool = True) -> State:
         silent = self.silent_for(now)

@@ -3,15 +3,24 @@
 import pytest
 
 from ebwatch.samples import Descriptor, ProcessSample, Thread
-from ebwatch.stall.activity import FileActivity
+from ebwatch.stall.measurements import (
+    BytesRead,
+    Counters,
+    FileActivity,
+    Look,
+    MemoryChange,
+    RunningThread,
+    TcpSocket,
+    WaitingThread,
+)
 from ebwatch.stall.stall_clock import StallClock, Thresholds
 
 THRESHOLDS = Thresholds(idle=900, busy=7200)
 
 
-def process(pid=10, cpu=0.0, reaped=0.0, wait="sleep", switches=0, argv=("prog",), **more):
-    threads = (Thread(pid, wait, switches=switches),)
-    return ProcessSample(pid, 1, pid, "S", 1e6, cpu, reaped, 0, 1, argv, threads=threads, **more)
+def process(pid=10, cpu=0.0, reaped=0.0, wait="sleep", switches=0, argv=("prog",), fds=(), ppid=1, **more):
+    threads = (Thread(pid, wait, fds, switches=switches),)
+    return ProcessSample(pid, ppid, pid, "S", 1e6, cpu, reaped, 0, 1, argv, threads=threads, **more)
 
 
 def idle(second):
@@ -57,11 +66,21 @@ def busy_then_idle(second):
     return [process(cpu=min(second, 3000))]
 
 
-def first_stall(tree):
+def collecting_garbage(second):
+    return [process(switches=second, cpu=(second + 300) // 600 * 10 + min(10, (second + 300) % 600))]
+
+
+def computing_in_bursts(second):
+    return [process(switches=second, cpu=second // 120 * 20 + min(20, second % 120))]
+
+
+def first_stall(tree, counters=lambda second: Counters(), prints_dots=False):
     clock = StallClock(0)
     for second in range(0, 9000, 5):
+        if prints_dots and second % 60 == 0:
+            clock.weak_progress(second)
         if activity := clock.watch_activity(second, THRESHOLDS):
-            activity.observe(second, tree(second), FileActivity())
+            activity.observe(second, tree(second), FileActivity(counters=counters(second)))
         if clock.judge(second, THRESHOLDS, processes_visible=True) == "stalled":
             return second, activity.kind(THRESHOLDS.idle / 2)
     return None
@@ -76,6 +95,7 @@ def first_stall(tree):
         (spinning, (7200, "busy")),
         (starved, (7200, "busy")),
         (busy_then_idle, (3900, "idle")),
+        (collecting_garbage, (900, "polling")),
         (compiling, None),
         (writing, None),
         (filling_a_mapping, None),
@@ -84,6 +104,107 @@ def first_stall(tree):
 )
 def test_when_a_silent_tree_is_stalled(tree, expected):
     assert first_stall(tree) == expected
+
+
+def test_bursts_that_add_up_are_computing():
+    assert first_stall(computing_in_bursts)[0] >= THRESHOLDS.busy
+
+
+def assert_stalls_on_the_idle_clock(stall):
+    assert stall is not None
+    assert THRESHOLDS.idle <= stall[0] <= THRESHOLDS.idle + 120
+    assert stall[1] == "polling"
+
+
+def test_a_poller_that_always_queues_for_a_cpu_is_not_busy():
+    def counters(second):
+        return Counters(running=(RunningThread(10, second / 100, 500 * second, 500 * second, 0, 0),))
+
+    assert_stalls_on_the_idle_clock(first_stall(starved, counters))
+
+
+def test_reading_nothing_is_waiting():
+    def counters(second):
+        return Counters(running=(RunningThread(10, second, second, 0, 600_000 * second, 4096),))
+
+    assert_stalls_on_the_idle_clock(first_stall(spinning, counters))
+
+
+def ranks(second):
+    return [process(pid, cpu=second, wait="running") for pid in (10, 11)]
+
+
+def look(waiting=(10, 11), computing=(), shared_pages=0, place="MPI_Recv < main"):
+    threads = tuple(WaitingThread(pid, pid, frozenset([place]), is_in_mpi=True) for pid in waiting)
+    return Counters(look=Look(threads, computing, tuple(MemoryChange(pid, shared_pages, 2) for pid in waiting)))
+
+
+@pytest.mark.parametrize(
+    "counters",
+    [lambda second: look(), lambda second: look((10,), (11,)) if second % 200 == 0 else look()],
+    ids=["all looks agree", "a look goes astray"],
+)
+def test_ranks_that_all_wait_are_not_computing(counters):
+    assert_stalls_on_the_idle_clock(first_stall(ranks, counters))
+
+
+@pytest.mark.parametrize(
+    "counters",
+    [
+        lambda second: look(shared_pages=1),
+        lambda second: look(shared_pages=None),
+        lambda second: look((10,), (11,)),
+        lambda second: look(place=f"MPI_Recv < phase{second}"),
+        lambda second: Counters(look=Look()),
+    ],
+    ids=["messages pass", "memory unread", "one computes", "they move on", "no stacks"],
+)
+def test_other_ranks_stay_on_the_busy_clock(counters):
+    assert first_stall(ranks, counters) == (7200, "busy")
+
+
+def wrapper_around(wait, name="bash", load=0.0):
+    def tree(second):
+        parent = process(argv=(name,), switches=second, written=second // 60, cpu=load * second)
+        return [parent, process(11, ppid=10, wait=wait)]
+
+    return tree
+
+
+@pytest.mark.parametrize("tree", [wrapper_around("lock"), wrapper_around("lock", "python"), wrapper_around("sleep")])
+def test_dots_do_not_cover_for_a_test_that_never_wakes(tree):
+    assert_stalls_on_the_idle_clock(first_stall(tree, prints_dots=True))
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [polling, wrapper_around("accept"), wrapper_around("sleep", "python"), wrapper_around("lock", "python", load=0.1)],
+)
+def test_the_dots_of_tests_are_progress_beside_an_idle_helper(tree):
+    assert first_stall(tree, prints_dots=True) is None
+
+
+def downloading(second):
+    return [process(wait="poll", fds=(3,), switches=second, descriptors=(Descriptor(3, "socket:[7]"),))]
+
+
+@pytest.mark.parametrize("prints_dots", [False, True])
+def test_a_download_is_stalled_only_once_its_data_stops(prints_dots):
+    def counters(second):
+        return Counters(sockets=(TcpSocket("socket:[7]", False, 10 * min(second, 3000)),))
+
+    assert first_stall(downloading, counters, prints_dots) == (3900, "polling")
+
+
+@pytest.mark.parametrize(("passed_on", "expected"), [(0, None), (1, (900, "polling"))], ids=["tail", "cat"])
+def test_text_in_a_pipe_is_work_only_if_it_cannot_be_seen(passed_on, expected):
+    def tree(second):
+        return [
+            process(switches=second, written=second, descriptors=(Descriptor(1, "pipe:[7]", writable=True),)),
+            process(11, written=passed_on * second, descriptors=(Descriptor(0, "pipe:[7]", readable=True),)),
+        ]
+
+    assert first_stall(tree, lambda second: Counters(bytes_read=(BytesRead(11, second),))) == expected
 
 
 def test_a_stall_is_still_the_same_after_the_clock_was_held():

@@ -39,6 +39,10 @@ class SideFileReader:
         return self._logs.progress_count
 
     @property
+    def weak_progress_count(self) -> int:
+        return self._logs.weak_progress_count
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return self._reports.notes
 

@@ -68,6 +68,10 @@ class SuiteLogs:
         return len(self._logs) + sum(log.text.progress_count for log in self.live if log.text)
 
     @property
+    def weak_progress_count(self) -> int:
+        return sum(log.text.weak_progress_count for log in self.live if log.text)
+
+    @property
     def suites(self) -> set[str]:
         return {log.suite for log in self._logs.values()}
 

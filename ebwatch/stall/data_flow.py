@@ -1,0 +1,109 @@
+"""Whether data moves through the processes' sockets and pipes, where the build's output does not show it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ebwatch.samples import ProcessSample
+from ebwatch.stall.measurements import Counters, TcpSocket
+from ebwatch.stall.moving_average import MovingAverage
+
+_BULK_RATE = 2048.0  # bytes a second, which no heartbeat reaches
+_HELPER_THREAD_RATE = 64.0
+_LOCAL_SOCKETS = "local sockets"  # which of them are a pair is not read
+
+
+class Flow(NamedTuple):
+    """What has moved since the last sample."""
+
+    pids: set[int]  # that took part
+    is_bulk: bool
+
+
+class _Ends(NamedTuple):
+    """The pipes and local sockets of one process."""
+
+    reads: set[str]
+    writes: set[str]
+
+
+class DataFlow:
+    """Compares the counts of bytes from sample to sample."""
+
+    def __init__(self, window: float) -> None:
+        self._rate = MovingAverage(window)
+        self._sockets: dict[str, TcpSocket] = {}
+        self._read: dict[int, int] = {}
+        self._written: dict[int, int] = {}
+        self._most_kept: dict[int, int] = {}
+        self._writers: set[int] = set()
+        self._receivers: dict[int, int] = {}
+
+    def observe(
+        self, processes: Sequence[ProcessSample], counters: Counters, woken: Collection[int], seconds: float
+    ) -> Flow:
+        """`woken` are the threads that have run since the last sample."""
+        tcp = {one.target for one in counters.sockets}
+        moved, was_called = self._observe_tcp(counters.sockets)
+        self._rate.add(sum(moved.values()) / seconds, seconds)
+        # A library's own thread keeps up its heartbeat however stuck the program is.
+        talkers = {
+            process.pid
+            for process in (processes if moved else ())
+            if process.pid in woken or self._rate.mean >= _HELPER_THREAD_RATE
+            if any(one.target in moved for one in process.descriptors)
+        }
+        if was_called:  # by whom is not known, since the connection is closed by now
+            talkers |= {one.pid for one in processes if any(thread.tid in woken for thread in one.threads)}
+        talkers |= self._observe_receivers(processes, tcp, woken)
+        talkers |= self._observe_pipes(processes, dict(counters.bytes_read), tcp)
+        return Flow(talkers, bool(moved) and self._rate.mean >= _BULK_RATE)
+
+    def _observe_tcp(self, sockets: Sequence[TcpSocket]) -> tuple[dict[str, int], bool]:
+        """The new bytes of each connection, and whether a listener has had new callers."""
+        earlier, self._sockets = self._sockets, {one.target: one for one in sockets}
+        pairs = [(earlier[one.target], one) for one in sockets if one.target in earlier]
+        moved = {
+            now.target: now.transferred - was.transferred for was, now in pairs if now.transferred > was.transferred
+        }
+        return moved, any(now.callers - was.callers for was, now in pairs)
+
+    def _observe_receivers(self, processes: Sequence[ProcessSample], tcp: set[str], woken: Collection[int]) -> set[int]:
+        """Unix and UDP sockets count no bytes, but only a message wakes a thread that blocks in reading one."""
+        earlier = self._receivers
+        self._receivers = {
+            thread.tid: process.pid
+            for process in processes
+            for thread in process.threads
+            if thread.wait in ("read", "accept") and thread.call.startswith(("read", "recv", "accept"))
+            if any(one.is_socket and one.target not in tcp for one in process.waited_on(thread))
+        }
+        return {pid for tid, pid in self._receivers.items() if tid in earlier and tid in woken}
+
+    def _observe_pipes(self, processes: Sequence[ProcessSample], read: dict[int, int], tcp: set[str]) -> set[int]:
+        """The pairs of which one keeps what the other sends, or answers it. What is passed on is judged at its end."""
+        written = {one.pid: one.written for one in processes}
+        readers = {pid for pid, total in read.items() if total > self._read.get(pid, total)}
+        writers = {pid for pid, total in written.items() if total > self._written.get(pid, total)}
+        kept = {pid: total - written.get(pid, 0) for pid, total in read.items()}
+        keepers = {pid for pid in readers if kept[pid] > self._most_kept[pid]}
+        self._most_kept = {pid: max(total, self._most_kept.get(pid, total)) for pid, total in kept.items()}
+        senders = writers | self._writers  # the two ends are not read at the same instant
+        self._read, self._written, self._writers = read, written, writers
+        ends = {one.pid: _ends(one, tcp) for one in processes if one.pid in readers or one.pid in senders}
+        links = {
+            (sender, reader)
+            for sender in senders & ends.keys()
+            for reader in readers & ends.keys()
+            if sender != reader and ends[sender].writes & ends[reader].reads
+        }
+        return {pid for link in links if link[1] in keepers or link[::-1] in links for pid in link}
+
+
+def _ends(process: ProcessSample, tcp: set[str]) -> _Ends:
+    reads = {one.target for one in process.descriptors if one.is_pipe and one.readable}
+    writes = {one.target for one in process.descriptors if one.is_pipe and one.writable}
+    both = reads & writes  # make's jobserver, or a pipe by which a process wakes itself
+    local = {_LOCAL_SOCKETS for one in process.descriptors if one.is_socket and one.target not in tcp}
+    return _Ends(reads - both | local, writes | local)
