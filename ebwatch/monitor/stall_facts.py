@@ -12,7 +12,7 @@ from ebwatch.monitor.observation import WHOLE_BUILD, Observation, ProcessState
 from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
 from ebwatch.samples import FileLock, ProcessSample, Socket, StallFacts
-from ebwatch.system import futexes, launchers, mounts, processes, procfs, sockets_and_locks, syscalls
+from ebwatch.system import futexes, launchers, mounts, processes, procfs, sockets_and_locks, syscalls, waits
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.tree import make_sample
 
@@ -78,8 +78,16 @@ def collect_stall_facts(
         stack_depths={one.pid: depth for one in examined if (depth := syscalls.stack_depth(one.pid))},
         ranks=launched.ranks,
         jobservers=launched.jobservers,
+        opened_paths=dict(_opened_paths(examined)) if state.may_trace else {},
         lock_users=futexes.users_of_shared_locks(examined),
     )
+
+
+def _opened_paths(samples: Sequence[ProcessSample]) -> Iterator[tuple[int, str]]:
+    for process in samples:
+        for thread in process.threads:
+            if thread.wait == "fifo" and (path := waits.path_being_opened(process.pid, thread.tid)):
+                yield thread.tid, path
 
 
 def _outsiders(

@@ -1,4 +1,4 @@
-"""Why the build is stuck. The order of the causes is the order from root cause to symptom."""
+"""Why the build is stuck: what has run out, or else what is at the end of the waiting."""
 
 from __future__ import annotations
 
@@ -7,21 +7,10 @@ from dataclasses import replace
 from ebwatch.base.sanitize import mask_secrets, safe
 from ebwatch.model import Diagnosis
 from ebwatch.samples import StallFacts
-from ebwatch.stall.causes import blocked, network, orphans, resources, threads
-from ebwatch.stall.causes.process_graph import ProcessGraph
-
-_FIRST = (orphans.orphan, blocked.terminal_input, blocked.stopped, blocked.disk_wait, blocked.repeated_question)
-# While something burns CPU, whatever waits is most likely waiting for that.
-_IF_BUSY = (threads.oversubscribed, threads.spin)
-_WAITS = (
-    blocked.file_lock,
-    blocked.full_pipe,
-    blocked.standard_input,
-    network.silent_peer,
-    threads.deadlock,
-    blocked.empty_pipe,
-    threads.polling,
-)
+from ebwatch.stall.causes import resources
+from ebwatch.stall.culprit import find_culprit
+from ebwatch.stall.wait_graph.chain import chain_to
+from ebwatch.stall.wait_graph.graph import WaitGraph
 
 LOG_ALONE = Diagnosis(
     "unknown",
@@ -30,17 +19,23 @@ LOG_ALONE = Diagnosis(
     (),
     ("Run ebwatch on the build's node, as its user, to learn whether it hangs and why.",),
 )
+_NO_PROCESS = Diagnosis("unknown", None, "No process of the build does anything.", (), ("Look at its last output.",))
 
 
 def diagnose(facts: StallFacts) -> Diagnosis:
     # The causes quote parts of lines, and a part no longer has the shape of a secret.
-    graph = ProcessGraph(replace(facts, last_lines=tuple(map(mask_secrets, facts.last_lines))))
-    found = resources.eb_lock(graph)
-    if found is None:
-        wait = _wait(graph)
-        found = (
-            resources.limit(graph, wait) or resources.memory(graph, wait) or resources.disk_full(graph, wait) or wait
-        )
+    graph = WaitGraph(replace(facts, last_lines=tuple(map(mask_secrets, facts.last_lines))))
+    wait = _end_of_the_waiting(graph)
+    found = (
+        resources.eb_lock(graph)
+        or resources.limit(graph, wait)
+        or resources.memory(graph, wait)
+        or resources.disk_full(graph, wait)
+        or wait
+    )
+    chain = wait.chain
+    if found.pid != wait.pid:
+        chain = chain_to(graph, graph.nodes[found.pid], ()) if found.pid in graph.nodes else ()
     figures = (
         resources.limits_in_figures(graph, found.pid) if found.cause not in ("limit", "memory", "eb-lock") else None
     )
@@ -49,21 +44,14 @@ def diagnose(facts: StallFacts) -> Diagnosis:
         summary=safe(found.summary, 700),
         evidence=tuple(map(safe, (*found.evidence, *filter(None, [figures])))),
         advice=tuple(map(safe, found.advice)),
+        chain=chain,
     )
 
 
-def _wait(graph: ProcessGraph) -> Diagnosis:
-    causes = (*_FIRST, *(_IF_BUSY if graph.facts.activity == "busy" else ()), *_WAITS)
-    found = next((one for cause in causes if (one := cause(graph))), None) or threads.unknown(graph)
-    process = graph.by_pid.get(found.pid or 0)
-    # A dead child explains a vague wait of its parent, but not threads that block each other.
-    is_alone = process is not None and len(process.threads) == 1
-    suspects = []
-    if found.cause == "unknown":
-        suspects = graph.steady
-    elif process is not None and (found.cause == "polling" or (found.cause == "deadlock" and is_alone)):
-        suspects = [process]
-    found = next((one for parent in suspects if (one := orphans.uncollected(graph, parent))), found)
-    if found.cause == "unknown":
-        return network.no_caller(graph) or found
-    return found
+def _end_of_the_waiting(graph: WaitGraph) -> Diagnosis:
+    culprit = find_culprit(graph)
+    if culprit is None:
+        return _NO_PROCESS
+    node, found = culprit
+    chain = chain_to(graph, node, found.threads)
+    return Diagnosis(found.cause, node.process.pid, found.summary, found.evidence, found.advice, found.certainty, chain)

@@ -10,10 +10,11 @@ import struct
 from collections.abc import Iterable, Sequence
 
 from ebwatch.samples import Descriptor, Wait
-from ebwatch.system import procfs
-from ebwatch.system.memory import Memory
+from ebwatch.system import procfs, syscalls
+from ebwatch.system.memory import Memory, open_memory
 from ebwatch.system.syscalls import Syscall
 
+_MAX_PATH = 512
 _MAX_POLLED = 1024
 _CALLS: dict[Wait, str] = {
     "read": "read readv pread64 recv recvfrom recvmsg",
@@ -94,6 +95,15 @@ def awaited_child(call: Syscall) -> int | None:
         return _as_int(call.arguments[1]) if call.arguments[0] == os.P_PID else None
     pid = _as_int(call.arguments[0])
     return pid if pid > 0 else None
+
+
+def path_being_opened(pid: int, tid: int) -> str | None:
+    call = syscalls.current(pid, tid)
+    if call is None or call.name not in ("open", "openat"):
+        return None
+    with open_memory(pid) as memory:
+        path = memory.read(call.arguments[0 if call.name == "open" else 1], _MAX_PATH)
+    return os.fsdecode(path.partition(b"\0")[0]) or None
 
 
 def _as_int(argument: int) -> int:

@@ -1,1 +1,1 @@
-"""One function for each cause. It gives a diagnosis only where the mechanism is seen, and else None."""
+"""What can be at the end of the waiting. Each function gives a finding only where its mechanism is seen."""

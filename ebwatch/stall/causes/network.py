@@ -1,66 +1,69 @@
-"""Waits on a TCP or UDP socket."""
+"""Waits on a socket that has an address."""
 
 from __future__ import annotations
 
-from ebwatch.model import Diagnosis
-from ebwatch.samples import ProcessSample, Socket
-from ebwatch.stall.causes.process_graph import ProcessGraph, doing
+from ebwatch.samples import Descriptor, Socket, Thread
+from ebwatch.stall.causes.finding import Finding, Weight, certainty_of_cycle
+from ebwatch.stall.wait_graph.graph import Node, WaitGraph
+from ebwatch.stall.wait_graph.wording import doing, name
+
+PEER_ADVICE = "The peer is on this node. Look at its output and its stack to learn why it does not answer."
+_LOOPBACK = ("127.", "[::1]")
 
 
-def _sockets(graph: ProcessGraph) -> dict[str, Socket]:
-    return {f"socket:[{one.inode}]": one for one in graph.facts.sockets}
-
-
-def silent_peer(graph: ProcessGraph) -> Diagnosis | None:
-    sockets = _sockets(graph)
-    waits = [
-        (process, thread, sockets[one.target])
-        for process, thread in graph.waiting("connect", "read", "write", "poll", lasting=False)
-        for one in process.waited_on(thread)
-        if one.target in sockets
-        and sockets[one.target].state in ("connecting", "connected")
-        # A launcher or a library's helper thread always sits on its sockets.
-        and (sockets[one.target].state == "connecting" or thread.wait != "poll" or len(thread.fds) <= 3)
-    ]
-    listening = {one.local.rpartition(":")[2] for one in sockets.values() if one.state == "listening"}
-    waits.sort(key=lambda wait: (wait[2].state != "connecting", wait[2].local.rpartition(":")[2] in listening))
-    for process, _, socket in waits:
-        if socket.state == "connecting":
-            summary = f"{process.name} is trying to connect to {socket.remote}, and gets no answer."
-            advice = "Compute nodes often have no route out: set https_proxy, fetch it beforehand, or skip that test."
-        else:
-            summary = f"{process.name} waits on {socket.remote} ({socket.protocol}), which has gone silent."
-            advice = (
-                "Check that peer. If it is outside the cluster, set https_proxy, fetch beforehand, or skip that test."
-            )
-        far_ends = {name for name, one in sockets.items() if socket.remote == one.local}
-        peers = [
-            one
-            for one in graph.by_pid.values()
-            if one is not process and any(fd.target in far_ends for fd in one.descriptors)
-        ]
-        return Diagnosis(
-            "network", process.pid, summary, tuple(f"The peer: {doing(one)}." for one in peers[:1]), (advice,)
-        )
-    return None
-
-
-def no_caller(graph: ProcessGraph) -> Diagnosis | None:
-    """A test's helper server listens for life, so this counts only where all else is waiting for the listener."""
-    sockets = _sockets(graph)
-    suspects = [one for one in graph.steady if not graph.is_eb(one) and not _waits_for_another(one)]
-    if len(suspects) != 1 or not (process := suspects[0]).threads:
+def awaited_connection(graph: WaitGraph, node: Node, thread: Thread) -> tuple[Descriptor, Socket] | None:
+    """The one that the thread needs an answer on. A server, or a launcher, sits on its sockets for life."""
+    if thread.wait not in ("connect", "read", "write", "poll"):
         return None
-    for one in process.waited_on(process.threads[0]):
-        socket = sockets.get(one.target)
-        if socket is not None and socket.state in ("listening", "closed"):
-            summary = f"{process.name} listens on {socket.local} ({socket.protocol}), and no peer turns up."
-            advice = "Find out why its peer did not start, or check the address that the peer was given."
-            return Diagnosis("network", process.pid, summary, (), (advice,))
+    sockets = [
+        (one, graph.sockets[one.target]) for one in node.process.waited_on(thread) if one.target in graph.sockets
+    ]
+    for descriptor, socket in sockets:
+        if socket.state == "connecting":
+            return descriptor, socket
+    if thread.wait == "poll" and any(socket.state == "listening" for _, socket in sockets):
+        return None
+    for descriptor, socket in sockets:
+        is_local_service = socket.protocol == "Unix" and thread is not node.lead
+        if socket.state == "connected" and socket.remote and not socket.is_accepted and not is_local_service:
+            is_helper_of_library = thread is not node.lead and thread.wait == "poll" and socket.peer is not None
+            if not is_helper_of_library:
+                return descriptor, socket
     return None
 
 
-def _waits_for_another(process: ProcessSample) -> bool:
-    main = process.threads[0] if process.threads else None
-    awaited = process.waited_on(main) if main else []
-    return bool(main and (main.wait == "child" or (awaited and all(one.is_pipe for one in awaited))))
+def silent_peer(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
+    connection = awaited_connection(graph, node, thread)
+    if connection is None:
+        return None
+    descriptor, socket = connection
+    process, peers = node.process, graph.other_end(thread, descriptor)
+    is_local = socket.peer is not None or socket.protocol == "Unix" or socket.remote.startswith(_LOOPBACK)
+    if socket.state == "connecting":
+        summary = f"{name(graph, process)} is trying to connect to {socket.remote}, and gets no answer."
+        advice = "Compute nodes often have no route out: set https_proxy, fetch it beforehand, or skip that test."
+    else:
+        summary = f"{name(graph, process)} waits on {socket.remote} ({socket.protocol}), which has gone silent."
+        advice = "Check that peer. If it is outside the cluster, set https_proxy, fetch beforehand, or skip that test."
+    evidence = tuple(
+        "The peer is the same process." if one is process else f"The peer: {doing(graph, one)}." for one in peers[:1]
+    )
+    advice = PEER_ADVICE if is_local else advice
+    return Finding(Weight.NAMED, "network", summary, (advice,), evidence, certainty_of_cycle(graph, node), (thread,))
+
+
+def no_caller(graph: WaitGraph, node: Node) -> Finding | None:
+    """A test's helper server listens for life, so this weighs little."""
+    process, lead = node.process, node.lead
+    awaited = process.waited_on(lead) or (process.descriptors if lead.wait == "accept" else ())
+    for socket in (graph.sockets[one.target] for one in awaited if one.target in graph.sockets):
+        if socket.local and (socket.state in ("listening", "closed") or socket.is_accepted):
+            if socket.is_accepted:
+                summary = f"{name(graph, process)} serves {socket.local} ({socket.protocol}), and its client is silent."
+            else:
+                summary = f"{name(graph, process)} listens on {socket.local} ({socket.protocol}), and no peer turns up."
+            advice = "Find out why its peer did not start, or check the address that the peer was given."
+            if graph.is_awake(lead):
+                return Finding(Weight.SERVER, "network", summary, (advice,), certainty="unclear")
+            return Finding(Weight.LISTENER, "network", summary, (advice,))
+    return None

@@ -7,7 +7,7 @@ import re
 from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Diagnosis, Limit
 from ebwatch.samples import Disk
-from ebwatch.stall.causes.process_graph import ProcessGraph
+from ebwatch.stall.wait_graph.index import Index
 
 _LIMITS = {
     "nofile": ("open files", "Raise it with `ulimit -n` before starting eb, or find what leaks them."),
@@ -18,13 +18,15 @@ _OOM_LEAD_SECONDS = 60  # a process may go on printing for a while after its par
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC")
 
 
-def eb_lock(graph: ProcessGraph) -> Diagnosis | None:
+def eb_lock(graph: Index) -> Diagnosis | None:
     facts = graph.facts
     if facts.awaited_lock is None:
         return None
     age = "" if facts.awaited_lock_age is None else f", which is {duration(facts.awaited_lock_age)} old"
     advice = "If no eb, on any node, is building this, delete that directory. The waiting eb then goes on."
-    return Diagnosis("eb-lock", facts.root, f"eb waits for its own lock {facts.awaited_lock}{age}.", (), (advice,))
+    return Diagnosis(
+        "eb-lock", facts.root, f"eb waits for its own lock {facts.awaited_lock}{age}.", (), (advice,), "likely"
+    )
 
 
 def _is_reached(limit: Limit) -> bool:
@@ -32,7 +34,7 @@ def _is_reached(limit: Limit) -> bool:
     return isinstance(limit.soft, int) and limit.used is not None and limit.used >= limit.soft - 1
 
 
-def limit(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
+def limit(graph: Index, wait: Diagnosis) -> Diagnosis | None:
     for process in sorted(graph.steady, key=lambda one: one.pid != wait.pid):
         for name, value in graph.facts.limits.get(process.pid, {}).items():
             if (
@@ -42,11 +44,11 @@ def limit(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
             ):
                 what, advice = _LIMITS[name]
                 summary = f"{process.name} is at its {name} limit: {what} {value.used} of {value.soft}."
-                return Diagnosis("limit", process.pid, summary, (wait.summary,), (advice,))
+                return Diagnosis("limit", process.pid, summary, (wait.summary,), (advice,), "likely")
     return None
 
 
-def limits_in_figures(graph: ProcessGraph, pid: int | None) -> str | None:
+def limits_in_figures(graph: Index, pid: int | None) -> str | None:
     limits = graph.facts.limits.get(pid or 0, {})
     figures = [
         f"{what} {limits[name].used} of {limits[name].soft}"
@@ -56,7 +58,7 @@ def limits_in_figures(graph: ProcessGraph, pid: int | None) -> str | None:
     return f"Limits are not to blame: {', '.join(figures)}." if figures else None
 
 
-def memory(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
+def memory(graph: Index, wait: Diagnosis) -> Diagnosis | None:
     facts = graph.facts
     # An old kill of unknown date explains only a wait that has no other visible reason.
     vague = wait.cause in ("deadlock", "polling", "orphan", "spin", "unknown")
@@ -70,7 +72,7 @@ def memory(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
         f"The kernel killed {plural(kills, 'process')} in the build's cgroup for lack of memory (OOM), {when}.{cap}"
     )
     advice = "Ask for more memory or lower --parallel. A build directory in /dev/shm counts as memory."
-    return Diagnosis("memory", wait.pid, summary, (wait.summary,), (advice,))
+    return Diagnosis("memory", wait.pid, summary, (wait.summary,), (advice,), "likely" if recent else "unclear")
 
 
 def _exhausted(disk: Disk) -> str | None:
@@ -81,14 +83,14 @@ def _exhausted(disk: Disk) -> str | None:
     return None
 
 
-def disk_full(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
+def disk_full(graph: Index, wait: Diagnosis) -> Diagnosis | None:
     if wait.cause in ("stopped", "file-lock", "network", "input", "orphan"):
         return None
     advice = ("Free some space there, or move the build with --buildpath and --tmpdir.",)
     for disk in graph.facts.disks:
         if problem := _exhausted(disk):
             summary = f"The file system of the {disk.role} directory {disk.path} {problem}."
-            return Diagnosis("disk-full", wait.pid, summary, (wait.summary,), advice)
+            return Diagnosis("disk-full", wait.pid, summary, (wait.summary,), advice, "likely")
     complaint = next((line for line in reversed(graph.facts.last_lines[-2:]) if _NO_SPACE.search(line)), None)
     if complaint and wait.cause in ("polling", "spin"):
         return Diagnosis(
@@ -97,5 +99,6 @@ def disk_full(graph: ProcessGraph, wait: Diagnosis) -> Diagnosis | None:
             f'It keeps running out of space or quota: "{complaint[-200:]}".',
             (wait.summary,),
             advice,
+            "likely",
         )
     return None

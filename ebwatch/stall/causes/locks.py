@@ -1,0 +1,131 @@
+"""Waits on mutexes, semaphores, condition variables and file locks."""
+
+from __future__ import annotations
+
+from ebwatch.base.units import plural
+from ebwatch.model import Certainty
+from ebwatch.samples import ProcessSample, Thread
+from ebwatch.stall.causes.finding import RERUN, Finding, Weight, certainty_of_cycle
+from ebwatch.stall.wait_graph.graph import Node, WaitGraph
+from ebwatch.stall.wait_graph.within_process import lock_cycle, waits_for_own_threads
+from ebwatch.stall.wait_graph.wording import doing, name, names, what, where
+
+FILE_LOCK_ADVICE = "End the holder if it is stale, or give this build a cache or lock directory of its own."
+_FORK_ADVICE = "With Intel OpenMP, try KMP_INIT_AT_FORK=FALSE; in Python, use the spawn start method."
+_MAX_DESCRIBED = 4
+
+
+def cycle(graph: WaitGraph, node: Node) -> Finding | None:
+    threads = lock_cycle(graph, node.process)
+    if not threads:
+        return None
+    parts = [f"thread {one.tid} {what(graph, graph.by_tid[one.tid][0], one)}" for one in threads[:_MAX_DESCRIBED]]
+    if len(threads) > _MAX_DESCRIBED:
+        parts.append(f"{plural(len(threads) - _MAX_DESCRIBED, 'more thread')} close the cycle")
+    is_untimed = all(one.is_timed is False for one in threads)
+    state = "is deadlocked" if is_untimed else "is deadlocked until a timeout runs out"
+    summary = f"{name(graph, node.process)} {state}: {'; '.join(parts)}."
+    own = tuple(one for one in threads if graph.by_tid[one.tid][0] is node.process)
+    return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), "proven" if is_untimed else "likely", own)
+
+
+def lost_owner(graph: WaitGraph, node: Node) -> Finding | None:
+    process = node.process
+    for thread in (node.lead, *node.helpers):
+        if thread.owner is None or not thread.owner.is_gone or graph.is_awake(thread):
+            continue
+        certainty: Certainty = "proven" if thread.is_timed is False else "likely"
+        summary = f"{name(graph, process)} {what(graph, process, thread)}."
+        holder, _ = graph.by_tid.get(thread.owner.tid, (None, None))
+        if holder is not None and holder.pid in graph.ancestors(process):
+            summary += f" That thread of {holder.name} held the mutex at the fork, and was not copied."
+            return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (), certainty, (thread,))
+        return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), certainty, (thread,))
+    return None
+
+
+def file_lock(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
+    process, file = node.process, graph.file_to_lock(node.process, thread)
+    if file is None and thread.wait != "file-lock":
+        return None
+    lock = graph.lock_on(file) if file else None
+    holder = graph.lock_holder(process, file) if file else None
+    path = file.target if file else "a file"
+    if thread.wait == "file-lock":
+        summary = f"{name(graph, process)} waits for {f'the {lock.kind} lock' if lock else 'a lock'} on {path}."
+    else:
+        summary = f"{name(graph, process)} keeps waking up with {path} open, which is locked."
+    if lock is None:
+        summary += " No process on this node holds it, so the holder may be on another."
+    elif holder is process:
+        summary += f" It holds that lock itself (pid {process.pid}), through another descriptor."
+    elif holder is not None:
+        summary += f" The holder: {doing(graph, holder)}."
+    else:
+        summary += f" It is held by pid {lock.pid}." if lock.pid else " Its holder is not known."
+    certainty = certainty_of_cycle(graph, node)
+    return Finding(Weight.NAMED, "file-lock", summary, (FILE_LOCK_ADVICE,), (), certainty, (thread,))
+
+
+def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
+    """A semaphore, a condition variable or an idle event loop. None of them says who should end the wait."""
+    process, lead = node.process, node.lead
+    if graph.is_awake(lead) or lead.is_timed or not waits_for_own_threads(graph, process, lead):
+        return None
+    sharers = [edge.target for edge in node.lead_edges]
+    if sharers:
+        return _shared_semaphore(graph, node, sharers)
+    wakers = [one for one in node.helpers if one.wait != "lock" or one.is_timed or graph.is_awake(one)]
+    workers = [edge.target for edge in node.edges if graph.is_mutual(node, edge)]
+    evidence, advice = [], [RERUN]
+    if lead.wait != "lock":
+        state = f"Its event loop waits{where(graph, lead)} with no timer, and for nothing outside the process."
+    elif len(process.threads) == 1:
+        state = f"Its only thread waits{where(graph, lead)} on a lock and nothing wakes it."
+    else:
+        state = f"{_count_locked(process)} and nothing wakes them."
+        if where(graph, lead):
+            evidence.append(f"Thread {lead.tid} {what(graph, process, lead)}.")
+    if workers:
+        state = f"It waits{where(graph, lead)} for a result, but its workers are idle: {names(graph, workers)}."
+        evidence = _replaced_worker(process, workers)
+    elif wakers and lead.wait == "lock":
+        state = f"Thread {lead.tid} {what(graph, process, lead)}, and none of its other threads has woken it."
+        evidence = []
+    if lead.is_timed is None:
+        evidence.append("Whether that wait has a timeout cannot be read.")
+    parent = graph.by_pid.get(process.ppid)
+    if parent is not None and parent.argv == process.argv and parent.thread_count > 1 == process.thread_count:
+        evidence.append(f"It is a fork of pid {parent.pid}, which has other threads.")
+        advice.append(_FORK_ADVICE)
+    # A thread that sleeps or works may end the wait. One that listens needs somebody else to act first.
+    may_end = lead.is_timed is None or any(one.wait in ("sleep", "running") for one in wakers)
+    summary = f"{name(graph, process)} {'seems to be' if may_end else 'is'} deadlocked. {state}"
+    weight = Weight.WAKEABLE if wakers else Weight.BLOCKED
+    return Finding(weight, "deadlock", summary, tuple(advice), tuple(evidence), "unclear" if may_end else "likely")
+
+
+def _count_locked(process: ProcessSample) -> str:
+    locked, total = sum(one.wait == "lock" for one in process.threads), len(process.threads)
+    if locked < total:
+        return f"{locked} of its {total} threads wait on locks"
+    return "Both of its threads wait on locks" if total == 2 else f"All {total} of its threads wait on locks"
+
+
+def _replaced_worker(parent: ProcessSample, workers: list[ProcessSample]) -> list[str]:
+    """A pool starts its workers before its own threads, so a worker with a higher id came later."""
+    newest = max(workers, key=lambda one: (one.start_ticks, one.pid))
+    if len(parent.threads) == 1 or newest.pid < max(one.tid for one in parent.threads):
+        return []
+    return [f"Worker {newest.pid} was started after the pool, so it may have replaced one that died with its task."]
+
+
+def _shared_semaphore(graph: WaitGraph, node: Node, sharers: list[ProcessSample]) -> Finding:
+    process = node.process
+    summary = f"{doing(graph, process)}. No other process that has it releases it: {names(graph, sharers)}."
+    evidence = tuple(f"{doing(graph, one)}." for one in sharers[:2])
+    above = [graph.nodes[one.pid] for one in sharers if one.pid in graph.ancestors(process)]
+    is_stuck = graph.is_in_closed_cycle(node) and all(one.lead.wait == "child" for one in above)
+    if is_stuck:
+        return Finding(Weight.BLOCKED, "deadlock", summary, (RERUN,), evidence)
+    return Finding(Weight.IDLE if above else Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, "unclear")

@@ -1,0 +1,86 @@
+"""Ranks that wait for each other, or for one that has not come."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ebwatch.base.units import plural
+from ebwatch.samples import ProcessSample
+from ebwatch.stall.causes.finding import Finding, Weight
+from ebwatch.stall.wait_graph.graph import Node, WaitGraph
+from ebwatch.stall.wait_graph.jobs import Job
+from ebwatch.stall.wait_graph.wording import doing, listed, name, what, where
+
+FABRIC_ADVICE = "If MPI is stuck in its start-up on one node, try PSM3_DEVICES=self,shm or I_MPI_FABRICS=shm."
+_ORDER_ADVICE = "Check that all ranks make the same calls in the same order. End the job to let the build go on."
+_MAX_NAMED = 4
+
+
+def all_waiting(graph: WaitGraph, job: Job) -> tuple[ProcessSample, Finding]:
+    """The rank that is where the fewest others are stands for the job."""
+    by_place = _by_place(graph, job.waiting)
+    odd = min(by_place.values(), key=len)[0]
+    who = f"Every rank of {name(graph, odd)} on this node waits, and none computes"
+    if len(job.waiting) == 1:
+        who = f"{name(graph, odd)} waits for other ranks, and is the only one on this node"
+    evidence = tuple(
+        f"{_label(graph, ranks[:1]).capitalize()} called it{within}."
+        for words, ranks in list(by_place.items())[:_MAX_NAMED]
+        if (within := where(graph, graph.nodes[ranks[0].pid].lead)) and within not in words
+    )
+    is_starting = any("MPI_Init" in words for words in by_place)
+    advice = (FABRIC_ADVICE if is_starting else _ORDER_ADVICE,)
+    return odd, Finding(Weight.ALL_RANKS, "deadlock", f"{who}: {_places(graph, job.waiting)}.", advice, evidence)
+
+
+def awaited_by_ranks(graph: WaitGraph, node: Node, finding: Finding) -> Finding:
+    """The finding of a process, with the ranks that it holds up."""
+    rank, job = _absent_rank(graph, node)
+    if job is None or finding.weight == Weight.PASSIVE:
+        return finding
+    if finding.weight == Weight.IDLE and rank is not node.process:
+        return finding
+    places = _places(graph, job.waiting)
+    if rank is node.process:
+        places += f"; {_label(graph, [rank])} {what(graph, rank, node.lead)}"
+    places = f"{places[0].upper()}{places[1:]}."
+    if finding.weight >= Weight.WAKEABLE or finding.cause != "unknown":
+        return replace(finding, weight=max(finding.weight, Weight.BLOCKED), summary=f"{places} {finding.summary}")
+    summary = f"{places} The others wait for it, but {doing(graph, node.process)}."
+    advice: tuple[str, ...] = ("Look at that rank's stack and last output, to learn why it does not join the others.",)
+    if any("MPI_Init" in words for words in _by_place(graph, job.waiting)):
+        advice += (FABRIC_ADVICE,)
+    if node.lead.is_timed is False:
+        return Finding(Weight.BLOCKED, "deadlock", summary, advice)
+    return Finding(Weight.BLOCKED, "polling", summary, advice, certainty="unclear")
+
+
+def _absent_rank(graph: WaitGraph, node: Node) -> tuple[ProcessSample, Job | None]:
+    for process in (node.process, *graph.ancestors(node.process).values()):
+        job = graph.nodes[process.pid].job if process.pid in graph.nodes else None
+        if job is not None and process.pid not in graph.waiting_ranks:
+            return process, job
+    return node.process, None
+
+
+def _by_place(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> dict[str, list[ProcessSample]]:
+    places: dict[str, list[ProcessSample]] = {}
+    for one in ranks:
+        places.setdefault(what(graph, one, graph.nodes[one.pid].lead), []).append(one)
+    return places
+
+
+def _places(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> str:
+    """Such as `rank 0 waits in MPI_Recv; each of ranks 1 and 2 waits in MPI_Barrier`."""
+    places = list(_by_place(graph, ranks).items())[:_MAX_NAMED]
+    return "; ".join(f"{_label(graph, there)} {words}" for words, there in places)
+
+
+def _label(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> str:
+    numbers = graph.facts.ranks
+    noun = "rank" if all(one.pid in numbers for one in ranks) else "pid"
+    words = [str(numbers[one.pid].number if noun == "rank" else one.pid) for one in ranks]
+    if len(words) > _MAX_NAMED:
+        return f"each of {plural(len(words), 'rank')}"
+    return f"{noun} {words[0]}" if len(words) == 1 else f"each of {noun}s {listed(words)}"
