@@ -105,7 +105,7 @@ def _with_test(diagnosis: Diagnosis, stacks: Sequence[Stack]) -> Diagnosis:
     frame = stacks[0].test_frame if stacks else None
     if frame is None:
         return diagnosis
-    where = f", at {shorten(frame.file, 200)}:{frame.line}" if frame.file else ""
+    where = f", at {shorten(frame.file, 200)}:{frame.line}" if frame.file and frame.line else ""
     return replace(diagnosis, evidence=(f"The test is {frame.function}{where}.", *diagnosis.evidence))
 
 

@@ -11,7 +11,7 @@ from ebwatch.monitor.observation import Observation, StackAnswer
 from ebwatch.samples import ProcessSample, ThreadStack
 from ebwatch.system import stacks
 
-STACK_SECONDS = 4.0
+STACK_SECONDS = 5.0
 _GIVE_UP_SECONDS = 8.0
 _MOST_PROCESSES = 16
 

@@ -98,11 +98,6 @@ def _with_thread_name(pid: int, tid: int, frames: Frames) -> Frames:
     return frames
 
 
-def python_stacks(pid: int, deadline: float) -> list[Frames]:
-    """One for each thread; none if it is no Python, or py-spy may not read it."""
-    return [thread.frames for thread in python.dump(pid, deadline)]
-
-
 def native_stacks(pid: int, deadline: float) -> list[Frames]:
     """This stops the process while gdb is attached. Arguments are left out, since they can hold secrets."""
     settings = ("set debuginfod enabled off", "set auto-load off", "set print frame-arguments none", "set width 0")

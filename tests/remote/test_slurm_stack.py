@@ -9,9 +9,16 @@ import sys
 
 import pytest
 
+from ebwatch.codec import from_plain
+from ebwatch.config.load import Config
+from ebwatch.interface import LogRequest
+from ebwatch.model import Build
+from ebwatch.monitor.source import snapshot_once
+from ebwatch.remote.cluster import Cluster
+from ebwatch.remote.messages import AgentOptions
 from ebwatch.slurm.time_left import JobClock
 from tests.remote.test_slurm import ASLEEP, submit
-from tests.rig import wait_for
+from tests.rig import stack, wait_for
 from tests.rig.easyconfigs import Package
 from tests.rig.processes import BackgroundProcess, read_text
 
@@ -76,7 +83,6 @@ def test_a_stack_of_eb_job_in_which_one_package_fails(slurm, ebwatch, easybuild,
     assert not [event for event in watcher.events if event["event"].startswith("package-")]
 
     afterwards = ebwatch.run("status", "--slurm")
-    print(afterwards.stdout, *(event["text"] for event in watcher.events), sep="\n")
     assert afterwards.returncode == 1
     assert re.search(r"failed +broken/1.0 .*test step: .*a.c:1:1: error: no", afterwards.stdout)
     assert re.search(r"blocked +top/1.0 +needs broken/1.0", afterwards.stdout)
@@ -211,3 +217,29 @@ def test_slurm_clusters_reaches_every_command(slurm, ebwatch, easybuild, tmp_pat
         "--slurm", env={"SLURM_CLUSTERS": "near,far", "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     )
     assert {one["job"]["id"]: one["state"] for one in found} == {running: "running", failed: "failed"}
+
+
+@pytest.mark.long
+@pytest.mark.timeout(600)
+def test_a_dozen_real_packages_as_jobs(slurm, ebwatch, easybuild, tmp_path):
+    build = stack.prepare_stack(easybuild, "5", "--job", "--job-backend=Slurm", "--job-cores=1")
+    slurm.run("scontrol", "update", "partitionname=rig", "state=down")
+    subprocess.run(build.argv, env={**build.env, **slurm.env}, cwd=build.cwd, check=True)
+    watcher = watch(ebwatch, tmp_path, len(stack.NEEDS), "3s")
+    slurm.run("scontrol", "update", "partitionname=rig", "state=up")
+    assert watcher.wait(500) == 1
+    assert len(endings(watcher)) == len(stack.NEEDS)
+
+    packages = from_plain(Build, watcher.events[-1]["build"]).packages
+    expected = dict.fromkeys(stack.installed(build), "succeeded") | dict.fromkeys(stack.BLOCKED, "blocked")
+    assert {one.name: one.state for one in packages} == {**expected, stack.BROKEN: "failed"}
+    assert {one.name: set(one.needs) for one in packages} == stack.NEEDS
+
+    cluster = Cluster([], True, AgentOptions((), (), once=True), Config())
+    afterwards = snapshot_once(cluster).builds
+    assert {one.easyconfig for one in afterwards if one.state == "succeeded"} == stack.installed(build)
+    (last,) = [one for one in afterwards if one.state == "failed"]
+    assert stack.ERROR in last.error
+    page = cluster.read_log(LogRequest(last.id, 20, find=stack.ERROR, top=0, package=stack.BROKEN))
+    cluster.close()
+    assert any(stack.ERROR in line.text for line in page.lines), page.problem
