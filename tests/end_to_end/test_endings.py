@@ -22,8 +22,16 @@ THROUGH_A_PIPE = ["bash", "-c", 'set -o pipefail; "$@" 2>&1 | cat', "bash"]
 INTO_A_FILE = ["bash", "-c", '"$@"; exit $?', "bash"]
 
 
-def each(cases):
-    pairs = [pytest.param(case, one, id=f"{case.name}-{one}") for case in cases for one in case.versions]
+def each(cases, first="5"):
+    """`make test` alternates between the versions, starting with `first`, and `make test-long` runs the other half."""
+    pairs = []
+    for number, case in enumerate(cases):
+        usual = case.versions[(case.versions.index(first) + number) % 2] if len(case.versions) > 1 else "5"
+        if case.name.startswith("large"):  # EasyBuild 4 itself needs a minute for so much output
+            usual = "5"
+        for version in case.versions:
+            marks = () if version == usual else pytest.mark.long
+            pairs.append(pytest.param(case, version, id=f"{case.name}-{version}", marks=marks))
     return pytest.mark.parametrize(("case", "version"), pairs)
 
 
@@ -118,7 +126,7 @@ def test_from_outside_with_the_console_in_a_file(ebwatch, build, case, version):
     check_events(watcher.events, case, truth, case.error or "")
 
 
-@each(CASES)
+@each(CASES, first="4")
 def test_under_run(ebwatch, webhook, build, case, version, tmp_path):
     for gate in ("found", "seen"):
         (build.root / gate).touch()
