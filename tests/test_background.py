@@ -1,5 +1,6 @@
 """Reads coalesce, and writes queue."""
 
+import contextvars
 import threading
 
 import pytest
@@ -26,3 +27,18 @@ def test_a_write_after_a_slow_one_is_neither_dropped_nor_reported_early():
     assert (writes.flush(60), written, writes.pending) == (True, ["slow", "next"], False)
     with pytest.raises(ZeroDivisionError):
         failing.result()
+
+
+def test_each_task_runs_in_the_context_of_its_submitter():
+    name = contextvars.ContextVar("name", default="nobody")
+    work, release = WorkQueue("test"), threading.Event()
+
+    def submit_as(user, function):
+        name.set(user)
+        return work.submit(function)
+
+    contextvars.copy_context().run(submit_as, "first", release.wait)
+    tasks = [contextvars.copy_context().run(submit_as, "second", name.get), work.submit(name.get)]
+    release.set()
+    assert work.flush(30)
+    assert [task.result() for task in tasks] == ["second", "nobody"]

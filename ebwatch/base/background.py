@@ -6,10 +6,13 @@ for any other work that must not be left out.
 
 from __future__ import annotations
 
+import contextvars
 import queue
 import threading
 from collections import deque
 from typing import Callable, Generic, TypeVar, cast
+
+from ebwatch.base.acting_user import acting
 
 T = TypeVar("T")
 _MOST_IDLE_THREADS = 4
@@ -17,10 +20,11 @@ _MOST_QUEUED = 1000
 
 
 class Task(Generic[T]):
-    """One call of a function, and its result."""
+    """One call of a function in a copy of the submitter's context, and its result."""
 
     def __init__(self, function: Callable[[], T]) -> None:
         self._function: Callable[[], T] | None = function
+        self._context = contextvars.copy_context()
         self._done = threading.Event()
         self._result: T | None = None
         self._error: Exception | None = None
@@ -43,9 +47,14 @@ class Task(Generic[T]):
     def _call(self) -> None:
         function, self._function = self._function, None  # what it holds on to may be large
         try:
-            self._result = function() if function else None
+            self._result = self._context.run(_call_acting, function) if function else None
         except Exception as error:
             self._error = error
+
+
+def _call_acting(function: Callable[[], T]) -> T:
+    with acting():
+        return function()
 
 
 class BackgroundCall(Generic[T]):
@@ -90,7 +99,8 @@ class WorkQueue:
                 if len(self._tasks) >= _MOST_QUEUED:
                     raise RuntimeError("too much earlier work is waiting")
                 if not self._tasks:
-                    Task(self._run_all).start(self._thread_name)
+                    # An empty context: the first task's must not apply to the later ones.
+                    contextvars.Context().run(Task, self._run_all).start(self._thread_name)
                 self._tasks.append(cast("Task[object]", task))
             except RuntimeError as error:
                 task._error = OSError(None, str(error))
