@@ -99,7 +99,7 @@ def _outsiders(
     sampler: ProcessSampler,
     table: ProcessTable,
 ) -> list[ProcessSample]:
-    """Processes outside the tree that hold what it waits on. One that prints to eb's pipe is the build's own."""
+    """Processes outside the tree that hold what it waits on. One that feeds a pipe of the build is its own."""
     member_pids = {process.pid for process in members}
     waited_on = [one for process in members for thread in process.threads for one in process.waited_on(thread)]
     peers = {one.target: f"socket:[{one.peer}]" for one in sockets if one.peer}
@@ -110,16 +110,23 @@ def _outsiders(
     stats = [table.known[pid] for pid in sorted(pids)[:_MAX_EXAMINED] if pid in table.known]
     samples = sampler.with_details([make_sample(stat, processes.argv(stat), procfs.uptime()) for stat in stats])
 
-    eb_descriptors = members[0].descriptors if location.is_eb and members else ()
-    eb_pipes = {one.target for one in eb_descriptors if one.is_pipe and one.fd > 2 and not one.writable}
+    own_pipes = _pipes_made_in(members, location.is_eb)
     outsiders = []
     for sample, stat in zip(samples, stats):
         is_younger = location.root is not None and stat.start_ticks >= location.root.start_ticks
-        is_stray = is_younger and any(one.target in eb_pipes and one.writable for one in sample.descriptors)
+        is_stray = is_younger and any(one.target in own_pipes and one.writable for one in sample.descriptors)
         if is_stray:
             sampler.adopt(stat)
         outsiders.append(sample._replace(stray=is_stray))
     return outsiders
+
+
+def _pipes_made_in(members: Sequence[ProcessSample], root_is_eb: bool) -> set[str]:
+    """A pipe without a name can only be inherited, so whoever holds one of these descends from the build."""
+    of_root = members[0].descriptors if members else ()
+    from_outside = {one.target for one in of_root if not root_is_eb or one.fd <= 2 or one.writable}
+    read = (one for process in members for one in process.descriptors if not one.writable)
+    return {one.target for one in read if one.target.startswith("pipe:")} - from_outside
 
 
 def _directories_in_use(

@@ -10,7 +10,14 @@ from ebwatch.stall.wait_graph.wording import doing
 
 _OF_ANY_PROCESS = (questions.terminal, blocked.stopped, blocked.disk_wait, locks.cycle, locks.lost_owner, loops.spin)
 _OF_ANY_THREAD = (locks.file_lock, pipes.full_pipe, pipes.fifo, pipes.lost_token, network.silent_peer)
-_OF_THE_LEAD = (questions.standard_input, network.no_caller, pipes.empty_pipe, locks.unowned_lock, loops.polling)
+_OF_THE_LEAD = (
+    questions.standard_input,
+    network.no_caller,
+    pipes.empty_pipe,
+    locks.retried_lock,
+    locks.unowned_lock,
+    loops.polling,
+)
 
 
 def find_culprit(graph: WaitGraph) -> tuple[Node, Finding] | None:
@@ -51,9 +58,11 @@ def _findings(graph: WaitGraph) -> dict[int, Finding]:
     for pid, node in graph.nodes.items():
         finding = _passive(graph, node) if pid in graph.waiting_ranks else _own_finding(graph, node)
         finding = orphans.dead_child(graph, node, finding) or finding
-        findings[pid] = ranks.awaited_by_ranks(graph, node, held_up.holds_up_another(graph, node, finding))
+        findings[pid] = held_up.holds_up_another(graph, node, finding)
     for job in graph.jobs:
-        if not job.absent:
+        if job.absent:
+            findings |= ranks.with_absent_ranks(graph, job, findings)
+        else:
             process, findings[process.pid] = ranks.all_waiting(graph, job)
     return findings | orphans.left_behind(graph)
 

@@ -19,11 +19,11 @@ def holds_up_another(graph: WaitGraph, node: Node, finding: Finding) -> Finding:
             continue
         if need := _need(graph, waiter, edge):
             cause, words, advice = need
-            sentence = f"{name(graph, waiter.process)} {words}"
+            sentence = f"{name(graph, waiter.process)} {words} {name(graph, node.process)}."
             if finding.weight >= Weight.WAKEABLE:
-                return replace(finding, evidence=(*finding.evidence, f"{sentence} it."))
+                return replace(finding, evidence=(*finding.evidence, sentence))
             if finding.weight >= Weight.SERVER:
-                summary = f"{sentence} {name(graph, node.process)}. Meanwhile, {doing(graph, node.process)}."
+                summary = f"{sentence} Meanwhile, {doing(graph, node.process)}."
                 return Finding(Weight.NAMED, cause, summary, (advice,))
     return finding
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 from ebwatch.base.units import plural
 from ebwatch.model import Certainty
 from ebwatch.samples import ProcessSample, Thread
 from ebwatch.stall.causes.finding import RERUN, Finding, Weight, certainty_of_cycle
+from ebwatch.stall.frames import is_runtime
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 from ebwatch.stall.wait_graph.within_process import lock_cycle, waits_for_own_threads
-from ebwatch.stall.wait_graph.wording import doing, name, names, what, where
+from ebwatch.stall.wait_graph.wording import doing, listed, name, names, what, where
 
 FILE_LOCK_ADVICE = "End the holder if it is stale, or give this build a cache or lock directory of its own."
 _FORK_ADVICE = "With Intel OpenMP, try KMP_INIT_AT_FORK=FALSE; in Python, use the spawn start method."
+_RETRIES_LOCK = re.compile(r"ObjectMonitor::[eE]nter|take_gil|PyGILState_Ensure|PyEval_(?:Restore|Acquire)Thread")
 _MAX_DESCRIBED = 4
 
 
@@ -40,6 +44,10 @@ def lost_owner(graph: WaitGraph, node: Node) -> Finding | None:
         if holder is not None and holder.pid in graph.ancestors(process):
             summary += f" That thread of {holder.name} held the mutex at the fork, and was not copied."
             return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (), certainty, (thread,))
+        parent = graph.by_pid.get(process.ppid)
+        if parent is not None and parent.argv == process.argv:
+            evidence = f"It is a fork of pid {parent.pid}, so that thread may have held the mutex at the fork."
+            return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (evidence,), certainty, (thread,))
         return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), certainty, (thread,))
     return None
 
@@ -67,6 +75,25 @@ def file_lock(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
     return Finding(Weight.NAMED, "file-lock", summary, (FILE_LOCK_ADVICE,), (), certainty, (thread,))
 
 
+def retried_lock(graph: WaitGraph, node: Node) -> Finding | None:
+    """The JVM's monitors and Python's GIL wake their waiters now and then, only to let them wait again."""
+    process = node.process
+    waiting = [
+        thread
+        for thread in process.threads
+        if any(_RETRIES_LOCK.match(frame.function) for frame in graph.frames(thread)) and thread.owner is None
+    ]
+    if node.lead not in waiting:
+        return None
+    threads = listed([str(one.tid) for one in waiting[:_MAX_DESCRIBED]])
+    who = f"Thread {threads} waits" if len(waiting) == 1 else f"Threads {threads} wait"
+    summary = f"{name(graph, process)} seems to be deadlocked. {who} for a lock of its runtime that is not released."
+    owned = [one for one in process.threads if one.owner is not None and one.owner.kind != "join"]
+    evidence = tuple(f"Thread {one.tid} {what(graph, process, one)}." for one in owned[:2])
+    certainty: Certainty = "likely" if len(waiting) > 1 or owned else "unclear"
+    return Finding(Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, certainty)
+
+
 def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
     """A semaphore, a condition variable or an idle event loop. None of them says who should end the wait."""
     process, lead = node.process, node.lead
@@ -81,7 +108,7 @@ def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
     if lead.wait != "lock":
         state = f"Its event loop waits{where(graph, lead)} with no timer, and for nothing outside the process."
     elif len(process.threads) == 1:
-        state = f"Its only thread waits{where(graph, lead)} on a lock and nothing wakes it."
+        state = f"Its only thread {what(graph, process, lead)} and nothing wakes it."
     else:
         state = f"{_count_locked(process)} and nothing wakes them."
         if where(graph, lead):
@@ -128,4 +155,12 @@ def _shared_semaphore(graph: WaitGraph, node: Node, sharers: list[ProcessSample]
     is_stuck = graph.is_in_closed_cycle(node) and all(one.lead.wait == "child" for one in above)
     if is_stuck:
         return Finding(Weight.BLOCKED, "deadlock", summary, (RERUN,), evidence)
-    return Finding(Weight.IDLE if above else Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, "unclear")
+    is_idle = bool(above) and not _takes_own_lock(graph, node.lead)
+    return Finding(Weight.IDLE if is_idle else Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, "unclear")
+
+
+def _takes_own_lock(graph: WaitGraph, thread: Thread) -> bool:
+    """An idle Python worker waits in a queue of the standard library, or for an event."""
+    python = (frame for frame in graph.frames(thread) if frame.library is None)
+    caller = next((frame for frame in python if frame.function != "__enter__"), None)
+    return caller is not None and not is_runtime(caller)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ebwatch.base.units import plural
@@ -34,14 +34,18 @@ def all_waiting(graph: WaitGraph, job: Job) -> tuple[ProcessSample, Finding]:
     return odd, Finding(Weight.ALL_RANKS, "deadlock", f"{who}: {_places(graph, job.waiting)}.", advice, evidence)
 
 
-def awaited_by_ranks(graph: WaitGraph, node: Node, finding: Finding) -> Finding:
-    """The finding of a process, with the ranks that it holds up."""
-    rank, job = _absent_rank(graph, node)
-    if job is None or finding.weight == Weight.PASSIVE:
-        return finding
-    if finding.weight == Weight.IDLE and rank is not node.process:
-        return finding
-    places = _places(graph, job.waiting)
+def with_absent_ranks(graph: WaitGraph, job: Job, findings: Mapping[int, Finding]) -> dict[int, Finding]:
+    """The findings of the ranks that have not come and of their children, with the ranks that they hold up."""
+    absent, places = {one.pid: one for one in job.absent}, _places(graph, job.waiting)
+    found = {}
+    for pid, node in graph.nodes.items():
+        rank = next((absent[one] for one in (pid, *graph.ancestors(node.process)) if one in absent), None)
+        if rank is not None and findings[pid].weight > (Weight.PASSIVE if pid in absent else Weight.IDLE):
+            found[pid] = _awaited(graph, node, findings[pid], rank, places)
+    return found
+
+
+def _awaited(graph: WaitGraph, node: Node, finding: Finding, rank: ProcessSample, places: str) -> Finding:
     if rank is node.process:
         places += f"; {_label(graph, [rank])} {what(graph, rank, node.lead)}"
     places = f"{places[0].upper()}{places[1:]}."
@@ -49,19 +53,11 @@ def awaited_by_ranks(graph: WaitGraph, node: Node, finding: Finding) -> Finding:
         return replace(finding, weight=max(finding.weight, Weight.BLOCKED), summary=f"{places} {finding.summary}")
     summary = f"{places} The others wait for it, but {doing(graph, node.process)}."
     advice: tuple[str, ...] = ("Look at that rank's stack and last output, to learn why it does not join the others.",)
-    if any("MPI_Init" in words for words in _by_place(graph, job.waiting)):
+    if "MPI_Init" in places:
         advice += (FABRIC_ADVICE,)
     if node.lead.is_timed is False:
         return Finding(Weight.BLOCKED, "deadlock", summary, advice)
     return Finding(Weight.BLOCKED, "polling", summary, advice, certainty="unclear")
-
-
-def _absent_rank(graph: WaitGraph, node: Node) -> tuple[ProcessSample, Job | None]:
-    for process in (node.process, *graph.ancestors(node.process).values()):
-        job = graph.nodes[process.pid].job if process.pid in graph.nodes else None
-        if job is not None and process.pid not in graph.waiting_ranks:
-            return process, job
-    return node.process, None
 
 
 def _by_place(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> dict[str, list[ProcessSample]]:

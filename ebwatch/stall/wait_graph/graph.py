@@ -116,7 +116,8 @@ class WaitGraph(Index):
         if thread.wait not in ("read", "write", "poll") or not awaited or len(awaited) < len(set(thread.fds)):
             return False
         guessed = any(one.target in self.sockets and self.sockets[one.target].is_peer_guessed for one in awaited)
-        return not guessed and all(self.other_end(thread, one) and not one.is_fifo for one in awaited)
+        are_known = all(0 < len(self.other_end(thread, one)) <= _MAX_EDGES_OF_A_WAIT for one in awaited)
+        return are_known and not guessed and not any(one.is_fifo for one in awaited)
 
     def _computes(self, process: ProcessSample) -> bool:
         runs = any(thread.wait == "running" for thread in process.threads)
@@ -162,21 +163,17 @@ class WaitGraph(Index):
         process, lead = node.process, node.lead
         if process.pid in self.computing:
             return
-        yield from self._limited(process, lead)
+        yield from self._edges_to_others(process, lead)
         for helper in node.helpers:
             # A worker always has a thread that listens to its parent. That does not make the parent its obstacle.
-            yield from (edge for edge in self._limited(process, helper) if not self.is_upward(node, edge))
+            yield from (edge for edge in self._edges_to_others(process, helper) if not self.is_upward(node, edge))
         is_vague = lead.wait in ("poll", "signal", "other", "disk") or (lead.wait == "sleep" and lead.is_timed is False)
         reads_terminal = any(one.target == "/dev/ptmx" for one in process.waited_on(lead))
         if is_vague or reads_terminal or self.is_awake(lead):
             yield from (Edge("presumed", lead, child) for child in self.children(process))
 
-    def _limited(self, process: ProcessSample, thread: Thread) -> list[Edge]:
-        """Beyond the limit, the way to the other processes leads through their parent."""
-        edges = [edge for edge in self._edges_of_thread(process, thread) if edge.target is not process]
-        if len(edges) <= _MAX_EDGES_OF_A_WAIT:
-            return edges
-        return [edge for edge in edges if edge.target.ppid != process.ppid] or edges[:_MAX_EDGES_OF_A_WAIT]
+    def _edges_to_others(self, process: ProcessSample, thread: Thread) -> Iterator[Edge]:
+        return (edge for edge in self._edges_of_thread(process, thread) if edge.target is not process)
 
     def _edges_of_thread(self, process: ProcessSample, thread: Thread) -> Iterator[Edge]:
         if thread.wait == "child":
@@ -190,10 +187,20 @@ class WaitGraph(Index):
             users = self.facts.lock_users.get(thread.tid, ())
             if thread.address is None:  # a System V semaphore, which is not in any process's memory
                 users = (process.ppid, *(one.pid for one in self.children(process)))
-            yield from (Edge("semaphore", thread, self.by_pid[pid]) for pid in users if pid in self.by_pid)
+            sharers = [self.by_pid[pid] for pid in users if pid in self.by_pid]
+            yield from (Edge("semaphore", thread, one) for one in _without_crowd(process, sharers))
         if thread.wait in ("read", "write", "poll"):
             for one in process.waited_on(thread):
                 kind: EdgeKind = "socket" if one.is_socket else "pipe"
-                yield from (Edge(kind, thread, other, one) for other in self.other_end(thread, one))
+                yield from (
+                    Edge(kind, thread, other, one) for other in _without_crowd(process, self.other_end(thread, one))
+                )
         if (file := self.file_to_lock(process, thread)) and (holder := self.lock_holder(process, file)):
             yield Edge("file-lock", thread, holder, file)
+
+
+def _without_crowd(process: ProcessSample, others: list[ProcessSample]) -> list[ProcessSample]:
+    """In a large pool, the way from one worker to the others leads through their parent."""
+    if len(others) <= _MAX_EDGES_OF_A_WAIT:
+        return others
+    return [one for one in others if one.ppid != process.ppid] or others[:_MAX_EDGES_OF_A_WAIT]

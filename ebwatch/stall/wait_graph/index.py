@@ -23,6 +23,7 @@ class Index:
         self._held = {lock.inode: lock for lock in facts.locks if not lock.waiting}
         self._children: dict[int, list[ProcessSample]] = {}
         self._holders: dict[str, list[tuple[ProcessSample, Descriptor]]] = {}
+        self._ends: dict[tuple[str, bool], list[ProcessSample]] = {}
         self._ancestors: dict[int, dict[int, ProcessSample]] = {}
         for process in self.by_pid.values():
             for one in process.descriptors:
@@ -67,9 +68,11 @@ class Index:
         if not awaited.is_pipe:
             return []
         writes = thread.wait == "write" or not awaited.readable
-        holders = self._holders.get(awaited.target, ())
-        ends = {process.pid: process for process, one in holders if (one.readable if writes else one.writable)}
-        return list(ends.values())
+        if (awaited.target, writes) not in self._ends:
+            holders = self._holders.get(awaited.target, ())
+            ends = {process.pid: process for process, one in holders if (one.readable if writes else one.writable)}
+            self._ends[awaited.target, writes] = list(ends.values())
+        return self._ends[awaited.target, writes]
 
     def lock_on(self, file: Descriptor) -> FileLock | None:
         return self._held.get(file.inode or 0) if file.is_file else None

@@ -33,7 +33,8 @@ def find_jobs(index: Index, leads: Mapping[int, Thread]) -> Iterator[Job]:
         waiting = [process for state, process in states if state == "waiting"]
         unseen = [process for state, process in states if state == "unseen"]
         # Without a stack, a rank that runs may compute. But it cannot get far if another one sleeps for ever.
-        if any(leads[one.pid].is_timed is not True and not index.is_awake(leads[one.pid]) for one in absent):
+        is_held_up = any(leads[one.pid].is_timed is not True and not index.is_awake(leads[one.pid]) for one in absent)
+        if is_held_up or (waiting and index.facts.activity != "busy"):
             waiting += unseen
         else:
             absent += unseen

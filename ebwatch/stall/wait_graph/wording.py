@@ -10,7 +10,6 @@ from ebwatch.stall.wait_graph.jobs import communicates
 
 _AWAITED: dict[Wait, str] = {
     "child": "for a child to exit",
-    "lock": "on a lock",
     "read": "to read",
     "write": "to write",
     "poll": "for input",
@@ -22,6 +21,7 @@ _AWAITED: dict[Wait, str] = {
     "disk": "in the kernel",
 }
 _LOCKS = {"mutex": "a mutex", "rwlock": "a read-write lock"}
+_BY_CALL = {"sem_": "a semaphore", "pthread_cond_": "a condition variable", "pthread_barrier_": "a barrier"}
 _MAX_NAMED = 3
 
 
@@ -84,8 +84,8 @@ def _awaited(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
             return f"for {lock} whose owner, thread {thread.owner.tid}, is gone"
         holder = "it holds itself" if thread.owner.tid == thread.tid else f"thread {thread.owner.tid} holds"
         return f"for {lock} that {holder}"
-    if thread.wait == "lock" and thread.shared:
-        return "on a semaphore or lock that processes share"
+    if thread.wait == "lock":
+        return f"on {kind_of_lock(graph, thread)}"
     if thread.wait == "file-lock" and (file := graph.file_to_lock(process, thread)):
         return f"for the lock on {file.target}"
     words = _AWAITED.get(thread.wait, f"in {thread.call or 'the kernel'}")
@@ -93,6 +93,15 @@ def _awaited(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
     if len(awaited) == 1 and thread.wait in ("read", "write", "poll"):
         return f"{words} {'to' if thread.wait == 'write' else 'from'} {_described(graph, awaited[0])}"
     return words
+
+
+def kind_of_lock(graph: WaitGraph, thread: Thread) -> str:
+    if thread.shared:
+        return "a semaphore or lock that processes share"
+    place = graph.place(thread)
+    # Python makes its locks of semaphores, which its programmer need not know.
+    call = place.call if place and all(one.library for one in graph.frames(thread)) else None
+    return next((words for prefix, words in _BY_CALL.items() if prefix in (call or "")), "a lock")
 
 
 def _described(graph: WaitGraph, descriptor: Descriptor) -> str:
