@@ -79,6 +79,7 @@ class Thread:
     is_timed: Optional[bool] = None  # whether the wait ends by itself; None if that cannot be read
     address: Optional[int] = None  # of the lock
     owner: Optional[LockOwner] = None
+    is_semaphore: bool = False
     child: Optional[int] = None  # the one child that it waits for
 
 

@@ -13,6 +13,7 @@ from ebwatch.system.syscalls import Syscall
 
 _PRIVATE = 128
 _COMMAND_MASK = 127
+_WAIT_BITSET = 9
 _LOCK_PI = (6, 13)
 _TID_MASK = 0x3FFFFFFF
 _HAS_WAITERS = 0x80000000
@@ -30,19 +31,31 @@ class Lock(NamedTuple):
     is_shared: bool = False
     address: int | None = None
     owner: LockOwner | None = None
+    is_semaphore: bool = False
 
 
 def read_lock(pid: int, call: Syscall, memory: Memory) -> Lock:
     if call.name != "futex":
-        return Lock(is_shared=call.name in ("semop", "semtimedop"))
+        is_system_v = call.name in ("semop", "semtimedop")
+        return Lock(is_shared=is_system_v, is_semaphore=is_system_v)
     address, operation, expected = call.arguments[0], call.arguments[1], call.arguments[2] & 0xFFFFFFFF
     is_shared = not operation & _PRIVATE
     # `pthread_join` waits for the kernel to clear the word that holds the thread's id.
     if is_shared and _CONTENDED_RWLOCK < expected < _MAX_TID and (joined := _own_thread(pid, expected)):
         return Lock(False, address, LockOwner("join", joined))
     data = memory.read(address, _WORDS.size)
-    noted = _noted_owner(_WORDS.unpack(data), operation, expected) if len(data) == _WORDS.size else None
-    return Lock(is_shared, address, _owner(pid, *noted, is_shared) if noted else None)
+    if len(data) < _WORDS.size:
+        return Lock(is_shared, address)
+    words = _WORDS.unpack(data)
+    if noted := _noted_owner(words, operation, expected):
+        return Lock(is_shared, address, _owner(pid, *noted, is_shared))
+    # A semaphore is its value, the number of its waiters, and whether it is shared.
+    is_semaphore = (
+        words[0] == expected == 0 and 0 < words[1] < _MAX_USERS and words[2] == (_PRIVATE if is_shared else 0)
+    )
+    return Lock(
+        is_shared, address, is_semaphore=is_semaphore and address % 8 == 0 and operation & _COMMAND_MASK == _WAIT_BITSET
+    )
 
 
 def _noted_owner(words: tuple[int, ...], operation: int, expected: int) -> tuple[LockKind, int] | None:

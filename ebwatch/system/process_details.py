@@ -91,6 +91,7 @@ def _thread(
         is_timed=None if stat.state == "D" else is_timed,
         address=lock.address,
         owner=lock.owner,
+        is_semaphore=lock.is_semaphore,
         child=waits.awaited_child(call) if call and call.name and wait == "child" else None,
     )
 

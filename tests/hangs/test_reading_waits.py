@@ -53,7 +53,7 @@ def test_the_owner_of_a_lock(locks, how, kind):
     with running(locks, how) as (pid, holder):
         thread = main_thread_in("lock", pid)
     assert thread.owner == (LockOwner(kind, int(holder)) if kind else None)
-    assert thread.is_timed == (how == "timed")
+    assert (thread.is_timed, thread.is_semaphore) == (how == "timed", how == "semaphore")
 
 
 def test_an_owner_that_has_ended(locks):

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from ebwatch.base.sanitize import safe, shorten
 from ebwatch.base.units import duration, plural
 from ebwatch.parsers.repetition import shape
-from ebwatch.samples import ProcessSample
+from ebwatch.samples import ProcessSample, Thread
 from ebwatch.stall.causes.finding import Finding, Weight
 from ebwatch.stall.causes.ranks import FABRIC_ADVICE
+from ebwatch.stall.stacks import place_in
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
-from ebwatch.stall.wait_graph.wording import name, where
+from ebwatch.stall.wait_graph.wording import listed, name, where
 
 _OVERSUBSCRIBED = 4  # runnable threads for each CPU
 _SPINNING_LOAD = 0.2  # cores
@@ -62,11 +65,20 @@ def polling(graph: WaitGraph, node: Node) -> Finding | None:
     if len(lines) > 2 and shape(lines[-1]) in map(shape, lines[:-1]):
         evidence.insert(0, f'This line repeats: "{shorten(lines[-1].strip(), 160)}".')
     within = where(graph, lead)
+    if calls := _calls_seen(graph, lead):
+        evidence.append(f"It was seen in {listed(calls)}.")
     if lead.wait == "running" and graph.facts.cpu >= _SPINNING_LOAD:
         summary = f"{name(graph, process)} burns CPU{within} while it waits for something, without getting anywhere."
         return Finding(Weight.POLLING, "spin", summary, advice, tuple(evidence))
     summary = f"{name(graph, process)} wakes up{within}, checks something and waits again, without getting anywhere."
     return Finding(Weight.POLLING, "polling", summary, advice, tuple(evidence))
+
+
+def _calls_seen(graph: WaitGraph, thread: Thread) -> list[str]:
+    """The calls out of the program's own code, the most frequent first."""
+    stack = graph.stacks.get(thread.tid)
+    places = map(place_in, stack.samples if stack else ())
+    return [call for call, _ in Counter(one.call for one in places if one and one.call).most_common(2)]
 
 
 def is_part_of_loop(graph: WaitGraph, node: Node) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ebwatch.base.units import plural
+from ebwatch.model import Certainty
 from ebwatch.samples import ProcessSample
 from ebwatch.stall.causes.finding import Finding, Weight
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
@@ -21,17 +22,21 @@ def all_waiting(graph: WaitGraph, job: Job) -> tuple[ProcessSample, Finding]:
     """The rank that is where the fewest others are stands for the job."""
     by_place = _by_place(graph, job.waiting)
     odd = min(by_place.values(), key=len)[0]
-    who = f"Every rank of {name(graph, odd)} on this node waits, and none computes"
+    who = f"{name(graph, odd)} and the other ranks on this node all wait"
+    certainty: Certainty = "likely"
     if len(job.waiting) == 1:
+        certainty = "unclear"
         who = f"{name(graph, odd)} waits for other ranks, and is the only one on this node"
     evidence = tuple(
-        f"{_label(graph, ranks[:1]).capitalize()} called it{within}."
+        f"{_label(graph, ranks[:1]).capitalize()} made that call{within}."
         for words, ranks in list(by_place.items())[:_MAX_NAMED]
         if (within := where(graph, graph.nodes[ranks[0].pid].lead)) and within not in words
     )
     is_starting = any("MPI_Init" in words for words in by_place)
     advice = (FABRIC_ADVICE if is_starting else _ORDER_ADVICE,)
-    return odd, Finding(Weight.ALL_RANKS, "deadlock", f"{who}: {_places(graph, job.waiting)}.", advice, evidence)
+    return odd, Finding(
+        Weight.ALL_RANKS, "deadlock", f"{who}: {_places(graph, job.waiting)}.", advice, evidence, certainty
+    )
 
 
 def with_absent_ranks(graph: WaitGraph, job: Job, findings: Mapping[int, Finding]) -> dict[int, Finding]:
@@ -51,7 +56,9 @@ def _awaited(graph: WaitGraph, node: Node, finding: Finding, rank: ProcessSample
     places = f"{places[0].upper()}{places[1:]}."
     if finding.weight >= Weight.WAKEABLE or finding.cause != "unknown":
         return replace(finding, weight=max(finding.weight, Weight.BLOCKED), summary=f"{places} {finding.summary}")
-    summary = f"{places} The others wait for it, but {doing(graph, node.process)}."
+    summary = f"{places} The rank that has not joined the others is {name(graph, rank)}."
+    if rank is not node.process:
+        summary += f" Below it, {doing(graph, node.process)}."
     advice: tuple[str, ...] = ("Look at that rank's stack and last output, to learn why it does not join the others.",)
     if "MPI_Init" in places:
         advice += (FABRIC_ADVICE,)

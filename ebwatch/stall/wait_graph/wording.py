@@ -21,7 +21,7 @@ _AWAITED: dict[Wait, str] = {
     "disk": "in the kernel",
 }
 _LOCKS = {"mutex": "a mutex", "rwlock": "a read-write lock"}
-_BY_CALL = {"sem_": "a semaphore", "pthread_cond_": "a condition variable", "pthread_barrier_": "a barrier"}
+_BY_CALL = {"pthread_cond_": "a condition variable", "pthread_barrier_": "a barrier"}
 _MAX_NAMED = 3
 
 
@@ -85,7 +85,7 @@ def _awaited(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
         holder = "it holds itself" if thread.owner.tid == thread.tid else f"thread {thread.owner.tid} holds"
         return f"for {lock} that {holder}"
     if thread.wait == "lock":
-        return f"on {kind_of_lock(graph, thread)}"
+        return f"on {_kind_of_lock(graph, process, thread)}"
     if thread.wait == "file-lock" and (file := graph.file_to_lock(process, thread)):
         return f"for the lock on {file.target}"
     words = _AWAITED.get(thread.wait, f"in {thread.call or 'the kernel'}")
@@ -95,13 +95,16 @@ def _awaited(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
     return words
 
 
-def kind_of_lock(graph: WaitGraph, thread: Thread) -> str:
+def _kind_of_lock(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
     if thread.shared:
-        return "a semaphore or lock that processes share"
-    place = graph.place(thread)
+        return f"a {'semaphore' if thread.is_semaphore else 'lock'} that processes share"
     # Python makes its locks of semaphores, which its programmer need not know.
-    call = place.call if place and all(one.library for one in graph.frames(thread)) else None
-    return next((words for prefix, words in _BY_CALL.items() if prefix in (call or "")), "a lock")
+    if "python" in process.argv[0] or not all(one.library for one in graph.frames(thread)):
+        return "a lock"
+    if thread.is_semaphore:
+        return "a semaphore"
+    place = graph.place(thread)
+    return next((words for prefix, words in _BY_CALL.items() if place and prefix in (place.call or "")), "a lock")
 
 
 def _described(graph: WaitGraph, descriptor: Descriptor) -> str:
