@@ -184,7 +184,7 @@ def _tcp_sockets(samples: Sequence[ProcessSample]) -> tuple[TcpSocket, ...]:
     return tuple(
         TcpSocket(target, True, 0, callers=frozenset(callers[one.local[1]]))
         if one.is_listener
-        else TcpSocket(target, False, one.transferred, one.remote in addresses)
+        else TcpSocket(target, False, one.transferred, one.remote in addresses, one.quiet_for)
         for target, one in own.items()
     )
 

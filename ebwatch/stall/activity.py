@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ebwatch.model import ActivityKind
 from ebwatch.samples import ProcessSample
 from ebwatch.stall.busy_waiting import BusyWaiting
-from ebwatch.stall.data_flow import DataFlow
+from ebwatch.stall.data_flow import DataFlow, past_flows
 from ebwatch.stall.keep_alive import KeepAlive, program
 from ebwatch.stall.measurements import FileActivity as FileActivity
 from ebwatch.stall.moving_average import MovingAverage
@@ -294,6 +294,10 @@ class Activity:
             changed = now - max(0.0, files.wall_time - files.newest_file)
             if changed <= self._last_wake + 1 and any(process.written or process.stored for process in processes):
                 self._last_work = max(self._last_work, changed)
+        if files.newest_directory is not None:
+            changed = now - max(0.0, files.wall_time - files.newest_directory)
+            self._last_work = max(self._last_work, min(changed, self._last_wake))
+        self._last_trickle = max([self._last_trickle, *past_flows(now, processes, files.counters.sockets, self._woke)])
         for process in processes:
             if process.pid not in waiting and process.cpu_seconds >= max(_WORKER_CPU_SECONDS, _BUSY_LOAD * process.age):
                 self._last_work = max(self._last_work, now - process.age)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ebwatch.samples import ProcessSample
+from ebwatch.samples import ProcessSample, Thread
 from ebwatch.stall.measurements import Counters, TcpSocket
 from ebwatch.stall.moving_average import MovingAverage
 
@@ -56,8 +56,11 @@ class DataFlow:
         }
         if was_called:  # by whom is not known, since the connection is closed by now
             talkers |= {one.pid for one in processes if any(thread.tid in woken for thread in one.threads)}
-        talkers |= self._observe_receivers(processes, tcp, woken)
-        talkers |= self._observe_pipes(processes, dict(counters.bytes_read), tcp)
+        read = dict(counters.bytes_read)
+        # What was taken with `read` is counted, and is judged with the pipes.
+        receivers = self._observe_receivers(processes, tcp, woken)
+        talkers |= {pid for pid in receivers if read.get(pid) == self._read.get(pid)}
+        talkers |= self._observe_pipes(processes, read, tcp)
         return Flow(talkers, bool(moved) and self._rate.mean >= _BULK_RATE)
 
     def _observe_tcp(self, sockets: Sequence[TcpSocket]) -> tuple[dict[str, int], bool]:
@@ -70,14 +73,13 @@ class DataFlow:
         return moved, any(now.callers - was.callers for was, now in pairs)
 
     def _observe_receivers(self, processes: Sequence[ProcessSample], tcp: set[str], woken: Collection[int]) -> set[int]:
-        """Unix and UDP sockets count no bytes, but only a message wakes a thread that blocks in reading one."""
+        """Unix and UDP sockets count no bytes, but only a message wakes a thread that waits for one with no timeout."""
         earlier = self._receivers
         self._receivers = {
             thread.tid: process.pid
             for process in processes
             for thread in process.threads
-            if thread.wait in ("read", "accept") and thread.call.startswith(("read", "recv", "accept"))
-            if any(one.is_socket and one.target not in tcp for one in process.waited_on(thread))
+            if _awaits_a_message(process, thread, tcp)
         }
         return {pid for tid, pid in self._receivers.items() if tid in earlier and tid in woken}
 
@@ -99,6 +101,32 @@ class DataFlow:
             if sender != reader and ends[sender].writes & ends[reader].reads
         }
         return {pid for link in links if link[1] in keepers or link[::-1] in links for pid in link}
+
+
+def past_flows(
+    now: float, processes: Sequence[ProcessSample], sockets: Sequence[TcpSocket], woke: Mapping[int, float]
+) -> Iterator[float]:
+    """Times at which data may have moved before the watching began. A few samples can miss a slow flow."""
+    last_data = {one.target: now - one.quiet_for for one in sockets if one.transferred and one.quiet_for is not None}
+    readers = {
+        one.target: process for process in processes for one in process.descriptors if one.is_pipe and one.readable
+    }
+    for process in processes:
+        if process.pid not in woke:
+            continue
+        yield from (
+            min(woke[process.pid], last_data[one.target]) for one in process.descriptors if one.target in last_data
+        )
+        reader = readers.get(process.stdout or "")
+        if reader is not None and reader.written < process.written / 2:  # so it hides what this one prints
+            yield min(woke[process.pid], max((woke.get(one.tid, now) for one in reader.threads), default=now))
+
+
+def _awaits_a_message(process: ProcessSample, thread: Thread, tcp: set[str]) -> bool:
+    if thread.wait not in ("read", "accept", "poll") or thread.is_timed is not False:
+        return False
+    sockets = {one.target for one in process.waited_on(thread) if one.is_socket}
+    return bool(sockets) and sockets.isdisjoint(tcp)
 
 
 def _ends(process: ProcessSample, tcp: set[str]) -> _Ends:

@@ -10,7 +10,8 @@ from ebwatch.stall.measurements import TcpSocket
 from ebwatch.stall.moving_average import MovingAverage
 
 _SHELLS = ("sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh")
-_NEVER_AT_REST = ("connect", "file-lock", "fifo", "write", "disk", "stopped")  # an idle helper waits in none of these
+_NEVER_AT_REST = ("connect", "disk", "stopped")  # an idle helper waits in none of these
+_FOR_ANOTHER_PROCESS = ("write", "file-lock", "fifo", "accept")  # which may be the one that prints
 _WRAPPER_LOAD = 0.03  # cores; tests that pass use more than a loop that sleeps and prints
 
 
@@ -90,7 +91,7 @@ class KeepAlive:
             if process.pid in parents or program(process) in _SHELLS or _serves(process, sockets):
                 continue
             started = now - process.age
-            is_wrapped = only_shells_print and not _may_be_an_idle_worker(process)
+            is_wrapped = only_shells_print and not _may_wait_its_turn(process)
             if is_wrapped or process.pid in busy_waiting or _awaits_a_remote_peer(process, sockets):
                 stuck[process.pid] = started
             elif _is_blocked(process.threads[0]) and not _reads_a_pipe(process):
@@ -106,8 +107,11 @@ def _reads_a_pipe(process: ProcessSample) -> bool:
     return any(one.is_pipe and one.readable for thread in process.threads for one in process.waited_on(thread))
 
 
-def _may_be_an_idle_worker(process: ProcessSample) -> bool:
-    return _reads_a_pipe(process) or any(thread.wait == "accept" for thread in process.threads)
+def _may_wait_its_turn(process: ProcessSample) -> bool:
+    """Such as an idle worker, a local daemon, or a producer that is ahead of its consumer."""
+    main = process.threads[0]
+    awaits_a_request = any(one.is_socket for one in process.waited_on(main))
+    return main.wait in _FOR_ANOTHER_PROCESS or awaits_a_request or _reads_a_pipe(process)
 
 
 def _serves(process: ProcessSample, sockets: Mapping[str, TcpSocket]) -> bool:

@@ -31,6 +31,7 @@ class TcpSocket(NamedTuple):
     is_listener: bool
     transferred: int  # bytes, both ways
     has_peer_in_build: bool = False
+    quiet_for: float | None = None
     callers: frozenset[int] = frozenset()  # of a listener: their ports, which the kernel keeps for a minute
 
 

@@ -12,7 +12,8 @@ _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST = 4, 20, 0x301
 _INET_DIAG_INFO, _LISTENING, _ALL_STATES = 2, 10, 0xFFF
 _HEADER = struct.Struct("=IHHII")
 _MESSAGE = struct.Struct("=xB2x2s2s16s16s28xI")
-_BYTE_COUNTS = struct.Struct("=120xQQ")  # acknowledged and received, in `struct tcp_info` since Linux 4.1
+# Of `struct tcp_info` since Linux 4.1: milliseconds since data was sent and received, bytes acknowledged and received.
+_TRAFFIC = struct.Struct("=44xI4xI64xQQ")
 _MOST_SOCKETS = 20_000
 
 Address = tuple[bytes, int]
@@ -26,6 +27,7 @@ class Connection(NamedTuple):
     local: Address
     remote: Address
     transferred: int
+    quiet_for: float
 
 
 def connections() -> list[Connection]:
@@ -54,14 +56,15 @@ def _dump(family: int) -> Iterator[bytes]:
 
 def _parse(message: bytes) -> Connection:
     state, local_port, remote_port, local, remote, inode = _MESSAGE.unpack_from(message)
-    offset, transferred = _MESSAGE.size, 0
+    offset, transferred, quiet_for = _MESSAGE.size, 0, 0.0
     while offset < len(message):
         length, kind = struct.unpack_from("=HH", message, offset)
-        if kind == _INET_DIAG_INFO and length >= 4 + _BYTE_COUNTS.size:
-            transferred = sum(_BYTE_COUNTS.unpack_from(message, offset + 4))
+        if kind == _INET_DIAG_INFO and length >= 4 + _TRAFFIC.size:
+            traffic = _TRAFFIC.unpack_from(message, offset + 4)
+            transferred, quiet_for = sum(traffic[2:]), min(traffic[:2]) / 1000
         offset += _aligned(length)
     return Connection(
-        inode, state == _LISTENING, _address(local, local_port), _address(remote, remote_port), transferred
+        inode, state == _LISTENING, _address(local, local_port), _address(remote, remote_port), transferred, quiet_for
     )
 
 

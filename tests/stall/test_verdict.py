@@ -178,7 +178,14 @@ def test_dots_do_not_cover_for_a_test_that_never_wakes(tree):
 
 @pytest.mark.parametrize(
     "tree",
-    [polling, wrapper_around("accept"), wrapper_around("sleep", "python"), wrapper_around("lock", "python", load=0.1)],
+    [
+        polling,
+        wrapper_around("accept"),
+        wrapper_around("write"),
+        wrapper_around("file-lock"),
+        wrapper_around("sleep", "python"),
+        wrapper_around("lock", "python", load=0.1),
+    ],
 )
 def test_the_dots_of_tests_are_progress_beside_an_idle_helper(tree):
     assert first_stall(tree, prints_dots=True) is None
@@ -205,6 +212,16 @@ def test_text_in_a_pipe_is_work_only_if_it_cannot_be_seen(passed_on, expected):
         ]
 
     assert first_stall(tree, lambda second: Counters(bytes_read=(BytesRead(11, second),))) == expected
+
+
+@pytest.mark.parametrize(("quiet_for", "expected"), [(20.0, "quiet"), (2000.0, "stalled")])
+def test_a_first_look_knows_when_a_slow_download_last_moved(quiet_for, expected):
+    clock = StallClock(0, silent_for=3000)
+    counters = Counters(sockets=(TcpSocket("socket:[7]", False, 999, quiet_for=quiet_for),))
+    for second in range(3):
+        clock.watch_activity(second, THRESHOLDS).observe(second, downloading(second), FileActivity(counters=counters))
+    assert not clock.undecided(2, THRESHOLDS)
+    assert clock.judge(2, THRESHOLDS, processes_visible=True) == expected
 
 
 def test_a_stall_is_still_the_same_after_the_clock_was_held():
