@@ -11,10 +11,10 @@ from ebwatch.follow.log_state import LogState
 from ebwatch.monitor.file_watcher import FileChanges, FileWatcher
 from ebwatch.monitor.observation import WHOLE_BUILD, ActivitySample, Observation, ProcessState
 from ebwatch.monitor.process_sampler import ProcessSampler
-from ebwatch.monitor.running_threads import RunningThreads, read_totals
+from ebwatch.monitor.running_threads import Looks, RunningThreads, read_totals
 from ebwatch.parsers.easybuild import record_time
 from ebwatch.samples import ProcessSample
-from ebwatch.stall.measurements import BytesRead, Counters, FileActivity, Look, TcpSocket
+from ebwatch.stall.measurements import BytesRead, Counters, FileActivity, TcpSocket
 from ebwatch.system import counters, procfs, tcp_traffic
 
 _LONGEST_SEARCH_PAUSE = 30.0
@@ -51,7 +51,7 @@ def samples_of(observation: Observation, timer: str) -> list[ProcessSample]:
 class _Silence:
     """What is kept from one sample of a timer's processes to the next."""
 
-    def __init__(self, now: float, progress_count: int, look_call: BackgroundCall[Look]) -> None:
+    def __init__(self, now: float, progress_count: int, look_call: BackgroundCall[Looks]) -> None:
         self.progress_count = progress_count
         self.files = FileWatcher()
         self.changes = FileChanges()
@@ -77,7 +77,7 @@ class ActivityReader:
     def __init__(self, sampler: ProcessSampler) -> None:
         self._sampler = sampler
         self._file_call: BackgroundCall[tuple[_Silence, FileChanges]] = BackgroundCall("read-file-times")
-        self._look_calls: dict[str, BackgroundCall[Look]] = {}
+        self._look_calls: dict[str, BackgroundCall[Looks]] = {}
         self._silences: dict[str, _Silence] = {}
 
     def read(self, observation: Observation, timer: str, with_past: bool) -> ActivitySample:
@@ -156,13 +156,13 @@ def _read_counters(
     still_running = {tid: pid for tid, pid in running.items() if with_past or tid in silence.running}
     silence.running = running
     may_look = observation.processes is not None and bool(observation.processes.may_trace)
-    look = silence.threads.poll(observation.now, still_running, in_a_hurry=with_past) if may_look else None
+    looks = silence.threads.poll(observation.now, still_running) if may_look else ()
     return Counters(
         bytes_read=tuple(BytesRead(one.pid, counters.bytes_read(one.pid)) for one in samples if _can_receive(one)),
         running=tuple(filter(None, totals)),
         sockets=_tcp_sockets(samples),
-        look=look,
-        is_looking=may_look and bool(still_running) and silence.threads.is_looking,
+        looks=looks,
+        is_looking=may_look and bool(still_running) and silence.threads.is_first_look,
     )
 
 

@@ -12,10 +12,12 @@ from ebwatch.system import counters, stacks
 from ebwatch.system.page_checksums import Checksums, changed_pages, checksums
 
 _SAMPLING_SECONDS = 2.0
-_HURRIED_SECONDS = 0.7  # that a poll waits for a look, when the silence is already long
-_LONGEST_PAUSE = 60.0
+_BETWEEN_LOOKS = 0.2
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 _SHARED_BYTES = 64 << 20  # of each process
 _PRIVATE_BYTES = 128 << 20  # of all together
+
+Looks = tuple[Look, ...]
 
 
 def read_totals(pid: int, tid: int) -> RunningThread | None:
@@ -23,33 +25,43 @@ def read_totals(pid: int, tid: int) -> RunningThread | None:
     return None if totals is None else RunningThread(tid, *totals)
 
 
+def _all_wait(look: Look) -> bool:
+    return bool(look.waiting) and not look.computing
+
+
 class RunningThreads:
     """Looks again at once while they seem to wait, and ever more seldom once it is known what they do."""
 
-    def __init__(self, now: float, call: BackgroundCall[Look]) -> None:
+    def __init__(self, now: float, call: BackgroundCall[Looks]) -> None:
         self._call = call
         self._is_own_call = False  # and not that of an earlier silence
         self._began = self._due = now
-        self._waiting_looks = 0
+        self._have_agreed = False
         self._memory: dict[int, tuple[Checksums | None, Checksums | None]] = {}
-        self.is_looking = True
+        self.is_first_look = True
 
-    def poll(self, now: float, pids_by_tid: Mapping[int, int], in_a_hurry: bool) -> Look | None:
-        """A look that has ended since the last call."""
+    def poll(self, now: float, pids_by_tid: Mapping[int, int]) -> Looks:
+        """The looks that have ended since the last call."""
         if not self._call.pending:
             if now < self._due or not pids_by_tid:
-                return None
+                return ()
             self._is_own_call = True
-        look = self._call.run(lambda: self._look(pids_by_tid), _HURRIED_SECONDS if in_a_hurry else 0)
-        if look is None or not self._is_own_call:
-            return None
-        had_agreed = self._waiting_looks >= AGREEING_LOOKS
-        seems_to_wait = bool(look.waiting) and not look.computing and (stands_still(look) or not self._waiting_looks)
-        self._waiting_looks = self._waiting_looks + 1 if seems_to_wait else 0
-        self.is_looking = seems_to_wait and self._waiting_looks < AGREEING_LOOKS
-        is_urgent = self.is_looking or (had_agreed and not seems_to_wait)
-        self._due = now if is_urgent else now + min(_LONGEST_PAUSE, max(2.0, (now - self._began) / 4))
-        return look
+        wanted = 1 if self._have_agreed else AGREEING_LOOKS
+        looks = self._call.run(lambda: self._look_while_they_wait(pids_by_tid, wanted), timeout=0)
+        if looks is None or not self._is_own_call:
+            return ()
+        had_agreed, self._have_agreed = self._have_agreed, _all_wait(looks[-1]) and stands_still(looks[-1])
+        pause = min(_LONGEST_PAUSE, max(_SHORTEST_PAUSE, (now - self._began) / 4))
+        self._due = now if had_agreed and not self._have_agreed else now + pause
+        self.is_first_look = False
+        return looks
+
+    def _look_while_they_wait(self, pids_by_tid: Mapping[int, int], wanted: int) -> Looks:
+        looks = [self._look(pids_by_tid)]
+        while len(looks) < wanted and _all_wait(looks[-1]) and (len(looks) == 1 or stands_still(looks[-1])):
+            time.sleep(_BETWEEN_LOOKS)
+            looks.append(self._look(pids_by_tid))
+        return tuple(looks)
 
     def _look(self, pids_by_tid: Mapping[int, int]) -> Look:
         before = {tid: read_totals(pid, tid) for tid, pid in pids_by_tid.items()}

@@ -112,8 +112,8 @@ class BusyWaiting:
         self._has_remote_ranks = any(
             os.path.basename(one.argv[0]) in _REMOTE_LAUNCHERS for one in processes if one.argv
         )
-        if counters.look is not None:
-            self._take(counters.look)
+        for look in counters.looks:
+            self._take(look)
 
     def _take(self, look: Look) -> None:
         is_still = stands_still(look)

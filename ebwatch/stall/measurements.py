@@ -66,8 +66,8 @@ class Counters(NamedTuple):
     bytes_read: tuple[BytesRead, ...] = ()
     running: tuple[RunningThread, ...] = ()
     sockets: tuple[TcpSocket, ...] = ()
-    look: Look | None = None  # if one has just ended
-    is_looking: bool = False  # more looks follow at once
+    looks: tuple[Look, ...] = ()  # that have just ended
+    is_looking: bool = False  # the first looks are under way
 
 
 class FileActivity(NamedTuple):

@@ -136,7 +136,7 @@ def ranks(second):
 
 def look(waiting=(10, 11), computing=(), shared_pages=0, place="MPI_Recv < main"):
     threads = tuple(WaitingThread(pid, pid, frozenset([place]), is_in_mpi=True) for pid in waiting)
-    return Counters(look=Look(threads, computing, tuple(MemoryChange(pid, shared_pages, 2) for pid in waiting)))
+    return Counters(looks=(Look(threads, computing, tuple(MemoryChange(pid, shared_pages, 2) for pid in waiting)),))
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_ranks_that_all_wait_are_not_computing(counters):
         lambda second: look(shared_pages=None),
         lambda second: look((10,), (11,)),
         lambda second: look(place=f"MPI_Recv < phase{second}"),
-        lambda second: Counters(look=Look()),
+        lambda second: Counters(looks=(Look(),)),
     ],
     ids=["messages pass", "memory unread", "one computes", "they move on", "no stacks"],
 )
