@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.base import debug_log
 from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED, EXIT_USAGE
+from ebwatch.base.sanitize import register_environment
 from ebwatch.cli.console import print_error
 from ebwatch.config.load import Config
 from ebwatch.discovery.finder import Finder
@@ -21,6 +23,7 @@ from ebwatch.store import evidence
 
 
 def make_source(arguments: argparse.Namespace, config: Config) -> SnapshotSource:
+    register_environment(os.environ)  # a build that has ended may have been started from this shell
     once = arguments.command != "watch"
     if once:  # a single snapshot never kills, whatever the config file says
         config = replace(config, kill_stalled_after=None)

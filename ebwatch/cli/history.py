@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import os
 import time
 from collections.abc import Iterator, Sequence
 
 from ebwatch.base.errors import EXIT_OK, UsageError
-from ebwatch.base.sanitize import printable
+from ebwatch.base.sanitize import printable, register_environment
 from ebwatch.base.units import parse_duration
 from ebwatch.cli.console import print_error, print_line
 from ebwatch.codec import to_json
@@ -23,6 +24,7 @@ _MOST_SUGGESTIONS = 5  # as text
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
+    register_environment(os.environ)
     past = find_past(arguments.targets, _earliest_time(arguments.since), config)
     pattern = arguments.package
     entries = [one for one in past.entries if pattern is None or matches(one.package.name, pattern)]

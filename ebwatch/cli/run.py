@@ -12,7 +12,7 @@ import time
 from functools import partial
 
 from ebwatch.base.errors import EXIT_OK, EXIT_STALLED, UsageError
-from ebwatch.base.sanitize import printable
+from ebwatch.base.sanitize import printable, register_environment
 from ebwatch.cli.build_console import BuildConsole
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.headless import event_line, is_printed
@@ -25,6 +25,7 @@ from ebwatch.discovery.targets import Targets
 from ebwatch.follow.location import Launch, console_file
 from ebwatch.model import EventName, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
+from ebwatch.monitor.secret_finder import holds_alert_secret
 from ebwatch.render.packages import tally
 from ebwatch.render.status import headline
 from ebwatch.service.loop import Service, ServiceUpdate
@@ -38,6 +39,7 @@ _LAST_LINES_SECONDS = 2.0
 def main(arguments: argparse.Namespace, config: Config) -> int:
     if not arguments.build_command:
         raise UsageError("`run` needs a command, as in `ebwatch run -- eb PyTorch-2.1.2-foss-2023a.eb`")
+    register_environment(os.environ)  # the build may end before its own is read
     theme = load_theme(config.theme)
     if config.metrics_file is not None:  # a wrong path is refused before there is a build to leave behind
         check_path(config.metrics_file)
@@ -152,7 +154,11 @@ def _callers_environment(config: Config) -> dict[bytes, bytes]:
     """Not `os.environ`, to which Python adds LC_CTYPE in the C locale."""
     with open("/proc/self/environ", "rb") as file:
         entries = (entry.partition(b"=") for entry in file.read().split(b"\0") if entry)
-    return {name: value for name, _, value in entries if name and not config.holds_secret(os.fsdecode(value))}
+    return {
+        name: value
+        for name, _, value in entries
+        if name and not holds_alert_secret(os.fsdecode(name), os.fsdecode(value), config)
+    }
 
 
 def _send_signal(build: subprocess.Popen[bytes], number: int) -> None:

@@ -48,7 +48,8 @@ class BuildMonitor:
             self._history.record(self.observation, self.verdict)
         self.is_responding = self._responder.is_pending() and not options.cannot_wait
         if not self.is_responding and not self.verdict.keeps_last_build:
-            self.build = make_build(self.observation, self.verdict, self._responder.response)
+            build = make_build(self.observation, self.verdict, self._responder.response)
+            self.build = self.collector.secrets.mask_again(build)
 
     def _collect_and_judge(self, options: PollOptions) -> None:
         culprit = self.verdict.stall.diagnosis.pid if self.verdict.stall else None

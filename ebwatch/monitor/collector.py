@@ -18,6 +18,7 @@ from ebwatch.monitor.outlook_loader import OutlookLoader
 from ebwatch.monitor.plan_history import PlanHistory
 from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
+from ebwatch.monitor.secret_finder import SecretFinder
 from ebwatch.monitor.stack_reader import StackReader
 from ebwatch.monitor.stall_facts import collect_stall_facts
 from ebwatch.monitor.usage_meter import UsageMeter
@@ -46,6 +47,7 @@ class Collector:
     def __init__(self, location: BuildLocation, log_reader: LogReader, config: Config, clock: Clock) -> None:
         self.location = location
         self.log_reader = log_reader
+        self.secrets = SecretFinder(config)
         self._clock = clock
         self._host = os.uname().nodename
         self._sampler = ProcessSampler(location, config.read_memory)
@@ -67,6 +69,8 @@ class Collector:
         is_due = options.samples_processes or not self._has_caught_up or reader.state.missing
         # The processes come first: a log that is read after eb has gone is complete.
         processes = self._sampler.sample(now, options.table) if is_due else self._sampler.last_sample()
+        if processes is not None:
+            processes = self.secrets.learn(processes)
         alive = processes is not None and processes.alive
         log = reader.read(alive, processes.output_files if processes else (), now)
         package = log.session.package
@@ -106,6 +110,7 @@ class Collector:
             usual_seconds=self._plan_history.known.seconds,
             earlier_peaks=self._plan_history.known.peaks,
             usage=self._usage.by_package,
+            exposed_variables=self.secrets.exposed_variables if self.location.is_eb else (),
             paused_for=options.paused_for,
             cannot_wait=options.cannot_wait,
         )

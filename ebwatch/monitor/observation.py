@@ -128,6 +128,7 @@ class Observation:
     usual_seconds: dict[str, float] = field(default_factory=dict)  # of each package of the plan that has a history
     earlier_peaks: dict[str, int] = field(default_factory=dict)  # of memory, likewise
     usage: dict[str, Usage] = field(default_factory=dict)  # of each package that was seen being built
+    exposed_variables: tuple[str, ...] = ()  # the names of those in eb's environment that hold a secret of alerts
     paused_for: float = 0.0  # ebwatch itself was suspended for so long
     cannot_wait: bool = False  # ebwatch is about to exit
 

@@ -18,6 +18,7 @@ _MAX_WARNINGS = 30
 _MOST_PEAK_WARNINGS = 5
 _BLOCKED = "blocked"
 _LOCK_WAIT = "eb-lock"
+_EXPOSED = "secret-in-environment"
 
 
 class WarningList:
@@ -32,6 +33,8 @@ class WarningList:
         else:
             self._by_key.pop(_BLOCKED, None)
         self._update_lock_wait(observation.log.session.package, verdict)
+        if observation.exposed_variables and not verdict.ended:
+            self._by_key.setdefault(_EXPOSED, _exposed_warning(observation.exposed_variables))
         for warning in verdict.warnings:
             self._by_key.setdefault(warning.key, warning)
         if not verdict.ended:
@@ -48,6 +51,14 @@ class WarningList:
             lock = safe(package.awaited_lock)
             text = f"eb waits for the lock {lock}. Another eb is installing this package, or has left its lock behind."
             self._by_key[f"{_LOCK_WAIT} {lock}"] = Notice(f"{_LOCK_WAIT} {lock}", text)
+
+
+def _exposed_warning(names: tuple[str, ...]) -> Notice:
+    return Notice(
+        _EXPOSED,
+        f"eb has a secret in its environment, in {safe(', '.join(names), 200)}. EasyBuild can write it into its test "
+        "report, which others can read. Keep it in ebwatch's config file, or start eb with `ebwatch run`.",
+    )
 
 
 def _what_runs_out(observation: Observation, verdict: Verdict) -> Iterator[Notice | None]:

@@ -12,10 +12,10 @@ import shutil
 import zlib
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Callable
 
 from ebwatch.base.errors import UsageError
-from ebwatch.base.sanitize import mask_secrets, printable
+from ebwatch.base.sanitize import mask_registered, mask_secrets, printable
 from ebwatch.base.storage import state_directory, write_atomically
 from ebwatch.codec import from_plain, to_plain
 from ebwatch.model import Build
@@ -39,7 +39,8 @@ def save(build: Build, recovered: bytes, wall_time: float) -> str:
         write_atomically(os.path.join(directory, OUTPUT), map(_harmless, io.BytesIO(recovered)))
     saved = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
     document = {"format": FORMAT_VERSION, "saved": saved, "build": replace(build, evidence=directory)}
-    write_atomically(os.path.join(directory, SNAPSHOT), json.JSONEncoder(indent=1).iterencode(to_plain(document)))
+    plain = _throughout(mask_registered, to_plain(document))  # some of it was masked before all secrets were known
+    write_atomically(os.path.join(directory, SNAPSHOT), json.JSONEncoder(indent=1).iterencode(plain))
     _prune(root, keep=directory)
     return directory
 
@@ -74,7 +75,7 @@ def load(path: str) -> Build:
             document = json.load(file, parse_float=_finite, parse_constant=_finite)
         if document["format"] > FORMAT_VERSION:
             raise UsageError(f"{file_path} was saved by a newer ebwatch. Upgrade ebwatch to open it")
-        build = from_plain(Build, _printable_throughout(document["build"]))
+        build = from_plain(Build, _throughout(printable, document["build"]))  # evidence is passed around
         note = printable(f"This is evidence saved at {document['saved']}, not the build's state now.")
     except OSError as error:
         raise UsageError(f"cannot read {file_path}: {error.strerror}. Open it as the user who saved it") from error
@@ -89,10 +90,9 @@ def _finite(text: str) -> float:
     return number
 
 
-def _printable_throughout(plain: Any) -> Any:
-    """Evidence is passed around, so its text is outside text."""
+def _throughout(clean: Callable[[str], str], plain: Any) -> Any:
     if isinstance(plain, dict):
-        return {printable(key): _printable_throughout(item) for key, item in plain.items()}
+        return {printable(key): _throughout(clean, item) for key, item in plain.items()}
     if isinstance(plain, list):
-        return [_printable_throughout(item) for item in plain]
-    return printable(plain) if isinstance(plain, str) else plain
+        return [_throughout(clean, item) for item in plain]
+    return clean(plain) if isinstance(plain, str) else plain
