@@ -114,7 +114,7 @@ def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
         if where(graph, lead):
             evidence.append(f"Thread {lead.tid} {what(graph, process, lead)}.")
     if workers:
-        state = f"It waits{where(graph, lead)} for a result, but its workers are idle: {names(graph, workers)}."
+        state = f"It waits{where(graph, lead)} for a result, but its workers wait too: {names(graph, workers)}."
         evidence = _replaced_worker(process, workers)
     elif wakers and lead.wait == "lock":
         state = f"Thread {lead.tid} {what(graph, process, lead)}, and none of its other threads has woken it."
