@@ -11,7 +11,7 @@ from ebwatch.follow.log_state import LogState
 from ebwatch.model import FailureGroup, Job, Limit, Process
 from ebwatch.outlook.estimate import TypicalTimes
 from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts, ThreadStack, Usage
-from ebwatch.stall.activity import FileActivity
+from ebwatch.stall.measurements import FileActivity
 
 WHOLE_BUILD = ""  # the key that stands beside those of its parallel tasks
 

@@ -11,7 +11,7 @@ from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Snapshot
 
 _SAMPLE_SECONDS = 0.4
-_LOOK_SECONDS = 2.5
+_LOOK_SECONDS = 4.0
 _RESPONSE_SECONDS = 10.0
 
 

@@ -11,7 +11,7 @@ from ebwatch.samples import ProcessSample
 from ebwatch.stall.busy_waiting import BusyWaiting
 from ebwatch.stall.data_flow import DataFlow, past_flows
 from ebwatch.stall.keep_alive import KeepAlive, program
-from ebwatch.stall.measurements import FileActivity as FileActivity
+from ebwatch.stall.measurements import FileActivity
 from ebwatch.stall.moving_average import MovingAverage
 
 MIN_SAMPLES = 3

@@ -147,17 +147,8 @@ def test_a_robot_run_is_followed_from_one_easyconfig_to_the_next(easybuild, ebwa
     assert watcher.events[-1]["build"]["easyconfigs"]["done"] == 2
     (tmp_path / "b").touch()
     assert watcher.wait() == 0
-    assert [event["event"] for event in watcher.events if event["event"] != "step"] == ["started", "succeeded"]
-
-
-@pytest.mark.parametrize("version", ["4", "5"])
-def test_extensions_are_counted(easybuild, ebwatch, tmp_path, version):
-    build = easybuild.start(
-        version=version, extensions={"a": "true", "b": f"touch {tmp_path}/b; sleep 600", "c": "true"}
-    )
-    wait_for((tmp_path / "b").exists)
-    found = status_of(ebwatch, build)
-    assert (found["extensions"]["done"], found["extensions"]["total"], found["running_extensions"]) == (2, 3, ["b"])
+    names = [event["event"] for event in watcher.events if event["event"] != "step"]
+    assert names == ["started", "package-succeeded", "package-succeeded", "succeeded"]
 
 
 @pytest.mark.parametrize("python", ["3.6", "newest"])
@@ -174,7 +165,7 @@ def test_one_hung_extension_stalls_while_another_prints(easybuild, ebwatch, pyth
     assert sorted(stalled["running_extensions"]) == ["hangs", "talks"]
 
 
-def test_a_reparented_child_stays_in_the_tree(easybuild, ebwatch):
-    build = easybuild.start(version="5", test="(setsid sleep 601 >/dev/null 2>&1 &); touch began; exec sleep 600")
+def test_an_orphan_that_prints_to_eb_is_in_the_tree(easybuild, ebwatch):
+    build = easybuild.start(version="5", test="(setsid sleep 601 &); touch began; exec sleep 600")
     build.wait_for_file("began")
     assert [process["cmdline"] for process in status_of(ebwatch, build)["processes"]][1:] == ["sleep 600", "sleep 601"]

@@ -137,8 +137,9 @@ def test_a_wait_for_the_lock_is_told_at_once(easybuild, ebwatch, version):
     assert status_of(ebwatch, waiter)["warnings"] == []
 
 
-def test_an_extension_counts_when_it_is_done(easybuild, ebwatch):
-    build = easybuild.start("5", extensions={"one": "true", "two": "touch began; sleep 600", "three": "true"})
+@pytest.mark.parametrize("version", ["4", "5"])
+def test_an_extension_counts_when_it_is_done(easybuild, ebwatch, version):
+    build = easybuild.start(version, extensions={"one": "true", "two": "touch began; sleep 600", "three": "true"})
     build.wait_for_file("began")
     found = status_of(ebwatch, build)
     assert (found["extensions"]["done"], found["extensions"]["total"], found["running_extensions"]) == (1, 3, ["two"])

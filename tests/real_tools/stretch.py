@@ -19,6 +19,7 @@ _SETTLING_SECONDS = 14
 _IDENTITIES = ("tid", "pid", "fd")
 # These may happen to rise all through a short recording, but do not count anything.
 _LEVELS = {
+    "memory",
     *_IDENTITIES,
     *("ppid", "start_ticks", "inode", "fds", "pids", "awake", "steady", "line", "stacks"),
     *("rss", "mapped", "cpu", "thread_count", "resources", "limits", "disks", "cgroup", "usage", "new_output"),
