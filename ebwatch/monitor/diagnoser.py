@@ -12,7 +12,7 @@ from ebwatch.monitor.stall_timers import StallTimer
 from ebwatch.monitor.verdict import Stall
 from ebwatch.samples import StallFacts, ThreadStack
 from ebwatch.stall.diagnosis import diagnose
-from ebwatch.stall.stacks import group_thread_stacks
+from ebwatch.stall.stacks import group_stacks
 from ebwatch.stall.stall_clock import Thresholds
 
 _DIAGNOSE_EVERY = 30.0
@@ -68,7 +68,7 @@ class Diagnoser:
         if earlier is not None and _still_holds(earlier, diagnosis, facts, observation):
             diagnosis, stacks = earlier.diagnosis, earlier.stacks
         else:
-            stacks = group_thread_stacks(sorted(facts.stacks, key=lambda one: one.pid != diagnosis.pid))
+            stacks = group_stacks(sorted(facts.stacks, key=lambda one: one.pid != diagnosis.pid))
             diagnosis = _with_test(replace(diagnosis, task=_name_of(timer), silent_for=facts.silent_for), stacks)
         self._stalls[timer.key] = Stall(timer.key, timer.clock.stalled_at, diagnosis, observation.now, facts, stacks)
         self._diagnosed_at = observation.now

@@ -20,7 +20,7 @@ from ebwatch.monitor.response import Response
 from ebwatch.monitor.stack_reader import STACK_SECONDS, pids_worth_a_stack
 from ebwatch.monitor.verdict import Stall, Verdict
 from ebwatch.samples import ThreadStack
-from ebwatch.stall.stacks import group_thread_stacks
+from ebwatch.stall.stacks import group_stacks
 from ebwatch.store import evidence
 from ebwatch.system import kill, stacks
 
@@ -145,12 +145,12 @@ class StallResponder:
 
     def _take_stacks(self, pids: Sequence[int], observation: Observation) -> None:
         taken = stacks.take_stacks(pids, time.monotonic() + STACK_SECONDS) if self._config.read_memory else ()
-        self._show_stacks(group_thread_stacks(taken), observation)
+        self._show_stacks(group_stacks(taken), observation)
 
     def _take_stacks_with_gdb(self, pids: Sequence[int], observation: Observation) -> None:
         deadline = time.monotonic() + _GDB_SECONDS
         taken = [ThreadStack(pid, pid, (frames,)) for pid in pids for frames in stacks.native_stacks(pid, deadline)]
-        self._show_stacks(group_thread_stacks(taken), observation)
+        self._show_stacks(group_stacks(taken), observation)
 
     def _show_stacks(self, taken: tuple[Stack, ...], observation: Observation) -> None:
         was_possible = bool(pids_worth_a_stack(observation, (observation.processes or ProcessState()).living))

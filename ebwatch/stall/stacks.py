@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ebwatch.model import Frame, Stack
@@ -73,7 +73,7 @@ def _call_name(frames: Sequence[Frame], has_caller: bool) -> str | None:
     return None
 
 
-def group_thread_stacks(stacks: Sequence[ThreadStack]) -> tuple[Stack, ...]:
+def group_stacks(stacks: Sequence[ThreadStack]) -> tuple[Stack, ...]:
     """Those with a test come first, and the idle threads of libraries last. Otherwise the order stays."""
     owners: dict[tuple[Frame, ...], list[int]] = {}
     main_threads = set()
@@ -106,9 +106,3 @@ def _typical_frames(stack: ThreadStack) -> tuple[Frame, ...]:
     # Ranks that spin in one call are at different depths within it.
     end = next((index + 1 for index, frame in enumerate(shared) if _is_mpi_call(frame)), None)
     return tuple(reversed(shared[:end] if len(stack.samples) > 1 else shared))
-
-
-def group_stacks(threads_by_pid: Mapping[int, Sequence[tuple[Frame, ...]]]) -> tuple[Stack, ...]:
-    return group_thread_stacks(
-        [ThreadStack(pid, pid, (frames,)) for pid, threads in threads_by_pid.items() for frames in threads]
-    )

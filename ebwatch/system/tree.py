@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from typing import Callable
 
 from ebwatch.samples import ProcessSample
 from ebwatch.system import processes, procfs
@@ -34,12 +35,13 @@ def make_sample(
     )
 
 
-def _prints_to(stat: Stat, pipes: set[str]) -> bool:
-    return bool(pipes) and any(procfs.link(f"/proc/{stat.pid}/fd/{fd}") in pipes for fd in (1, 2))
+def _prints_to(stat: Stat, pipes: Callable[[], set[str]]) -> bool:
+    outputs = (procfs.link(f"/proc/{stat.pid}/fd/{fd}") or "" for fd in (1, 2))
+    return any(output.startswith("pipe:") and output in pipes() for output in outputs)
 
 
 class ProcessTree:
-    """Finds the descendants of one process and, if that is eb, the orphans that print to one of its pipes."""
+    """Finds the descendants of one process and, if that is eb, the orphans that print to a pipe of the build."""
 
     def __init__(self, root: Stat, is_eb: bool = False) -> None:
         self.root = root
@@ -81,7 +83,7 @@ class ProcessTree:
         candidates = [stat for stat in fresh if stat.start_ticks >= self.root.start_ticks and stat.pid != os.getpid()]
         pipes = functools.cache(self._pipes_of_commands)
         for stat in sorted(candidates, key=lambda stat: (stat.start_ticks, stat.pid)):
-            if stat.pid not in self._members and (self._has_member_parent(stat, table) or _prints_to(stat, pipes())):
+            if stat.pid not in self._members and (self._has_member_parent(stat, table) or _prints_to(stat, pipes)):
                 self._members[stat.pid] = stat.start_ticks
 
     def _has_member_parent(self, stat: Stat, table: ProcessTable) -> bool:
@@ -92,7 +94,8 @@ class ProcessTree:
         """The environment proves nothing, since EasyBuild's debugging shell gives a user's own processes the same."""
         links = procfs.links(self.root.pid) if self._is_eb else {}
         standard = {links.get(fd) for fd in (0, 1, 2)}
-        return {target for target in links.values() if target.startswith("pipe:") and target not in standard}
+        targets = (target for pid in self._members if self._is_eb for target in procfs.links(pid).values())
+        return {target for target in targets if target.startswith("pipe:") and target not in standard}
 
     def _describe(self, stat: Stat, uptime: float) -> ProcessSample:
         details = self._details.get(stat.pid)

@@ -206,7 +206,7 @@ def test_a_bug_in_one_look_is_told_and_the_watch_goes_on(logs):
 def test_processes_that_wait_for_a_disk_at_the_first_look(easybuild, monkeypatch, args):
     """Their arguments and environment cannot be read just then, which on NFS is most of the time."""
     job = {"SLURM_JOB_ID": "7", "SLURM_JOB_END_TIME": str(int(time.time()) + 86400)}
-    build = easybuild.start("5", f"(setsid sleep 601 >/dev/null 2>&1 &); {ASLEEP}", args=args, env=job)
+    build = easybuild.start("5", f"(setsid sleep 601 &); {ASLEEP}", args=args, env=job)
     build.wait_for_file("began")
     real = procfs.stat
     with monkeypatch.context() as patch:

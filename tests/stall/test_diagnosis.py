@@ -3,7 +3,7 @@
 import pytest
 
 from ebwatch.model import Frame, Limit
-from ebwatch.samples import Descriptor, ProcessSample, Socket, StallFacts, Thread
+from ebwatch.samples import Descriptor, ProcessSample, Socket, StallFacts, Thread, ThreadStack
 from ebwatch.stall.diagnosis import diagnose
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.system.waits import by_wchan
@@ -91,7 +91,8 @@ def test_the_end_of_a_pipeline_is_not_waiting_for_an_answer():
 def test_identical_stacks_are_grouped_and_the_tests_own_frame_is_found():
     wait, own = Frame("wait", "/lib/threading.py", 3), Frame("test_add", "/b/test/test_ops.py", 70)
     wrapper = Frame("test_wrapper", "/lib/site-packages/torch/common.py", 9)
-    stacks = group_stacks({7: [(wait,), (wait, own, wrapper)], 8: [(wait,), (wait,)]})
+    threads = [(7, (wait,)), (7, (wait, own, wrapper)), (8, (wait,)), (8, (wait,))]
+    stacks = group_stacks([ThreadStack(pid, tid, (frames,)) for tid, (pid, frames) in enumerate(threads, 7)])
     assert [(stack.pids, stack.threads, stack.test_frame) for stack in stacks] == [((7,), 1, own), ((7, 8), 3, None)]
 
 

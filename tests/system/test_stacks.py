@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import ebwatch
-from ebwatch.stall.stacks import group_thread_stacks, place_of
+from ebwatch.stall.stacks import group_stacks, place_of
 from ebwatch.system import procfs
 from ebwatch.system.capabilities import capabilities
 from ebwatch.system.native import capture, perf, programs, threads
@@ -121,7 +121,7 @@ def wait_for_places(expected, *pids):
 
 
 def running_tests(*pids):
-    return [stack.test_frame for stack in group_thread_stacks(stacks_of(*pids)) if stack.test_frame]
+    return [stack.test_frame for stack in group_stacks(stacks_of(*pids)) if stack.test_frame]
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -305,7 +305,7 @@ def test_each_rank_is_found_in_its_call(build, start, sampling):
     pids = dict(map(int, line.split()) for line in (launcher.first_line, launcher.stdout.readline()))
     wait_for_places({("MPI_Barrier", "main")}, pids[0])
     wait_for_places({("pthread_mutex_lock", "load_plugin")}, pids[1])
-    groups = group_thread_stacks(stacks_of(pids[0], pids[1]))
+    groups = group_stacks(stacks_of(pids[0], pids[1]))
     assert [group.pids for group in groups[:2]] == [(pids[0],), (pids[1],)]
 
 

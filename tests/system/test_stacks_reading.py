@@ -5,7 +5,7 @@ import pytest
 from ebwatch.model import Frame
 from ebwatch.samples import ThreadStack
 from ebwatch.stall.running_test import find_test_frame
-from ebwatch.stall.stacks import group_thread_stacks, place_of
+from ebwatch.stall.stacks import group_stacks, place_of
 
 
 def frames(text):
@@ -46,7 +46,7 @@ def test_frames_without_names_give_no_place():
 
 def test_ranks_that_spin_in_one_call_are_grouped_after_tests_and_before_idle_threads():
     waits = "PMPI_Recv@libmpi.so.40 main@a"
-    groups = group_thread_stacks(
+    groups = group_stacks(
         [
             thread("pthread_cond_wait@libc.so.6 ??@libopenblas.so.0 ??@libc.so.6", tid=5),
             thread(f"a@libmpi.so.40 {waits}", f"b@libmpi.so.40 {waits}"),
