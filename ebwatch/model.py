@@ -347,6 +347,12 @@ class Build:
     ended_at: Optional[str] = None  # ISO 8601
     resume: Optional[str] = None
     stalls: tuple[Diagnosis, ...] = ()  # oldest first
+    error_is_guess: bool = False  # no rule knows it, so it is only the last thing that the failed command printed
+    excerpt: tuple[str, ...] = ()  # the lines around `error`
+    failed_extension: Optional[str] = None
+    failed_command: Optional[str] = None
+    command_script: Optional[str] = None  # EasyBuild 5's cmd.sh, which opens a shell in that command's environment
+    log: Optional[str] = None
 
     @property
     def ended(self) -> bool:
