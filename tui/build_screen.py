@@ -34,7 +34,6 @@ _MESSAGE_SECONDS = 6
 _ALL_THE_WAY = 10**9
 _PACKAGE_LOG_LINES = 12
 _END_OF_LOG = 2**53
-_SEARCHED_LETTERS = 60
 
 
 class PackageLogRead(Message):
@@ -280,7 +279,8 @@ class BuildScreen(Screen[None]):
         if build is None:
             return
         if what == "report":
-            from ebwatch.render.report import report
+            from ebwatch.render.failure import SEARCHED_LETTERS
+from ebwatch.render.report import report
 
             text, name = report([build]), "the report"
         elif build.resume and (self._view in ("packages", "package") or not build.reruns):
@@ -384,7 +384,7 @@ class BuildScreen(Screen[None]):
         self._package_read, self._package_log = wanted, None
         request = LogRequest(build.id, _PACKAGE_LOG_LINES, package=package.name)
         if package.error:  # the last lines of a failed package tell only of eb's clean-up
-            request = replace(request, top=_END_OF_LOG, find=package.error[:_SEARCHED_LETTERS], backwards=True)
+            request = replace(request, top=_END_OF_LOG, find=package.error[:SEARCHED_LETTERS], backwards=True)
         self._ask_for_package_log(request)
 
     def _ask_for_package_log(self, request: LogRequest) -> None:

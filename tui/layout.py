@@ -30,10 +30,10 @@ _STALLED: _Priorities = (
     ("processes", _ALL),
 )
 _USUAL: _Priorities = (
-    ("header", 2), ("error", 4), ("builds", 3), ("stack_line", 1), ("progress", 3), ("log", 3), ("step_line", 1),
+    ("header", 2), ("error", 10), ("builds", 3), ("stack_line", 1), ("progress", 3), ("log", 3), ("step_line", 1),
     ("trend_line", 1), ("stack", 5), ("trends", 3), ("steps", 3), ("header", 3), ("notices", 1), ("processes", 3),
     ("limits", 1), ("sources", 0), ("alerts", 1), ("progress", 4), ("log", 4), ("header", 4), ("limits", 2),
-    ("processes", 5), ("error", 8), ("notices", 3), ("limits", _ALL), ("stack", 9), ("builds", 6), ("progress", 8),
+    ("processes", 5), ("error", 26), ("notices", 3), ("limits", _ALL), ("stack", 9), ("builds", 6), ("progress", 8),
     ("sources", 2), ("log", 8), ("steps", 9), ("processes", 9), ("sources", 4), ("alerts", 4), ("notices", 6),
     ("stack", 14), ("log", 12), ("trends", 6), ("processes", 24), ("stack", 24), ("log", 20), ("trends", 9),
 )

@@ -16,6 +16,7 @@ from textual.screen import ModalScreen
 
 from ebwatch.interface import LogPage, LogRequest
 from ebwatch.model import Build
+from ebwatch.render.failure import SEARCHED_LETTERS, cause_index
 from ebwatch.tui.toolkit.lines import Line, Span
 from ebwatch.tui.toolkit.palette import Palette
 from ebwatch.tui.toolkit.text_field import TextField
@@ -84,7 +85,7 @@ class LogScreen(ModalScreen[None]):
         self._marked: int | None = None
         self._search_text = ""
         self._field = TextField()
-        self._typing = False
+        self._typing = self._has_opened = False
         self._status_text = ""
         self._pending_request: LogRequest | None = None
         # Each key acts on the page that the key before it brings.
@@ -99,6 +100,16 @@ class LogScreen(ModalScreen[None]):
     def on_resize(self) -> None:
         self._draw()
         self._when_page_is_read(lambda: self._send(self._request()))
+        if not self._has_opened:
+            self._has_opened = True
+            self._when_page_is_read(self._go_to_the_cause)
+
+    def _go_to_the_cause(self) -> None:
+        build, index = self._build, cause_index(self._build)
+        if build.state == "failed" and build.error and self._package in (None, build.easyconfig):
+            cause = build.error if index is None else build.excerpt[index].strip()
+            self._search_text = cause[:SEARCHED_LETTERS]
+            self._search(False, backwards=True, is_new=True)
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(3, 0)

@@ -124,6 +124,7 @@ class MainLayout:
             "progress": self._most_rows.get("progress") or has_progress(build),
             "steps": build.steps,
             "trends": series_count(cast(TrendData, data["trends"])),
+            "log": not build.excerpt,  # after a failure, the log ends with EasyBuild's own call stack
             "stack": build.builds_several and is_tall,
             "stack_line": build.builds_several and not is_tall,
         }

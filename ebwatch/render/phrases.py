@@ -92,6 +92,10 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
     elif event in ("failed", "died", "cancelled"):
         verb = "was cancelled" if event == "cancelled" else event
         step = f" in the {build.step} step" if build.step else ""
+        if build.failed_extension:
+            step += f", at the extension {build.failed_extension}"
+        if build.error_is_guess:
+            step += " (the cause is a guess)"
         text = f"{who} {verb}{step}{f': {build.error}' if build.error else '.'}"
         if build.stack is not None:  # its other jobs go on
             text = f"{text.removesuffix('.')}. Its stack has {tally(build, with_names=True)}."

@@ -9,7 +9,7 @@ from ebwatch import __version__
 from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build
-from ebwatch.render import phrases
+from ebwatch.render import failure, phrases
 from ebwatch.render.packages import package_lines, tally
 from ebwatch.render.status import stack_lines, tree_lines
 
@@ -52,7 +52,8 @@ class _Report:
         build = self._build
         yield f"## {_code(build.title)}: {build.state}"
         yield "\n".join(f"- **{label}:** {_code(value)}" for label, value in self._facts() if value)
-        yield from self._section("Error", [build.error or "", *build.advice], width=1000)
+        yield from self._section("Error", [build.error or "", *failure.advice(build)], width=1000)
+        yield from self._section("Output around the error", failure.excerpt_around_cause(build, self._lines))
         for found in filter(None, (build.diagnosis, *build.stalls[1:5])):
             lines = [f"{phrases.cause(found)}: {found.summary}", *found.evidence, *found.advice]
             lines += phrases.chain_lines(found)
@@ -66,7 +67,8 @@ class _Report:
         yield from self._section("Processes", list(tree_lines(build, self._lines)))
         limits = (f"{name:<8} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())
         yield from self._section("Limits", limits)
-        yield from self._section("Last output", build.output[-self._lines :])
+        if not build.excerpt:
+            yield from self._section("Last output", build.output[-self._lines :])
 
     def _facts(self) -> Iterator[tuple[str, str | None]]:
         build = self._build
@@ -77,7 +79,9 @@ class _Report:
             yield label, build.machine.get(label.lower(), "unknown")
         yield "Slurm job", build.job.id if build.job else None
         yield "Step", build.step
-        yield "Command", build.command
+        yield "Extension", build.failed_extension
+        yield "Command", build.failed_command or build.command
+        yield "Log", build.log if build.error else None
         yield "Running", "; ".join(f"{phrases.position(one)} (from {one.source})" for one in build.current[:8])
         yield "No progress for", duration(build.silent_for or 0) if build.state in ("quiet", "stalled") else None
         yield "Tests", phrases.counts(build.tests)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, size
 from ebwatch.model import Build, Process, Snapshot, Stack
-from ebwatch.render import phrases
+from ebwatch.render import failure, phrases
 from ebwatch.render.packages import package_lines, run_time_left, tally
 
 _MOST_PROCESSES = 25
@@ -74,7 +74,11 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         yield "Waits", phrases.chain_lines(stall)
         yield "To do", list(stall.advice)
     yield "Error", [build.error or ""]
-    yield "To do", list(build.advice)
+    yield "Extension", [build.failed_extension or ""]
+    yield "Command", [shorten(build.failed_command or "", 300)]
+    yield "Output", [f"| {shorten(line, 200)}" for line in build.excerpt]
+    yield "To do", failure.advice(build)
+    yield "Log", [build.log] if build.error and build.log else []
     if len(build.packages) > 1:
         yield "Packages", [tally(build), *package_lines(build, _MOST_PACKAGES)]
         yield "Run", [", ".join(_run_times(build))]

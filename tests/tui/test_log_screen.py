@@ -26,3 +26,13 @@ def test_in_a_real_terminal(ebwatch, terminal, tmp_path):
     screen.wait_for_text("quit")
     screen.keys("q")
     assert screen.wait() == 0
+
+
+def test_the_log_of_a_failed_build_opens_at_the_cause(ebwatch, terminal, tmp_path):
+    log = tmp_path / "a.log"
+    others = "".join(f"gcc -c unit_{n}.c\n" for n in range(300))
+    log.write_text(f"{others}a.c:1:2: error: no such thing\n{others}make: *** [Makefile:2: all] Error 2\n")
+    screen = terminal.start(ebwatch.argv(log), size=(80, 24))
+    screen.wait_for_text("FAILED")
+    screen.keys("l")
+    screen.wait_for_text("▶ a.c:1:2: error: no such thing")

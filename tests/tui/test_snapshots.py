@@ -43,6 +43,8 @@ CASES = {
     "quiet": (update_of(replace(RUNNING, state="quiet", silent_for=200.0), snoozed_for=1800), SMALL, ()),
     "loading": (update_of(LOADING), SMALL, ()),
     "failed": (update_of(FAILED), SMALL, ()),
+    "failed-120x40": (update_of(FAILED), LARGE, ()),
+    "failed-failures": (update_of(FAILED), SMALL, "f"),
     "succeeded": (update_of(DONE), SMALL, ()),
     "pending": (update_of(PENDING), SMALL, ()),
     "unreachable": (update_of(UNREACHABLE), SMALL, ()),

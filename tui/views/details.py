@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from ebwatch.model import Build
+from ebwatch.render.failure import place
 from ebwatch.render.phrases import cause, chain_lines
+from ebwatch.tui.failure_card import card_rows
 from ebwatch.tui.labels import ADVICE, BULLET
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import Line, Span, wrap, wrap_all
 from ebwatch.tui.views.listing import Listing, Row, numbered, section
 from ebwatch.tui.widgets.key_hints import Hint
@@ -26,10 +29,9 @@ class Details(Listing[tuple[Build, WarningsAndNotes]]):
             lines += section("Who waits for what", wrap_all(chain_lines(found), width, "text", Span("↓ ", "warning")))
             lines += section("Evidence", wrap_all(found.evidence, width, "text", BULLET))
             lines += section("What to do", wrap_all(found.advice, width, "text", ADVICE))
-        if build.error:
-            lines += section("Error", wrap(build.error, width, "bad bold"))
-            lines += section("What to do", wrap_all(build.advice, width, "text", ADVICE))
-        lines += section("Resume with", wrap(build.resume, width) if build.resume else [])
+        lines += section(f"Error: {place(build)}" if build.step else "Error", card_rows(build, width, UNLIMITED_ROWS))
+        if not build.error:
+            lines += section("Resume with", wrap(build.resume, width) if build.resume else [])
         if not lines:
             lines += [[Span(f"There is no stall or error to explain. The state is {build.state}.", "muted")], []]
         warnings = [notice.text for notice in notices.warnings]

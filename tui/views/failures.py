@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from ebwatch.model import Build, FailureGroup
+from ebwatch.render.failure import place
+from ebwatch.tui.failure_card import CARD_FIELDS, card_rows
 from ebwatch.tui.labels import ADVICE
+from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
 from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap, wrap_all, wrap_exactly
-from ebwatch.tui.views.listing import Listing, Row
+from ebwatch.tui.views.listing import Listing, Row, numbered
 from ebwatch.tui.widgets.key_hints import Hint
 
 
 class Failures(Listing[Build]):
-    """One row for each group of failures."""
+    """One row for each group of failed tests, or else why the build failed."""
 
     HEADING = "Failures"
     EMPTY = "No test has failed."
     HINTS = (Hint("enter", "excerpt"), Hint("C", "copy rerun"), Hint("W", "save it"), Hint("c", "copy report"))
-    READS = ("failure_groups", "reruns")
+    READS = ("failure_groups", "reruns", *CARD_FIELDS)
 
     _open: frozenset[Hashable] = frozenset()
     _groups: Sequence[FailureGroup] = ()  # of each row
@@ -35,6 +38,9 @@ class Failures(Listing[Build]):
         return self._groups[self._cursor].suites if self._groups else None
 
     def rows(self, data: Build, width: int) -> list[Row]:
+        if data.error and not data.failure_groups:
+            self._groups = ()
+            return numbered([*wrap(place(data), width, "bad bold"), *card_rows(data, width, UNLIMITED_ROWS)])
         cause_width = min(20, max((len(group.example.cause) for group in data.failure_groups), default=0))
         rows, groups = [], []
         for group in data.failure_groups:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ebwatch.model import Build
-from ebwatch.tui.labels import ADVICE
+from ebwatch.render.failure import place
+from ebwatch.tui.failure_card import CARD_FIELDS, card_rows
 from ebwatch.tui.toolkit.canvas import UNLIMITED_ROWS
-from ebwatch.tui.toolkit.lines import Line, Span, share_rows, wrap
+from ebwatch.tui.toolkit.lines import DOT, Line, Span
 from ebwatch.tui.toolkit.panel import Panel
 
 
@@ -20,18 +21,13 @@ class ProblemPanel(Panel[Build]):
 
 
 class ErrorPanel(ProblemPanel):
-    """The error, and as much advice as fits."""
+    """As much of the failure card as fits."""
 
-    READS = ("error", "advice", "resume")
+    READS = CARD_FIELDS
 
     def heading(self, data: Build) -> Line:
-        return [Span("Error", "bad bold")]
+        where = place(data) if data.step else ""
+        return [Span("Error", "bad bold"), *((DOT, Span(where, "bold")) if where else ())]
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
-        if not data.error:
-            return []
-        paragraphs = [wrap(data.error, width, "bold")]
-        paragraphs += [wrap(text, width, "accent", ADVICE) for text in data.advice]
-        if data.resume:
-            paragraphs.append(wrap(data.resume, width, "accent", Span("resume ", "muted")))
-        return [row for paragraph in share_rows(paragraphs, height) for row in paragraph]
+        return card_rows(data, width, height)
