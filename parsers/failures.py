@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Failure, FailureGroup
+from ebwatch.parsers.recent_lines import RecentLines
 from ebwatch.parsers.results import FailedTest
 from ebwatch.parsers.rules import Match, Rules
 
@@ -70,6 +71,17 @@ def _raised(excerpt: Sequence[str], said: Sequence[str]) -> str | None:
     return next((line for line in reversed(marked or said) if _EXCEPTION.match(line)), marked[0] if marked else None)
 
 
+@dataclass(frozen=True)
+class Cause:
+    """Why a command failed, with the lines of its output around the place."""
+
+    text: str
+    excerpt: tuple[str, ...] = ()
+    is_guess: bool = False
+    advice: str | None = None
+    line: str | None = None  # as it stands in the log
+
+
 class CommandError:
     """Picks the line that best explains a command's failure, from the output that is no test's."""
 
@@ -78,39 +90,60 @@ class CommandError:
         self.text: str | None = None
         self._best: Match | None = None
         self._wanted = 0  # lines that may yet complete the text
-        self._number = 0
-        self._heading = ("", 0)  # the last line that ended in a colon, and its number
+        self._recent = RecentLines()
         self._fatal: Match | None = None  # the last fatal line
-        self._fatal_number = self._fatal_advances = 0
+        self._fatal_advances = self._lines_after_fatal = 0
+
+    @property
+    def needs_every_line(self) -> bool:
+        """Whether the next line counts even if no rule matches it."""
+        return self._wanted > 0 or self._fatal is not None
 
     def line(self, line: str, advances: int) -> None:
-        self._number += 1
         if self._wanted:
             self._complete(line)
-        if self._fatal is not None and line[0] == " ":  # a stack dump of any length
-            self._fatal_number += 1
+        if self._fatal is not None and line[0] != " ":  # a stack dump may have any length
+            self._lines_after_fatal += 1
+            if self._lines_after_fatal > _EPILOGUE_LINES:
+                self._fatal = None
         if (found := self._rules.match_command(line)) is not None:
             if found.rule.fatal:
-                self._fatal, self._fatal_number, self._fatal_advances = found, self._number, advances
+                self._fatal, self._fatal_advances, self._lines_after_fatal = found, advances, 0
             if self._best is None or found.rank < self._best.rank:
                 self._take(found)
-        elif line[-1] == ":":
-            self._heading = (line, self._number)
+        self._recent.add_line(line)
+
+    def skip(self, text: str, advances: int) -> None:
+        """Take whole lines that no rule matches, as `line` would take those that are not empty."""
+        start = 0
+        while start < len(text) and self.needs_every_line:
+            end = text.find("\n", start)
+            if end < 0:
+                end = len(text)
+            if end > start:
+                self.line(text[start:end], advances)
+            start = end + 1
+        self._recent.add_block(text[start:])
 
     def final_error(self, advances: int) -> Match | None:
         """The line in which a program said that it died, if next to nothing has happened since."""
-        is_last = self._fatal_advances == advances and self._number - self._fatal_number <= _EPILOGUE_LINES
-        return self._fatal if is_last else None
+        return self._fatal if self._fatal_advances == advances else None
+
+    def cause(self, has_failed: bool) -> Cause | None:
+        """Only for a command that has failed is a cause guessed."""
+        if self._best is None or self.text is None:
+            return None
+        return Cause(safe(self.text), (safe(self._best.line, 300),), advice=self._best.rule.advice)
 
     def _take(self, found: Match) -> None:
         self._best, self.text = found, found.line
         self._wanted = 1 if found.line.startswith("error") else 0
         if found.line.endswith(":"):
             self._wanted = 2
-        heading, number = self._heading
-        is_near = self._number - number <= _FORTRAN_LINES and found.line.startswith(("Error: ", "Fatal Error: "))
-        if is_near and _FORTRAN_PLACE.match(heading.strip()):
-            self.text = f"{heading.strip()} {found.line}"
+        if found.line.startswith(("Error: ", "Fatal Error: ")):
+            headings = [line.strip() for line in self._recent.last(_FORTRAN_LINES) if line.endswith(":")]
+            if headings and _FORTRAN_PLACE.match(headings[-1]):
+                self.text = f"{headings[-1]} {found.line}"
 
     def _complete(self, line: str) -> None:
         """CMake gives the message below the place, and rustc the place below the message."""
@@ -123,6 +156,15 @@ class CommandError:
             self.text = f"{self.text} {more}"
         else:
             self._wanted = 0
+
+
+def cause_of_tests(failures: Sequence[Explained], otherwise: Cause | None) -> Cause | None:
+    """The first test that failed, if there is one."""
+    if not failures:
+        return otherwise
+    first = failures[0].failure
+    text = f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": ")
+    return Cause(safe(text), tuple(safe(line, 300) for line in failures[0].excerpt[-12:]), advice=failures[0].advice)
 
 
 def group(explained: Sequence[Explained]) -> tuple[FailureGroup, ...]:

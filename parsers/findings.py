@@ -8,7 +8,7 @@ from itertools import chain
 from typing import get_args
 
 from ebwatch.model import Ending, Progress, Suite, SuiteState, Tests
-from ebwatch.parsers.failures import Explained
+from ebwatch.parsers.failures import Cause, Explained
 from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, Test
 
 
@@ -30,6 +30,7 @@ class Findings:
     suites_left_out: bool = False
     recognised: bool = False  # a format or an error rule has made sense of a line
     ended_by_slurm: bool = False  # `error` is the line in which Slurm says that it cancelled the job
+    cause: Cause | None = None  # of `error`, or a guess where there is none
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -90,6 +91,7 @@ def merge(parts: Sequence[Findings]) -> Findings:
         last_test=last.last_test,
         progress=next((part.progress for part in reversed(parts) if part.progress), None),
         error=last.error,
+        cause=last.cause,
         ended_by_slurm=last.ended_by_slurm,
         ending=last.ending,
         advances=sum(part.advances for part in parts),

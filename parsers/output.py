@@ -8,7 +8,7 @@ from typing import Optional
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Ending
 from ebwatch.parsers.epilogue import Epilogue
-from ebwatch.parsers.failures import CommandError, Explained
+from ebwatch.parsers.failures import CommandError, cause_of_tests
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
@@ -36,6 +36,7 @@ class OutputParser:
         self._slurm = next(one for one in self._formats if type(one) is Slurm)
         self._epilogue = Epilogue()
         self._error = CommandError(rules)
+        self._exit_code: int | None = None
         self._cache = ResultsCache(self._results, rules)
 
     @property
@@ -83,7 +84,7 @@ class OutputParser:
             self._errors.add(error, "the end of a command's output.")
 
     def _finish(self, exit_code: int | None) -> None:
-        results = self._results
+        results, self._exit_code = self._results, exit_code
         if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
             results.ending = "failed"
@@ -127,6 +128,8 @@ class OutputParser:
         if ending == "succeeded" and any(test.name for test in running):
             ending = None
         job_end = self.job_end
+        cause = cause_of_tests(failures, self._error.cause(bool(self._exit_code) or ending == "failed"))
+        error = cause.text if cause and not cause.is_guess else None
         return Findings(
             tests=tests,
             suites=self._cache.suites({test.suite for test in running}),
@@ -134,7 +137,8 @@ class OutputParser:
             running=running,
             last_test=results.last_test,
             progress=results.progress,
-            error=safe(job_end.reason) if job_end else self._explain_failure(failures),
+            error=safe(job_end.reason) if job_end else error,
+            cause=None if job_end else cause,
             ending=job_end.state if job_end else ending,
             ended_by_slurm=job_end is not None and not job_end.out_of_memory,
             advances=results.advances,
@@ -146,12 +150,6 @@ class OutputParser:
     def _has_recognised_a_line(self) -> bool:
         """Some formats count a line and still pass it on to the error rules."""
         return self._has_taken_a_line or self._results.advances > 0 or self._error.text is not None
-
-    def _explain_failure(self, failures: tuple[Explained, ...]) -> str | None:
-        if failures:
-            first = failures[0].failure
-            return safe(f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": "))
-        return safe(self._error.text) if self._error.text else None
 
     def _running(self, unfinished: str) -> tuple[Test, ...]:
         results = self._results

@@ -85,6 +85,10 @@ class Rules:
     def __deepcopy__(self, memo: dict[int, Any]) -> Rules:
         return self
 
+    def may_match(self, line: str) -> bool:
+        """Whether a command's line is one that `CommandError.skip` must not be given."""
+        return self.match_command(line) is not None
+
     def explain_test(self, lines: Iterable[str]) -> Match | None:
         return min(filter(None, map(self.match_test, lines)), key=lambda found: found.rank, default=None)
 
