@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.base import debug_log
-from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED, EXIT_USAGE
+from ebwatch.base.acting_user import acting_as
+from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, EXIT_STALLED, EXIT_USAGE, UsageError
 from ebwatch.base.sanitize import register_environment
 from ebwatch.cli.console import print_error
 from ebwatch.config.load import Config
 from ebwatch.discovery.finder import Finder
 from ebwatch.discovery.targets import Targets
+from ebwatch.follow.owner import owner_of_path
 from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import SnapshotSource, snapshot_once
@@ -35,7 +37,16 @@ def make_source(arguments: argparse.Namespace, config: Config) -> SnapshotSource
         options = AgentOptions(remote_targets(arguments.targets), tuple(arguments.pid), once=once)
         return Cluster(expand_hosts(arguments.host), arguments.slurm, options, config)
     targets = Targets(arguments.targets)
-    return NodeMonitor(Finder(targets, arguments.pid), config, saved=[evidence.load(path) for path in targets.evidence])
+    return NodeMonitor(Finder(targets, arguments.pid), config, saved=list(map(_load_evidence, targets.evidence)))
+
+
+def _load_evidence(path: str) -> Build:
+    try:
+        owner = owner_of_path(evidence.snapshot_file(path))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Check the path") from error
+    with acting_as(owner):
+        return evidence.load(path)
 
 
 def take_snapshot(arguments: argparse.Namespace, config: Config) -> Snapshot:

@@ -7,10 +7,13 @@ import glob
 import os
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.directory import MAIN_LOG, head, list_logs
 from ebwatch.follow.location import BuildLocation, blocked_note, console_file, is_eb, named_pids, open_logs, root_prefix
+from ebwatch.follow.owner import owner_of_process
 from ebwatch.slurm.time_left import job_of
 from ebwatch.system import processes, procfs
 from ebwatch.system.processes import ProcessTable
@@ -71,10 +74,12 @@ class EbProcesses:
 
     def _locate(self, eb: Stat, known_directories: Collection[str]) -> BuildLocation | None:
         def locate() -> BuildLocation | None:
-            location = _locate(eb, self._table, known_directories)
+            owner, prefix = owner_of_process(eb.pid), root_prefix(eb.pid)
+            with acting_as(owner):
+                location = _locate(eb, prefix, self._table, known_directories)
             if location is not None and location.directory:
                 real_path(location.directory)  # here, where it may block
-            return location
+            return location and replace(location, owner=owner)
 
         return self._calls.setdefault(eb.pid, BackgroundCall("locate-eb")).run(locate, _TIMEOUT)
 
@@ -104,9 +109,11 @@ def real_path(path: str) -> str:
     return os.path.realpath(path)
 
 
-def _locate(eb: Stat, table: ProcessTable, known_directories: Collection[str] = ()) -> BuildLocation | None:
+def _locate(
+    eb: Stat, prefix: str, table: ProcessTable, known_directories: Collection[str] = ()
+) -> BuildLocation | None:
     """None until it has opened a log."""
-    logs, prefix = open_logs(eb.pid), root_prefix(eb.pid)
+    logs = open_logs(eb.pid)
     if not logs:
         return _locate_by_files(eb, known_directories) if _is_in_other_group(eb.pid) else None
     main_log = next((path for path in logs if MAIN_LOG.match(os.path.basename(path))), None)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ebwatch.base.acting_user import User
 from ebwatch.base.sanitize import public_name
 from ebwatch.discovery.eb_processes import EbProcesses, eb_below, is_in_job, is_outer, real_path
 from ebwatch.discovery.pid_targets import PidTarget
@@ -63,7 +64,8 @@ class Finder:
             notes.append(f"Only the newest {MAX_DIRECTORIES} of {old:,} old build directories are listed.")
         locations += [*with_eb, *by_path]
         locations += [
-            BuildLocation(public_name(one), None, one, is_reports=True) for one in dict.fromkeys(found.reports)
+            BuildLocation(public_name(one), None, one, is_reports=True, owner=found.owners.get(one))
+            for one in dict.fromkeys(found.reports)
         ]
         # The inner eb of --bwrap may make its directory where no target looks.
         outer = [eb.root for eb in all_ebs if eb.root and eb.root in self._wanted_ebs and eb not in ebs]
@@ -97,7 +99,8 @@ class Finder:
         """The builds of the files and of these directories, and how many of the directories are old ones."""
         paths = list(dict.fromkeys([*directories, *found.files]))
         self._by_path = {path: self._by_path[path] for path in paths if path in self._by_path}
-        self._claim([path for path in paths if path not in self._by_path or self._by_path[path].id in unclaimed], ebs)
+        new = [path for path in paths if path not in self._by_path or self._by_path[path].id in unclaimed]
+        self._claim(new, ebs, found.owners)
         old = []
         if self._job is not None:
             paths = [path for path in paths if is_in_job(self._by_path[path].root, self._job)]
@@ -110,12 +113,12 @@ class Finder:
             old
         )
 
-    def _claim(self, paths: Sequence[str], ebs: Sequence[BuildLocation]) -> None:
+    def _claim(self, paths: Sequence[str], ebs: Sequence[BuildLocation], owners: Mapping[str, User | None]) -> None:
         """Give each file or directory to the process that writes to it, if there is one."""
         writers = self._writers({real_path(path): path for path in paths}) if paths else {}
         taken = {location.id: path for path, location in self._by_path.items()}
         for path in paths:
-            root = writers.get(path)
+            root, owner = writers.get(path), owners.get(path)
             if root is not None and (eb := eb_below(root.pid, ebs, self.table)):
                 self._by_path[path] = eb
             elif path in self._by_path:
@@ -123,9 +126,9 @@ class Finder:
             elif os.path.isdir(path):
                 name = os.path.basename(path)
                 short = name.startswith("eb-") and taken.setdefault(name, path) == path
-                self._by_path[path] = BuildLocation(public_name(name if short else path), path, None, root)
+                self._by_path[path] = BuildLocation(public_name(name if short else path), path, None, root, owner=owner)
             else:
-                self._by_path[path] = BuildLocation(public_name(path), None, path, root)
+                self._by_path[path] = BuildLocation(public_name(path), None, path, root, owner=owner)
 
     def _writers(self, paths: dict[str, str]) -> dict[str, Stat]:
         """The oldest writer of each. For `command | tee LOG`, that is the command."""

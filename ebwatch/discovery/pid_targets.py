@@ -9,6 +9,7 @@ from dataclasses import replace
 from ebwatch.base.errors import UsageError
 from ebwatch.discovery.eb_processes import eb_below
 from ebwatch.follow.location import BuildLocation, Launch, is_eb, root_prefix
+from ebwatch.follow.owner import owner_of_process
 from ebwatch.system import process_details, processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
@@ -51,9 +52,11 @@ class PidTarget:
         log = stdout.target if stdout and stdout.is_file and os.path.isfile(f"/proc/{root.pid}/fd/1") else None
         location = BuildLocation(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
         if launch is None:
-            return location
+            return replace(location, owner=owner_of_process(root.pid))
         if launch.console and log in (None, launch.console.path):
             location = replace(location, log=launch.console.path, log_start=launch.console.start)
+        if location.log != (launch.console and launch.console.path):  # the command has chosen it
+            location = replace(location, owner=owner_of_process(root.pid))
         return replace(location, launched=True, console=launch.console, easyconfigs=launch.easyconfigs)
 
 

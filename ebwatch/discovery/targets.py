@@ -12,11 +12,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ebwatch.base import acting_user
+from ebwatch.base.acting_user import User, acting_as
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.errors import UsageError
 from ebwatch.follow import report_files
 from ebwatch.follow.compressed import STDIN
 from ebwatch.follow.directory import MAIN_LOG, installed_log, list_logs
+from ebwatch.follow.owner import owner_of_path, require_readable
 from ebwatch.store import evidence
 
 _TIMEOUT = 5.0  # for the first look at a target; once one has not answered, the others get less
@@ -28,6 +31,7 @@ class Refusal(NamedTuple):
 
     text: str
     is_denied: bool = False
+    stops_the_start: bool = True
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Expansion:
     reports: list[str] = field(default_factory=list)  # JUnit files, and folders of them
     evidence: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
+    owners: dict[str, User | None] = field(default_factory=dict)  # of the directories, files and reports
 
     def refuse(self, text: str) -> None:
         self.refusals.append(Refusal(text))
@@ -51,6 +56,7 @@ class Expansion:
                 for path, matched_directly in other.directories.items()
             }
         )
+        self.owners.update(other.owners)
         for name in ("files", "refusals", "reports", "evidence"):
             getattr(self, name).extend(getattr(other, name))
 
@@ -93,6 +99,8 @@ class _Target:
                     _add(found, path, matched_directly)
                 for nested in _nested_builds(path):
                     _add(found, nested, matched_directly)
+        if os.geteuid() == 0:  # no user can keep root's watcher from starting
+            found.refusals = [refusal._replace(stops_the_start=False) for refusal in found.refusals]
         return found
 
 
@@ -109,7 +117,7 @@ class Targets:
         # The shell's glob also matches other users' directories, which is no reason to give up on one's own.
         only_theirs = not (first.directories or first.files or first.reports)
         for refusal in first.refusals:
-            if only_theirs or not refusal.is_denied:
+            if refusal.stops_the_start and (only_theirs or not refusal.is_denied):
                 raise UsageError(refusal.text)
 
     def expand(self, timeout: float = _LATER_TIMEOUT) -> Expansion:
@@ -165,18 +173,27 @@ def _directory_of_run(directory: str) -> str:
 
 
 def _add(found: Expansion, given: str, matched_directly: bool) -> None:
-    path = os.path.abspath(given)
+    path, owner = os.path.abspath(given), None
     try:
-        mode = os.stat(path).st_mode
-        needed = os.R_OK | os.X_OK if stat.S_ISDIR(mode) else os.R_OK
-        if (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and not os.access(path, needed):
-            raise PermissionError
-    except PermissionError:
-        found.refusals.append(Refusal(_denial(path), is_denied=True))
-        return
+        owner = owner_of_path(path)
+        with acting_as(owner):
+            require_readable(path)
+            added = Expansion()
+            _add_readable(added, given, matched_directly)
+    except PermissionError as error:
+        with acting_user.tasks_for(owner):
+            text = f"cannot read {path}: {acting_user.reason(error)}" if owner else _denial(path)
+        found.refusals.append(Refusal(text, is_denied=True))
     except OSError as error:
         found.refuse(f"cannot open {given}: {error.strerror}. Check the path, or give none to find running builds")
-        return
+    else:
+        added.owners = dict.fromkeys([*added.directories, *added.files, *added.reports], owner)
+        found.extend(added)
+
+
+def _add_readable(found: Expansion, given: str, matched_directly: bool) -> None:
+    path = os.path.abspath(given)
+    mode = os.stat(path).st_mode
     directory = path if stat.S_ISDIR(mode) else _enclosing_build(path)
     if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
         kind = "a FIFO, and reading it would take output from its reader" if stat.S_ISFIFO(mode) else "not a file"
@@ -189,7 +206,7 @@ def _add(found: Expansion, given: str, matched_directly: bool) -> None:
     elif directory is None:
         found.files.append(path)
     elif _is_build_directory(directory):
-        found.directories[directory] = matched_directly or found.directories.get(directory, False)
+        found.directories[directory] = matched_directly
     elif os.path.basename(path) == "easybuild" and (zipped := installed_log(os.path.dirname(path), 0)):
         found.files.append(zipped)
     elif report_files.holds_reports(directory):

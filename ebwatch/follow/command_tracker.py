@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.follow.command_output import CommandOutput
-from ebwatch.follow.directory import COMMAND_LOG, is_script_of, list_logs, output_start
+from ebwatch.follow.directory import COMMAND_LOG, file_status, is_script_of, list_logs, output_start
 from ebwatch.follow.eb_memory.reader import EbMemoryReader
 from ebwatch.follow.location import BuildLocation, open_logs
 from ebwatch.follow.parsed_output import ParsedOutput
@@ -101,7 +101,7 @@ class CommandTracker:
     def _written_file(self, output: CommandOutput, session: Session) -> str | None:
         """The output file of EasyBuild 5, once it exists."""
         path = self._host_path(output.output_file, session) if output.output_file else None
-        return path if path and os.path.isfile(path) else None
+        return path if path and file_status(path) else None
 
     def _is_for(self, output_file: str, command: Command, session: Session) -> bool:
         script = self._host_path(os.path.join(os.path.dirname(output_file), "cmd.sh"), session)

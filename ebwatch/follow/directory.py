@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import shlex
+import stat
 from typing import NamedTuple
 
 MAIN_LOG = re.compile(r"easybuild-[A-Za-z0-9_]{6,8}\.log$")
@@ -33,9 +34,20 @@ def list_logs(directory: str, pattern: re.Pattern[str] = ANY_LOG) -> list[LogFil
     with contextlib.suppress(OSError), os.scandir(directory) as entries:
         for entry in entries:
             with contextlib.suppress(OSError):
-                if pattern.match(entry.name) and entry.is_file():
-                    logs.append(LogFile(entry.stat().st_mtime, entry.path, entry.stat().st_size))
+                if pattern.match(entry.name) and (status := file_status(entry.path)):
+                    logs.append(LogFile(status.st_mtime, entry.path, status.st_size))
     return sorted(logs)
+
+
+def file_status(path: str) -> os.stat_result | None:
+    """Of a regular file. A link that may not be followed counts too, so that reading it says what is wrong."""
+    with contextlib.suppress(OSError, ValueError):
+        try:
+            status = os.stat(path)
+        except PermissionError:
+            return os.lstat(path)
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None
 
 
 def installed_log(install_directory: str, since: float) -> str | None:

@@ -10,10 +10,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Callable, NamedTuple
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.compressed import open_log
 from ebwatch.follow.installed_logs import InstalledLogs
+from ebwatch.follow.owner import reader_of
 from ebwatch.outlook.estimate import Record, record_of, usual_seconds
 from ebwatch.outlook.job_size import recent_peak
 from ebwatch.parsers.easyconfig import read_parameters
@@ -51,7 +53,9 @@ def expectations(names: Collection[str], software: str | None, before: float | N
     def is_earlier(record: Record) -> bool:
         return before is None or record.started < before
 
-    for name, stored in history.load_each(names).items():
+    with acting_as(None):
+        stored_by_name = history.load_each(names)
+    for name, stored in stored_by_name.items():
         records = list(filter(is_earlier, stored))
         own = [record for record in records if record.easyconfig == name]
         if installed and not any(record.succeeded for record in own):
@@ -86,7 +90,8 @@ def easyconfig_parameters(package: Installation, host_path: Callable[[str], str]
 def earlier_builds(package: Installation, host_path: Callable[[str], str]) -> list[Record]:
     """The history and, where that has no success of this easyconfig, the log of an installed version."""
     name = safe(package.name or "")
-    records = [record for record in history.load(name) if int(record.started) != int(package.started or 0)]
+    with acting_as(None):
+        records = [record for record in history.load(name) if int(record.started) != int(package.started or 0)]
     successes = {record.easyconfig for record in records if record.succeeded}
     if name in successes or package.install_directory is None:
         return records
@@ -95,7 +100,7 @@ def earlier_builds(package: Installation, host_path: Callable[[str], str]) -> li
             break
         record = _read_installed(path)
         if record is not None and record.succeeded and record.started != package.started:
-            with contextlib.suppress(OSError):  # so that the log is read only once
+            with contextlib.suppress(OSError), acting_as(None):  # so that the log is read only once
                 history.save(record)
             return [*records, record]
     return records
@@ -115,9 +120,10 @@ def _installed_logs(software_directory: str, own_directory: str) -> Iterator[str
 def _read_installed(path: str) -> Record | None:
     parser = LogParser()
     try:
-        tail = open_log(path)
-        while parser.size < _MAX_INSTALLED_LOG and (data := tail.read(_CHUNK)):
-            parser.feed(data)
+        with acting_as(reader_of(path)):
+            tail = open_log(path)
+            while parser.size < _MAX_INSTALLED_LOG and (data := tail.read(_CHUNK)):
+                parser.feed(data)
     except (OSError, UsageError):
         return None
     parser.finish()

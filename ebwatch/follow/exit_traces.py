@@ -6,9 +6,11 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
+from ebwatch.base.acting_user import acting_as, tasks_for
 from ebwatch.base.background import Task
 from ebwatch.follow.location import BuildLocation, ConsoleFile, is_eb, named_pids
 from ebwatch.follow.log_state import LogState
+from ebwatch.follow.owner import owner_of_path
 from ebwatch.follow.tail import FileTail
 from ebwatch.model import Job
 from ebwatch.parsers.formats.slurm import JobEnd, last_job_end
@@ -55,7 +57,8 @@ def _ended_job(location: BuildLocation, log_state: LogState, console: LogParser)
     job_id = slurm_client.job_of(os.environ)
     if job_id is None or location.root is None or log_state.verdict == "succeeded":
         return None
-    task = Task(lambda: _own_job_if_ended(job_id)).start("job-record")
+    with tasks_for(None):  # the job is ebwatch's own
+        task = Task(lambda: _own_job_if_ended(job_id)).start("job-record")
     return task.result() if task.wait(_SLURM_SECONDS) else None
 
 
@@ -71,7 +74,7 @@ def _own_job_if_ended(job_id: str) -> Job | None:
 
 
 def _job_end_in(path: str, job_id: str) -> JobEnd | None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError), acting_as(owner_of_path(path)):
         return last_job_end(_read_end(path, 0).decode("utf-8", "replace"), job_id)
     return None
 

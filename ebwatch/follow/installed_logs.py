@@ -7,11 +7,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.follow.compressed import open_log
 from ebwatch.follow.directory import LogFile, list_logs
+from ebwatch.follow.owner import reader_of
 from ebwatch.follow.tail import FileTail
 from ebwatch.model import Package
 from ebwatch.outlook.estimate import Record
@@ -33,7 +35,8 @@ class InstalledLogs:
 
     def __init__(self, software_directory: str) -> None:
         self._directory = os.path.abspath(software_directory)
-        self._summaries = installed_cache.load(self._directory)
+        with acting_as(None):
+            self._summaries = installed_cache.load(self._directory)
         self._has_changed = False
 
     def all(self) -> Iterator[Record]:
@@ -51,14 +54,16 @@ class InstalledLogs:
 
     def save(self) -> None:
         if self._has_changed:
-            installed_cache.save(self._directory, self._summaries)
+            with acting_as(None):
+                installed_cache.save(self._directory, self._summaries)
 
     def _records(self, logs: Iterable[LogFile]) -> Iterator[Record]:
         for log in logs:
             summary = self._summaries.get(log.path)
             if summary is None or (summary.size, summary.modified) != (log.size, log.modified):
                 try:
-                    summary = self._summaries[log.path] = _summarise(log)
+                    with acting_as(reader_of(log.path)):
+                        summary = self._summaries[log.path] = _summarise(log)
                 except (OSError, UsageError):
                     continue
                 self._has_changed = True

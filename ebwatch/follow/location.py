@@ -8,6 +8,7 @@ import os
 import stat as file_modes
 from dataclasses import dataclass
 
+from ebwatch.base.acting_user import User
 from ebwatch.follow.directory import ANY_LOG, MAIN_LOG
 from ebwatch.system import process_details, processes, procfs
 from ebwatch.system.procfs import Stat
@@ -49,6 +50,7 @@ class BuildLocation:
     console: ConsoleFile | None = None
     log_start: int = 0
     easyconfigs: tuple[str, ...] = ()  # that it was launched with, for an eb that fails before it has a log
+    owner: User | None = None  # with whose rights root reads its files
 
     def host_path(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ebwatch.base import acting_user
 from ebwatch.model import Current, Ending
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.session import Command, Session
@@ -33,6 +34,7 @@ class LogText:
     withheld: int = 0
     is_recovered: bool = True
     remark: str | None = None
+    owner: acting_user.User | None = field(default_factory=acting_user.current)  # as whom the file was followed
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import pwd
 from collections.abc import Sequence
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.follow.directory import ANY_LOG
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogText
@@ -24,7 +23,8 @@ def read_package_page(
     named = next((package.log for package in build.packages if package.name == request.package), None)
     if named is None:
         return LogPage(problem="No log of this package is known.")
-    path = location.host_path(named)
+    with acting_as(location.owner):
+        path = location.host_path(named)
     if same := [log for log in followed if log.path == path and log.in_file is None]:
         return read_page(same, request)
     if path.endswith(_PACKED):
@@ -32,20 +32,4 @@ def read_package_page(
     # The path comes from the text of a log, which a build can write.
     if not ANY_LOG.match(os.path.basename(os.path.realpath(path))):
         return LogPage(problem=f"{named} is not named like a log of EasyBuild, so it is not shown.")
-    log = LogText(os.path.basename(named), path)
-    if os.geteuid() != 0:
-        return read_page([log], request)
-    owner = _owner(build, location)
-    if owner is None:
-        return LogPage(problem=f"It is not known whose build this was, so root is not shown {named}.")
-    return read_page([log], request, owner=owner or None)
-
-
-def _owner(build: Build, location: BuildLocation) -> int | None:
-    if build.user:
-        with contextlib.suppress(KeyError):
-            return int(build.user) if build.user.isdigit() else pwd.getpwnam(build.user).pw_uid
-    for path in filter(None, (location.log, location.directory)):
-        with contextlib.suppress(OSError):
-            return os.stat(location.host_path(path)).st_uid
-    return None
+    return read_page([LogText(os.path.basename(named), path, owner=location.owner)], request)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import re
 import time
@@ -10,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Callable
 
+from ebwatch.base import acting_user
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.log_state import LogText
 from ebwatch.interface import LogLine, LogPage, LogRequest
@@ -25,28 +25,24 @@ _FAILURE = re.compile(
 )
 
 
-def read_page(
-    logs: Sequence[LogText], request: LogRequest, search_seconds: float = 0.2, owner: int | None = None
-) -> LogPage:
-    """May block, as any read can. A search that takes longer than `search_seconds` says where to go on.
-
-    With an `owner`, a file of any other user is refused.
-    """
+def read_page(logs: Sequence[LogText], request: LogRequest, search_seconds: float = 0.2) -> LogPage:
+    """May block, as any read can. A search that takes longer than `search_seconds` says where to go on."""
     log = next((one for one in logs if one.name == request.log), logs[0] if logs else None)
     if log is None:
         return LogPage(problem="No log of this build can be read.")
     page = LogPage(tuple(one.name for one in logs), log.name, problem=log.remark)
-    try:
-        return _Pager(log, search_seconds, owner).fill(page, request)
-    except OSError as error:
-        return replace(page, problem=safe(f"Cannot read {log.path}: {error.strerror}."))
+    with acting_user.acting_as(log.owner):
+        try:
+            return _Pager(log, search_seconds).fill(page, request)
+        except OSError as error:
+            return replace(page, problem=safe(f"Cannot read {log.path}: {acting_user.reason(error)}."))
 
 
 class _Pager:
     """The file, and after it what was recovered from memory. The file is open only during a read."""
 
-    def __init__(self, log: LogText, search_seconds: float, owner: int | None) -> None:
-        self._log, self._search_seconds, self._owner = log, search_seconds, owner
+    def __init__(self, log: LogText, search_seconds: float) -> None:
+        self._log, self._search_seconds = log, search_seconds
         self._memory = b"".join(log.pieces)[-log.withheld :] if log.withheld else b""
         in_file = log.in_file if log.in_file is not None else max(0, os.stat(log.path or "").st_size - log.start)
         self._size = in_file + log.withheld
@@ -81,8 +77,6 @@ class _Pager:
         if start < min(end, self._memory_start):
             descriptor = os.open(self._log.path or "", os.O_RDONLY | os.O_NONBLOCK)
             try:
-                if self._owner not in (None, os.fstat(descriptor).st_uid):
-                    raise PermissionError(errno.EACCES, "it does not belong to the owner of the build")
                 data = os.pread(descriptor, min(end, self._memory_start) - start, self._log.start + start)
             finally:
                 os.close(descriptor)

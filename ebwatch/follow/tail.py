@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import stat
 
+from ebwatch.base import acting_user
+
 _REMEMBERED = 64
 
 
@@ -39,7 +41,7 @@ class FileTail:
         except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
             self.missing = True
         except OSError as error:
-            self.problem = f"Cannot read {self.path}: {error.strerror}"
+            self.problem = f"Cannot read {self.path}: {acting_user.reason(error)}"
         return b""
 
     def rewind(self) -> None:
@@ -66,7 +68,7 @@ class FileTail:
             self.rewind()
             self.restarts += 1
         self._version = version
-        data = os.pread(fd, limit, self.offset)
+        data = os.pread(fd, limit, self.offset) if status.st_size else b""  # a file in /proc has no size, and is no log
         self.offset += len(data)
         self._last_bytes = (self._last_bytes + data[-_REMEMBERED:])[-_REMEMBERED:]
         return data

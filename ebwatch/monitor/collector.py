@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 
+from ebwatch.base.acting_user import tasks_for
 from ebwatch.base.background import Task
 from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
@@ -65,6 +66,10 @@ class Collector:
 
     def collect(self, options: PollOptions, culprit: int | None) -> Observation:
         """The limits that are read are those of `culprit`, if there is one."""
+        with tasks_for(self.location.owner):
+            return self._collect(options, culprit)
+
+    def _collect(self, options: PollOptions, culprit: int | None) -> Observation:
         now, wall_time, reader = self._clock.monotonic(), self._clock.wall(), self.log_reader
         is_due = options.samples_processes or not self._has_caught_up or reader.state.missing
         # The processes come first: a log that is read after eb has gone is complete.
@@ -82,9 +87,10 @@ class Collector:
             if processes.is_new:
                 self._pids = pids_by_timer(self.location, log, processes)
             every = min(_RESOURCE_SECONDS, options.config.thresholds_for(package.name, package.step).idle / 2)
-            self._resources = self._resource_reader.read(
-                processes, package, options.table, culprit, now, wall_time, check_every=every
-            )
+            with tasks_for(None):  # it opens no file of the build, and runs squeue
+                self._resources = self._resource_reader.read(
+                    processes, package, options.table, culprit, now, wall_time, check_every=every
+                )
         if self._has_caught_up:
             self._outlook.update(package)
         if self._has_caught_up and (alive or log.verdict is None):
@@ -117,6 +123,10 @@ class Collector:
 
     def add_details(self, observation: Observation, request: DetailRequest, table: ProcessTable) -> Observation:
         """Every request gets an answer, if only an empty one, so that the judge does not ask again."""
+        with tasks_for(self.location.owner):
+            return self._add_details(observation, request, table)
+
+    def _add_details(self, observation: Observation, request: DetailRequest, table: ProcessTable) -> Observation:
         if request.silences:
             silences = {key: self._activity.silence_so_far(observation, key) for key in request.silences}
             observation = replace(observation, silences=silences)
@@ -124,7 +134,10 @@ class Collector:
             samples = {key: self._activity.read(observation, key, key in request.with_past) for key in request.activity}
             observation = replace(observation, activity=samples)
         if request.stall_facts is not None:
-            facts = collect_stall_facts(observation, request.stall_facts, self._sampler, self._resource_reader, table)
+            with tasks_for(None):  # it reads /proc, also of whoever holds a lock
+                facts = collect_stall_facts(
+                    observation, request.stall_facts, self._sampler, self._resource_reader, table
+                )
             observation = replace(observation, stall_facts=facts)
         if request.stacks is not None:
             observation = replace(observation, stacks=self._stacks.read(observation, request.stacks))

@@ -11,6 +11,7 @@ from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.config.load import Config
 from ebwatch.follow.directory import head
+from ebwatch.follow.owner import owner_can_read
 from ebwatch.model import Package, PackageState
 from ebwatch.outlook.packages import name_of_file
 from ebwatch.past.entries import Entry, entry_of_package
@@ -41,7 +42,7 @@ def job_entries(since: float, config: Config) -> Iterator[Entry]:
 
 
 def _is_readable(path: str) -> bool:
-    return os.path.isabs(path) and os.path.isfile(path) and os.access(path, os.R_OK)
+    return os.path.isabs(path) and os.path.isfile(path) and owner_can_read(path)
 
 
 def _output_file(job: PastJob) -> str | None:

@@ -16,6 +16,7 @@ from ebwatch.discovery.targets import Targets
 from ebwatch.follow.directory import list_logs
 from ebwatch.follow.installed_logs import InstalledLogs
 from ebwatch.follow.location import blocked_note
+from ebwatch.follow.owner import owner_can_read
 from ebwatch.model import Package
 from ebwatch.past.eb_settings import read_settings
 from ebwatch.past.entries import Entry, EntryList, entry_of_package, entry_of_record
@@ -138,7 +139,7 @@ def _usual_places(since: float) -> _Places:
 
 def _is_own(path: str) -> bool:
     try:
-        return os.geteuid() in (0, os.stat(path).st_uid) and os.access(path, os.R_OK)
+        return os.geteuid() in (0, os.stat(path).st_uid) and owner_can_read(path)
     except OSError:
         return False
 
@@ -159,7 +160,7 @@ def _sort_targets(targets: Sequence[str], since: float) -> _Places:
             elif os.path.basename(directory).startswith("eb-") and list_logs(directory):
                 runs.append(directory)
             else:
-                runs += main_logs(directory, since)
+                runs += filter(owner_can_read, main_logs(directory, since))
                 below = os.path.join(directory, "software")
                 software.append(below if os.path.isdir(below) else directory)
     runs = list(dict.fromkeys(runs))

@@ -10,12 +10,14 @@ import time
 from collections import deque
 from dataclasses import replace
 
+from ebwatch.base.acting_user import User, acting_as
 from ebwatch.base.background import Task
 from ebwatch.base.clock import Clock
 from ebwatch.base.sanitize import safe
 from ebwatch.config.load import Config
 from ebwatch.follow.follower import Follower
 from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.owner import NOBODY, owner_of_path
 from ebwatch.follow.tail import FileTail
 from ebwatch.model import Build
 from ebwatch.monitor.collector import Collector, PollOptions
@@ -102,7 +104,7 @@ class JobOutput:
 
     def _read_build(self, path: str) -> Build | None:
         """As `ebwatch status FILE` would, but without looking for processes."""
-        config, location, table = self._config, BuildLocation(path, log=path), ProcessTable()
+        config, location, table = self._config, BuildLocation(path, log=path, owner=_owner(path)), ProcessTable()
         rules = load_rules(config.rules)
         collector = Collector(location, LogReader(Follower(location, rules, False)), config, self._clock)
         judge = Judge(rules)
@@ -161,10 +163,11 @@ class _Ends:
 
     def __init__(self, path: str) -> None:
         file = FileTail(path)
-        data = file.read(_END_LENGTH)
+        with acting_as(_owner(path)):
+            data = file.read(_END_LENGTH)
+            if not file.at_end:
+                data += FileTail(path, max(file.offset, file.size - _END_LENGTH)).read(_END_LENGTH)
         self.is_readable = not file.missing and file.problem is None
-        if not file.at_end:
-            data += FileTail(path, max(file.offset, file.size - _END_LENGTH)).read(_END_LENGTH)
         last_line = data.rstrip().rpartition(b"\n")[2].decode("utf-8", "replace")
         self.last_line = safe(last_line, 300) or None
         self.is_easybuilds = False
@@ -172,6 +175,14 @@ class _Ends:
             parser = LogParser()
             parser.feed(data)
             self.is_easybuilds = parser.session.seen
+
+
+def _owner(path: str) -> User | None:
+    """Root's job may write into a directory of another user."""
+    try:
+        return owner_of_path(path)
+    except OSError:
+        return NOBODY
 
 
 def _with_ending_of(stderr: Build | None, stdout: Build) -> Build:

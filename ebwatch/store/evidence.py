@@ -14,6 +14,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Callable
 
+from ebwatch.base.acting_user import reason
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import mask_registered, mask_secrets, printable
 from ebwatch.base.storage import state_directory, write_atomically
@@ -68,8 +69,12 @@ def is_saved(path: str) -> bool:
     return os.path.isfile(os.path.join(path, SNAPSHOT)) or (os.path.basename(path) == SNAPSHOT and os.path.isfile(path))
 
 
+def snapshot_file(path: str) -> str:
+    return os.path.join(path, SNAPSHOT) if os.path.isdir(path) else path
+
+
 def load(path: str) -> Build:
-    file_path = os.path.join(path, SNAPSHOT) if os.path.isdir(path) else path
+    file_path = snapshot_file(path)
     try:
         with open(file_path, encoding="utf-8-sig") as file:
             document = json.load(file, parse_float=_finite, parse_constant=_finite)
@@ -78,7 +83,7 @@ def load(path: str) -> Build:
         build = from_plain(Build, _throughout(printable, document["build"]))  # evidence is passed around
         note = printable(f"This is evidence saved at {document['saved']}, not the build's state now.")
     except OSError as error:
-        raise UsageError(f"cannot read {file_path}: {error.strerror}. Open it as the user who saved it") from error
+        raise UsageError(f"cannot read {file_path}: {reason(error)}. Open it as the user who saved it") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UsageError(f"{file_path} is damaged, or is not ebwatch's. Try {OUTPUT} beside it instead") from error
     return replace(build, leftover=True, notes=(note, *build.notes))

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shutil
 import time
 from collections.abc import Sequence
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import Task
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
 from ebwatch.samples import ThreadStack
 from ebwatch.system import procfs
 from ebwatch.system.native import capture, python
-from ebwatch.system.native.programs import output_of
+from ebwatch.system.native.programs import output_as
 from ebwatch.system.native.python import find_py_spy as find_py_spy
 from ebwatch.system.native.threads import NativeThread, Thread, native_threads
 
@@ -24,6 +26,8 @@ _RESERVE_SECONDS = 0.1  # to hand over what was found by the deadline
 _GDB_FRAME = re.compile(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
 
 
+# Root copies the stacks, and starts the helpers that then take the rights of the process's owner.
+@acting_as(None)
 def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]:
     """The native and Python frames of every thread, as far as they can be read by the deadline. Earlier pids first."""
     tids_by_pid = _choose_threads(pids)
@@ -49,6 +53,7 @@ def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]
     return tuple(stacks)
 
 
+@acting_as(None)
 def sample_running(threads: Sequence[tuple[int, int]], deadline: float) -> tuple[ThreadStack, ...]:
     """Several looks at the native frames of each (pid, tid). One look at a thread that has gone to sleep."""
     chosen = list(dict.fromkeys(threads))[:_MAX_THREADS]
@@ -101,8 +106,17 @@ def _with_thread_name(pid: int, tid: int, frames: Frames) -> Frames:
 def native_stacks(pid: int, deadline: float) -> list[Frames]:
     """This stops the process while gdb is attached. Arguments are left out, since they can hold secrets."""
     settings = ("set debuginfod enabled off", "set auto-load off", "set print frame-arguments none", "set width 0")
-    command = ["gdb", "-nx", "-batch", *(word for setting in settings for word in ("-iex", setting))]
-    output = output_of([*command, "-p", str(pid), "-ex", f"thread apply all bt {_MAX_FRAMES}"], deadline)
+    try:
+        owner = capture.other_owner(pid)  # who chose the libraries that gdb opens
+    except ProcessLookupError:
+        return []
+    command = [
+        shutil.which("gdb") or "gdb",
+        "-nx",
+        "-batch",
+        *(word for setting in settings for word in ("-iex", setting)),
+    ]
+    output = output_as(owner, [*command, "-p", str(pid), "-ex", f"thread apply all bt {_MAX_FRAMES}"], deadline)
     threads = (map(_GDB_FRAME.match, section.splitlines()) for section in output.split("\nThread ")[1:])
     return [
         tuple(Frame(safe(one[1]), one[2] and safe(one[2]), int(one[3]) if one[3] else None) for one in frames if one)

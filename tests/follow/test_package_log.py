@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from ebwatch.follow.location import BuildLocation
@@ -8,10 +6,8 @@ from ebwatch.interface import LogRequest
 from ebwatch.model import Build, Package
 
 
-def page_of(path, user=None, **request):
-    build = Build(
-        "b", user=user or str(os.getuid()), packages=(Package("a/1", "failed", log=str(path)), Package("b/1"))
-    )
+def page_of(path, **request):
+    build = Build("b", packages=(Package("a/1", "failed", log=str(path)), Package("b/1")))
     return read_package_page(build, BuildLocation("b"), (), LogRequest("b", 5, **{"package": "a/1", **request}))
 
 
@@ -36,10 +32,3 @@ def test_a_log_cannot_pass_another_file_off_as_a_log(tmp_path):
     for name in ("notes", "easybuild-link.log"):
         page = page_of(tmp_path / name)
         assert (page.lines, "not named like a log" in page.problem) == ((), True)
-
-
-def test_root_is_shown_only_a_file_of_the_builds_owner(log, monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda: 0)
-    assert page_of(log).lines
-    page = page_of(log, user=str(os.getuid() + 1))
-    assert (page.lines, "does not belong to the owner" in page.problem) == ((), True)
