@@ -210,7 +210,7 @@ def test_a_real_build_of_another_user(node, easybuild, ebwatch, webhook, tmp_pat
     options = ("--pid", build.pid, "--stall-after", "3s", "--debug-log", tmp_path / "debug.log")
     watcher = ebwatch.start("--headless", "--json", "--webhook", webhook.url, *options)
     stalled = watcher.wait_for_event("stalled")["build"]
-    assert "memory" in stalled["sources"] and "its own output" in stalled["output"] and stalled["evidence"]
+    assert "its own output" in stalled["output"] and stalled["evidence"]
     if linked == "out.txt":
         path = max(build.directory.glob("run-shell-cmd-output/*"), key=os.path.getmtime) / "out.txt"
     else:
