@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ebwatch.base import acting_user
+from ebwatch.base import acting_user, thread_identity
 from ebwatch.base.acting_user import User, acting_as
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.errors import UsageError
@@ -99,7 +99,7 @@ class _Target:
                     _add(found, path, matched_directly)
                 for nested in _nested_builds(path):
                     _add(found, nested, matched_directly)
-        if os.geteuid() == 0:  # no user can keep root's watcher from starting
+        if thread_identity.can_change():  # no user can keep root's watcher from starting
             found.refusals = [refusal._replace(stops_the_start=False) for refusal in found.refusals]
         return found
 

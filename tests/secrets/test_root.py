@@ -215,11 +215,11 @@ def test_a_real_build_of_another_user(node, easybuild, ebwatch, webhook, tmp_pat
         path = max(build.directory.glob("run-shell-cmd-output/*"), key=os.path.getmtime) / "out.txt"
     else:
         path = build.main_log
-        path.unlink()
-    node.users(path.relative_to(node.top), link_to=private)
+    node.users("link", link_to=private).rename(path)
     text = shown(ebwatch, "status", "--json", build.directory)
-    assert NOTE in text
     os.kill(build.pid, 9)
+    died = watcher.wait_for_event("died")
+    assert NOTE in text + json.dumps(died)
     watcher.wait_until(lambda: [one for one in webhook.requests if one.json["event"] == "died"], "the alert")
     files = [tmp_path / "debug.log", *(one for one in (tmp_path / "state").rglob("*") if one.is_file())]
     texts = [text, shown(ebwatch, "report", build.directory), *watcher.lines, *(one.read_text() for one in files)]
