@@ -56,6 +56,8 @@ def test_a_build_that_prints_secrets_stalls_and_fails(easybuild, ebwatch, webhoo
     watcher.wait_for_event("failed")
     webhook.wait_for_requests(4)
     watcher.wait_until(lambda: list((tmp_path / "state").rglob("minitorch@*.json")), "the history")
+    watcher.kill()
+    watcher.wait()
     texts |= stored(tmp_path) | {"stdout": "\n".join(watcher.lines), "stderr": watcher.errors}
     texts |= {f"{number}{one.path}": one.body.decode() for number, one in enumerate(webhook.requests)}
     texts["history"] = ebwatch.run("history", "--json").stdout

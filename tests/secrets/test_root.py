@@ -221,6 +221,8 @@ def test_a_real_build_of_another_user(node, easybuild, ebwatch, webhook, tmp_pat
     died = watcher.wait_for_event("died")
     assert NOTE in text + json.dumps(died)
     watcher.wait_until(lambda: [one for one in webhook.requests if one.json["event"] == "died"], "the alert")
+    watcher.kill()
+    watcher.wait()
     files = [tmp_path / "debug.log", *(one for one in (tmp_path / "state").rglob("*") if one.is_file())]
     texts = [text, shown(ebwatch, "report", build.directory), *watcher.lines, *(one.read_text() for one in files)]
     assert not [one for one in [*texts, *(one.body.decode() for one in webhook.requests)] if MARK in one]
