@@ -15,6 +15,7 @@ from textual.screen import Screen
 from ebwatch.base.units import plural
 from ebwatch.interface import Action, ActionKind, LogPage, LogRequest, Update, Watcher
 from ebwatch.model import Build, Package, Process
+from ebwatch.render.failure import SEARCHED_LETTERS
 from ebwatch.tui import process_actions
 from ebwatch.tui.build_order import Entry, ListOptions, group_builds, listed
 from ebwatch.tui.commands import ACTIONS, VIEWS
@@ -279,8 +280,7 @@ class BuildScreen(Screen[None]):
         if build is None:
             return
         if what == "report":
-            from ebwatch.render.failure import SEARCHED_LETTERS
-from ebwatch.render.report import report
+            from ebwatch.render.report import report
 
             text, name = report([build]), "the report"
         elif build.resume and (self._view in ("packages", "package") or not build.reruns):
