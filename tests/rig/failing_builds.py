@@ -1,0 +1,98 @@
+"""Small packages that real tools fail to build. Each names the words in which the tool itself gives the cause."""
+
+from dataclasses import dataclass, field
+
+MAIN_C = "int main(void) { return 0; }\n"
+CARGO = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
+POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>org.example</groupId><artifactId>viewer</artifactId><version>2.0</version></project>
+"""
+DESCRIPTION = "Package: peakfit\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@b.c>\n"
+GO = "GOCACHE=$PWD/cache GOPATH=$PWD/path GOPROXY=off GOFLAGS=-mod=mod go build ."
+
+
+@dataclass(frozen=True)
+class FailingBuild:
+    """A build command, its files, and the words of the cause."""
+
+    program: str
+    command: str
+    cause: tuple
+    files: dict = field(default_factory=dict)
+    extra: str = ""
+
+
+FAILING_BUILDS = {
+    "survived-probe": FailingBuild(
+        "gcc",
+        "make",
+        ("undefined reference to `solve'",),
+        {
+            "Makefile": "all:\n\t-gcc -c probe.c\n\tgcc main.c -o main\n",
+            "probe.c": "#include <nothing.h>\n",
+            "main.c": "int solve(void); int main(void) { return solve(); }\n",
+        },
+    ),
+    "version-script": FailingBuild(
+        "gcc",
+        "make",
+        ("syntax error in VERSION script",),
+        {"Makefile": "all:\n\tgcc -shared a.c -Wl,--version-script=v.map\n", "a.c": MAIN_C, "v.map": "V1 { global };\n"},
+    ),
+    "template": FailingBuild(
+        "g++",
+        "make",
+        ("no match for", "operator+"),
+        {
+            "Makefile": "all:\n\tg++ -c a.cpp\n",
+            "a.cpp": "struct A {}; template <class T> T twice(T a) { return a + a; }\nA b = twice(A());\n",
+        },
+    ),
+    "cmake-package": FailingBuild(
+        "cmake",
+        "cmake .",
+        ("Splinekit",),
+        {"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(a NONE)\nfind_package(Splinekit REQUIRED)\n"},
+    ),
+    "autoconf": FailingBuild(
+        "autoconf",
+        "autoconf",
+        ("possibly undefined macro: AC_PROG_SPLINE",),
+        {"configure.ac": "AC_INIT([a], [1])\nAC_PROG_SPLINE\nAC_OUTPUT\n"},
+    ),
+    "cargo-script": FailingBuild(
+        "cargo",
+        "cargo build --offline",
+        ("libmesh is too old",),
+        {"Cargo.toml": CARGO, "build.rs": 'fn main() { panic!("libmesh is too old"); }\n', "src/main.rs": "fn main() {}\n"},
+    ),
+    "go": FailingBuild(
+        "go",
+        GO,
+        ("undefined: width",),
+        {"go.mod": "module demo\ngo 1.16\n", "main.go": "package main\nfunc main() { println(width) }\n"},
+    ),
+    "maven": FailingBuild(
+        "mvn", "mvn -B -o -Dmaven.repo.local=$PWD/m2 compile", ("maven-resources-plugin", "offline"), {"pom.xml": POM}
+    ),
+    "r": FailingBuild(
+        "R",
+        "mkdir lib && R CMD INSTALL -l lib peakfit",
+        ("there is no package called", "splinekit"),
+        {"peakfit/DESCRIPTION": DESCRIPTION, "peakfit/NAMESPACE": "", "peakfit/R/a.R": "library(splinekit)\n"},
+    ),
+    "open-mpi": FailingBuild("mpirun", "mpirun --allow-run-as-root -n 999 true", ("not enough slots",)),
+    "script": FailingBuild(
+        "make",
+        "make",
+        ("Set SPLINE_HOME first",),
+        {"Makefile": "all:\n\t@$(MAKE) inner\ninner:\n\t@echo Set SPLINE_HOME first; exit 3\n"},
+    ),
+    "sanity-command": FailingBuild(
+        "sh",
+        "true",
+        ("no licence for mesher",),
+        extra="sanity_check_commands = ['cat %(builddir)s/*/reason; false']",
+        files={"reason": "no licence for mesher\n"},
+    ),
+}
