@@ -10,8 +10,10 @@ from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers import python_traceback
 from ebwatch.parsers.easybuild_commands import CommandMessages, Route, advance
 from ebwatch.parsers.easybuild_console import CRASH, USAGE_ERRORS, ConsoleEndingReader
+from ebwatch.parsers.easybuild_message import COMMAND_REPORT, CommandReports, ErrorMessage
 from ebwatch.parsers.easybuild_plan import MAX_PACKAGES, PlanMessages
 from ebwatch.parsers.easybuild_wording import record_time as record_time
+from ebwatch.parsers.failures import Cause
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.formats.slurm import JobEnd, job_end
 from ebwatch.parsers.output import OutputParser
@@ -32,6 +34,7 @@ OWN_STARTS = (
 )
 FIRST_CHARACTERS = frozenset(start[0] for start in OWN_STARTS)
 _MAX_STEPS = 400
+_OWN_CAUSES = ("sanity-check", "pip-check")  # all lines of such a message matter
 
 
 class EasyBuildParser:
@@ -45,6 +48,9 @@ class EasyBuildParser:
         self._findings_of_failure: Findings | None = None  # of the first package that failed
         self._unfinished_message = ""  # the start of one that is spread over several lines
         self._summary: OutputParser | None = None  # of the latest error message or summary of failed tests
+        self._message: ErrorMessage | None = None  # the latest
+        self._reports = CommandReports()
+        self._first_cause: Cause | None = None  # of `session.failure`
         self._console_ending = ConsoleEndingReader(self.session)
         self._traceback = python_traceback.TracebackReader()
 
@@ -67,9 +73,11 @@ class EasyBuildParser:
             return True
         if line.startswith("ERROR: ") and (failed := wording.BUILD_FAILED.match(line)):
             self._console_ending.error(line.removeprefix("ERROR: "))
-            self._on_failed(line.removeprefix("ERROR: "))
-            self._complete_failure(failed[1], failed[2] or "")
+            self._on_last_line(line.removeprefix("ERROR: "), failed[1], failed[2] or "")
             return True
+        if line.startswith(COMMAND_REPORT):
+            self._reports.begin()
+            self.route.continuation = self._report_line
         if line.startswith((CRASH, f"ERROR: {python_traceback.HEADING}")):
             self._console_ending.crash()
             self.route.continuation, self.route.headline = self._console_ending.traceback_line, line
@@ -102,14 +110,32 @@ class EasyBuildParser:
             self.session.commands, self.route.continuation = [], None
         return True
 
-    def _complete_failure(self, easyconfig_file: str, message: str) -> None:
+    def _report_line(self, line: str) -> bool:
+        if line.startswith(COMMAND_REPORT) or self._reports.line(line):
+            self.route.headline = line
+            return True
+        self.route.continuation = None
+        return False
+
+    def _on_last_line(self, line: str, easyconfig_file: str, quoted: str) -> None:
         """A pasted console may lack its start, and have the first copy of the message cut by the terminal's width."""
         package = self.session.package
+        first, *rest = quoted.removesuffix(")").rstrip("'\"").split("\\n")
+        is_cut = package.error is not None and package.error != first and first.startswith(package.error)
+        if first and not self.route.has_records and (is_cut or package.verdict != "failed"):
+            package.error = first
+            self._on_failed(first)
+            self._begin_message(first)
+            for text in filter(None, rest):
+                self._message_line(text)
+                if self._summary is not None:
+                    self._summary.line(text)
+        else:
+            self._on_failed(line)
+        self.route.continuation = None
         if package.name is None and (name := wording.module_name(easyconfig_file)):
             package.name = name
             self._plan.package_begins(name, None)
-        if not self.route.has_records and package.error and message.startswith(package.error):
-            package.error = message.partition("\\n")[0].removesuffix("')")
 
     def findings(self, unfinished: str = "") -> Findings:
         if self.session.completed and self._findings_of_failure is not None:  # with --keep-going
@@ -122,36 +148,59 @@ class EasyBuildParser:
             summary = self._summary.findings()
             findings = replace(findings, tests=summary.tests, suites=summary.suites, failures=summary.failures)
         if not self.session.seen:
-            return findings
+            return replace(findings, error=findings.cause.text) if findings.cause else findings
         if self.session.job_end is not None:
             error, ended_by_slurm = safe(self.session.job_end.reason), not self.session.job_end.out_of_memory
-            return replace(findings, error=error, ending=None, ended_by_slurm=ended_by_slurm)
-        run_error = self._error_of_run()
+            return replace(findings, error=error, cause=None, ending=None, ended_by_slurm=ended_by_slurm)
+        cause = self._cause_of_run()
+        run_error = cause.text if cause else None
         ended_by_slurm = findings.ended_by_slurm and run_error == findings.error
-        return replace(findings, error=run_error, ending=None, ended_by_slurm=ended_by_slurm)
+        return replace(findings, error=run_error, cause=cause, ending=None, ended_by_slurm=ended_by_slurm)
 
-    def _error_of_run(self) -> str | None:
+    def cause_of_failure(self) -> Cause | None:
+        if self.session.seen:
+            return self._cause_of_run()
+        return self._commands.output.cause_of_failure() if self._commands.output else None
+
+    def _cause_of_run(self) -> Cause | None:
         session = self.session
         if session.failed_package not in (None, session.package):
-            return session.failure
+            return self._first_cause
         fatal = session.later_error or session.console.error
         if fatal and (session.console.crashed or (session.package.verdict != "failed" and session.verdict == "failed")):
-            return safe(wording.ERROR_SUFFIX.sub("", fatal[:2000]))
+            return Cause(safe(wording.ERROR_SUFFIX.sub("", fatal[:2000])))
         return self._explain()
 
-    def _explain(self) -> str | None:
-        """EasyBuild's own message, unless that only says that a command failed and the output tells why."""
+    def _has_command_failed(self) -> bool:
         message = self.session.package.error
+        return bool(wording.COMMAND_FAILED.search(message, 0, 200) if message else self._commands.exit_code)
+
+    def _explain(self) -> Cause | None:
+        """EasyBuild's own message, unless that only says that a command failed and the output tells why."""
+        first = self.session.package.error
         if self.session.failed_without_a_word:
-            return wording.NO_ERROR_LOGGED
-        if message and message == self._traceback.summary:
-            return safe(message)
-        command_failed = wording.COMMAND_FAILED.search(message, 0, 200) if message else self._commands.exit_code
-        for parser in (self._commands.output if command_failed else None, self._summary):
-            if parser is not None and (error := parser.findings().error):
-                message = error
-                break
-        return safe(wording.ERROR_SUFFIX.sub("", message[:2000]).removeprefix(wording.SHORTENED)) if message else None
+            return Cause(wording.NO_ERROR_LOGGED)
+        if first and first == self._traceback.summary:
+            return Cause(safe(first))
+        output = (self._commands.failed_output or self._commands.output) if self._has_command_failed() else None
+        if output is not None and output.job_end is not None:
+            return Cause(safe(output.job_end.reason))
+        # A console shows little of the output, so its last lines are not the command's.
+        printed = output.cause_of_failure() if output else None
+        if printed is not None and (self.route.has_records or not printed.is_guess):
+            return printed
+        summary = self._summary.findings() if self._summary else Findings()
+        quoted = summary.cause if summary.error else None
+        if not first:
+            return quoted
+        message = self._message if self._message and self._message.first == first else ErrorMessage(first)
+        whole = message.cause(quoted.advice if quoted else None)
+        if quoted is None or quoted.kind in _OWN_CAUSES:
+            return whole
+        if not summary.failures and quoted.text.startswith(safe(first.strip())[:100]):
+            return whole
+        text = wording.ERROR_SUFFIX.sub("", quoted.text)
+        return replace(quoted, text=text, excerpt=quoted.excerpt if summary.failures else whole.excerpt)
 
     def _record(self, time: str, level: str, message: str) -> None:
         session = self.session
@@ -213,9 +262,22 @@ class EasyBuildParser:
             if message.startswith(('cmd "', "cmd '")):
                 self._commands.on_exited(message)
             else:
-                self._on_test_summary(message)
+                self._begin_message(message)
         elif message.startswith("Cancelled by user"):
             package.verdict = "cancelled"
+
+    def _begin_message(self, first: str) -> None:
+        self._on_test_summary(first)
+        self._message, self.route.continuation = ErrorMessage(first), self._message_line
+
+    def _message_line(self, line: str) -> bool:
+        """The rules see the message too. The call stack after it is EasyBuild's, and says nothing of the build."""
+        if line == "Callstack:":
+            self.route.continuation = lambda frame: frame.startswith("\t")
+            return True
+        if self._message is not None and not self._message.is_complete and not line.startswith(("== ", "ERROR: ")):
+            self._message.add(line)
+        return False
 
     def _traceback_line(self, line: str) -> bool:
         self._traceback.line(line)
@@ -295,6 +357,8 @@ class EasyBuildParser:
 
     def _retire_package(self) -> None:
         session = self.session
+        if session.package.verdict == "failed":
+            self._note_cause()  # a console's message has had further lines
         session.run = replace(session.run, finished=(*session.run.finished[-MAX_PACKAGES:], session.package))
         if session.failed_package is session.package:
             self._findings_of_failure = self.findings()
@@ -329,6 +393,7 @@ class EasyBuildParser:
         self.session.job_end = None
         self.session.commands = []
         self._commands.retire_output()
+        self._commands.failed_output = self._commands.failed_command = None
         if name in ("build", "test"):
             self._commands.earlier = replace(self._commands.earlier, progress=None)
 
@@ -384,6 +449,7 @@ class EasyBuildParser:
 
     def _on_completed_after_output(self, text: str) -> None:
         self._commands.exit_code = wording.exit_code(text)
+        self._commands.note_exit_code()
         self.finish()
         advance(self.session)
 
@@ -493,11 +559,34 @@ class EasyBuildParser:
         if package.verdict != "failed":
             self.finish()
             package.error = package.error or message
-            package.failure = self._explain() or "EasyBuild gave no reason"
-            session.failure = session.failure or package.failure
             session.failed_package = session.failed_package or package
+            self._note_cause()
+            self._note_failed_command()
             self._conclude("failed")
             if message is not None and not self.route.has_records:  # the console has no more of the output
-                self._on_test_summary(message)
+                self._begin_message(message)
                 return
         self.route.sink = None
+
+    def _note_cause(self) -> None:
+        session, cause = self.session, self._explain() or Cause("EasyBuild gave no reason")
+        session.package.failure = cause.text
+        if session.failed_package is session.package:
+            session.failure, self._first_cause = cause.text, cause
+
+    def _note_failed_command(self) -> None:
+        package, command = self.session.package, self._commands.failed_command
+        message = package.error or ""
+        if self._has_command_failed():
+            package.lacks_output = not self.route.has_records
+            if package.lacks_output:
+                is_unended = self.session.commands and len(package.running_extensions) <= 1
+                traced = self._commands.latest_command() if is_unended else None
+                command = traced or self._reports.of_package(package.name) or command
+            if command is None and (quoted := wording.QUOTED_COMMAND.search(message[:2000])):
+                command = Command(quoted[1])
+            package.failed_command = command
+        elif command is not None and command.text.strip() in message:  # as for `pip check` or a sanity check
+            package.failed_command = command
+        if package.step == "extensions" and len(package.running_extensions) == 1:
+            package.failed_extension = package.running_extensions[0]

@@ -40,6 +40,9 @@ class CommandMessages:
         self.earlier = Findings()  # of this easyconfig's finished commands
         self.output: OutputParser | None = OutputParser(rules, errors, suite)  # of the latest command
         self.exit_code: int | None = None
+        self.failed_output: OutputParser | None = None  # of the last command in this step that failed
+        self.failed_command: Command | None = None
+        self._traced_output_file: str | None = None  # of the latest command
         self._next_exit_code: int | None = None  # of the command whose output is logged next
         self._text_so_far = ""  # of a command that spreads over several lines
         self._next_output_file: str | None = None
@@ -52,7 +55,19 @@ class CommandMessages:
     def begin_package(self) -> None:
         self._session.commands, self._session.last_command = [], None
         self.earlier = Findings()
+        self.failed_output = self.failed_command = None
         self.output = self.exit_code = self._route.sink = None
+
+    def note_exit_code(self) -> None:
+        """eb may run other commands before it reports a failure. Of parallel ones, it does not say which has ended."""
+        if self.exit_code:
+            self.failed_output, self.failed_command = self.output, self.latest_command()
+
+    def latest_command(self) -> Command | None:
+        command = self._session.last_command
+        if command is None or sum(one.parallel for one in self._session.commands) > 1:
+            return None
+        return replace(command, output_file=command.output_file or self._traced_output_file)
 
     def retire_output(self) -> None:
         if self.output is not None:
@@ -64,6 +79,7 @@ class CommandMessages:
 
     def _begin(self, command: Command) -> None:
         self.retire_output()
+        self._traced_output_file = None
         command.started = advance(self._session)
         self._session.last_command = command
         self._session.commands = [*(one for one in self._session.commands[-500:] if one.parallel), command]
@@ -132,6 +148,8 @@ class CommandMessages:
         """More of a command's text, or else the start of its output, which 4.x streams to the console."""
         command = self._session.commands[-1]
         if wording.TRACE_DETAIL.match(line):
+            if saved := wording.TRACED_OUTPUT.match(line):
+                self._traced_output_file = f"{saved[1]}/out.txt"
             return True
         # In 4.x the last line of the text ends in a space.
         is_complete = command.directory is None and command.text.endswith(" ")
@@ -158,6 +176,7 @@ class CommandMessages:
 
     def on_traced_end(self, code: str) -> None:
         self.exit_code = int(code)
+        self.note_exit_code()
         self._session.commands = []
 
     def on_captured(self, text: str) -> None:
@@ -181,6 +200,7 @@ class CommandMessages:
         session.logged_outputs += 1
         self.exit_code, self._next_exit_code, self._route.continuation = exit_code, None, None
         self._route.sink = self.output = self.new_parser()
+        self.note_exit_code()
         advance(self._session)
 
     def on_exited(self, text: str) -> None:
@@ -194,6 +214,7 @@ class CommandMessages:
 
     def on_completed(self, text: str) -> None:
         self.exit_code = self._next_exit_code = wording.exit_code(text)
+        self.note_exit_code()
         self._session.commands = [command for command in self._session.commands if command.parallel]
         self._route.continuation = self._completed_line
         advance(self._session)

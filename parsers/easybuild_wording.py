@@ -13,12 +13,14 @@ NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
 RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
 ERROR = re.compile(r"EasyBuild (?:crashed with|encountered) an (?:error|exception)(?: \(at .{0,300}?\))?: ")
 ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\)$")
-BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?: \(err: ['\"](.*))?")
+BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?:(?: \(err:|:) ['\"](.*))?")
 SHORTENED = "build failed (first 300 chars): "
 EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
 COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
+QUOTED_COMMAND = re.compile(r'cmd "(.*)" exited with exit code')
 THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
 TRACE_DETAIL = re.compile(r"\t\[(?:started at:|working dir:|input:|output) ")
+TRACED_OUTPUT = re.compile(r"\t\[output and state saved to (/.{1,2000})\]$")
 STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
 SUMMARY_ENTRY = re.compile(r" +\* \[(SUCCESS|FAILED|SKIPPED)\] +(\S+)")
 PLAN_ENTRY = re.compile(

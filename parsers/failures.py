@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Failure, FailureGroup
+from ebwatch.parsers.cause_text import indentation, last_words, matched_text, sounds_bad
 from ebwatch.parsers.recent_lines import RecentLines
 from ebwatch.parsers.results import FailedTest
-from ebwatch.parsers.rules import Match, Rules
+from ebwatch.parsers.rules import MAX_MATCHED, SURVIVED, WRAPPER, Match, Rules
 
 MAX_GROUPS = 50
 _EXCEPTION = re.compile(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")
@@ -18,8 +20,15 @@ _PYTEST_MARGIN = re.compile(r"E {3,}")
 _DECORATION = ("---", "___", "_ _ ", "===", "[...]")
 _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the process ended
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
-_FORTRAN_PLACE = re.compile(r"\S{1,500}:\d+[:.][\d-]+:$")
-_FORTRAN_LINES = 8  # from the place to the message, with up to two quoted lines and their marks
+_LINES_ABOVE, _LINES_BELOW = 6, 10  # of an excerpt
+_LINES_TO_SURVIVE = 25  # of other work after an error, with no word of a failure
+_LINES_WATCHED = 400  # for that
+_TEST_LINES = 20
+_MOST_WRAPPERS = 4
+_FAILED_TARGET = re.compile(
+    r"\S{0,100}make(?:\[\d+\])?: \*\*\* (?:\[(?:\S+:\d+: )?(\S+)\])?|FAILED: (?:\[code=\d+\] )?(\S+)"
+)
+_DIAGNOSTIC = re.compile(r"\S+:(?:\d+:| In | At )|\S+\(\d+\): |In file included from ")
 _EPILOGUE_LINES = 40  # what wrappers and exit traps may print after a program has died
 _VARYING = re.compile(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
 
@@ -51,7 +60,7 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         message = killed if cause == "crash" else "stopped at a time limit"
         advice = found.rule.advice if found and found.rule.cause == cause else rules.advice(cause)
     elif found is not None and found.rule.cause != "assertion":
-        cause, message, advice = found.rule.cause, found.line, found.rule.advice
+        cause, message, advice = found.rule.cause, _whole_message(found, said), found.rule.advice
     else:
         last_line = said[-1] if said else "failed, and the log does not say why"
         message = _raised(excerpt, said) or (found.line if found else last_line)
@@ -63,6 +72,13 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
     failure = Failure(_safe(test.suite), _safe(test.name), cause, message, _safe(test.id), _safe(failed.signal))
     signature = cause if cause in _ONE_PROBLEM else f"{cause} {_VARYING.sub('#', message)[:120]}"
     return Explained(failure, signature, excerpt, advice)
+
+
+def _whole_message(found: Match, said: Sequence[str]) -> str:
+    if not found.rule.before and not found.rule.after:
+        return found.line
+    at = [line[:MAX_MATCHED].strip() for line in said].index(found.line)
+    return matched_text(found, said[:at], said[at], said[at + 1 :])
 
 
 def _raised(excerpt: Sequence[str], said: Sequence[str]) -> str | None:
@@ -79,29 +95,60 @@ class Cause:
     excerpt: tuple[str, ...] = ()
     is_guess: bool = False
     advice: str | None = None
-    line: str | None = None  # as it stands in the log
+    kind: str | None = None  # the `cause` of its rule
+    file: str | None = None  # that it was found in, if that is not the log that is followed
+
+
+@dataclass(eq=False)
+class _Place:
+    """A line that a rule matches, with the lines around it."""
+
+    found: Match
+    line: str
+    before: list[str]
+    after: list[str] = field(default_factory=list)
+    is_ignored: bool = False  # make has said so
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.after) >= max(_LINES_BELOW, self.found.rule.after)
 
 
 class CommandError:
-    """Picks the line that best explains a command's failure, from the output that is no test's."""
+    """Finds why a command failed, from the output that is no test's.
+
+    Errors that stand close together compete by the rank of their rules. Once much other work has followed them, and
+    no target has failed, the build has survived them.
+    """
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self.text: str | None = None
-        self._best: Match | None = None
-        self._wanted = 0  # lines that may yet complete the text
         self._recent = RecentLines()
+        self._best: _Place | None = None
+        self._survived: _Place | None = None
+        self._wrappers: list[_Place] = []
+        self._incomplete: list[_Place] = []
+        self._target_has_failed = False
+        self._lines_to_watch = self._other_work = self._indentation = 0  # since the last match
         self._fatal: Match | None = None  # the last fatal line
         self._fatal_advances = self._lines_after_fatal = 0
 
     @property
+    def text(self) -> str | None:
+        """The line that a rule has matched, if there is one."""
+        place = self._best or next(iter(self._wrappers), self._survived)
+        return place.found.line if place else None
+
+    @property
     def needs_every_line(self) -> bool:
         """Whether the next line counts even if no rule matches it."""
-        return self._wanted > 0 or self._fatal is not None
+        return self._lines_to_watch > 0 or self._fatal is not None or bool(self._incomplete)
 
     def line(self, line: str, advances: int) -> None:
-        if self._wanted:
-            self._complete(line)
+        if self._incomplete:
+            for place in self._incomplete:
+                place.after.append(line)
+            self._incomplete = [place for place in self._incomplete if not place.is_complete]
         if self._fatal is not None and line[0] != " ":  # a stack dump may have any length
             self._lines_after_fatal += 1
             if self._lines_after_fatal > _EPILOGUE_LINES:
@@ -109,8 +156,9 @@ class CommandError:
         if (found := self._rules.match_command(line)) is not None:
             if found.rule.fatal:
                 self._fatal, self._fatal_advances, self._lines_after_fatal = found, advances, 0
-            if self._best is None or found.rank < self._best.rank:
-                self._take(found)
+            self._take(found, line)
+        elif self._lines_to_watch:
+            self._watch(line)
         self._recent.add_line(line)
 
     def skip(self, text: str, advances: int) -> None:
@@ -130,32 +178,89 @@ class CommandError:
         return self._fatal if self._fatal_advances == advances else None
 
     def cause(self, has_failed: bool) -> Cause | None:
-        """Only for a command that has failed is a cause guessed."""
-        if self._best is None or self.text is None:
-            return None
-        return Cause(safe(self.text), (safe(self._best.line, 300),), advice=self._best.rule.advice)
+        """Only for a command that has failed is a cause guessed, and an excerpt made."""
+        if self._best is not None:
+            return self._explain(self._best, has_failed)
+        guess = self._guess() if has_failed else None
+        survived = None if self._survived is None or self._survived.is_ignored else self._survived
+        if survived is not None and not (guess and sounds_bad(guess.text)):
+            return replace(self._explain(survived, has_failed), is_guess=has_failed)
+        if guess is None and self._wrappers:
+            return self._explain(min(self._wrappers, key=lambda place: place.found.rank), has_failed)
+        return guess
 
-    def _take(self, found: Match) -> None:
-        self._best, self.text = found, found.line
-        self._wanted = 1 if found.line.startswith("error") else 0
-        if found.line.endswith(":"):
-            self._wanted = 2
-        if found.line.startswith(("Error: ", "Fatal Error: ")):
-            headings = [line.strip() for line in self._recent.last(_FORTRAN_LINES) if line.endswith(":")]
-            if headings and _FORTRAN_PLACE.match(headings[-1]):
-                self.text = f"{headings[-1]} {found.line}"
+    def _take(self, found: Match, line: str) -> None:
+        if found.rule.cause == SURVIVED:
+            self._survive(is_ignored=True)
+            return
+        if found.rule.cause != WRAPPER:
+            if self._best is None or found.rank < self._best.found.rank:
+                self._best = self._place(found, line)
+        elif len(self._wrappers) < _MOST_WRAPPERS:
+            self._wrappers.append(self._place(found, line))
+        if not self._target_has_failed and (target := _FAILED_TARGET.match(found.line)):
+            self._target_has_failed = True
+            self._recall_error_of(target[1] or target[2] or "")
+        self._lines_to_watch = 0 if self._target_has_failed else _LINES_WATCHED
+        self._other_work, self._indentation = 0, indentation(line)
 
-    def _complete(self, line: str) -> None:
-        """CMake gives the message below the place, and rustc the place below the message."""
-        assert self._best is not None
-        self._wanted -= 1
-        more = line[:300].strip()
-        if more.startswith("--> "):
-            self.text = f"{more.removeprefix('--> ')}: {self.text}"
-        elif self._best.line.endswith(":") and line[0] in " \t" and not more.startswith("Call Stack"):
-            self.text = f"{self.text} {more}"
-        else:
-            self._wanted = 0
+    def _place(self, found: Match, line: str) -> _Place:
+        self._incomplete.append(_Place(found, line, self._recent.last()))
+        return self._incomplete[-1]
+
+    def _watch(self, line: str) -> None:
+        self._lines_to_watch -= 1
+        if indentation(line) <= self._indentation and not _DIAGNOSTIC.match(line[:MAX_MATCHED].lstrip()):
+            self._other_work += 1
+        if self._other_work >= _LINES_TO_SURVIVE:
+            self._survive(is_ignored=False)
+
+    def _survive(self, is_ignored: bool) -> None:
+        if self._target_has_failed:
+            return
+        if self._best is not None:
+            self._survived, self._best.is_ignored = self._best, is_ignored
+        self._best, self._wrappers, self._lines_to_watch = None, [], 0
+
+    def _recall_error_of(self, target: str) -> None:
+        """In a parallel build, other jobs may print much between an error and the failure of its target."""
+        source = target.rpartition("/")[2].partition(".")[0]
+        survived = self._survived
+        if survived is not None and source and re.search(rf"(?:^|/){re.escape(source)}\.\w+[:(]", survived.found.line):
+            self._best = survived
+
+    def _is_wrapper(self, line: str) -> bool:
+        found = self._rules.match_command(line)
+        return found is not None and found.rule.cause in (WRAPPER, SURVIVED)
+
+    def _explain(self, place: _Place, with_excerpt: bool) -> Cause:
+        rule, own_lines = place.found.rule, list(takewhile(lambda line: not self._is_wrapper(line), place.after))
+        text = matched_text(place.found, place.before, place.line, own_lines)
+        around = [*place.before[-max(_LINES_ABOVE, rule.before) :], place.line, *place.after] if with_excerpt else []
+        return Cause(safe(text), _excerpt(around), advice=rule.advice, kind=rule.cause)
+
+    def _guess(self) -> Cause | None:
+        """Work back from the innermost wrapper. Only ninja names the failure before it shows the output."""
+        for place in self._wrappers:
+            if place.found.line.startswith("FAILED: "):
+                printed, around = place.after[1:], [place.line, *place.after]
+            elif "subprocess-exited" in place.found.line:  # pip's output is yet to come
+                continue
+            else:
+                printed, around = place.before, [*place.before[-_LINES_BELOW:], place.line, *place.after[:3]]
+            if guess := self._guess_from(printed, around):
+                return guess
+        return None if self._wrappers else self._guess_from(self._recent.last(), self._recent.last(_LINES_BELOW + 2))
+
+    def _guess_from(self, printed: Sequence[str], around: Sequence[str]) -> Cause | None:
+        ignored = [at for at, line in enumerate(printed) if line.endswith(" (ignored)")]
+        since = printed[ignored[-1] + 1 :] if ignored else printed
+        words = last_words([line for line in since if not self._is_wrapper(line)])
+        return Cause(safe(" ".join(words)), _excerpt(around), is_guess=True) if words else None
+
+
+def _excerpt(lines: Sequence[str]) -> tuple[str, ...]:
+    return tuple(safe(line, 300) for line in lines)
 
 
 def cause_of_tests(failures: Sequence[Explained], otherwise: Cause | None) -> Cause | None:
@@ -164,7 +269,7 @@ def cause_of_tests(failures: Sequence[Explained], otherwise: Cause | None) -> Ca
         return otherwise
     first = failures[0].failure
     text = f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": ")
-    return Cause(safe(text), tuple(safe(line, 300) for line in failures[0].excerpt[-12:]), advice=failures[0].advice)
+    return Cause(safe(text), _excerpt(failures[0].excerpt[-_TEST_LINES:]), advice=failures[0].advice)
 
 
 def group(explained: Sequence[Explained]) -> tuple[FailureGroup, ...]:

@@ -74,6 +74,10 @@ class LogParser:
             self._findings = self._last_findings = replace(new, suites=suites, failures=failures)
         return self._findings
 
+    def findings_of_failure(self) -> Findings:
+        """For a caller who knows that this is the output of a command that has failed."""
+        return replace(self.findings(), cause=self._easybuild.cause_of_failure())
+
     def _sum_up(self, unfinished: str) -> Findings:
         try:
             findings = self._easybuild.findings(strip_prefix(unfinished))

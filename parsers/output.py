@@ -8,7 +8,7 @@ from typing import Optional
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Ending
 from ebwatch.parsers.epilogue import Epilogue
-from ebwatch.parsers.failures import CommandError, cause_of_tests
+from ebwatch.parsers.failures import Cause, CommandError, cause_of_tests
 from ebwatch.parsers.findings import Findings, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
@@ -146,6 +146,10 @@ class OutputParser:
             suites_left_out=results.suites_left_out,
             recognised=self._has_recognised_a_line() or bool(running or ending),
         )
+
+    def cause_of_failure(self) -> Cause | None:
+        """For a caller who knows that the command has failed."""
+        return cause_of_tests(self.findings().failures, self._error.cause(has_failed=True))
 
     def _has_recognised_a_line(self) -> bool:
         """Some formats count a line and still pass it on to the error rules."""

@@ -13,9 +13,13 @@ import yaml
 
 MAX_MATCHED = 1000  # characters of a line that the rules look at, which bounds the time of any pattern
 HARMLESS = "harmless"  # the cause of a rule that keeps later rules off a line
+SURVIVED = "survived"  # of one whose line says that the build goes on after the errors above it
+WRAPPER = "command-failed"  # of one whose line only says that something else has failed
+MAX_NEIGHBOURS = 30
 _FLAGS = ("-Werror", "-Wno-error")
 _REQUIRED = ("cause", "contains")
-_KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal")
+_KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal", "before", "after", "until", "only")
+_NOT_TEXT = ("contains", "fatal", "before", "after")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Rule:
     advice: str | None
     example: str | None
     fatal: bool = False  # a program that prints this has ended
+    before: int = 0  # how many lines above the match belong to the cause
+    after: int = 0
+    until: re.Pattern[str] | None = None  # the first line below that no longer does
+    only: re.Pattern[str] | None = None  # which of the lines above and below are taken
 
     def matches(self, line: str) -> bool:
         return any(text in line for text in self.contains) and (not self.pattern or bool(self.pattern.search(line)))
@@ -110,7 +118,7 @@ def parse_rule(entry: Any) -> Rule:
     if unknown := [key for key in entry if key not in _KEYS]:
         raise ValueError(f"unknown key {unknown[0]!r} in a rule; the keys are {', '.join(_KEYS)}")
     contains = entry["contains"] if isinstance(entry["contains"], list) else [entry["contains"]]
-    texts = [*contains, *(value for key, value in entry.items() if key not in ("contains", "fatal"))]
+    texts = [*contains, *(value for key, value in entry.items() if key not in _NOT_TEXT)]
     if not contains or not all(isinstance(text, str) and text for text in texts):
         raise ValueError(f"the values of rule {entry['cause']!r} must be text; put them in quotes")
     fatal = entry.get("fatal", False)
@@ -119,14 +127,36 @@ def parse_rule(entry: Any) -> Rule:
     applies_to = entry.get("applies_to", "both")
     if applies_to not in ("tests", "commands", "both"):
         raise ValueError(f"`applies_to` of rule {entry['cause']!r} must be tests, commands or both")
-    try:
-        pattern = re.compile(entry["pattern"]) if "pattern" in entry else None
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"`pattern` of rule {entry['cause']!r} is no regular expression: {error}") from error
-    rule = Rule(entry["cause"], tuple(contains), pattern, applies_to, entry.get("advice"), entry.get("example"), fatal)
+    rule = Rule(
+        entry["cause"],
+        tuple(contains),
+        _pattern(entry, "pattern"),
+        applies_to,
+        entry.get("advice"),
+        entry.get("example"),
+        fatal,
+        _line_count(entry, "before"),
+        _line_count(entry, "after"),
+        _pattern(entry, "until"),
+        _pattern(entry, "only"),
+    )
     if rule.example is not None and not rule.matches(rule.example.strip()):
         raise ValueError(f"rule {rule.cause!r} does not match its own example; correct one of them")
     return rule
+
+
+def _pattern(entry: dict[str, Any], key: str) -> re.Pattern[str] | None:
+    try:
+        return re.compile(entry[key]) if key in entry else None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"`{key}` of rule {entry['cause']!r} is no regular expression: {error}") from error
+
+
+def _line_count(entry: dict[str, Any], key: str) -> int:
+    count = entry.get(key, 0)
+    if type(count) is not int or not 0 <= count <= MAX_NEIGHBOURS:
+        raise ValueError(f"`{key}` of rule {entry['cause']!r} must be a number of lines from 0 to {MAX_NEIGHBOURS}")
+    return count
 
 
 @functools.cache

@@ -14,8 +14,8 @@
 
 - cause: harmless
   applies_to: commands
-  contains: [checking, conftest., "-- ", CMakeTmp, CMakeScratch, cmTC_, (ignored)]
-  pattern: '^(?:checking |(?:\./)?conftest\.[cfF]|-- (?!Configuring incomplete))|/CMake(?:Tmp|Scratch)/|\bcmTC_| \(ignored\)$'
+  contains: [checking, conftest., "-- ", CMakeTmp, CMakeScratch, cmTC_]
+  pattern: '^(?:checking |(?:\./)?conftest\.[cfF]|-- (?!Configuring incomplete))|/CMake(?:Tmp|Scratch)/|\bcmTC_'
   example: "conftest.c:11:10: fatal error: minix/config.h: No such file or directory"
   advice: Probes for features are meant to fail on some systems.
 
@@ -32,6 +32,13 @@
   pattern: '^AssertionError: (?:Regex didn|.{0,300}(?:not raised|" does not match "| not found in ))'
   example: "AssertionError: 'CUDA out of memory' not found in 'all is well'"
   advice: The test quotes an error that it expected and did not get.
+
+- cause: survived
+  applies_to: commands
+  contains: rror
+  pattern: 'Error \d+ \(ignored\)$'
+  example: "make[1]: [Makefile:3: clean] Error 1 (ignored)"
+  advice: make goes on after this error.
 
 # The machine ran out of something.
 
@@ -114,7 +121,37 @@
   example: "Hunk #2 FAILED at 118."
   advice: The patch does not fit these sources. Update it, or drop it if this version has the fix.
 
+# EasyBuild's own checks and needs.
+
+- cause: sanity-check
+  applies_to: commands
+  contains: ail
+  pattern: '^Sanity check failed: no (?:file|\(non-empty\) directory) found'
+  example: "Sanity check failed: no file found at 'bin/mesher' in /apps/Mesher/3.1"
+  advice: See what was installed instead. Then correct sanity_check_paths, or the option that leaves these files out.
+
+- cause: pip-check
+  applies_to: commands
+  contains: ail
+  pattern: 'pip check` failed'
+  example: "`python -m pip check` failed:"
+  advice: Add each package that is named to exts_list or to the dependencies, in a version that fits.
+
+- cause: easybuild-setup
+  applies_to: commands
+  contains: rror
+  pattern: 'None of the specified modules .{1,200} is available|^EasyBuild crashed with (?:ModuleNotFound|Import)Error'
+  example: "ImportError: None of the specified modules (yaml) is available"
+  advice: EasyBuild itself, a hook or an easyblock needs this package. Install it for the Python that runs eb.
+
 # Compilers.
+
+- cause: compiler-crash
+  applies_to: commands
+  contains: rror
+  pattern: '^\S{1,500}: (?:(?:catastrophic )?error(?: #\d+)?: )?\*{0,2}[Ii]nternal compiler error(?!: Killed)|^NV\S+-F-0000-Internal compiler error'
+  example: "mix.F90: error #5633: **Internal compiler error: segmentation violation signal raised**"
+  advice: This is a bug in the compiler. Compile this file with less optimisation, or use another version of the compiler.
 
 - cause: compile-error
   applies_to: commands
@@ -128,7 +165,7 @@
 - cause: compile-error
   applies_to: commands
   contains: rror
-  pattern: '^[^\s(]+\(\d+\): (?:catastrophic |internal )?error(?: #\d+(?:-D)?)?: '
+  pattern: '^[^\s(]+\(\d+\): (?:catastrophic |internal )?error(?: #\d+(?:-D)?)?: |^[^\s:]+: (?:catastrophic error|error #(?!10\d\d\d)\d+): |^"[^"]+", line \d+: (?:catastrophic |internal )?error'
   example: "grid.f90(27): error #6404: This name does not have a type, and must have an explicit type.   [NX]"
   advice: *compile
 
@@ -152,6 +189,30 @@
   pattern: '^(?:nvcc fatal +: |ptxas (?:fatal|error) +: |(?:[\w.+-]{1,40}-)?(?:gcc|g\+\+|c\+\+|cc1\w{0,4}|gfortran|clang\+{0,2}(?:-\d+)?|ifort|ifx|icp?[cx]): (?:fatal )?error(?: #\d+)?: (?!linker command|\S+ command failed))'
   example: "nvcc fatal   : Unsupported gpu architecture 'compute_100'"
   advice: Check that this compiler knows the options and architectures, such as those of --optarch and --cuda-compute-capabilities.
+
+- cause: compile-error
+  applies_to: commands
+  contains: [rror, "NVFORTRAN-"]
+  pattern: '^(?:NVFORTRAN|NVC\+\+)-[SF]-\d|^(?:\S{1,200}: )?(?:[Ii]nternal (?:compiler )?error|catastrophic error)\b|^nvcc error +: |^nvc\S{0,8}-Error-|^ptxas \S+, line \d+; error|^fatal error: error in backend'
+  example: "NVFORTRAN-S-0038-Symbol, nx, has not been explicitly declared (grid.f90)"
+  advice: *compile
+
+- cause: compile-error
+  applies_to: commands
+  contains: rror
+  pattern: '^Error compiling Cython file:'
+  after: 24
+  until: '^Error compiling'
+  only: '^\S+:\d+:\d+: '
+  example: "Error compiling Cython file:"
+  advice: Check that this version supports the Cython among the build dependencies. Much older code needs Cython 0.29.
+
+- cause: compile-error
+  applies_to: commands
+  contains: ["go:", ERROR, rror]
+  pattern: '^\S+\.go:\d+:\d+: |^\[ERROR\] \S+\.(?:java|scala|kt):\[?\d|^(?:<command-line>|\S+\.[sS]): (?:fatal error|Error): '
+  example: "./main.go:2:23: undefined: width"
+  advice: Check that this version supports the compiler among the dependencies.
 
 # After the true errors, which would remain without -Werror.
 - cause: warning-as-error
@@ -182,6 +243,22 @@
   example: "main.c:(.text+0x1f): undefined reference to `dgemm_'"
   advice: A library is missing from the link line, stands too early in it, or was built with other options.
 
+- cause: link-error
+  applies_to: commands
+  contains: ["ld:", "ld.bfd:", rror]
+  pattern: '^(?:\S{0,300}[/-])?ld(?:\.(?:bfd|gold|lld))?:(?!.{0,900}(?:in function|skipping incompatible|[Ww]arning|NOTE:|final link failed))|^nvlink (?:error|fatal)|: error adding symbols: '
+  example: "/usr/bin/ld: cannot find crti.o: No such file or directory"
+  advice: Check the files and options on the link line, and that the toolchain's binutils is the one in use.
+
+- cause: bootstrap-comparison
+  applies_to: commands
+  contains: ail
+  pattern: '^Bootstrap comparison failure'
+  after: 5
+  only: ' differs$'
+  example: "Bootstrap comparison failure!"
+  advice: Two stages of GCC differ. Build in a clean directory, without ccache and without CFLAGS of your own.
+
 # What is not there.
 
 - cause: network
@@ -197,6 +274,30 @@
   example: "Couldn't find file zlib-1.3.tar.gz anywhere, and downloading it didn't work either"
   advice: Run `eb --fetch` on a node with internet access, or put the file into the source path yourself.
 
+- cause: download
+  applies_to: commands
+  contains: ERROR
+  pattern: '^\[ERROR\] .{0,600}(?:Could not (?:resolve|find artifact|transfer)|could not be resolved|in offline mode|Non-resolvable)'
+  example: "[ERROR] Failed to execute goal on project viewer: Could not find artifact org.example:tiles:jar:1.7"
+  advice: Maven downloads as it builds. Give it a proxy or a mirror, or fill its local repository beforehand.
+
+- cause: old-compiler
+  applies_to: commands
+  contains: ["go:", rror]
+  pattern: '^go: .{0,300}requires go >= |^error: .{0,200}(?:requires rustc \d|rustc \S+ is not supported by)'
+  example: "go: go.mod requires go >= 1.25.0 (running go 1.22.1; GOTOOLCHAIN=local)"
+  advice: Use a newer Go or Rust as the build dependency.
+
+- cause: mpi-start
+  contains: "not "
+  pattern: '^There are not enough slots|^\w+ was unable to .{0,80}could not|^A requested component was not found'
+  after: 2
+  until: '^-{20}'
+  example: "There are not enough slots available in the system to satisfy the 6"
+  advice: >-
+    Open MPI could not start the program. If it lacks slots, ask for more tasks, or set OMPI_MCA_rmaps_base_oversubscribe=1
+    (Open MPI 4) or PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe (Open MPI 5).
+
 - cause: configure-error
   applies_to: commands
   contains: rror
@@ -211,6 +312,13 @@
   pattern: '^CMake Error\b|^\S{0,300}meson\.build:\d+:\d+: ERROR: '
   example: "CMake Error: The source directory does not appear to contain CMakeLists.txt."
   advice: Add what it could not find to the dependencies, or point to it in configopts.
+
+- cause: configure-error
+  applies_to: commands
+  contains: [rror, "*** "]
+  pattern: '^\S{0,300}[Mm]akefile\S{0,30}:\d+: \*\*\* (?!\[)|^\S{1,300}\.(?:mk|inc):\d+: \*\*\* (?!\[)'
+  example: "Makefile:12: *** SPLINE_HOME is not set.  Stop."
+  advice: The Makefile itself has stopped the build. Give it what it asks for in buildopts.
 
 - cause: missing-library
   contains: [rror, "not "]
@@ -237,8 +345,17 @@
   applies_to: commands
   contains: [rror, "Missing mod"]
   pattern: 'The following module\(s\) are unknown|Missing modules for dependencies'
+  after: 2
+  only: '^"'
   example: "Missing modules for dependencies (use --robot?): zlib/1.3"
   advice: Build with --robot, or check $MODULEPATH.
+
+- cause: sanity-check
+  applies_to: commands
+  contains: ail
+  pattern: '^Sanity check failed: (?:sanity check command|Library )'
+  example: "Sanity check failed: sanity check command mesher -h failed with exit code 1 (output: )"
+  advice: The installed software does not work. After a fix, `eb --sanity-check-only` checks it again without building.
 
 - cause: missing-command
   applies_to: commands
@@ -313,8 +430,26 @@
 
 - cause: error
   applies_to: commands
+  contains: rror
+  pattern: '^error: failed to run custom build command'
+  after: 30
+  only: "^(?!cargo:|Caused by|process didn|--- std|note: |stack backtrace|\\d+: |at |\\w+ = |warning: |Compiling )"
+  example: "error: failed to run custom build command for `meshio-sys v0.4.1`"
+  advice: The crate's build script failed. Add the library or program that it looks for to the dependencies.
+
+- cause: error
+  applies_to: commands
+  contains: rror
+  pattern: '^Error(?: in \S.{0,600})? ?:(?: package or namespace load failed.{0,600}:| *)$|^Error in \S.{0,600} : |^Error: package or namespace|^Error : '
+  after: 3
+  until: '^(?:Calls: |In addition|Execution halted|ERROR|Error|\* )'
+  example: "Error in library(splinekit) : there is no package called 'splinekit'"
+  advice: If R names a package, put a version that fits earlier in exts_list.
+
+- cause: error
+  applies_to: commands
   contains: [rror, "Exception: "]
-  pattern: '^(?!subprocess\.CalledProcess)[\w.]{1,100}(?:Error|Exception): |^Exception: '
+  pattern: '^(?![\w.]{0,100}(?:CalledProcess|Compile|Link|DistutilsExec)Error)[\w.]{1,100}(?:Error|Exception): |^Exception: '
   example: "KeyError: 'CUDA_HOME'"
   advice: The traceback above this line shows where it was raised.
 
@@ -327,10 +462,19 @@
 
 - cause: tool-error
   applies_to: commands
+  contains: ["go:", ERROR]
+  pattern: '^go: (?!downloading|finding|found|added|upgraded|extracting|creating|to add)|^\[ERROR\] (?!COMPILATION|->|Re-run|To see|For more|\[Help)\w'
+  example: "go: updates to go.mod needed; to update it:"
+  advice: &around The lines around this one say more.
+
+- cause: tool-error
+  applies_to: commands
   contains: [rror, ERROR]
-  pattern: '^(?:[\w./+-]{1,200}: )?(?:fatal )?(?:error|Error|ERROR): (?!Shell command failed|subprocess-exited|ld returned|linker command|Failed (?:building|to build))'
-  example: "error: could not compile `parser` (lib) due to 1 previous error"
-  advice: &above The cause is in the output above this line.
+  pattern: '^(?:[\w./+-]{1,200}: )?(?:fatal )?(?:error|Error|ERROR): (?!Shell command failed|subprocess-exited|metadata-generation|ld returned|linker command|linking with|Failed (?:building|to build)|could not compile|aborting due|[Cc]ommand .{1,900} (?:failed|exited)|Command errored|[\w ]{1,30} failed for package|Could not build wheels)'
+  example: "error: no matching package named `meshio` found"
+  advice: *around
+
+# Wrappers. They lose to whatever they wrap, even to a guess.
 
 - cause: command-failed
   applies_to: commands
@@ -338,11 +482,11 @@
   pattern: '^(?:ERROR: Failed (?:building wheel|to build)|error: (?:subprocess-exited|metadata-generation)|ERROR Backend subprocess exited|\*\*\* CMake \w+ failed|-- Configuring incomplete)'
   fatal: true
   example: "ERROR: Failed building wheel for h5py"
-  advice: *above
+  advice: &above The tool that failed did not say why. Run the command by hand, with more verbose output.
 
 - cause: command-failed
   applies_to: commands
-  contains: [rror, "*** ", FAILED]
-  pattern: '^\S{0,100}make(?:\[\d+\])?: \*\*\* (?!Waiting)|^FAILED: |ld returned \d+ exit|linker command failed|^subprocess\.CalledProcessError'
+  contains: [rror, "*** ", FAILED, ERROR, "[end of output]"]
+  pattern: '^\S{0,100}make(?:\[\d+\])?: \*\*\* (?!Waiting)|^FAILED: |ld returned \d+ exit|linker command failed|^[\w.]{0,100}(?:CalledProcess|Compile|Link|DistutilsExec)Error|^\[end of output\]|^(?:error|ERROR): (?:linking with|could not compile|aborting due|[Cc]ommand .{1,900} (?:failed|exited)|Command errored|[\w ]{1,30} failed for package|Could not build wheels)'
   example: "make: *** [Makefile:12: all] Error 2"
   advice: *above

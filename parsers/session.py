@@ -70,6 +70,9 @@ class Installation:
     error: str | None = None  # an ERROR record that no later step has shown to be harmless
     verdict: Ending | None = None
     failure: str | None = None  # why it failed
+    failed_command: Command | None = None
+    failed_extension: str | None = None
+    lacks_output: bool = False  # a command has failed, and this is a console, which does not show all that it printed
     is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
     at_last_step: bool = False
     steps_passed: bool = False  # an error after this is one that EasyBuild only warns of

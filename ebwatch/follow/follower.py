@@ -13,6 +13,7 @@ from ebwatch.follow import preview
 from ebwatch.follow.command_output import CommandOutput
 from ebwatch.follow.command_tracker import CommandTracker
 from ebwatch.follow.easystack import read_entries
+from ebwatch.follow.failed_output import FailedOutput
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
 from ebwatch.follow.saved_reports import SavedReports
@@ -44,6 +45,7 @@ class Follower:
         self._unrecognised = UnrecognisedCommands(location)
         self._commands = CommandTracker(location, rules)
         self._side_files = SideFileReader(location, rules, self._set_busy)
+        self._failed_output = FailedOutput(location, rules)
         self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
         self._finished: tuple[int, LogParser] | None = None
         self._polled = False
@@ -64,6 +66,7 @@ class Follower:
         self._read_easystack()
         self._read_commands(deadline, alive)
         parser, streams = self._parser_as_it_stands(alive), self._commands.open
+        self._failed_output.read_new(parser.session, deadline)
         earlier = [*log.earlier, parser.findings(), *self._commands.finished_findings]
         findings = merge([*earlier, *(stream.text.parser.findings() for stream in streams)])
         session = log.text.parser.session
@@ -204,6 +207,7 @@ class Follower:
         if session.seen:
             explained = own if own.error else findings
             findings = replace(findings, error=explained.error, ended_by_slurm=explained.ended_by_slurm, ending=None)
+            findings = self._failed_output.add_to(replace(findings, cause=explained.cause))
         running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
         shown = next((stream for stream in reversed(running) if stream.position), None)
         parts = list(self._parts(running))
@@ -211,7 +215,7 @@ class Follower:
         tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._side_files.live_logs)]
         used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
         used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._side_files.live_logs)}
-        behind = self._side_files.behind or any(stream.behind for stream in streams)
+        behind = self._side_files.behind or self._failed_output.behind or any(stream.behind for stream in streams)
         notes = [findings.fault or self._commands.fault, self._unrecognised.note]
         notes += [tail.problem for tail in tails if tail]
         output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
@@ -223,7 +227,7 @@ class Follower:
             current=tuple(self._current(parser, running)),
             output=output,
             output_bytes=parser.size + sum(one.position for one in streams) + parts_size,
-            logs=tuple(self._logs(running, output)),
+            logs=(*self._failed_output.logs, *self._logs(running, output)),
             parts=tuple(parts),
             progress_count=hash(
                 (

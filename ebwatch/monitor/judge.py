@@ -18,6 +18,7 @@ from ebwatch.monitor.verdict import Verdict
 from ebwatch.monitor.warning_list import WarningList
 from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
+from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.stall.stall_clock import Thresholds
 
@@ -186,16 +187,25 @@ class Judge:
             observation.typical_times,
             makes_progress=verdict.state in ("running", "quiet"),
         )
-        found = self._rules.match_command(verdict.error) if verdict.error and not log.findings.failures else None
         packages = list_packages(log.session, _run_facts(observation, verdict, outlook))
         verdict = replace(
             verdict,
             outlook=outlook,
             packages=packages,
             run_estimate=run_estimate(packages, outlook.estimate) if verdict.state in ("running", "quiet") else None,
-            advice=(found.rule.advice,) if found and found.rule.advice else (),
+            advice=tuple(filter(None, [self._advice(verdict.error, log.findings)])),
         )
         return replace(verdict, warnings=self._warnings.update(observation, verdict))
+
+    def _advice(self, error: str | None, findings: Findings) -> str | None:
+        """Failed tests have theirs with their group."""
+        if error is None or findings.failures:
+            return None
+        cause = findings.cause
+        if cause is not None and cause.text == error and (cause.advice or cause.is_guess):
+            return cause.advice
+        found = self._rules.match_command(error)
+        return found.rule.advice if found else None
 
 
 def _run_facts(observation: Observation, verdict: Verdict, outlook: Outlook) -> RunFacts:

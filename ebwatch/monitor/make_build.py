@@ -18,7 +18,8 @@ from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.rerun import find_reruns, with_rerun
 from ebwatch.outlook.resume import resume_command
 from ebwatch.parsers.easybuild_wording import record_time
-from ebwatch.parsers.session import Session
+from ebwatch.parsers.failures import Cause
+from ebwatch.parsers.session import Command, Installation, Session
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.system.capabilities import PTRACE_REMEDY
 
@@ -57,7 +58,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         blamed = next((one for one in verdict.packages if one.name == easyconfig), Package(""))
         elapsed, steps = blamed.seconds, blamed.steps
     is_cut_short = verdict.state in ("failed", "cancelled", "died")
-    return Build(
+    build = Build(
         id=location.id,
         host=observation.build_host,
         pid=location.root.pid if location.root else None,
@@ -113,6 +114,28 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         log_only=observation.processes is None,
         leftover=verdict.leftover,
         gone=verdict.gone,
+    )
+    return _with_failure(build, observation) if verdict.state == "failed" else build
+
+
+def _with_failure(build: Build, observation: Observation) -> Build:
+    log = observation.log
+    cause, package = log.findings.cause, log.session.failed_package or Installation()
+    if cause is None or cause.text != build.error:
+        cause = Cause("")
+    command = package.failed_command or Command("")
+    directory, name = os.path.split(command.output_file or "")
+    path = cause.file or log.path
+    if log.missing and package.log:
+        path = package.log
+    return replace(
+        build,
+        excerpt=cause.excerpt,
+        error_is_guess=cause.is_guess,
+        failed_extension=package.failed_extension and safe(package.failed_extension),
+        failed_command=_line(command.text.strip()) or None,
+        command_script=safe(os.path.join(directory, "cmd.sh")) if name == "out.txt" else None,
+        log=path and safe(path),
     )
 
 

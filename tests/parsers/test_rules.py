@@ -5,7 +5,7 @@ import time
 import pytest
 
 from ebwatch.parsers.failures import group
-from ebwatch.parsers.rules import HARMLESS, load_rules, parse_rule
+from ebwatch.parsers.rules import HARMLESS, SURVIVED, load_rules, parse_rule
 from tests.rig.parsing import counts, failures, parse, records, running
 
 RULES = load_rules()
@@ -33,7 +33,7 @@ def test_every_rule_has_an_example_and_advice(rule):
     assert rule.example and rule.advice
 
 
-@each([rule for rule in RULES.for_commands if rule.cause != HARMLESS])
+@each([rule for rule in RULES.for_commands if rule.cause not in (HARMLESS, SURVIVED)])
 def test_example_explains_a_command(rule):
     assert RULES.match_command(rule.example).rule is rule
     assert read("gcc -Werror -c error.c", rule.example, MAKE).error == rule.example
@@ -160,7 +160,7 @@ def test_a_log_that_stops_after_a_death_has_failed():
 
 
 def test_few_literals_and_no_slow_pattern():
-    assert len({text for rule in RULES.for_commands if rule.cause != HARMLESS for text in rule.contains}) <= 24
+    assert len({text for rule in RULES.for_commands if rule.cause != HARMLESS for text in rule.contains}) <= 27
     started = time.process_time()
     for rule in RULES.all:
         for unit in ("a", " ", "1", "a:1", "Error: ", "/", "+", "error: "):

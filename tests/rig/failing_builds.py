@@ -7,7 +7,9 @@ CARGO = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
 POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>org.example</groupId><artifactId>viewer</artifactId><version>2.0</version></project>
 """
-DESCRIPTION = "Package: peakfit\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@b.c>\n"
+DESCRIPTION = (
+    "Package: peakfit\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@b.c>\n"
+)
 GO = "GOCACHE=$PWD/cache GOPATH=$PWD/path GOPROXY=off GOFLAGS=-mod=mod go build ."
 
 
@@ -37,7 +39,11 @@ FAILING_BUILDS = {
         "gcc",
         "make",
         ("syntax error in VERSION script",),
-        {"Makefile": "all:\n\tgcc -shared a.c -Wl,--version-script=v.map\n", "a.c": MAIN_C, "v.map": "V1 { global };\n"},
+        {
+            "Makefile": "all:\n\tgcc -shared a.c -Wl,--version-script=v.map\n",
+            "a.c": MAIN_C,
+            "v.map": "V1 { global };\n",
+        },
     ),
     "template": FailingBuild(
         "g++",
@@ -64,7 +70,11 @@ FAILING_BUILDS = {
         "cargo",
         "cargo build --offline",
         ("libmesh is too old",),
-        {"Cargo.toml": CARGO, "build.rs": 'fn main() { panic!("libmesh is too old"); }\n', "src/main.rs": "fn main() {}\n"},
+        {
+            "Cargo.toml": CARGO,
+            "build.rs": 'fn main() { panic!("libmesh is too old"); }\n',
+            "src/main.rs": "fn main() {}\n",
+        },
     ),
     "go": FailingBuild(
         "go",
