@@ -92,3 +92,30 @@ def test_mail_without_apprise_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     with pytest.raises(UsageError, match=r"pip install 'ebwatch\[apprise\]'"):
         load(tmp_path, "webhook: mailto://me:SECRET@127.0.0.1")
+
+
+def test_webhook_beside_webhooks_serves_both_and_a_higher_source_replaces_both(tmp_path):
+    def paths(config):
+        return [one.url.rpartition("/")[2] for one in config.webhooks]
+
+    text = "webhook: http://127.0.0.1:1/a\nwebhooks: [http://127.0.0.1:1/b, http://127.0.0.1:1/a]"
+    assert paths(load(tmp_path, text)) == ["a", "b"]
+    variables = {"EBWATCH_WEBHOOK": "http://127.0.0.1:1/c", "EBWATCH_WEBHOOKS": "http://127.0.0.1:1/d"}
+    assert paths(load(tmp_path, text, **variables)) == ["c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "lines"),
+    [
+        ("stall_after: 1m\ntheme: dark\nstall-after: 2m", "stall_after", "1 and 3"),
+        ("webhooks:\n- url: http://127.0.0.1:1/SECRET\n  url: http://127.0.0.1:1/SECRET2", "url", "2 and 3"),
+    ],
+)
+def test_a_key_given_twice_gets_a_warning_with_its_lines(tmp_path, capsys, text, key, lines):
+    load(tmp_path, text)
+    [warning] = capsys.readouterr().err.splitlines()
+    assert f"`{key}`" in warning and f"lines {lines}" in warning and "SECRET" not in warning
+
+
+def test_a_quoted_version_is_that_version(tmp_path, capsys):
+    assert load(tmp_path, "version: '1'\nstall_after: 1m").stall_after == 60 and not capsys.readouterr().err

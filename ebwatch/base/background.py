@@ -2,20 +2,24 @@
 
 A `BackgroundCall` is for reading, where a late answer serves as well as a new one. A `WorkQueue` is for writing and
 for any other work that must not be left out.
+
+A build can use up the `nproc` limit that it shares with ebwatch. Work then waits for a thread that exists already.
 """
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import queue
 import threading
+import weakref
 from collections import deque
-from typing import Callable, Generic, TypeVar, cast
+from typing import Callable, Generic, NamedTuple, TypeVar, cast
 
 from ebwatch.base.acting_user import acting
 
 T = TypeVar("T")
-_MOST_IDLE_THREADS = 4
+_MOST_IDLE_THREADS = 8
 _MOST_QUEUED = 1000
 
 
@@ -30,8 +34,8 @@ class Task(Generic[T]):
         self._error: Exception | None = None
 
     def start(self, thread_name: str) -> Task[T]:
-        """Raises RuntimeError if no thread can be started."""
-        _Worker.take().give(thread_name, self._call, self._done.set)
+        """Raises RuntimeError if no thread can be started, and there is none to wait for."""
+        _POOL.run(_Job(thread_name, self._call, self._done.set))
         return self
 
     def wait(self, timeout: float | None = 0) -> bool:
@@ -82,8 +86,14 @@ class BackgroundCall(Generic[T]):
 class WorkQueue:
     """Runs every function that it is given, one at a time and in order."""
 
-    def __init__(self, thread_name: str) -> None:
+    def __init__(self, thread_name: str, reserves_thread: bool = False) -> None:
+        """With `reserves_thread`, its work never waits for a thread that other work holds."""
         self._thread_name = thread_name
+        self._pool = _POOL
+        if reserves_thread:
+            self._pool = _ThreadPool(most_idle=1)
+            self._pool.reserve()
+            weakref.finalize(self, self._pool.close).atexit = False
         self._lock = threading.Lock()
         self._tasks: deque[Task[object]] = deque()  # the first is running
 
@@ -99,8 +109,7 @@ class WorkQueue:
                 if len(self._tasks) >= _MOST_QUEUED:
                     raise RuntimeError("too much earlier work is waiting")
                 if not self._tasks:
-                    # An empty context: the first task's must not apply to the later ones.
-                    contextvars.Context().run(Task, self._run_all).start(self._thread_name)
+                    self._pool.run(_Job(self._thread_name, self._run_all, lambda: None))
                 self._tasks.append(cast("Task[object]", task))
             except RuntimeError as error:
                 task._error = OSError(None, str(error))
@@ -125,32 +134,67 @@ class WorkQueue:
             task._done.set()
 
 
-class _Worker:
-    """A thread that is used again: a new one for every read costs time, and scatters memory."""
+def reserve_threads() -> None:
+    """Start the threads for background work now, while that is still possible."""
+    _POOL.reserve()
 
-    _idle: list[_Worker] = []  # noqa: RUF012
 
-    def __init__(self) -> None:
-        self._inbox: queue.SimpleQueue[tuple[str, Callable[[], None], Callable[[], None]]] = queue.SimpleQueue()
+class _Job(NamedTuple):
+    """What a thread is to do next, and its name meanwhile."""
+
+    thread_name: str
+    work: Callable[[], None]
+    report_done: Callable[[], None]
+
+
+class _ThreadPool:
+    """Threads that are used again: a new one for every read costs time, and scatters memory."""
+
+    def __init__(self, most_idle: int) -> None:
+        self._most_idle = most_idle
+        self._lock = threading.Lock()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._threads = 0
+        self._unfinished = 0
+
+    def reserve(self) -> None:
+        with self._lock, contextlib.suppress(RuntimeError):
+            while self._threads < self._most_idle:
+                self._add_thread()
+
+    def run(self, job: _Job) -> None:
+        with self._lock:
+            if self._unfinished >= self._threads:
+                try:
+                    self._add_thread()
+                except RuntimeError:
+                    if not self._threads or self._unfinished >= _MOST_QUEUED:
+                        raise
+            self._unfinished += 1
+            self._jobs.put(job)
+
+    def close(self) -> None:
+        """It takes no lock, since the garbage collector calls it."""
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
+    def _add_thread(self) -> None:
         threading.Thread(target=self._serve, name="idle", daemon=True).start()
-
-    @classmethod
-    def take(cls) -> _Worker:
-        try:
-            return cls._idle.pop()
-        except IndexError:
-            return cls()
-
-    def give(self, name: str, work: Callable[[], None], report_done: Callable[[], None]) -> None:
-        self._inbox.put((name, work, report_done))
+        self._threads += 1
 
     def _serve(self) -> None:
         thread, stays = threading.current_thread(), True
-        while stays:
-            thread.name, work, report_done = self._inbox.get()
-            work()
-            thread.name, stays = "idle", len(self._idle) < _MOST_IDLE_THREADS
-            if stays:  # before the caller hears of it, so that its next call finds this thread free
-                self._idle.append(self)
-            report_done()
-            del work, report_done
+        while stays and (job := self._jobs.get()):
+            thread.name = job.thread_name
+            job.work()
+            thread.name = "idle"
+            with self._lock:  # before the caller hears of it, so that its next call finds this thread free
+                self._unfinished -= 1
+                stays = self._threads - self._unfinished <= self._most_idle
+                if not stays:
+                    self._threads -= 1
+            job.report_done()
+            del job
+
+
+_POOL = _ThreadPool(_MOST_IDLE_THREADS)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ebwatch.base.sanitize import register_secrets
+from ebwatch.base.sanitize import printable, register_secrets
 from ebwatch.base.storage import xdg_directory
 from ebwatch.config.schema import ALIASES, SETTINGS, parse_value, read_file
 from ebwatch.config.thresholds import THRESHOLD_KEYS, Override, apply_overrides
@@ -64,11 +66,17 @@ def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Con
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     secrets = []
-    for key, value, origin in _given_values(flags, environment):
-        name = ALIASES.get(key, key)
-        values[name], origins[name] = parse_value(SETTINGS[name], value, origin), origin
-        if name == "heartbeat":  # still a secret if a later value replaces it
-            secrets.append(values[name])
+    for given in _given_values(flags, environment):
+        names = set()
+        for key, value, origin in given:
+            name = ALIASES.get(key, key)
+            parsed = parse_value(SETTINGS[name], value, origin)
+            if name in names:  # `webhook` beside `webhooks`
+                parsed, origin = [*values[name], *parsed], f"{origins[name]} and {origin}"
+            names.add(name)
+            values[name], origins[name] = parsed, origin
+            if name == "heartbeat":  # still a secret if a later value replaces it
+                secrets.append(parsed)
     # A threshold given for this run beats the file, also where the file names a package.
     cleared = {key: None for key in THRESHOLD_KEYS if flags.get(key) or environment.get(f"EBWATCH_{key.upper()}")}
     values["thresholds"] = tuple(one._replace(**cleared) for one in values.get("thresholds", ()))
@@ -87,19 +95,21 @@ def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Con
     return config
 
 
-def _given_values(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Iterator[tuple[str, Any, str]]:
-    """Each key with its value and origin, lowest precedence first."""
+def _given_values(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Iterator[list[tuple[str, Any, str]]]:
+    """Each key with its value and origin: those of the file, then of the environment, then of the flags."""
     named_path = flags.get("config") or environment.get("EBWATCH_CONFIG")
     path = named_path or os.path.join(xdg_directory("XDG_CONFIG_HOME", "~/.config"), "config.yaml")
     if named_path or os.path.lexists(path):
-        for key, value in read_file(path).items():
-            yield key, value, f"`{key}` in {path}"
-    for key in (*ALIASES, *SETTINGS):
-        if value := environment.get(f"EBWATCH_{key.upper()}"):
-            yield key, value, f"EBWATCH_{key.upper()}"
-    for key in (*ALIASES, *SETTINGS):
-        if flags.get(key) is not None:
-            yield key, flags[key], f"--{key.replace('_', '-')}"
+        yield [(key, value, f"`{key}` in {path}") for key, value in read_file(path, _warn).items()]
+    variables = {key: f"EBWATCH_{key.upper()}" for key in (*ALIASES, *SETTINGS)}
+    yield [(key, environment[name], name) for key, name in variables.items() if environment.get(name)]
+    yield [(key, flags[key], f"--{key.replace('_', '-')}") for key in variables if flags.get(key) is not None]
+
+
+def _warn(text: str) -> None:
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError):
+            print(f"ebwatch: warning: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def _parse_webhooks(entries: list[Any], environment: Mapping[str, str], sends: bool) -> tuple[Webhook, ...]:

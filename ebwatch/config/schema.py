@@ -85,9 +85,9 @@ def parse_value(parser: Callable[[Any], Any], value: Any, origin: str) -> Any:
         raise UsageError(f"{origin}: {hide_urls(str(error))}") from None
 
 
-def read_file(path: str) -> dict[str, Any]:
-    document = {str(key).replace("-", "_"): value for key, value in read_mapping(path, "config file").items()}
-    if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+def read_file(path: str, warn: Callable[[str], None]) -> dict[str, Any]:
+    document = {str(key).replace("-", "_"): value for key, value in read_mapping(path, "config file", warn).items()}
+    if document.pop("version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
         raise UsageError(f"{path} is not a version {FORMAT_VERSION} config file. Upgrade ebwatch, or correct `version`")
     for key in document:
         if key not in SETTINGS and key not in ALIASES:
