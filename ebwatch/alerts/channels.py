@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Callable
 
 from ebwatch.alerts.outcome import NO_ANSWER, POLL_SECONDS, Deadline, Outcome
+from ebwatch.alerts.repeats import digest
 from ebwatch.alerts.senders.payloads import Payload, make_payload
-from ebwatch.base.background import Task
+from ebwatch.base.background import Task, WorkQueue
 from ebwatch.config.load import Config
 from ebwatch.config.webhooks import ALL_EVENTS, Webhook
 from ebwatch.model import Build, Event, EventName
@@ -24,10 +25,19 @@ COMMAND_SECONDS = 30.0
 class Channel:
     """One place that alerts go to, with a name that is safe to show. For one thread at a time."""
 
-    def __init__(self, name: str, events: frozenset[EventName], timeout: float, url: str | None = None) -> None:
+    is_command = False
+
+    def __init__(self, name: str, events: frozenset[EventName], timeout: float, destination: str) -> None:
         self.name, self.events, self.timeout = name, events, timeout
-        self.url = url  # a secret; repeats are held back only on a channel that has one
+        self.key = digest(destination)  # stands for the URL or command, which are secrets, in stored files
+        self._sending = WorkQueue("alert-send", reserves_thread=not self.is_command)
         self._tasks: list[Task[Outcome]] = []
+
+    def prepare(self) -> None:
+        """Take now what a delivery needs, and may not get once the build has used up a limit."""
+
+    def close(self) -> None:
+        """Give back what `prepare` took."""
 
     def wants(self, event: Event) -> bool:
         """A package whose failure ends the run gets one alert, not two, unless every event was asked for."""
@@ -35,15 +45,17 @@ class Channel:
             return event.event in self.events and _run_goes_on(event.build)
         return event.event in self.events
 
-    def deliver(self, event: Event, deadline: Deadline) -> Outcome:
+    def deliver(self, event: Event, deadline: Deadline, is_late: bool = False) -> Outcome:
         try:
-            return self._deliver(event, deadline)
+            return self._deliver(event, deadline, is_late)
         except TimeoutError:
             return NO_ANSWER
         except Exception as error:  # it costs one alert and not the channel; its text may hold the URL
-            return Outcome(False, f"unexpected {type(error).__name__}", retry=isinstance(error, RuntimeError))
+            return Outcome(
+                False, f"unexpected {type(error).__name__}", retry=isinstance(error, (RuntimeError, OSError))
+            )
 
-    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+    def _deliver(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
         raise NotImplementedError
 
     def _send_in_task(self, send: Callable[[], Outcome], deadline: Deadline, most_hanging: int) -> Outcome:
@@ -51,7 +63,7 @@ class Channel:
         self._tasks = [task for task in self._tasks if not task.wait()]
         if len(self._tasks) >= most_hanging:
             return NO_ANSWER
-        task = Task(send).start("alert-send")
+        task = Task(send).start("alert-send") if self._sending.pending else self._sending.submit(send)
         self._tasks.append(task)
         while not task.wait() and time.monotonic() < deadline():
             task.wait(POLL_SECONDS)
@@ -67,54 +79,77 @@ class _HttpChannel(Channel):
         self._client: Client | None = None
         self._is_deleted = False
 
-    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+    def prepare(self) -> None:
+        self._sending.submit(self._load_client).wait(HTTP_SECONDS)
+
+    def _load_client(self) -> Client:
         from ebwatch.alerts.senders.http import Client
+
+        if self._client is None:
+            self._client = Client(self._ca_file)
+            if self._webhook.url.lower().startswith("https:"):
+                with contextlib.suppress(OSError):  # a request says what is wrong
+                    self._client.tls_context()
+        return self._client
+
+    def _deliver(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
         from ebwatch.alerts.senders.sockets import CancellableSockets
 
         if self._is_deleted:
             return Outcome(False, "the webhook no longer exists. Make a new one, and restart ebwatch")
-        client = self._client = self._client or Client(self._ca_file)
-        payload = self._payload(event)
+        payload = self._payload(event, is_late)
         # Closing the sockets ends an abandoned call. Only a name lookup can go on hanging.
         with contextlib.closing(CancellableSockets()) as sockets:
-            outcome = self._send_in_task(lambda: client.request(payload, sockets), deadline, most_hanging=3)
+            outcome = self._send_in_task(
+                lambda: self._load_client().request(payload, sockets), deadline, most_hanging=3
+            )
         # Discord blocks an address that keeps calling a deleted webhook, and a whole site may share that address.
         self._is_deleted = self._webhook.kind == "discord" and outcome.status == 404
         return outcome
 
-    def _payload(self, event: Event) -> Payload:
-        return make_payload(self._webhook, event)
+    def _payload(self, event: Event, is_late: bool) -> Payload:
+        return make_payload(self._webhook, event, is_late)
 
 
 class _HeartbeatChannel(_HttpChannel):
     """Sends a GET, whatever the event."""
 
-    def _payload(self, event: Event) -> Payload:
+    def _payload(self, event: Event, is_late: bool) -> Payload:
         return Payload(self._webhook.url, None, {})
 
 
 class _AppriseChannel(Channel):
     """Sends each alert through the apprise package."""
 
-    url: str
+    def __init__(self, name: str, webhook: Webhook) -> None:
+        super().__init__(name, webhook.events, COMMAND_SECONDS, webhook.url)
+        self._url = webhook.url
 
-    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
+    def _deliver(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
         from ebwatch.alerts.senders.apprise import notify
 
-        return self._send_in_task(lambda: notify(self.url, event), deadline, most_hanging=2)
+        return self._send_in_task(lambda: notify(self._url, event, is_late), deadline, most_hanging=2)
 
 
 class _CommandChannel(Channel):
     """Runs the user's command for each event."""
 
+    is_command = True
+
     def __init__(self, command: str) -> None:
-        super().__init__("command", ALL_EVENTS, COMMAND_SECONDS)
-        self._command = command
+        from ebwatch.alerts.senders.command import CommandRunner
 
-    def _deliver(self, event: Event, deadline: Deadline) -> Outcome:
-        from ebwatch.alerts.senders.command import run_command
+        super().__init__("command", ALL_EVENTS, COMMAND_SECONDS, command)
+        self._runner = CommandRunner(command)
 
-        return run_command(self._command, event, deadline)
+    def prepare(self) -> None:
+        self._runner.reserve()
+
+    def close(self) -> None:
+        self._runner.release()
+
+    def _deliver(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
+        return self._runner.run(event, deadline, is_late)
 
 
 def alert_channels(config: Config) -> Iterator[Channel]:
@@ -126,7 +161,7 @@ def alert_channels(config: Config) -> Iterator[Channel]:
             name = f"{name} ({number})"
         taken.add(name)
         if webhook.kind == "apprise":
-            yield _AppriseChannel(name, webhook.events, COMMAND_SECONDS, webhook.url)
+            yield _AppriseChannel(name, webhook)
         else:
             yield _HttpChannel(name, webhook, config.ca_file)
     if config.on_event:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import threading
 import time
 import weakref
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Callable
 
@@ -15,9 +15,12 @@ from ebwatch.alerts.channels import alert_channels, heartbeat_channel
 from ebwatch.alerts.events import own_event
 from ebwatch.alerts.heartbeat import Heartbeat
 from ebwatch.alerts.journal import Journal
+from ebwatch.alerts.outbox import ChannelOutbox
 from ebwatch.alerts.sent_store import DISK_SECONDS
 from ebwatch.alerts.worker import DeliveryWorker
-from ebwatch.base.background import Task
+from ebwatch.base.background import Task, WorkQueue
+from ebwatch.base.clock import Clock
+from ebwatch.base.units import plural
 from ebwatch.config.load import Config
 from ebwatch.config.webhooks import DEFAULT_EVENTS
 from ebwatch.interface import Alert, Delivery
@@ -35,16 +38,27 @@ def _without_details(event: Event) -> Event:
 class Dispatcher:
     """Sends events on all channels, and lists the latest alerts."""
 
-    def __init__(self, config: Config, on_change: Callable[[], None], report_error: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        on_change: Callable[[], None],
+        report_error: Callable[[str], None],
+        clock: Clock | None = None,
+    ) -> None:
         """`on_change` is called when a delivery's state changes, and `report_error` when one fails; on any thread."""
         self._on_change, self._report_error = on_change, report_error
         self._alerts: deque[tuple[weakref.ref[Event], Alert]] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
         self._journal = Journal(report_error)
+        channels = list(alert_channels(config))
+        self.channel_keys = tuple(dict.fromkeys(channel.key for channel in channels))
+        self.disk = WorkQueue("alert-outbox", reserves_thread=bool(channels))
         self._workers = [
-            DeliveryWorker(channel, self._update_delivery, functools.partial(self._record, names=[channel.name]))
-            for channel in alert_channels(config)
+            DeliveryWorker(channel, ChannelOutbox(channel, self.disk, report_error), self, clock or Clock())
+            for channel in channels
         ]
+        for worker in self._workers:
+            worker.start()
         heartbeat = heartbeat_channel(config)
         self._heartbeat = Heartbeat(heartbeat, config.heartbeat_every, self._heartbeat_failed) if heartbeat else None
 
@@ -61,9 +75,16 @@ class Dispatcher:
         """Touches neither the disk nor the network."""
         names = [one.channel.name for one in self._workers if one.channel.wants(event)]
         is_alert = bool(names) or event.event in DEFAULT_EVENTS
-        journal_write = self._record(event, names) if is_alert else None
+        journal_write = self.record(event, names) if is_alert else None
         for worker in self._workers:
             worker.offer(event, journal_write)
+
+    def send_late(self, event: Event, channel_keys: Collection[str]) -> None:
+        """To these channels only."""
+        workers = [one for one in self._workers if one.channel.key in channel_keys and one.channel.wants(event)]
+        journal_write = self.record(event, [one.channel.name for one in workers])
+        for worker in workers:
+            worker.offer(event, journal_write, is_late=True)
 
     def poll_completed(self) -> None:
         if self._heartbeat is not None:
@@ -82,9 +103,16 @@ class Dispatcher:
             worker.join(deadline - time.monotonic())
         if self._heartbeat is not None:
             self._heartbeat.stop(min(1.0, deadline - time.monotonic()))
+        self.disk.flush(max(DISK_SECONDS / 2, min(5 * DISK_SECONDS, deadline - time.monotonic())))
         self._journal.flush(min(DISK_SECONDS, deadline - time.monotonic()))
+        for worker in self._workers:
+            if worker.left_in_outbox:
+                self._report_error(
+                    f"{plural(worker.left_in_outbox, 'alert')} for {worker.channel.name} not delivered, and kept for "
+                    "the next watcher with that channel. To send what is kept now, run `ebwatch doctor --send-waiting`"
+                )
 
-    def _record(self, event: Event, names: list[str]) -> Task[None]:
+    def record(self, event: Event, names: list[str]) -> Task[None]:
         self._add_to_list(event, tuple(Delivery(name, "queued") for name in names))
         return self._journal.write(event)
 
@@ -92,7 +120,7 @@ class Dispatcher:
         with self._lock:
             self._alerts.append((weakref.ref(event), Alert(_without_details(event), deliveries)))
 
-    def _update_delivery(self, event: Event, delivery: Delivery) -> None:
+    def update_delivery(self, event: Event, delivery: Delivery) -> None:
         repeated = False
         with self._lock:
             for index, (original, alert) in enumerate(self._alerts):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ebwatch.alerts.reminders import Reminders
+from ebwatch.codec import to_json
 from ebwatch.model import (
     ENDED,
     SCHEMA,
@@ -66,6 +67,17 @@ def build_in_question(event: Event) -> Build:
 def _with_only(stall: Diagnosis, build: Build) -> Build:
     current = tuple(one for one in build.current if one.suite == stall.task) or (Current(stall.task, exact=True),)
     return replace(build, diagnosis=stall, current=current, silent_for=stall.silent_for)
+
+
+def event_json(event: Event, is_late: bool = False) -> str:
+    return to_json({**vars(event), "late": True} if is_late else event)
+
+
+def event_time(event: Event) -> float:
+    try:
+        return datetime.fromisoformat(event.time).timestamp()
+    except ValueError:
+        return 0.0
 
 
 def own_event(name: EventName, text: str) -> Event:

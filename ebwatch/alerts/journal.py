@@ -26,7 +26,7 @@ class Journal:
     def __init__(self, report_error: Callable[[str], None]) -> None:
         self._report_error = report_error
         self._has_failed = False
-        self._queue = WorkQueue("alert-journal")
+        self._queue = WorkQueue("alert-journal", reserves_thread=True)
 
     def write(self, event: Event, delivery: Delivery | None = None) -> Task[None]:
         """Returns at once."""

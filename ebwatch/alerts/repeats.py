@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Optional
 
-from ebwatch.alerts.events import WarningEvent, build_in_question
+from ebwatch.alerts.events import WarningEvent, build_in_question, event_time
 from ebwatch.model import ENDED, Build, Event, EventName, PackageEvent
 from ebwatch.render.phrases import sentence
 
@@ -19,6 +19,8 @@ STATE_EVENTS: tuple[EventName, ...] = ("stalled", "reminder", "recovered", *ENDE
 REMEMBERED_SECONDS = 12 * 3600.0
 SHORTEST_DELAY, LONGEST_DELAY = 60.0, 2 * 3600.0  # of the recovery of a build that flaps
 _MOST_NOTICES = 100
+_MOST_PAST = 300
+_SAME_ENDING_SECONDS = 600.0  # how far apart two watchers may see it
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class LastSent:
     step: str = ""
     test: Optional[str] = None
     notices: dict[str, float] = field(default_factory=dict)  # when each event that is not a state was sent
+    # The rest is for watchers that lag behind each other. Its times are those of events, not of deliveries.
+    state_time: float = 0.0  # of the newest state that was sent
+    stalls: tuple[str, ...] = ()  # all that were announced since the last recovery
+    past: dict[str, float] = field(default_factory=dict)  # announced stalls and notices, and when each was over
+    ending: str = ""
+    ending_pid: Optional[int] = None
+    ending_time: float = 0.0
 
 
 class Hold(NamedTuple):
@@ -43,59 +52,97 @@ class Hold(NamedTuple):
     delay: Optional[float] = None  # after which it goes out, unless the build's state has changed again
 
 
+ALREADY_REPORTED = Hold("already reported")
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def reason_to_hold(last: LastSent, event: Event, now: float, may_delay: bool) -> Hold | None:
+def reason_to_hold(last: LastSent, event: Event, now: float, may_delay: bool, is_late: bool = False) -> Hold | None:
     """A stall after a delivered recovery always goes out. So when a build flaps, it is the recovery that waits."""
+    happened = event_time(event)
+    if event.event in ENDED or event.build.gone:
+        if _has_reported_ending(last, event, is_late):
+            return ALREADY_REPORTED
+        if event.event in ENDED:
+            return None
     if event.event not in STATE_EVENTS:
-        return Hold("already reported") if _is_recent(last.notices.get(_notice_digest(event), 0), now) else None
-    if event.event in ENDED or not _is_recent(last.at, now):
+        key = _notice_digest(event)
+        is_repeat = _is_recent(last.notices.get(key, 0), happened, now) or happened < last.past.get(key, 0)
+        return ALREADY_REPORTED if is_repeat else None
+    stall = _stall_digest(build_in_question(event))
+    if happened < last.state_time:
+        is_news = event.event == "stalled" and stall not in last.stalls and happened >= last.past.get(stall, 0)
+        return None if is_news else ALREADY_REPORTED
+    if not _is_recent(last.at, happened, now):
         return None
     if event.event == "recovered":
         if last.belief == "recovered":
-            return Hold("already reported")
+            return ALREADY_REPORTED
         if last.belief != "stalled" or last.rounds < 2 or not may_delay:
             return None
         delay = max(SHORTEST_DELAY, 2 * last.silence) * 2 ** min(last.rounds - 2, 10)
         return Hold("the build is flapping; it goes out if the recovery lasts", min(delay, LONGEST_DELAY))
-    if last.belief != "stalled" or last.stall != _stall_digest(build_in_question(event)):
+    if last.belief != "stalled":
         return None
+    if stall != last.stall:
+        return ALREADY_REPORTED if event.event == "stalled" and stall in last.stalls else None
     much_longer = (event.build.silent_for or 0) >= min(1.5 * last.silence, last.silence + REMEMBERED_SECONDS)
-    return None if event.event == "reminder" and much_longer else Hold("already reported")
+    return None if event.event == "reminder" and much_longer else ALREADY_REPORTED
 
 
 def after_delivery(last: LastSent, event: Event, now: float) -> LastSent:
-    build, serial = build_in_question(event), last.serial + 1
+    build, happened = build_in_question(event), event_time(event)
+    last = replace(last, serial=last.serial + 1)
     if event.event in ENDED:
-        return LastSent(serial)
-    if event.event == "recovered":
-        return replace(last, serial=serial, belief="recovered", at=now)
-    if event.event in STATE_EVENTS:
-        stall = _stall_digest(build)
-        if stall != last.stall or not _is_recent(last.at, now):
-            rounds = 1
-        elif last.belief == "recovered":
-            rounds = last.rounds + 1
-        else:
-            rounds = last.rounds
+        # Without a pid, a later run in the same log has the same digests, and its alerts are news.
+        over_at = happened + (_SAME_ENDING_SECONDS if build.pid else 1)
         return LastSent(
-            serial, "stalled", now, stall, rounds, build.silent_for or 0, *_position_digests(build), last.notices
+            last.serial,
+            state_time=max(happened, last.state_time),
+            past=_with_past(last, (*last.stalls, *last.notices), over_at),
+            ending=digest(event.event, build.ended_at),
+            ending_pid=build.pid,
+            ending_time=happened,
         )
-    notices = [*last.notices.items(), (_notice_digest(event), now)][-_MOST_NOTICES:]
-    return replace(last, serial=serial, notices=dict(notices))
+    if event.event not in STATE_EVENTS:
+        notices = [*last.notices.items(), (_notice_digest(event), now)][-_MOST_NOTICES:]
+        return replace(last, notices=dict(notices))
+    if event.event == "recovered":
+        return replace(_with_stalls_over(last, happened), belief="recovered", at=now)
+    stall = _stall_digest(build)
+    if happened < last.state_time:  # it was overtaken, and does not change what the channel believes
+        if last.belief == "stalled":
+            return replace(last, stalls=(*last.stalls, stall)[-_MOST_NOTICES:])
+        return replace(last, past=_with_past(last, (stall,), last.state_time))
+    if stall != last.stall or not _is_recent(last.at, happened, now):
+        rounds = 1
+    elif last.belief == "recovered":
+        rounds = last.rounds + 1
+    else:
+        rounds = last.rounds
+    step, test = _position_digests(build)
+    last = replace(last, belief="stalled", at=now, stall=stall, rounds=rounds, silence=build.silent_for or 0)
+    stalls = tuple(dict.fromkeys((*last.stalls, stall)))[-_MOST_NOTICES:]
+    return replace(last, step=step, test=test, state_time=happened, stalls=stalls)
 
 
 def after_no_answer(last: LastSent, event: Event) -> LastSent:
     """An attempt that got no answer may have arrived, so the state that the channel last got is not known."""
-    return replace(last, serial=last.serial + 1, belief="") if event.event in STATE_EVENTS else last
+    happened = event_time(event)
+    is_change = (last.belief, event.event) in (("stalled", "recovered"), ("recovered", "stalled"))
+    if not is_change or happened < last.state_time:
+        return last
+    return replace(_with_stalls_over(last, happened), serial=last.serial + 1, belief="")
 
 
 def missed_recovery(last: LastSent, event: Event) -> Event | None:
     """The `recovered` event that a channel is owed if the build got past its stall while no watcher ran."""
     build = event.build
     if event.event not in PROGRESS_EVENTS or last.belief != "stalled" or build.state not in ("running", "quiet"):
+        return None
+    if event_time(event) < last.state_time:  # this is from before the stall
         return None
     step, test = _position_digests(build)
     is_past_step = build.step is not None and step != last.step
@@ -106,8 +153,29 @@ def missed_recovery(last: LastSent, event: Event) -> Event | None:
     return None
 
 
-def _is_recent(then: float, now: float) -> bool:
-    return abs(now - then) < REMEMBERED_SECONDS
+def _has_reported_ending(last: LastSent, event: Event, is_late: bool) -> bool:
+    """Two watchers may name one ending differently, and one of them may not see the process."""
+    build = event.build
+    if not last.ending:
+        return False
+    if build.pid is None and last.ending_pid is None and build.ended_at is not None:
+        return last.ending == digest(event.event, build.ended_at)
+    if build.pid and last.ending_pid and build.pid != last.ending_pid:
+        return False
+    return is_late or abs(event_time(event) - last.ending_time) < _SAME_ENDING_SECONDS
+
+
+def _with_stalls_over(last: LastSent, over_at: float) -> LastSent:
+    return replace(last, state_time=over_at, stalls=(), past=_with_past(last, last.stalls, over_at))
+
+
+def _with_past(last: LastSent, keys: tuple[str, ...], over_at: float) -> dict[str, float]:
+    return dict([*last.past.items(), *((key, over_at) for key in keys)][-_MOST_PAST:])
+
+
+def _is_recent(sent_at: float, happened: float, now: float) -> bool:
+    """For an alert that is late, it is the time of its event that counts."""
+    return min(happened, now) - REMEMBERED_SECONDS < sent_at < now + REMEMBERED_SECONDS
 
 
 def _position_digests(build: Build) -> tuple[str, str | None]:

@@ -14,9 +14,9 @@ import time
 from collections.abc import Iterator
 from typing import Callable, TypeVar
 
-from ebwatch.alerts.outcome import POLL_SECONDS, Deadline
 from ebwatch.alerts.repeats import LastSent, digest
 from ebwatch.base.background import Task, WorkQueue
+from ebwatch.base.clock import Clock
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.model import Build
@@ -25,7 +25,8 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 DISK_SECONDS = 1.0
 MOST_RECORDS = 500
-_STALE_LOCK_SECONDS = 60.0
+_STALE_LOCK_SECONDS = 3600.0  # by the file's time, which may be that of a file server with a wrong clock
+_LOCK_MARGIN = 4.0
 _KEPT_SECONDS = 30 * 86400
 _DIRECTORY = ("alerts", "delivered")
 
@@ -33,22 +34,32 @@ _DIRECTORY = ("alerts", "delivered")
 class SentAlertStore:
     """The `LastSent` of each build, in memory and on disk. For one thread."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, channel_key: str, attempt_seconds: float, clock: Clock) -> None:
+        self._channel_key, self._longest_lock, self._clock = channel_key, attempt_seconds + _LOCK_MARGIN, clock
         self._memory: dict[str, LastSent] = {}
-        self._disk = WorkQueue("alert-store")  # also for reads, which must see the writes before them
+        self._disk = WorkQueue("alert-store", reserves_thread=True)  # also for reads, which must see the writes
+        self._holders: dict[str, tuple[str, float]] = {}  # of the locks that were taken, and since when
 
     @contextlib.contextmanager
-    def locked(self, build: Build, steal_at: Deadline) -> Iterator[LastSent]:
-        """Keep other watchers from sending the same alert meanwhile. At `steal_at`, the holder is taken for dead."""
-        path, stored, lock = self._path(build), LastSent(), None
+    def locked(self, build: Build) -> Iterator[LastSent | None]:
+        """Keep other watchers from sending the same alert meanwhile. Gives None while another has the lock.
+
+        One that holds it for longer than an attempt can take is taken for dead.
+        """
+        path, stored, lock, holder = self._path(build), LastSent(), None, None
+        now = self._clock.monotonic()
+        earlier, since = self._holders.pop(path, (None, now))
         with contextlib.suppress(OSError):  # the journal reports a failing state directory
-            while not self._disk.pending:
-                lock = self._submit(functools.partial(_lock, path, force=time.monotonic() >= steal_at()))
-                if _result_by_now(lock):
+            if not self._disk.pending:
+                dead = earlier if now - since > self._longest_lock else None
+                lock = self._submit(functools.partial(_lock, path, dead))
+                holder = _result_by_now(lock)
+                if holder is None:
                     stored = _result_by_now(self._submit(lambda: _read(path)))
-                    break
-                time.sleep(POLL_SECONDS)
+        if holder is not None:
+            self._holders[path] = (holder, since if holder == earlier else now)
+            yield None
+            return
         try:
             yield max(self._memory.get(path, LastSent()), stored, key=lambda last: last.serial)
         finally:
@@ -76,7 +87,7 @@ class SentAlertStore:
         return task
 
     def _path(self, build: Build) -> str:
-        return state_path(*_DIRECTORY, f"{digest(self._url)}-{digest(build.host, build.id)}.json")
+        return state_path(*_DIRECTORY, f"{self._channel_key}-{digest(build.host, build.id)}.json")
 
 
 def _result_by_now(task: Task[T]) -> T:
@@ -85,22 +96,32 @@ def _result_by_now(task: Task[T]) -> T:
     return task.result()
 
 
-def _lock(path: str, force: bool) -> bool:
+def _lock(path: str, dead_holder: str | None) -> str | None:
+    """None if the lock is now ours. Otherwise, a word that changes whenever its holder does."""
     state_directory(*_DIRECTORY)
     try:
-        os.close(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        descriptor = os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
-        with contextlib.suppress(FileNotFoundError):
-            if force or time.time() - os.stat(f"{path}.lock").st_mtime > _STALE_LOCK_SECONDS:
-                os.utime(f"{path}.lock")
-                return True
-        return False
-    return True
+        return _holder(path, dead_holder)
+    with contextlib.suppress(OSError), open(descriptor, "w") as file:  # on a full disk, its time must do
+        file.write(os.urandom(8).hex())
+    return None
 
 
-def _unlock(path: str, lock: Task[bool]) -> None:
+def _holder(path: str, dead_holder: str | None) -> str:
+    """Also removes a lock whose holder is dead."""
+    with contextlib.suppress(FileNotFoundError), open(f"{path}.lock", "rb") as held:
+        changed = os.fstat(held.fileno()).st_mtime
+        holder = f"{held.read(16)!r} {changed}"
+        if holder == dead_holder or time.time() - changed > _STALE_LOCK_SECONDS:
+            os.unlink(f"{path}.lock")
+        return holder
+    return ""
+
+
+def _unlock(path: str, lock: Task[str | None]) -> None:
     """It runs after `lock`, so it also releases a lock that came too late to be used."""
-    if lock.result():
+    if lock.result() is None:
         os.unlink(f"{path}.lock")
 
 

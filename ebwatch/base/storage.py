@@ -24,7 +24,9 @@ def state_directory(*parts: str) -> str:
     return state_path(*parts)
 
 
-def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600, world_readable: bool = False) -> None:
+def write_atomically(
+    path: str, text: str | Iterable[str], mode: int = 0o600, world_readable: bool = False, durable: bool = False
+) -> None:
     """A reader, on this node or another, sees the old text or the new. Raises OSError."""
     temporary = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
     try:
@@ -32,6 +34,9 @@ def write_atomically(path: str, text: str | Iterable[str], mode: int = 0o600, wo
             if world_readable:  # whatever the umask
                 os.fchmod(file.fileno(), 0o644)
             file.writelines([text] if isinstance(text, str) else text)
+            if durable:  # it outlasts a crash of the node
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(temporary, path)
     finally:
         with contextlib.suppress(OSError):

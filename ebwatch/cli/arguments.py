@@ -150,6 +150,7 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--ca-file", metavar="FILE", help="also trust the certificates in FILE when sending alerts")
     if command == "doctor":
         add("--send-test", action="store_true", help="try each alert channel; exit with status 1 if one fails")
+        add("--send-waiting", action="store_true", help="send the alerts that earlier watchers could not deliver")
     if keeps_watching:
         add("--headless", action="store_true", help="print one line for each event instead of the dashboard")
         add("--no-steps", action="store_true", help="do not print the step events")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ebwatch.alerts.send_test import send_test
+from ebwatch.alerts.waiting import send_waiting, waiting_alerts
 from ebwatch.base.errors import EXIT_FAILED, EXIT_OK, UsageError
 from ebwatch.cli.console import print_error, print_line
 from ebwatch.codec import to_json
@@ -18,14 +19,23 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         raise UsageError(
             "there is no channel to test. Give --webhook, --on-event or --heartbeat, or set one in the config"
         )
+    if arguments.send_waiting and not (config.webhooks or config.on_event):
+        raise UsageError("there is no channel to send to. Give the config file or the options that the watcher had")
     sources = tuple(capabilities(config.read_memory))
     deliveries = send_test(config) if arguments.send_test else ()
     failed = [delivery.channel for delivery in deliveries if delivery.state != "sent"]
     if failed:
         print_error(f"the test alert did not reach {', '.join(failed)}")
     status = EXIT_FAILED if failed else EXIT_OK
+    if arguments.send_waiting and not send_waiting(config, print_error):
+        status = EXIT_FAILED
+    waiting = waiting_alerts(config)
+    if waiting is None:
+        print_error("cannot list the waiting alerts: the state directory does not answer")
     if arguments.json:
-        print_line(to_json({"schema": SCHEMA, "sources": sources, "deliveries": deliveries}, indent=2))
+        print_line(
+            to_json({"schema": SCHEMA, "sources": sources, "deliveries": deliveries, "waiting": waiting}, indent=2)
+        )
         return status
     for source in sources:
         print_line(f"{source.name:<13}{'available' if source.available else 'NOT AVAILABLE':<15}{source.detail}")
@@ -35,4 +45,9 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         print_line(
             f"{delivery.channel:<12} {'sent' if delivery.state == 'sent' else 'FAILED':<15}{delivery.detail}".rstrip()
         )
+    for alert in waiting or ():
+        remark = "" if alert.configured else " (These settings do not have that channel.)"
+        print_line(f"{alert.channel:<12} {'WAITING':<15}{alert.time} {alert.event.upper()} {alert.text}{remark}")
+    if any(alert.configured for alert in waiting or ()) and not arguments.send_waiting:
+        print_line(f"{'':<28}Run `ebwatch doctor --send-waiting` to send them.")
     return status

@@ -6,17 +6,16 @@ import argparse
 import threading
 import time
 
-from ebwatch.alerts.events import is_announced, make_event
+from ebwatch.alerts.events import event_json, is_announced, make_event
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.printer import Printer
-from ebwatch.codec import to_json
 from ebwatch.model import ENDED, Event, EventName, Snapshot
 from ebwatch.render.status import headline
 from ebwatch.service.loop import Service, ServiceUpdate
 
 
-def event_line(event: Event, as_json: bool) -> str:
-    return to_json(event) if as_json else f"{event.time} {event.event.upper()} {event.text}"
+def event_line(event: Event, as_json: bool, is_late: bool = False) -> str:
+    return event_json(event, is_late) if as_json else f"{event.time} {event.event.upper()} {event.text}"
 
 
 def is_printed(event: Event, arguments: argparse.Namespace) -> bool:
@@ -47,6 +46,10 @@ class EventPrinter:
             if is_printed(event, self._arguments):
                 self._print(event)
         snapshot = update.snapshot
+        for event in update.late_endings:
+            # A script that waits for one build would take another's ending for it.
+            if self._arguments.forever:
+                self._output(event_line(event, self._arguments.json, is_late=True))
         if snapshot.is_loading:
             return
         if not self._has_listed_leftovers:

@@ -12,14 +12,17 @@ from typing import Callable
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import EventDetector, make_event, own_event
 from ebwatch.base import debug_log
+from ebwatch.base.background import reserve_threads
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import BUG_WARNING, Event, Snapshot
+from ebwatch.monitor.missed_ending import local_process, missed_ending
 from ebwatch.monitor.source import SnapshotSource
 from ebwatch.service.exports import SLOW_SAVE_SECONDS, ExportQueue
 from ebwatch.service.log_requests import LogPageServer
 from ebwatch.service.metrics_file import MetricsFile
+from ebwatch.service.owed_endings import OwedEndings
 from ebwatch.service.poll_timer import SHORTEST_INTERVAL, PollTimer
 from ebwatch.service.snooze import Snooze
 from ebwatch.service.trends import Trends
@@ -37,6 +40,7 @@ class ServiceUpdate(Update):
     """An update, with the events that have happened since the one before it."""
 
     events: tuple[Event, ...] = ()
+    late_endings: tuple[Event, ...] = ()  # of builds that ended while no watcher ran; any build of the channels
 
 
 class Service:
@@ -59,6 +63,7 @@ class Service:
         self._listeners: list[Callable[[ServiceUpdate], None]] = []
         self._has_listener, self._has_snapshot = threading.Event(), threading.Event()
         self._unpublished_events: list[Event] = []
+        self._unpublished_endings: list[Event] = []
         self._trend_recorder = Trends()
         self._trends: dict[str, Trend] = {}
 
@@ -73,6 +78,11 @@ class Service:
         self._metrics = None if metrics_path is None else MetricsFile(metrics_path, print_error)
         self._event_detector = EventDetector()
         self._dispatcher = Dispatcher(source.config, self._publish, print_error)
+        self._owed_endings = OwedEndings(
+            self._dispatcher,
+            lambda build: local_process(source, build),
+            lambda live: missed_ending(live, source.config),
+        )
 
     @property
     def sends_alerts(self) -> bool:
@@ -116,6 +126,7 @@ class Service:
             self._print_error("Not saved: the state directory does not answer.")
 
     def _run(self) -> None:
+        reserve_threads()
         while True:
             self._timer.begin_poll()
             if self._read_until is not None:  # checked after `begin_poll`, which would clear the wake-up of `stop`
@@ -141,7 +152,8 @@ class Service:
     def _awaits_ending(self) -> bool:
         builds = self.snapshot.builds if self.snapshot else ()
         all_ended = bool(builds) and all(build.ended for build in builds)
-        return self.source.has_unread_ending or (self._expects_ending and not all_ended)
+        is_reading = self.source.has_unread_ending or self._owed_endings.is_pending
+        return is_reading or (self._expects_ending and not all_ended)
 
     def _try_poll(self, sample_now: bool = False, cannot_wait: bool = False) -> bool:
         """Returns whether there is more to read right now."""
@@ -186,6 +198,9 @@ class Service:
                 self._dispatcher.hold(event, "snoozed")
             else:
                 self._dispatcher.send(event)
+        if late_endings := self._owed_endings.update(snapshot, now):
+            with self._publishing:
+                self._unpublished_endings += late_endings
 
     def _record_event(self, event: Event) -> None:
         debug_log.write(f"event {event.event}: {event.text}")
@@ -228,7 +243,9 @@ class Service:
         with self._publishing:
             if self.snapshot is not None:
                 update = self._make_update(self.snapshot, tuple(self._unpublished_events))
+                update = replace(update, late_endings=tuple(self._unpublished_endings))
                 self._unpublished_events.clear()
+                self._unpublished_endings.clear()
                 for listener in self._listeners:
                     listener(update)
 

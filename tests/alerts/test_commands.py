@@ -16,7 +16,7 @@ from tests.rig.webhook import Response
 
 def test_the_command_gets_every_event_and_prints_nothing(sender, tmp_path, capfd):
     one = sender(on_event=f"tee -a {tmp_path}/got; echo noise >&2")
-    events = event("step"), event("stalled", output=("x" * 300_000,)), event("stalled")
+    events = event("step"), event("stalled", output=("x" * 300_000,)), event("stalled", "test_other")
     assert one.has_channels and one.deliver(*events) == ["sent"] * 3
     got = [json.loads(line)["event"] for line in (tmp_path / "got").read_text().splitlines()]
     assert got == ["step", "stalled", "stalled"] and capfd.readouterr() == ("", "")

@@ -63,7 +63,19 @@ def test_a_307_stays_a_post_with_its_password(webhook, sender):
 def test_a_message_that_a_server_chokes_on_does_not_block_the_next(webhook, sender, monkeypatch):
     monkeypatch.setattr(worker, "FIRST_BACKOFF", 0.001)
     webhook.responder = lambda request: Response(500 if request.json["event"] == "stalled" else 200)
-    assert sender(webhook.url).deliver(event("stalled"), event("died")) == ["failed", "sent"]
+    one = sender(webhook.url)
+    one.send(event("stalled"))
+    one.send(event("died"))
+    one.reaches("retrying", "sent")
+    webhook.responder = lambda request: Response()
+    one.reaches("sent", "sent")
+
+
+def test_an_ending_outlasts_any_number_of_server_errors(webhook, sender, monkeypatch):
+    monkeypatch.setattr(worker, "_LONGEST_BACKOFF", 0.001)
+    script(webhook, *[Response(503)] * 30)
+    assert sender(webhook.url).deliver(event("failed"), event("step", id="other")) == ["sent"]
+    assert names(webhook) == ["failed"] * 31
 
 
 def test_a_dripping_server_is_cut_off_and_holds_up_no_other(webhook, sender, monkeypatch):
@@ -123,7 +135,7 @@ def test_closing_retries_and_serves_each_build(webhook, sender):
     one.send(event("died", id="a"))
     one.send(event("died", id="b"))
     one.close(1)
-    assert one.states == ["failed", "sent"] and "stopped before" in one.errors[-1]
+    assert one.states == ["failed", "sent"] and "stopped before" in one.errors[-2]
 
 
 def test_a_flood_keeps_the_ending_and_leaks_nothing(webhook, sender, monkeypatch):

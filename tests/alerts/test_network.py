@@ -36,7 +36,7 @@ def test_a_sites_certificate_is_trusted_only_when_named(secure, sender, monkeypa
     assert wary.deliver(event("died")) == ["failed"]
     assert sender(server.url, ca_file=certificate).deliver(event("died")) == ["sent"]
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
-    assert sender(server.url).deliver(event("died")) == ["sent"]
+    assert sender(server.url).deliver(event("died", id="other")) == ["sent"]
     assert "ca_file" in wary.errors[0] and len(server.requests) == 2
 
 

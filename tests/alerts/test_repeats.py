@@ -50,7 +50,7 @@ def test_a_restart_repeats_only_what_a_destination_missed(webhook, sender):
     webhook.responder = lambda request: Response()
     assert sender(*urls).deliver(event("started"), event("stalled")) == ["held", "sent"]
     news = event("stalled", "test_other"), event("died"), event("died")
-    assert sender(urls[0]).deliver(*news) == ["sent"] * 3
+    assert sender(urls[0]).deliver(*news) == ["sent", "sent", "held"]
 
 
 def test_two_watchers_at_once_send_one_alert(webhook, sender):

@@ -13,7 +13,7 @@ from ebwatch.model import Event
 _SMALLEST_BODY = 400
 
 
-def notify(url: str, event: Event) -> Outcome:
+def notify(url: str, event: Event, is_late: bool) -> Outcome:
     try:
         service = parse_apprise_url(url)
     except ValueError as error:
@@ -22,6 +22,6 @@ def notify(url: str, event: Event) -> Outcome:
     escape = str if url.lower().startswith("mailto") else escape_chat
     limit = max(_SMALLEST_BODY, min(service.body_maxlen - 250, 3900))  # some services put the title in the body
     sender = importlib.import_module("apprise").Apprise(service)
-    if sender.notify(compose(event, limit, escape), title=escape(title(event)), body_format="text"):
+    if sender.notify(compose(event, limit, escape, is_late), title=escape(title(event, is_late)), body_format="text"):
         return Outcome(True)
     return Outcome(False, "apprise could not deliver it. `apprise -vv -b test URL` shows why", retry=True)

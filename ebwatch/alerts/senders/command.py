@@ -9,30 +9,70 @@ import signal
 import subprocess
 import time
 
+from ebwatch.alerts.events import event_json
 from ebwatch.alerts.outcome import POLL_SECONDS, Deadline, Outcome
 from ebwatch.base.sanitize import hide_urls, safe
-from ebwatch.codec import to_json
 from ebwatch.model import Event
 
 _KEPT_BYTES = 4096
+_SPARE_PROCESSES = 3  # make room for those that the command starts
+# It becomes the command when it gets a line. The command may hold a secret, so `ps` must not show it until then.
+_WAITING_SHELL = 'read -r line || exit; set -- "$EBWATCH_ON_EVENT"; unset EBWATCH_ON_EVENT; exec /bin/sh -c "$1"'
 
 
-def run_command(command: str, event: Event, deadline: Deadline) -> Outcome:
-    """It is never run twice for one event: it may have done half of its work."""
-    try:
+class CommandRunner:
+    """Starts the command's shell ahead of the event, because by then the build may have used up `nproc`."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._shells: list[subprocess.Popen[bytes]] = []
+        self._reserves = False
+
+    def reserve(self) -> None:
+        self._reserves = True
+        with contextlib.suppress(OSError):
+            while len(self._shells) <= _SPARE_PROCESSES:
+                self._shells.append(self._start_shell())
+
+    def release(self) -> None:
+        while self._shells:
+            with self._shells.pop() as shell:
+                shell.kill()
+
+    def run(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
+        """Only a command that could not be started is tried again: otherwise it may have done half of its work."""
+        data = f"\n{event_json(event, is_late)}\n".encode()
+        shell = next((one for one in self._shells if one.poll() is None), None)
+        if shell is not None:
+            self._shells.remove(shell)
+        self.release()
+        try:
+            shell = shell or self._start_shell()
+        except OSError as error:
+            return Outcome(False, f"it could not be started: {error.strerror}", retry=True)
+        try:
+            return _run(shell, data, deadline)
+        except OSError as error:
+            return Outcome(False, f"it could not be given the event: {error.strerror}")
+        finally:
+            if self._reserves:
+                self.reserve()
+
+    def _start_shell(self) -> subprocess.Popen[bytes]:
         # In a session of its own, it cannot reach the terminal, and what it starts can be ended with it.
-        process = subprocess.Popen(
-            command,
-            shell=True,
+        return subprocess.Popen(
+            ["/bin/sh", "-c", _WAITING_SHELL],
+            env={**os.environ, "EBWATCH_ON_EVENT": self._command},
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-    except OSError as error:
-        return Outcome(False, f"it could not be started: {error.strerror}")
-    error_output = _communicate(process, f"{to_json(event)}\n".encode(), deadline)
+
+
+def _run(process: subprocess.Popen[bytes], data: bytes, deadline: Deadline) -> Outcome:
+    error_output = _communicate(process, data, deadline)
     if process.returncode is None:
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGKILL)
@@ -49,7 +89,7 @@ def _communicate(process: subprocess.Popen[bytes], data: bytes, deadline: Deadli
     """Unlike `communicate`, it keeps only the end of stderr, and does not wait for children in the background."""
     assert process.stdin and process.stderr
     error_output = b""
-    with process.stdin as stdin, process.stderr as stderr, selectors.DefaultSelector() as selector:
+    with process.stdin as stdin, process.stderr as stderr, selectors.PollSelector() as selector:
         os.set_blocking(stdin.fileno(), False)
         selector.register(stdin, selectors.EVENT_WRITE)
         selector.register(stderr, selectors.EVENT_READ)

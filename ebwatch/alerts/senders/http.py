@@ -94,13 +94,13 @@ class Client:
     ) -> socket.socket:
         if target.scheme != "https":
             return sockets.connect(_address(proxy or target))
-        context = self._tls_context()
+        context = self.tls_context()
         with sockets.connect(_address(proxy or target)) as sock:  # TLS detaches it, so this closes it only on failure
             if proxy:
                 _open_tunnel(sock, proxy, target)
             return context.wrap_socket(sock, server_hostname=_address(target)[0])
 
-    def _tls_context(self) -> ssl.SSLContext:
+    def tls_context(self) -> ssl.SSLContext:
         if self._context is None:
             context = ssl.create_default_context()  # it reads SSL_CERT_FILE
             if self._ca_file:

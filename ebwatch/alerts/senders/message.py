@@ -16,14 +16,14 @@ _LONGEST_VALUE = 700
 _Field = tuple[str, "str | None"]
 
 
-def title(event: Event) -> str:
+def title(event: Event, is_late: bool = False) -> str:
     build = event.build
     if isinstance(event, PackageEvent):
         build = replace(build, easyconfig=event.package.name)
-    return safe(f"{_heading(event)}: {subject(build)}", 200)
+    return safe(f"{_heading(event)}{' (late)' if is_late else ''}: {subject(build)}", 200)
 
 
-def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
+def compose(event: Event, limit: int, escape: Callable[[str], str], is_late: bool = False) -> str:
     """At most `limit` bytes once `escape` has escaped it. The longest facts shrink first, and none is dropped."""
 
     def fits(lines: list[str]) -> bool:
@@ -31,6 +31,8 @@ def compose(event: Event, limit: int, escape: Callable[[str], str]) -> str:
 
     event = replace(event, build=build_in_question(event))
     facts = [(label, safe(value, 4000)) for label, value in _facts(event) if value]
+    if is_late:
+        facts.insert(1, ("Late", f"this alert is about {safe(event.build.ended_at or event.time)}"))
     width = _LONGEST_VALUE
     while True:
         lines = [f"{label}: {_shorten_middle(value, width)}" for label, value in facts]
