@@ -175,7 +175,7 @@ def _with_past(last: LastSent, keys: tuple[str, ...], over_at: float) -> dict[st
 
 def _is_recent(sent_at: float, happened: float, now: float) -> bool:
     """For an alert that is late, it is the time of its event that counts."""
-    return min(happened, now) - REMEMBERED_SECONDS < sent_at < now + REMEMBERED_SECONDS
+    return max(0.0, min(happened, now) - REMEMBERED_SECONDS) < sent_at < now + REMEMBERED_SECONDS
 
 
 def _position_digests(build: Build) -> tuple[str, str | None]:

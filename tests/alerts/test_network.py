@@ -95,7 +95,7 @@ def test_http_goes_to_the_proxy_unless_a_range_exempts_it(webhook, sender, monke
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{webhook.port}")
     sender(webhook.url).deliver(event("died"))
     monkeypatch.setenv("no_proxy", "example.org, 127.0.0.0/8")
-    sender(webhook.url).deliver(event("died"))
+    sender(webhook.url).deliver(event("died", id="other"))
     assert [request.path for request in webhook.requests] == [webhook.url, "/hook"]
 
 
