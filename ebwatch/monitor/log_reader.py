@@ -31,7 +31,7 @@ class LogReader:
         self._call: BackgroundCall[tuple[bool, LogState]] = BackgroundCall("read-logs")
         self._thread_id: int | None = None
         self._work_done: object = None
-        self._moved_at = 0.0
+        self._moved_at = self._checked_at = 0.0
 
     @property
     def has_more_to_read(self) -> bool:
@@ -39,7 +39,7 @@ class LogReader:
 
     def read(self, alive: bool, output_files: Collection[str], now: float) -> LogState:
         if not self._call.pending:
-            self._moved_at, self._thread_id, self._work_done = now, None, None
+            self._moved_at, self._checked_at, self._thread_id, self._work_done = now, now, None, None
         result = self._call.run(lambda: self._poll(alive, output_files), timeout=1.0)
         if result is not None:
             was_alive, self.state = result
@@ -62,11 +62,13 @@ class LogReader:
     def _is_blocked(self, now: float) -> bool:
         """A thread that finishes reads, computes or waits for a processor is only slow."""
         thread = procfs.stat(os.getpid(), self._thread_id) if self._thread_id else None
+        checked_before, self._checked_at = self._checked_at, now
         if thread is not None:
-            work_done = (thread.ticks, procfs.counters(f"/proc/self/task/{self._thread_id}/io").get("syscr"))
-            if thread.state == "R" or self._work_done not in (None, work_done):
-                self._moved_at = now
-            self._work_done = work_done
+            earlier = self._work_done
+            self._work_done = (thread.ticks, procfs.counters(f"/proc/self/task/{self._thread_id}/io").get("syscr"))
+            if thread.state == "R" or earlier not in (None, self._work_done):
+                self._moved_at = checked_before
+                return False
         waited = now - self._moved_at
         return waited >= _LOCAL_BLOCKED_AFTER or (waited >= _BLOCKED_AFTER and not _is_local(self._follower.busy_with))
 
