@@ -18,7 +18,8 @@ _BOX_ONLY_REPORTS = ("Primary job", "MPI_ABORT", "WARNING", "mpirun detected", "
 _SAYS_NOTHING = re.compile(
     r"[\W_]*$|\S{0,100}make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|Target|\*\*\*|\[)|ninja: |\d* *\| |\+{1,9} "
     r"|checking |-- |\[INFO\]|\[ *\d+%\] |Makefile:\d+: recipe for|In file included from |from \S+:\d+[,:]$"
-    r"|(?:libtool: \w+: |cd \S+ && |: && )|\S{0,200}(?:cc|\+\+|fortran|clang|ifort|ifx|icp?x|mpif\w+|libtool) .*-[cofIOW]"
+    r"|(?:libtool: \w+: |cd \S+ && |: && )"
+    r"|\S{0,200}(?:cc|\+\+|fortran|clang|ifort|ifx|icp?x|mpif\w+|libtool) .*-[cofIOW]"
     r"|.{0,300}(?:[Ww]arning|WARNING|note)[:\]]|compilation (?:terminated|aborted)|Execution halted|\* removing "
 )
 _SOUNDS_BAD = re.compile(

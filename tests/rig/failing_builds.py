@@ -22,6 +22,7 @@ class FailingBuild:
     cause: tuple
     files: dict = field(default_factory=dict)
     extra: str = ""
+    easybuild: str = "5"
 
 
 FAILING_BUILDS = {
@@ -104,5 +105,94 @@ FAILING_BUILDS = {
         ("no licence for mesher",),
         extra="sanity_check_commands = ['cat %(builddir)s/*/reason; false']",
         files={"reason": "no licence for mesher\n"},
+    ),
+    "survived-by-script": FailingBuild(
+        "gcc",
+        "sh build.sh",
+        ("No usable BLAS",),
+        {
+            "build.sh": "gcc -c probe.c\nseq -f 'copying file%g' 40\necho 'No usable BLAS was detected' >&2\nexit 1\n",
+            "probe.c": "#include <nothing.h>\n",
+        },
+        easybuild="4",
+    ),
+    "pkg-config": FailingBuild(
+        "cmake",
+        "cmake .",
+        ("splinekit",),
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(a NONE)\nfind_package(PkgConfig)\n"
+            "pkg_check_modules(S REQUIRED splinekit)\n"
+        },
+    ),
+    "ninja-command": FailingBuild(
+        "ninja",
+        "ninja",
+        ("table.in",),
+        {"build.ninja": "rule copy\n  command = cp table.in $out\nbuild table.c: copy\n"},
+    ),
+    "ninja-input": FailingBuild(
+        "ninja",
+        "ninja",
+        ("mesh.c", "missing"),
+        {"build.ninja": "rule cc\n  command = gcc -c $in\nbuild mesh.o: cc mesh.c\n"},
+        easybuild="4",
+    ),
+    "configure-syntax": FailingBuild(
+        "autoconf",
+        "autoconf && ./configure",
+        ("syntax error near unexpected token",),
+        {"configure.ac": "AC_INIT([a], [1])\nAX_SPLINE(a, b)\nAC_OUTPUT\n"},
+    ),
+    "pip": FailingBuild(
+        "pip",
+        "/usr/bin/python3 -m pip wheel --no-deps --no-build-isolation --no-index .",
+        ("Set HDF5_DIR",),
+        {"setup.py": "import sys\nsys.exit('Set HDF5_DIR to the place of HDF5')\n"},
+        easybuild="4",
+    ),
+    "cargo-link": FailingBuild(
+        "cargo",
+        "cargo build --offline",
+        ("splinekit",),
+        {
+            "Cargo.toml": CARGO,
+            "src/main.rs": '#[link(name = "splinekit")] extern "C" { fn f(); }\nfn main() { unsafe { f() } }\n',
+        },
+    ),
+    "cargo-crate": FailingBuild(
+        "cargo",
+        "cargo build --offline",
+        ("splinekit",),
+        {"Cargo.toml": f'{CARGO}[dependencies]\nsplinekit = "1"\n', "src/main.rs": "fn main() {}\n"},
+    ),
+    "go-module": FailingBuild(
+        "go",
+        GO,
+        ("example.org/spline",),
+        {
+            "go.mod": "module demo\ngo 1.16\n",
+            "main.go": 'package main\nimport _ "example.org/spline"\nfunc main() {}\n',
+        },
+    ),
+    "perl-die": FailingBuild(
+        "perl",
+        "perl Makefile.PL",
+        ("libgd 2.0.28 or higher",),
+        {"Makefile.PL": 'print "Configuring\\n"; die "GD needs libgd 2.0.28 or higher";\n'},
+        easybuild="4",
+    ),
+    "mpi-abort": FailingBuild(
+        "mpirun",
+        "mpirun --allow-run-as-root -n 1 sh solver.sh",
+        ("basis set file is unreadable",),
+        {"solver.sh": "echo reading input\necho the basis set file is unreadable\nexit 3\n"},
+    ),
+    "fortran": FailingBuild(
+        "gfortran",
+        "make -j2",
+        ("a.f90:2", "netcdf.mod"),
+        {"Makefile": "all:\n\tgfortran -c a.f90\n", "a.f90": "program a\nuse netcdf\nend\n"},
+        easybuild="4",
     ),
 }
