@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import replace
 from datetime import datetime
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.errors import UsageError
 from ebwatch.base.units import iso_time
 from ebwatch.config.load import Config
@@ -28,9 +30,8 @@ def local_process(source: SnapshotSource, build: Build) -> LocalProcess | None:
         return None
     location, installation = monitor.location, monitor.observation.log.session.package.install_directory
     software = os.path.dirname(os.path.dirname(installation)) if installation else None
-    return LocalProcess(
-        _pid_namespace(), monitor.location.root.start_ticks, location.directory or location.log, software
-    )
+    path = location.directory or location.log
+    return LocalProcess(_pid_namespace(), monitor.location.root.start_ticks, path, software, location.owner)
 
 
 def missed_ending(live: LiveBuild, config: Config) -> Build | None:
@@ -43,10 +44,14 @@ def missed_ending(live: LiveBuild, config: Config) -> Build | None:
         return None
     if now is None and procfs.exists_unseen(live.build.pid):
         return None
-    return _by_its_log(process.path, config) or _by_installed_logs(live, process) or as_gone(live.build)
+    if ending := _by_its_log(process.path, config):
+        return ending
+    with contextlib.suppress(OSError), acting_as(process.owner):
+        ending = _by_installed_logs(live, process)
+    return ending or _as_gone(live.build)
 
 
-def as_gone(build: Build) -> Build:
+def _as_gone(build: Build) -> Build:
     packages = (replace(one, state="unknown") if _is_unfinished(one) else one for one in build.packages)
     return replace(build, state="unknown", gone=True, packages=tuple(packages))
 

@@ -11,6 +11,7 @@ import os
 from dataclasses import dataclass
 from typing import Optional
 
+from ebwatch.base.acting_user import User
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.model import Build
@@ -30,6 +31,7 @@ class LocalProcess:
     start_ticks: int
     path: Optional[str] = None
     software_directory: Optional[str] = None
+    owner: Optional[User] = None  # with whose rights root reads them
 
 
 @dataclass(frozen=True)
