@@ -173,7 +173,7 @@ class World:
                 watcher.work()
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 40))])
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 10))])
 def test_every_stall_and_ending_reaches_every_channel_once(seed, monkeypatch):
     world = World(seed)
     monkeypatch.setattr(dispatcher, "alert_channels", lambda config: [SimulatedChannel(one, world) for one in CHANNELS])

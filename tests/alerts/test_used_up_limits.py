@@ -21,18 +21,19 @@ from tests.rig.users import as_ordinary_user
 from tests.rig.waiting import wait_for
 
 ROOT = Path(package.__file__).parent.parent
-# It takes every thread that becomes free, for as long as it lives.
+# It takes every thread that it can get, and then hangs.
 GREEDY_BUILD = """
 import os, sys, threading, time
 while not os.path.exists("go"):
     print("waiting", time.time(), os.urandom(8).hex(), flush=True)
     time.sleep(0.1)
 threading.stack_size(1 << 18)
-while not os.path.exists("end"):
-    try:
+try:
+    while True:
         threading.Thread(target=threading.Event().wait, daemon=True).start()
-    except RuntimeError:
-        open("full", "w").close() if not os.path.exists("full") else time.sleep(0.5)
+except RuntimeError:
+    open("full", "w").close()
+open("end").read()
 os._exit(1)
 """
 
@@ -51,6 +52,8 @@ def test_a_stall_and_an_ending_leave_when_the_build_has_used_up_nproc(ebwatch, s
     server, certificate = secure
     shutil.copy(certificate, home / "ca.pem")
     (home / "build.py").write_text(GREEDY_BUILD)
+    os.mkfifo(home / "end")
+    os.chmod(home / "end", 0o644)
     user = 200_000 + os.getpid() % 100_000  # the limit counts all processes of a user
     prefix = as_ordinary_user(home, [ROOT, sys.prefix, sys.base_prefix, *filter(os.path.isdir, sys.path)])
     prefix = [f"--reuid={user}" if word.startswith("--reuid=") else word for word in prefix]
@@ -76,7 +79,7 @@ def test_a_stall_and_an_ending_leave_when_the_build_has_used_up_nproc(ebwatch, s
     stall = next(one.json for one in server.requests if one.json["event"] == "stalled")
     assert stall["build"]["diagnosis"] and "bug in ebwatch" not in json.dumps(stall) + watcher.errors
     watcher.wait_until(lambda: "stalled" in commands(), "the command")
-    (home / "end").touch()
+    (home / "end").write_text("")
     assert watcher.wait() == 1
     assert [got.count("failed") for got in (names(server), names(webhook), commands())] == [1, 1, 1]
 
