@@ -129,6 +129,10 @@ class Results:
         """Lines that come now are a test's own, so a build tool among them is not the build."""
         return bool(self.running) or self.owner is not None or self.capturing is not None or self.suite is not None
 
+    def in_test_of_another(self, format_: object) -> bool:
+        """Whether a runner among the lines that come now was started by a test, so that its tests do not count."""
+        return self.owner is not format_ and self.in_test
+
     @property
     def position(self) -> tuple[int, int]:
         """Stays the same for as long as nothing new is printed."""
@@ -227,6 +231,21 @@ class Results:
         if failed is not None:
             failed.traceback, self._captured = Excerpt(), failed
             self._revision += 1
+
+    def give_reason(self, failed: FailedTest, reason: str) -> None:
+        """Add the runner's reason as one last line. That is the failure's message, unless a rule finds a cause."""
+        reason = " ".join(reason.split())
+        if reason and failed.traceback.lines()[-1:] != [reason]:
+            failed.traceback.add(reason)
+            self._revision += 1
+
+    def finish_test(self, test: Test, outcome: Outcome, slot: str | None = None) -> FailedTest | None:
+        """`record` a test and move on to the next. Returns its entry if it failed."""
+        self.record(test, outcome, slot)
+        self.forget_printed()
+        self.last_test = test
+        self.advance()
+        return self.failure(test, outcome) if outcome in BAD_OUTCOMES else None
 
     def rerun(self, test: Test, slot: str | None = None) -> None:
         """The attempt failed, and the runner says in the same breath that it tries again."""

@@ -1,16 +1,22 @@
 """Record the logs of build and test tools in sample_logs/. Usage: python -m scripts.record_tool_logs [TOOL...]
 
 Needs cmake, make, meson, ninja, automake, g++, GoogleTest and Bazel; on Debian the last two are libgtest-dev and
-bazel-bootstrap. Nothing is downloaded.
+bazel-bootstrap. It also needs Perl, cargo, Go, pip, lit from PyPI, and Debian's r-cran-testthat and liblapack-test.
+Nothing is downloaded.
 """
 
 from __future__ import annotations
 
 import getpass
+import re
+import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from scripts import tool_projects
 
 SAMPLE_LOGS = Path(__file__).resolve().parents[1] / "sample_logs"
 
@@ -117,26 +123,131 @@ RUNS = {
         },
     ),
 }
+PIP = "python3 -m pip install --no-index --no-deps --no-build-isolation --no-cache-dir --target ../site"
+GO_TEST = "go test -count=1 -vet=off"
+TESTTHAT = "Rscript -e 'testthat::test_dir(\"tests/testthat\"{})'"
+# The same for the projects in tool_projects.py. Their tests fail, except for the logs in `passing/`.
+# A command writes its tool's own report, if there is one, to $REPORT.
+OTHER_RUNS = {
+    "perl": (
+        tool_projects.PERL,
+        "perl Makefile.PL && make",
+        {
+            "perl-make-test": "make test",
+            "perl-prove-verbose": "prove -v --timer",
+            "perl-prove-parallel": "prove -j3",
+            "tap": "perl t/sums.t",
+            "passing/perl-make-test": "make test",
+            "passing/tap": "perl t/sums.t",
+        },
+    ),
+    "cargo": (
+        tool_projects.CARGO,
+        "true",
+        {
+            "passing/cargo-build": "cargo build --offline --release",
+            "cargo-test": "cargo test --offline --no-fail-fast -- --test-threads 1",
+            "cargo-test-parallel": "cargo test --offline --lib -- --test-threads 2",
+            "cargo-test-nocapture": "cargo test --offline --lib -- --test-threads 1 --nocapture",
+            "cargo-test-quiet": "cargo test --offline --lib -q",
+            "passing/cargo-test": "cargo test --offline",
+            "cargo-build-error": "cargo rustc --offline -- --cfg broken",
+        },
+    ),
+    "lit": (
+        tool_projects.LIT,
+        "true",
+        {
+            "lit-verbose": "lit -v -j2 -o $REPORT .",
+            "lit-succinct": "lit -sv -j2 -o $REPORT .",
+            "passing/lit": "lit -j2 -o $REPORT .",
+        },
+    ),
+    "r": (
+        tool_projects.R,
+        "mkdir ../library",
+        {
+            "r-install-error": "BROKEN_INSTALL=1 R CMD INSTALL -l ../library .",
+            "passing/r-install": "R CMD INSTALL -l ../library .",
+            "r-testthat": TESTTHAT.format(""),
+            "r-testthat-check": TESTTHAT.format(', reporter = "check"'),
+            "passing/r-testthat": TESTTHAT.format(""),
+            "r-check": "cd .. && R CMD check --no-manual demo",
+            "passing/r-check": "cd .. && R CMD check --no-manual demo",
+        },
+    ),
+    "pip": (
+        tool_projects.PIP,
+        "true",
+        {
+            "pip-error": f"{PIP} .",
+            "pip-verbose-error": f"{PIP} -v .",
+            "pip-cargo-error": f"WITH_CARGO=1 {PIP} -v .",
+            "passing/pip": f"{PIP} -v .",
+        },
+    ),
+    "go": (
+        tool_projects.GO,
+        "true",
+        {
+            "go-test-verbose": f"{GO_TEST} -json ./... > $REPORT; {GO_TEST} -v ./...",
+            "go-test": f"{GO_TEST} ./...",
+            "passing/go-test-verbose": f"{GO_TEST} -json ./... > $REPORT; {GO_TEST} -v ./...",
+            "go-build-error": f"echo 'var two = missing' >> good/good_test.go; {GO_TEST} ./good ./empty",
+        },
+    ),
+    "lapack": (tool_projects.LAPACK, "true", {"lapack": "sh run.sh", "passing/lapack": "sh run.sh"}),
+}
+ALL_RUNS = {**{tool: (FILES, *run) for tool, run in RUNS.items()}, **OTHER_RUNS}
+
+
+def offline_environment(home: Path) -> dict[str, str]:
+    """R would otherwise ask its repository about the package that it checks."""
+    (home / "repository/src/contrib").mkdir(parents=True)
+    (home / "repository/src/contrib/PACKAGES").touch()
+    (home / ".Rprofile").write_text(f'options(repos = c(CRAN = "file://{home}/repository"))\n')
+    lit = Path(shutil.which("lit") or sys.executable)
+    return {
+        "PATH": f"/usr/bin:/bin:{lit.parent}",
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "USER": "builder",
+        "LC_ALL": "C.UTF-8",
+        "GOPROXY": "off",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }
+
+
+def save(name: str, text: str, root: str) -> None:
+    text = text.replace(root, "/build").replace(f"_bazel_{getpass.getuser()}", "_bazel_builder")
+    (SAMPLE_LOGS / name).parent.mkdir(exist_ok=True)
+    (SAMPLE_LOGS / name).write_text(re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node", text))
 
 
 def record(tool: str) -> None:
-    prepare, logs = RUNS[tool]
+    files, prepare, logs = ALL_RUNS[tool]
     with tempfile.TemporaryDirectory() as root:
-        project = Path(root, "demo")
-        for name, text in FILES.items():
-            (project / name).parent.mkdir(parents=True, exist_ok=True)
-            (project / name).write_text(text)
-            (project / name).chmod(0o755)
-        environment = {"PATH": "/usr/bin:/bin", "HOME": root, "USER": "builder", "LC_ALL": "C.UTF-8"}
+        project, report = Path(root, "demo"), Path(root, "report")
+        tool_projects.write_project(project, files)
+        environment = {**offline_environment(Path(root)), "REPORT": str(report)}
         subprocess.run(prepare, shell=True, cwd=project, env=environment, check=True, capture_output=True)
         for name, command in logs.items():
+            should_pass = name.startswith("passing/")
             run = subprocess.run(
-                f"exec 2>&1; {command}", shell=True, cwd=project, env=environment, capture_output=True, text=True
+                f"exec 2>&1; {command}",
+                shell=True,
+                cwd=project,
+                env=environment if should_pass else {**environment, "BROKEN": "1"},
+                capture_output=True,
             )
-            text = run.stdout.replace(root, "/build").replace(f"_bazel_{getpass.getuser()}", "_bazel_builder")
-            (SAMPLE_LOGS / f"{name}.log").write_text(text)
+            if should_pass and run.returncode:
+                sys.exit(f"`{command}` failed:\n{run.stdout.decode()}")
+            save(f"{name}.log", run.stdout.decode(), root)
+            if report.exists():
+                save(f"{name}.report", report.read_text(), root)
+                report.unlink()
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or RUNS:
+    for chosen in sys.argv[1:] or ALL_RUNS:
         record(chosen)

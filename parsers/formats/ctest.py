@@ -48,6 +48,7 @@ class CTest(Format):
         self._total: int | None = None
         self._inner_runs = 0  # of ctest itself, within a test's output
         self._closed = self._verbose = False
+        self._has_totals = True
         self._unclaimed = Excerpt()
 
     def line(self, line: str) -> str | None:
@@ -62,6 +63,8 @@ class CTest(Format):
             self._enter(line)
         elif "% tests passed" in line and (summary := _SUMMARY.match(line)):
             self._close(int(summary[1] or 0), int(summary[2]))
+        elif line.startswith("The following tests FAILED:") and not self._closed and not results.in_test:
+            self._close_without_totals()
         elif results.owner is not self:
             if not (self._closed and (listed := _LISTED.match(line))):
                 return line
@@ -161,11 +164,19 @@ class CTest(Format):
         results.owner, self._closed = None, True
         results.end("failed" if failed else "succeeded", self)
 
+    def _close_without_totals(self) -> None:
+        """An excerpt may begin with the list of failures."""
+        results = self.results
+        results.forget_printed()
+        results.advance()
+        results.partial, self._closed, self._has_totals = True, True, False
+        results.end("failed", self)
+
     def _list(self, number: str, name: str, word: str) -> None:
         if number not in self._outcomes:
             results = self.results
             outcome = self._outcomes[number] = _outcome(word)
-            if word != "Disabled":
+            if word != "Disabled" and self._has_totals:
                 results.count("failed" if outcome in BAD_OUTCOMES else "passed", -1)
             results.forget_printed()
             results.record(Test(results.suite, name, name), outcome, _slot(number), _signal(word))

@@ -1,0 +1,101 @@
+"""CP2K's regression tests, as do_regtest.py prints them. The older shell script has the same summary."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from ebwatch.model import Progress
+from ebwatch.parsers.format import Format
+from ebwatch.parsers.results import Outcome, Results, Test
+
+_OUTCOMES: dict[str, Outcome] = {
+    "OK": "passed",
+    "WRONG RESULT": "failed",
+    "RUNTIME FAIL": "errors",
+    "HUGE OUTPUT": "errors",
+    "TIMED OUT": "timed_out",
+    "N/A": "skipped",
+}
+_TOTALS: dict[str, Outcome] = {"FAILED": "errors", "WRONG": "failed", "CORRECT": "passed"}
+_STARTS = (">>> /", "Number of FAILED  tests ")
+_RESULT = re.compile(
+    rf"    (\S{{1,200}}) {{1,120}}\S{{1,30}} {{1,20}}({'|'.join(_OUTCOMES)}) \( {{0,9}}[\d.]{{1,12}} sec\)"
+)
+_DIRECTORY_END = re.compile(r"<<< /.{1,1000} \((\d{1,9}) of (\d{1,9})\) done in ")
+_WORK_DIRECTORY = re.compile(r"/TEST-[^/]{1,100}/")
+_TOTAL = re.compile(rf"Number of ({'|'.join(_TOTALS)}) {{1,3}}tests {{1,9}}(\d{{1,9}})$")
+_ERROR_RULE = "x" * 100
+
+
+class Cp2k(Format):
+    """Counts CP2K's regression tests."""
+
+    first_characters = "> <Nx/-SG"
+    order = 2
+    epilogue = re.compile(r"\*{10,} Testing ended |Total number of {1,3}tests |Number of NEW |Summary: correct|GREPME ")
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._directory: str | None = None  # None until it has seen a line that may be CP2K's
+        self._seen: Counter[Outcome] = Counter()
+        self._path_is_next = self._closing = False
+
+    def line(self, line: str) -> str | None:
+        if (self._directory is None and not line.startswith(_STARTS)) or self.results.in_test_of_another(self):
+            return line
+        results = self.results
+        if line.startswith(">>> /"):
+            self._directory = _relative(line[4:])
+            return line
+        if result := _RESULT.match(line):
+            self._result(f"{self._directory}/{result[1]}", result[2])
+        elif end := _DIRECTORY_END.match(line):
+            results.progress = Progress(int(end[1]), int(end[2]), "directories")
+        elif line == _ERROR_RULE and self._seen:
+            self._path_is_next = True
+        elif self._path_is_next:
+            self._capture(_relative(line).removesuffix(".out"))
+        elif line.startswith("-" * 20) and line.strip("- ") in ("Errors", "Timings", "Summary"):
+            results.capture(None)
+            results.owner = None
+        elif total := _TOTAL.match(line):
+            self._total(total[1], int(total[2]))
+        elif self._closing and line in ("Status: OK", "Status: FAILED"):
+            results.end("succeeded" if line == "Status: OK" else "failed", self)
+            self._directory, self._seen, self._closing = None, Counter(), False
+        else:
+            return line
+        return None
+
+    def heeds(self, line: str) -> bool:
+        return line.startswith(_STARTS)
+
+    def heeds_anything(self) -> bool:
+        return self._directory is not None
+
+    def _result(self, name: str, word: str) -> None:
+        results = self.results
+        results.forget_printed()
+        if failed := results.finish_test(Test(None, name, name), _OUTCOMES[word]):
+            results.give_reason(failed, word)
+        self._seen[_OUTCOMES[word]] += 1
+
+    def _capture(self, name: str) -> None:
+        """A test with several checks is listed as `input:check` for each, and has one output."""
+        results, self._path_is_next = self.results, False
+        named = (failed for test, failed in results.failures.items() if (test.name or "").partition(":")[0] == name)
+        results.capture(next(named, None))
+        results.owner = self
+
+    def _total(self, word: str, number: int) -> None:
+        outcome = _TOTALS[word]
+        if word == "FAILED":
+            number = max(0, number - self._seen["timed_out"])
+        self.results.reconcile(self._seen, {outcome: number})
+        self.results.advance()
+        self._seen[outcome], self._closing, self._directory = number, True, ""
+
+
+def _relative(path: str) -> str:
+    return _WORK_DIRECTORY.split(path)[-1]
