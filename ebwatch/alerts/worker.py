@@ -250,6 +250,8 @@ class DeliveryWorker:
                 return Hold("not wanted")
             if alert.is_inherited and self._outbox.is_settled_elsewhere(alert.outbox_name or ""):
                 return repeats.ALREADY_REPORTED
+            if self.channel.is_command and not (alert.is_inherited or alert.is_late):
+                return self._deliver_and_record(alert, last)  # like stdout, it gets all that its own watcher sees
             may_delay = alert.may_delay and not self.channel.is_command
             hold = repeats.reason_to_hold(last, event, self._clock.wall(), may_delay, alert.is_late)
             return hold or self._deliver_and_record(alert, last)

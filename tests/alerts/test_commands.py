@@ -102,3 +102,9 @@ def test_listed_command_lines_hide_urls(sender, line):
     sender("https://127.0.0.1:1/configured/SECRET")
     shown = safe(f"{line} -- eb a.eb https://example.org/source.tgz")
     assert "SECRET" not in shown and shown.endswith("-- eb a.eb https://example.org/source.tgz")
+
+
+def test_the_command_gets_an_event_that_an_earlier_watcher_has_sent(sender, tmp_path):
+    for _ in range(2):
+        assert sender(on_event=f"cat >>{tmp_path}/events").deliver(event("stalled")) == ["sent"]
+    assert len((tmp_path / "events").read_text().splitlines()) == 2

@@ -95,11 +95,11 @@ def test_every_kind_of_event_is_read_back():
     assert [from_stored(json.loads(json.dumps(to_stored(one)))) for one in events] == events
 
 
-def test_two_watchers_send_one_ending_and_a_new_run_sends_its_own(webhook, sender, tmp_path):
+def test_two_watchers_send_one_ending_and_a_new_run_sends_its_own(webhook, sender):
     webhook.responder = lambda request: Response(delay=0.2)
-    both = [sender(webhook.url, on_event=f"cat >> {tmp_path}/got") for _ in range(2)]
+    both = [sender(webhook.url) for _ in range(2)]
     for one, name in zip(both, ("died", "cancelled")):
         one.send(event(name))
-    assert [state for one in both for state in one.deliver()].count("sent") == 2
+    assert [state for one in both for state in one.deliver()].count("sent") == 1
     both[0].deliver(event("died", pid=43))
-    assert len(webhook.requests) == len((tmp_path / "got").read_text().splitlines()) == 2
+    assert len(webhook.requests) == 2

@@ -190,5 +190,6 @@ def test_every_stall_and_ending_reaches_every_channel_once(seed, monkeypatch):
         world.tick()
     facts = [(channel, *fact) for channel in CHANNELS for fact in world.owed]
     assert facts and [fact for fact in facts if not world.got[fact]] == []
-    assert [fact for fact in facts if world.got[fact] > 1 + world.cut_off[fact]] == []
+    # Each watcher runs its command for all the events that it sees itself.
+    assert [fact for fact in facts if fact[0] != "command" and world.got[fact] > 1 + world.cut_off[fact]] == []
     assert set(+world.got) - {None} == set(facts) and outbox.load() == []
