@@ -6,6 +6,7 @@ import functools
 import time
 from dataclasses import replace
 
+from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import WorkQueue
 from ebwatch.follow.earlier_builds import installed_since, software_directory
 from ebwatch.model import Package, Suite
@@ -92,7 +93,8 @@ class HistoryRecorder:
 
         def store() -> None:
             for package in unseen:
-                record = installed_since(observation.location.host_path(directory), package.name, since)
+                with acting_as(observation.location.owner):
+                    record = installed_since(observation.location.host_path(directory), package.name, since)
                 if record is not None and record.package is not None:
                     usage = observation.usage.get(package.name, Usage())
                     whole = replace(

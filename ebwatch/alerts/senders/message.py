@@ -9,10 +9,12 @@ from ebwatch.alerts.events import build_in_question
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.model import Event, PackageEvent
+from ebwatch.render.failure import excerpt_around_cause
 from ebwatch.render.packages import names, tally
 from ebwatch.render.phrases import counts, subject
 
 _LONGEST_VALUE = 700
+_EXCERPT_LINES = 6
 _Field = tuple[str, "str | None"]
 
 
@@ -91,6 +93,7 @@ def _facts(event: Event) -> list[_Field]:
         facts.append(("No progress for", duration(build.silent_for or 0)))
         diagnosis = build.diagnosis
         facts.append(("Cause", f"{diagnosis.cause}. {diagnosis.summary}" if diagnosis else "unknown"))
+        facts.append(("Certainty", diagnosis.certainty if diagnosis and diagnosis.chain else None))
         facts.append(
             ("Do", diagnosis.advice[0] if diagnosis and diagnosis.advice else "Run `ebwatch status` on the host.")
         )
@@ -99,7 +102,11 @@ def _facts(event: Event) -> list[_Field]:
             facts += [("Failed suite", failure.suite), ("Failed test", failure.test)]
         advice = [*build.advice, *(line for group in build.failure_groups[:1] for line in group.advice)]
         fallback = None if event.event == "cancelled" else "Run `ebwatch report` on the build's log."
-        facts += [("Cause", build.error), ("Do", next(iter(advice), fallback))]
+        facts += [
+            ("Extension", build.failed_extension),
+            ("Cause (a guess)" if build.error_is_guess else "Cause", build.error),
+        ]
+        facts.append(("Do", next(iter(advice), fallback)))
     elif event.event != "succeeded":
         facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
     seconds = build.elapsed
@@ -115,6 +122,10 @@ def _extras(event: Event) -> list[_Field]:
     build, diagnosis = event.build, event.build.diagnosis
     left = build.job.time_left if build.job and not build.ended else None
     return [
+        ("Command", build.failed_command),
+        ("Log", build.log if build.error else None),
+        *(("Output", line) for line in excerpt_around_cause(build, _EXCERPT_LINES)),
+        ("Shell in its environment", build.command_script),
         ("Job time left", None if left is None else duration(left)),
         *(("Or", line) for line in (diagnosis.advice if diagnosis else build.advice)[1:3]),
         ("Tests", counts(build.tests)),
