@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from os import PathLike
 
+from benchmarks import recorded_logs
+
 OUTCOMES = ("passed", "failed", "errors", "skipped", "xfailed")
 Piece = tuple[str, Counter[str]]
 
@@ -90,31 +92,20 @@ def _xmlrunner(rng: random.Random) -> Iterator[Piece]:
         yield f"\n{'-' * 70}\nRan {ran} tests in 8.250s\n\nOK (skipped={counts['skipped']})\n", Counter()
 
 
-def _pytest_block(rng: random.Random, timed: bool) -> Piece:
+def _pytest_block(rng: random.Random) -> Piece:
+    """With the times that PyTorch adds."""
     lines, counts = [], Counter[str]()
     for name, owner in _names(rng):
         outcome, word = rng.choices((("passed", "PASSED"), ("skipped", "SKIPPED"), ("xfailed", "XFAIL")), (90, 9, 1))[0]
-        name += f"[{rng.randrange(9)}-True]" if not timed and rng.random() < 0.3 else ""
-        seconds, reason = rng.random(), rng.choice(_REASONS)
-        word += f" [{seconds:.4f}s]" if timed else ""
-        word += f" ({reason})" if outcome == "skipped" else ""
+        word += f" [{rng.random():.4f}s]"
+        word += f" ({rng.choice(_REASONS)})" if outcome == "skipped" else ""
         lines.append(f"\0.py::{owner}::{name} {word} [{rng.randrange(100):3}%]\n")
         counts[outcome] += 1
     return "".join(lines), counts
 
 
-def _pytest(rng: random.Random) -> Iterator[Piece]:
-    pool = [_pytest_block(rng, timed=False) for _ in range(_POOL)]
-    start = f"{' test session starts ':=^80}\ncollecting ... collected 99999999 items\n\n"
-    for number in count():
-        text, counts = _blocks(rng, pool)
-        yield (start if number == 0 else "") + text.replace("\0", f"tests/test_part_{number}"), counts
-        failed = int(number % 10 == 3)
-        yield f"tests/test_part_{number}.py::test_broken FAILED [ 50%]\n" if failed else "", Counter(failed=failed)
-
-
 def _pytorch2(rng: random.Random) -> Iterator[Piece]:
-    pool = [_pytest_block(rng, timed=True) for _ in range(_POOL)]
+    pool = [_pytest_block(rng) for _ in range(_POOL)]
     for number in count():
         suite = f"test_suite_{number}"
         where = f"LOG FILE of {suite} 1/1 (test/test-reports/{suite}_1.1_0a1b_.log)\n"
@@ -123,22 +114,6 @@ def _pytorch2(rng: random.Random) -> Iterator[Piece]:
         yield _running(f"{suite} 1/1", number) + start + text.replace("\0", suite), counts
         totals = ", ".join(f"{value} {key}" for key, value in counts.items())
         yield f"\n===== {totals} in 81.25s =====\n\nFINISHED PRINTING {where}\n", Counter()
-
-
-def _ninja(rng: random.Random) -> Iterator[Piece]:
-    warning = (
-        "In file included from ../aten/src/ATen/Tensor.h:3:\n"
-        "../c10/util/Half.h:81:9: warning: unused variable 'x' [-Wunused-variable]\n"
-        "   81 |     int x = 0;\n      |         ^\n"
-    )
-    rests = [
-        f"Building CXX object caffe2/CMakeFiles/torch_cpu.dir/{rng.choice(_OPERATIONS)}_{n}.cpp.o\n"
-        + (warning if rng.random() < 0.05 else "")
-        for n in range(2000)
-    ]
-    for first in count(1, len(rests)):
-        yield "".join(f"[{n}/99999999] {rest}" for n, rest in enumerate(rests, first)), Counter(targets=len(rests))
-        yield "", Counter()
 
 
 def _compiler(rng: random.Random) -> Iterator[Piece]:
@@ -152,13 +127,13 @@ def _compiler(rng: random.Random) -> Iterator[Piece]:
         yield text, Counter()
 
 
-def _easybuild(rng: random.Random) -> Iterator[Piece]:
+def _in_easybuild(step: str, command: str, output: Iterator[Piece]) -> Iterator[Piece]:
     record = "== 2021-06-28 11:04:48,747 {} INFO {}\n".format
-    yield record("easyblock.py:3313", "Starting test step"), Counter()
-    yield record("run.py:233", "running cmd: python run_test.py --verbose "), Counter()
-    yield record("run.py:623", 'cmd "python run_test.py --verbose" exited with exit code 1 and output:'), Counter()
+    yield record("easyblock.py:3313", f"Starting {step} step"), Counter()
+    yield record("run.py:233", f"running cmd: {command} "), Counter()
+    yield record("run.py:623", f'cmd "{command}" exited with exit code 1 and output:'), Counter()
     yield "", Counter()
-    yield from _unittest(rng)
+    yield from output
 
 
 # Each yields by turns the tests of a suite, after which the log may end, and the suite's closing lines.
@@ -168,11 +143,13 @@ KINDS: dict[str, Callable[[random.Random], Iterator[Piece]]] = {
     "unittest-3.11": lambda rng: _unittest(rng, modern=True),
     "unittest-skips": lambda rng: _unittest(rng, skips=0.35),
     "unittest-warnings": lambda rng: _unittest(rng, warnings=0.2),
-    "easybuild": _easybuild,
+    "easybuild": lambda rng: _in_easybuild("test", "python run_test.py --verbose", _unittest(rng)),
     "xmlrunner": _xmlrunner,
-    "pytest": _pytest,
+    "pytest": recorded_logs.pytest,
     "pytorch2": _pytorch2,
-    "ninja": _ninja,
+    "ninja": recorded_logs.ninja,
+    "cmake": recorded_logs.cmake,
+    "cmake-easybuild": lambda rng: _in_easybuild("build", "make -j 16", recorded_logs.cmake(rng)),
     "compiler": _compiler,
 }
 
@@ -186,6 +163,9 @@ def write_log(kind: str, path: str | PathLike[str], megabytes: float) -> dict[st
             totals.update(counts, lines=text.count("\n"))
             if size >= megabytes * 1e6 and index % 2 == 0:
                 break
+        if kind.startswith("cmake"):
+            totals["lines"] += recorded_logs.CMAKE_ERROR.count("\n")
+            file.write(recorded_logs.CMAKE_ERROR.encode())
     return {key: totals[key] for key in (*OUTCOMES, "targets", "lines")}
 
 

@@ -6,10 +6,11 @@ import functools
 import importlib
 import pkgutil
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ebwatch.model import Current, Ending, Rerun
 from ebwatch.parsers.results import Outcome, Results, Test
+from ebwatch.parsers.routine import RoutineLines, Run
 from ebwatch.parsers.side_files import SideFiles
 from ebwatch.samples import ProcessSample
 
@@ -28,6 +29,7 @@ class Format:
     side_files: SideFiles | None = None  # the logs and reports that its suites write beside the output
     command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that `rerun` is asked
     progress_unit: str | None = None  # one that no other format uses; it names the tool where the command does not
+    routines: Mapping[str, RoutineLines] = {}  # of a build tool, by the unit of the progress that it shows
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -39,6 +41,13 @@ class Format:
     def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
         """Count a run of ordinary lines in bulk, exactly as `line` would, and return where the run ends."""
         return start
+
+    def is_at_routine(self) -> bool:
+        """False while its `routines` need more than `count_routine` does."""
+        return True
+
+    def count_routine(self, run: Run) -> None:
+        """Count some of its `routines` in bulk, exactly as `line` would."""
 
     def heeds(self, line: str) -> bool:
         """False only if `line` would pass this on and change nothing, while a test of another format runs.

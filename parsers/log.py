@@ -9,6 +9,7 @@ from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.lines import PREFIX_STARTS, LineAssembler, Transcoder, pieces, strip_padding, strip_prefix
 from ebwatch.parsers.parser_errors import ParserErrors
+from ebwatch.parsers.routine_reader import RoutineReader
 from ebwatch.parsers.rules import Rules, load_rules
 from ebwatch.parsers.session import Session
 
@@ -150,7 +151,7 @@ class LogParser:
         is_altered = line.endswith(" ") or strip_prefix(line) != line
         return sink is not None and not is_altered and not line.startswith(OWN_STARTS) and sink.noise.is_noise(line)
 
-    def _skim_run(self, skimmer: Format, text: str, position: int) -> int:
+    def _skim_run(self, skimmer: Format | RoutineReader, text: str, position: int) -> int:
         try:
             return max(position, skimmer.skim(text, position, self._is_noise))
         except Exception as error:

@@ -16,6 +16,7 @@ from ebwatch.parsers.noise import NoiseFilter
 from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.results import Results, Test
 from ebwatch.parsers.results_cache import ResultsCache
+from ebwatch.parsers.routine_reader import RoutineReader
 from ebwatch.parsers.rules import Rules
 
 _CRASHES = ("crash", "gpu-fault")
@@ -37,15 +38,18 @@ class OutputParser:
         self._epilogue = Epilogue()
         self._error = CommandError(rules)
         self._exit_code: int | None = None
+        self._routine = RoutineReader(self._formats, self._results, self._error, rules)
         self._cache = ResultsCache(self._results, rules)
 
     @property
     def job_end(self) -> JobEnd | None:
         return self._slurm.end
 
-    def line(self, line: str) -> Format | None:
-        """Take a line that is not empty. Returns the format that would like to `skim` what follows."""
+    def line(self, line: str) -> Format | RoutineReader | None:
+        """Take a line that is not empty. Returns what would like to `skim` what follows."""
         results = self._results
+        if results.progress is not None and self._routine.line(line):
+            return self._routine
         if results.ending == "succeeded" and not self._is_epilogue(line):
             results.ending = None  # only the tool that ends the output can give success
         for candidate, read in self._formats_by_start.get(line[0]) or self._formats_for(line[0]):

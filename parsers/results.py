@@ -56,6 +56,17 @@ class Excerpt:
         self._lines.append(line[: self._WIDTH])
         self.length += 1
 
+    def add_all(self, text: str, count: int) -> None:
+        """`text` has `count` whole lines. Only those that are kept are cut out."""
+        first = min(count, max(0, self._HEAD + self._TAIL - self.length))
+        last = min(count - first, self._TAIL)
+        if first:
+            self._lines += [line[: self._WIDTH] for line in text.split("\n", first)[:first]]
+        if last:
+            del self._lines[self._HEAD : self._HEAD + last]
+            self._lines += [line[: self._WIDTH] for line in text.rsplit("\n", last + 1)[-last - 1 : -1]]
+        self.length += count
+
     def lines(self) -> list[str]:
         gap = ["[...]"] if self.length > self._HEAD + self._TAIL else []
         return [*self._lines[: self._HEAD], *gap, *self._lines[self._HEAD :]]
@@ -183,6 +194,12 @@ class Results:
         self.printed.add(line)
         if self.running and (signal := signal_named_in(line)):
             self.fatal_signal = signal
+
+    def note_all(self, text: str) -> None:
+        """`note` whole lines, of which none is empty, while no test runs."""
+        count = text.count("\n")
+        self.noted += count
+        self.printed.add_all(text, count)
 
     def start(self, test: Test, slot: str | None = None) -> None:
         self.advance()

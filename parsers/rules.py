@@ -83,8 +83,8 @@ class _Ranking:
 class Rules:
     """Earlier rules win: a true cause stands before its symptoms."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.all = tuple(rules)
+    def __init__(self, rules: Sequence[Rule], site_rules: Sequence[Rule] = ()) -> None:
+        self.all, self.of_site = tuple(rules), tuple(site_rules)
         self.for_tests = tuple(rule for rule in rules if rule.applies_to != "commands")
         self.for_commands = tuple(rule for rule in rules if rule.applies_to != "tests")
         self.match_command = _Ranking(self.for_commands).match
@@ -163,4 +163,4 @@ def _line_count(entry: dict[str, Any], key: str) -> int:
 def load_rules(site_rules: tuple[Rule, ...] = ()) -> Rules:
     text = pkgutil.get_data("ebwatch.parsers", "rules.yaml") or b""
     built_in = yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    return Rules([*site_rules, *map(parse_rule, built_in)])
+    return Rules([*site_rules, *map(parse_rule, built_in)], site_rules)

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import operator
 import re
 
 from ebwatch.model import Ending, Progress
-from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results, signal_named_in
+from ebwatch.parsers.routine import COMPILER_LINES, RoutineLines, Run, count_changes
 
 _PERCENT = re.compile(r" {0,8}\[([ \d]{2}\d)%\] (?=[A-Za-z])")
-_RUN = re.compile(r"(?:\[(?:  | \d)\d%\] [A-Za-z][^\n]*\n)+")
 _COMPILE = re.compile(
-    r"  (?:CC|CXX|FC|F77|PPFC|CCLD|CXXLD|FCLD|AR|GEN) +\S+$"
+    r"  (?:CC|CXX|FC|F77|PPFC|CCLD|CXXLD|FCLD|AR|GEN) +\S+(?!.)"
     r"|(?:libtool: (?:compile|link): +\S+|gcc|g\+\+|cc|c\+\+|gfortran|clang(?:\+\+)?|mpi\w{2,5}) +-"
 )
 _MESSAGE = re.compile(r" {0,8}g?make(?:\[(\d{1,3})\])?: ")
 _RECURSION = re.compile(r"make  \S|Making [\w-]+ in \S+$")
+_COMPILE_LINE = re.compile(rf"\n((?:{_COMPILE.pattern}).*)")
+# These change nothing, unless make has failed. The end of the outermost make, or of the next one, may be a success.
+_BOOKKEEPING = (
+    r"g?make\[[2-9]\]: (?:Entering directory|Leaving directory|Nothing to be done)"
+    r"|make  -f [!-~]{1,1000}(?<=/build\.make) "
+)
+_STEP = r"\[(?:  \d%\] | \d\d%\] |100%\] (?!Built target ))[A-Za-z]"
 _INTERRUPTED = ("] Interrupt", "] Terminated", "] Hangup")
 
 
@@ -29,6 +35,10 @@ class Make(Format):
         r"Install the project|-- (?:Install configuration|Installing|Up-to-date): "
         r"|-- Set (?:[\w-]{1,20} )?runtime path "
     )
+    routines = {
+        "percent": RoutineLines(f"{_STEP}|{_BOOKKEEPING}", COMPILER_LINES),
+        "files": RoutineLines(_BOOKKEEPING, f"{_COMPILE.pattern}|{COMPILER_LINES}"),
+    }
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -40,7 +50,6 @@ class Make(Format):
 
     def line(self, line: str) -> str | None:
         results = self.results
-        self.in_plain_run = False
         if "make" in line and (message := _MESSAGE.match(line)):
             return None if self._message(int(message[1] or 0), line[message.end() :]) else line
         if results.in_test:
@@ -51,7 +60,6 @@ class Make(Format):
             results.progress = Progress(done, 100, "percent")
             if line.startswith("[100%] Built target "):
                 results.end("succeeded", self)
-            self.in_plain_run = True
             return None
         if _COMPILE.match(line):
             self._files += 1
@@ -66,15 +74,23 @@ class Make(Format):
     def heeds(self, line: str) -> bool:
         return _MESSAGE.match(line) is not None
 
-    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
-        run = _RUN.match(text, start)
-        if run is None:
-            return start
-        lines = [self._last, *text[start : run.end() - 1].split("\n")]
-        last = lines.pop()
-        self._advance(sum(map(operator.ne, lines, lines[1:])), lines[-1])
+    def is_at_routine(self) -> bool:
+        return self._fatal is None and not self._jobs_finishing
+
+    def count_routine(self, run: Run) -> None:
+        counts_files = self.results.progress is not None and self.results.progress.unit == "files"
+        if counts_files:
+            steps = _COMPILE_LINE.findall(f"\n{run.passed_on}")
+        else:
+            steps = [line for line in run.taken.split("\n") if line.startswith("[")]
+        if not steps:
+            return
+        last = steps.pop()  # it is left to `line`, which shows the progress
+        if steps:
+            self._advance(count_changes(self._last, steps), steps[-1])
+        if counts_files:
+            self._files += len(steps)
         self.line(last)
-        return run.end()
 
     def ending(self, so_far: Ending | None) -> Ending | None:
         if self._has_stopped():

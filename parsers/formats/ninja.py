@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections import deque
 
 from ebwatch.model import Progress
-from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
+from ebwatch.parsers.routine import COMPILER_LINES, RoutineLines, Run, count_changes
 
 _TARGET = re.compile(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
-_RUN = re.compile(r"(?:\[\d{1,9}/\d{1,9}\] [^\n]*\n)+")
+_NOT_LAST_TARGET = r" {0,8}\[(?P<done>[1-9]\d{0,8})/(?!(?P=done)\])[1-9]\d{0,8}\] "
 _MESSAGE = re.compile(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do|Entering directory)|FAILED: )")
 # Many tools count as ninja does. These are the steps that CMake, Meson and GN write for it, and the commands of -v.
 _STEP = re.compile(
@@ -27,6 +27,7 @@ class Ninja(Format):
 
     first_characters = "[ nF"
     order = 8
+    routines = {"targets": RoutineLines(_NOT_LAST_TARGET, COMPILER_LINES)}
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -35,7 +36,6 @@ class Ninja(Format):
 
     def line(self, line: str) -> str | None:
         results = self.results
-        self.in_plain_run = False
         if line[0] == " " and line.lstrip(" ")[:1] not in "[nF":  # most likely a compiler that quotes source code
             return line
         if target := _TARGET.match(line):
@@ -48,7 +48,6 @@ class Ninja(Format):
             # Below pip, the last target is not the end of the command.
             is_end = done == total and line[0] == "[" and self._is_ninja(total)
             results.end("succeeded" if is_end else None, self)
-            self.in_plain_run = True
             return None
         if (message := _MESSAGE.match(line)) and not results.in_test:
             if message[1]:
@@ -88,14 +87,14 @@ class Ninja(Format):
     def heeds(self, line: str) -> bool:
         return False
 
-    def skim(self, text: str, start: int, is_noise: IsNoise) -> int:
-        run = _RUN.match(text, start)
-        if run is None:
-            return start
-        lines = [self._last, *text[start : run.end() - 1].split("\n")]
-        last = lines.pop()
-        self.results.advance(sum(map(operator.ne, lines, lines[1:])))
-        self._last = lines[-1]
-        self._recent.extend(lines[max(1, len(lines) - _REMEMBERED_LINES) :])
+    def count_routine(self, run: Run) -> None:
+        if not run.taken:
+            return
+        steps = run.taken.split("\n")
+        last = steps[-2]  # it is left to `line`, which shows the progress
+        del steps[-2:]
+        if steps:
+            self.results.advance(count_changes(self._last, steps))
+            self._last = steps[-1]
+            self._recent.extend(steps[-_REMEMBERED_LINES:])
         self.line(last)
-        return run.end()

@@ -8,9 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.logs import KINDS, OUTCOMES, write_log
+from benchmarks.record import RECORDED
+from ebwatch.parsers.format import all_formats
 from ebwatch.parsers.lines import MAX_LINE, LineAssembler, pieces
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.output import OutputParser
+from ebwatch.parsers.routine_reader import RoutineReader
+from ebwatch.parsers.rules import load_rules, parse_rule
 from tests.rig.parsing import SAMPLE_LOGS, counts, parse, records, running
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -106,6 +110,29 @@ PYTEST = [
     ["", " ", "\r"],
 ]
 
+ROUTINE = [
+    *(line for name in ("cmake", "ninja") for line in (RECORDED / f"{name}.txt").read_text("utf-8").splitlines()),
+    *("gcc -O2 -c a.c", "libtool: compile:  gcc -c a.c", "  CC       a.o", "  [2/4] Building", "[ 99%] Built target a"),
+    *("a.c:1:2: note: no quota", "                 from ../a.h:3,", "  123 |", "cd /a && cc --out-of-memory"),
+]
+UNUSUAL = [
+    *(RECORDED / "cmake-error.txt").read_text("utf-8").splitlines(),
+    *("make[2]: *** Waiting for unfinished jobs....", "make[2]: [a] Error 1 (ignored)", "FAILED: a.o", "[04/4] Linking"),
+    *("ninja: build stopped: subcommand failed.", "make  check-TESTS", "/usr/bin/make -j2 check-TESTS", "      | "),
+    *("cd /a && cc -Islurmstepd: error: Exceeded job memory limit", "a.f90:3:4:", "Error: Bad at (1)", "CMake Error:"),
+    *("/usr/bin/ld: a.o: undefined reference to `b'", "12:00:01: warning: a.c", "12:00:01 [1/9] Building", "a\rb"),
+    *PRINTED,
+]
+
+
+def tricky_build(rng):
+    lines = [records('cmd "make" exited with exit code 1 and output:').decode().strip()] * (rng.random() < 0.2)
+    for _ in range(rng.randrange(1, 8)):
+        usual = [rng.choice(["[ 25%] Building", "[1/4] Building", "gcc -c b.c"]), *rng.sample(ROUTINE, rng.randint(1, 9))]
+        lines += [*rng.choices(UNUSUAL, k=rng.randrange(3)), *rng.choices(usual, k=rng.choice([3, 20, 150]))]
+    # A suite that fails without a test shows what was printed before.
+    return "\n".join([*lines, *rng.choice([[], ["test_nn failed!"], rng.choices(UNUSUAL, k=2)]), ""]).encode()
+
 
 def tricky_log(rng):
     shapes, oddness = rng.choice([[UNITTEST], [PYTEST], [UNITTEST, PYTEST]]), rng.choice([0.02, 0.1, 0.3])
@@ -151,10 +178,11 @@ def test_skimming_in_any_chunks_equals_reading_line_by_line(runs, cuts):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_skimming_tricky_lines_equals_reading_line_by_line(seed):
+@pytest.mark.parametrize(("make_log", "logs"), [(tricky_log, 250), (tricky_build, 80)])
+def test_skimming_tricky_lines_equals_reading_line_by_line(make_log, logs, seed):
     rng = random.Random(seed)
-    for _ in range(250):
-        data = tricky_log(rng)
+    for _ in range(logs):
+        data = make_log(rng)
         skimmed = parse_in_pieces(data, [rng.randrange(1 << 20) for _ in range(rng.choice([0, 3, 30]))])
         plain = parse(data, finish=False, skim=False)
         assert plain.fault is None
@@ -162,6 +190,29 @@ def test_skimming_tricky_lines_equals_reading_line_by_line(seed):
         skimmed.finish()
         plain.finish()
         assert state(skimmed) == state(plain), data
+
+
+@pytest.mark.parametrize("path", sorted([*SAMPLE_LOGS.glob("*.log"), *RECORDED.iterdir()]), ids=lambda path: path.name)
+def test_other_formats_and_the_rules_miss_nothing_in_routine_lines(path, monkeypatch):
+    usual = state(parse(path.read_bytes()))
+    monkeypatch.setattr(RoutineReader, "line", lambda reader, line: False)
+    assert state(parse(path.read_bytes())) == usual
+
+
+def test_no_built_in_rule_is_about_a_routine_line():
+    rules = load_rules()
+    examples = [rule.example for rule in rules.for_commands if rule.example and "rror: " not in rule.example]
+    routines = [routine for kind in all_formats() for routine in kind.routines.values()]
+    for line in [*examples, *ROUTINE]:
+        assert not (rules.may_match(line) and any(routine.matches(line) for routine in routines)), line
+
+
+@pytest.mark.parametrize("skim", [True, False])
+def test_a_rule_of_the_site_sees_routine_lines(skim):
+    rules = load_rules((parse_rule({"cause": "licence", "contains": "no seat"}),))
+    parser, warning = LogParser(rules, skim=skim), "a.c:1:2: warning: no seat is free"
+    parser.feed(f"[1/9] Building\n[2/9] Building\n[3/9] Building\n{warning}\n[4/9] Building\nFAILED: a.o\n".encode())
+    assert warning in parser.findings().error
 
 
 def test_finishing_a_copy_leaves_the_parser_free_to_go_on():
@@ -177,7 +228,7 @@ def test_finishing_a_copy_leaves_the_parser_free_to_go_on():
         assert state(parser) == state(parse(data, finish=False)), data
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("ninja", "compiler")])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_large_log_is_counted_exactly_and_few_of_its_lines_are_read(kind, tmp_path, monkeypatch):
     truth, read, real = write_log(kind, tmp_path / "log", 1), [], OutputParser.line
     monkeypatch.setattr(OutputParser, "line", lambda parser, line: read.append(line) or real(parser, line))

@@ -1,0 +1,69 @@
+"""The routine lines of a build: its steps, the commands that it echoes, and the compiler's warnings.
+
+They are most of a build's log. While a build tool is at work, they go to its format alone and to no built-in rule,
+whether they are read one by one or in bulk. So a pattern here must match no line that can say why a command failed.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import re
+from typing import NamedTuple
+
+_PATH = r"(?:[/.]|[A-Za-z_](?=[\w/+-]{0,200}\.))[!-9;-~]{1,1000}"
+_COMMAND = (
+    r"cd /[!-~]{1,1000} && "
+    r"|/[!-9;-~]{1,1000}(?:(?<!/make)(?<!/gmake) +-[A-Za-z]|  -f [!-~]{1,1000}(?<=/build\.make) )"
+)
+_QUOTED_SOURCE = r" [ \d]{0,15} \|(?= |\n|$)"
+_WARNING = (
+    rf" {{0,8}}(?:{_PATH}:(?:\d{{1,9}}(?::\d{{1,9}})?:(?: warning: | note: |   (?:recursively )?required )"
+    r"| In (?!function [`'])| At (?:global scope|top level):)|In file included from )"
+    rf"| {{17,25}}from {_PATH}:\d"
+)
+COMPILER_LINES = f"{_QUOTED_SOURCE}|{_COMMAND}|{_WARNING}"
+
+
+class Run(NamedTuple):
+    """Routine lines that follow each other, sorted into two texts of whole lines."""
+
+    length: int
+    taken: str
+    passed_on: str
+
+
+class RoutineLines:
+    """Two patterns for the starts of lines: those that a format's `line` takes, and those that it passes on."""
+
+    def __init__(self, taken: str, passed_on: str) -> None:
+        self._taken, self._passed_on = taken, passed_on
+
+    def __deepcopy__(self, memo: dict[int, object]) -> RoutineLines:
+        return self
+
+    def matches(self, line: str) -> bool:
+        return line[-1] != " " and self._line.match(line) is not None
+
+    def run(self, text: str, start: int, limit: int) -> Run:
+        """The run that begins at `start`, which may be empty."""
+        parts = self._parts.findall(text, start, limit)
+        taken = "".join(map(operator.itemgetter(0), parts))
+        passed_on = "".join(map(operator.itemgetter(-1), parts))
+        return Run(len(taken) + len(passed_on), taken, passed_on)
+
+    @functools.cached_property
+    def _line(self) -> re.Pattern[str]:
+        return re.compile(f"{self._taken}|{self._passed_on}")
+
+    @functools.cached_property
+    def _parts(self) -> re.Pattern[str]:
+        """Any other line takes all the rest with it. So does one that ends in a space, which is yet to be trimmed."""
+        rest_of_line = r".*\n(?<! \n)"
+        taken, passed_on = (rf"(?:(?:{start}){rest_of_line})*" for start in (self._taken, self._passed_on))
+        return re.compile(rf"({taken})({passed_on})|(?s:.+)")
+
+
+def count_changes(previous: str, lines: list[str]) -> int:
+    """How many lines differ from the one before. A tool that repeats itself makes no progress."""
+    return sum(map(operator.ne, [previous, *lines], lines))
