@@ -4,7 +4,6 @@ scripts/setup-peers.sh installs the peers. A program that fails a row's check ge
 """
 
 import argparse
-import functools
 import os
 import signal
 import sys
@@ -30,7 +29,7 @@ QUICK = Scale(megabytes=20, starts=1, seconds=3, probes=4)
 class Row(NamedTuple):
     name: str
     title: str
-    scene: str  # a method of Scenes
+    scene: str  # a method of Scenes, and the kind of log if that is not unittest
     figure: str
     unit: str
     peer: str
@@ -39,17 +38,24 @@ class Row(NamedTuple):
 
 
 TABLE = (
-    Row("parse", "CPU until {small} is fully parsed, counts exact", "parse", "cpu_s", "s", "lnav", 1.0),
+    Row("parse", "CPU until {small} of unittest is parsed, counts exact", "parse", "cpu_s", "s", "lnav", 0.8),
+    Row("cmake", "The same for a verbose CMake build, cause named", "parse cmake", "cpu_s", "s", "lnav", 1.5),
+    Row("cmake", "The same inside EasyBuild's log", "parse cmake-easybuild", "cpu_s", "s", "lnav", 1.5),
+    Row("ninja", "The same for ninja", "parse ninja", "cpu_s", "s", "lnav", 1.5),
+    Row("pytest", "The same for pytest", "parse pytest", "cpu_s", "s", "lnav", 1.5),
+    Row("pytorch2", "The same for PyTorch 2.x", "parse pytorch2", "cpu_s", "s", "lnav", 1.5),
     Row("first-frame", "First frame showing a test", "first_frame", "first_s", "s", "toolong", 0.6),
     Row("memory", "Peak memory at {small}", "load", "peak_mb", "MB", "lnav", 0.4),
     Row("memory-10x", "Peak memory at {large}", "load_large", "peak_mb", "MB", "ebwatch", 1.15, "load"),
-    Row("memory-10x", "CPU at {large}, against {small}", "load_large", "cpu_s", "s", "ebwatch", None, "load"),
+    Row("memory-10x", "CPU at {large}, against {small}", "load_large", "cpu_s", "s", "ebwatch", 10, "load"),
+    Row("cmake-10x", "CMake: peak memory at {large}", "load_large cmake", "peak_mb", "MB", "ebwatch", 1.15, "load cmake"),
+    Row("cmake-10x", "CMake: CPU at {large}", "load_large cmake", "cpu_s", "s", "ebwatch", 10, "load cmake"),
     Row("growth", "CPU at 100 lines/s", "growth", "grow_cpu_pct", "%", "toolong", 0.15),
     Row("growth", "Bytes to the terminal at 100 lines/s", "growth", "grow_bytes_s", "B/s", "toolong", 0.1),
     Row("idle", "Idle CPU, live build and 500 processes", "idle", "idle_cpu_pct", "%", "htop", 1.0),
     Row("idle", "Idle bytes to the terminal", "idle", "idle_bytes_s", "B/s", "htop", 1.0),
     Row("delay", "From an appended test to the screen", "delay", "delay_ms", "ms", "lnav", 1.0),
-    Row("many", "50 live logs, 100 lines/s in all: CPU", "many_logs", "grow_cpu_pct", "%", "lnav", None),
+    Row("many", "50 live logs, 100 lines/s in all: CPU", "many_logs", "grow_cpu_pct", "%", "lnav", 1.5),
     Row("many", "50 live logs: bytes to the terminal", "many_logs", "grow_bytes_s", "B/s", "lnav", None),
     Row("many", "50 live logs: peak memory", "many_logs", "peak_mb", "MB", "lnav", None),
     Row("status", "Start-up of `status`", "start_up", "wall_ms", "ms", "python", None),
@@ -61,44 +67,47 @@ class Scenes:
 
     def __init__(self, root, scale):
         self._root, self._scale, self._results = root, scale, {}
+        self._logs = {}
 
     def result(self, scene, program):
         """The figures, or the Unmeasured that says why there are none. Rows share a scene's one run."""
         if (scene, program) not in self._results:
             print(f"measuring {scene}: {program}", file=sys.stderr, flush=True)
             try:
-                self._results[scene, program] = getattr(self, scene)(program)
+                method, *kind = scene.split()
+                self._results[scene, program] = getattr(self, method)(program, *kind)
             except Unmeasured as reason:
                 self._results[scene, program] = reason
         return self._results[scene, program]
 
-    @functools.cached_property
-    def _log(self):
-        return peers_logs.Log(self._root / "unittest.log", self._scale.megabytes)
+    def _log(self, kind="unittest"):
+        if kind not in self._logs:
+            self._logs[kind] = peers_logs.Log(self._root / f"{kind}.log", self._scale.megabytes, kind)
+        return self._logs[kind]
 
-    def parse(self, program):
+    def parse(self, program, *kind):
         if program == "ebwatch":
-            peers_logs.check_counts(self._log)
-        return self.result("load", program)
+            peers_logs.check_findings(self._log(*kind))
+        return self.result(" ".join(("load", *kind)), program)
 
-    def load(self, program):
-        return peers_logs.load(program, self._log, self._scale.starts)
+    def load(self, program, *kind):
+        return peers_logs.load(program, self._log(*kind), self._scale.starts)
 
-    def load_large(self, program):
-        log = peers_logs.Log(self._root / "large.log", 10 * self._scale.megabytes)
+    def load_large(self, program, *kind):
+        log = peers_logs.Log(self._root / "large.log", 10 * self._scale.megabytes, *kind)
         try:
             return peers_logs.load(program, log, starts=1)
         finally:
             log.path.unlink()
 
     def first_frame(self, program):
-        return peers_logs.first_frame(program, self._log, self._scale.starts)
+        return peers_logs.first_frame(program, self._log(), self._scale.starts)
 
     def growth(self, program):
-        return peers_logs.growth(program, self._log, self._scale.seconds)
+        return peers_logs.growth(program, self._log(), self._scale.seconds)
 
     def delay(self, program):
-        return peers_logs.delay(program, self._log, self._scale.probes)
+        return peers_logs.delay(program, self._log(), self._scale.probes)
 
     def idle(self, program):
         return peers_node.idle(program, self._root, 1.5 * self._scale.seconds)

@@ -1,4 +1,4 @@
-"""Measurements on one large unittest log: opening it, reading all of it, and following it as it grows."""
+"""Measurements on one large log: opening it, reading all of it, and following it as it grows."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ import psutil
 from benchmarks import ptymeasure
 from benchmarks.logs import OUTCOMES, write_log
 from benchmarks.peers_programs import Unmeasured, give_up, start, status, wait_for
+from benchmarks.recorded_logs import CMAKE_CAUSE
 
 LINE = "test_added_{n}_cpu_float32 (__main__.TestNN) ... ok"
 RATE = 100
@@ -21,13 +22,14 @@ _TIMEOUT = 120
 
 
 class Log:
-    def __init__(self, path, megabytes):
-        self.path = path
-        self.counts = write_log("unittest", path, megabytes)
-        # The generated names recur, so only these prove that a program shows the end.
-        with open(path, "a") as file:
-            file.writelines(f"test_last_{n}_cpu_float32 (__main__.TestNN) ... ok\n" for n in range(_LAST_TESTS))
-        self.counts["passed"] += _LAST_TESTS
+    def __init__(self, path, megabytes, kind="unittest"):
+        self.path, self.kind = path, kind
+        self.counts = write_log(kind, path, megabytes)
+        if kind == "unittest":
+            # The generated names recur, so only these prove that a program shows the end.
+            with open(path, "a") as file:
+                file.writelines(f"test_last_{n}_cpu_float32 (__main__.TestNN) ... ok\n" for n in range(_LAST_TESTS))
+            self.counts["passed"] += _LAST_TESTS
         self.size = path.stat().st_size
 
     def open_in(self, program):
@@ -35,12 +37,16 @@ class Log:
         return start(program, self.path.parent, self.path)
 
 
-def check_counts(log):
+def check_findings(log):
     builds = status(log.path.parent, log.path, timeout=_TIMEOUT)
-    seen = [{key: (build["tests"] or {}).get(key) for key in OUTCOMES} for build in builds]
+    seen = [{key: (build["tests"] or {}).get(key, 0) for key in OUTCOMES} for build in builds]
     true = {key: log.counts[key] for key in OUTCOMES}
     if seen != [true]:
         raise Unmeasured(f"counted {seen}, not {true}")
+    if log.counts["targets"] and (builds[0]["progress"] or {}).get("done") != log.counts["targets"]:
+        raise Unmeasured(f"saw {builds[0]['progress']}, not {log.counts['targets']} targets")
+    if log.kind.startswith("cmake") and CMAKE_CAUSE not in (builds[0]["error"] or ""):
+        raise Unmeasured(f"gave the cause as {builds[0]['error']}")
 
 
 def first_frame(program, log, starts):

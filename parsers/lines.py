@@ -42,8 +42,9 @@ def _is_node(text: str) -> bool:
 
 
 def _decode(data: bytes) -> str:
-    # Files that were joined have byte order marks in the middle too.
-    text = data.decode("utf-8", "replace").replace("\ufeff", "")
+    text = data.decode("utf-8", "replace")
+    if "\ufeff" in text:  # files that were joined have byte order marks in the middle too
+        text = text.replace("\ufeff", "")
     return ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
 
 

@@ -11,18 +11,19 @@ import operator
 import re
 from typing import NamedTuple
 
+# A literal follows each long repeat, so that a line of another kind is refused quickly.
 _PATH = r"(?:[/.]|[A-Za-z_](?=[\w/+-]{0,200}\.))[!-9;-~]{1,1000}"
+_WARNING = (
+    rf" {{0,8}}{_PATH}:(?:[0-9]{{1,9}}:(?:[0-9]{{1,9}}:|)(?: warning: | note: |   required |   recursively required )"
+    r"| In (?!function [`'])| At global scope:| At top level:)"  # old linkers quote a function's name in this way
+)
+_QUOTED_SOURCE = r" [ 0-9]{0,15} \|(?![^ \n])"
+_INCLUDED = rf" {{0,8}}In file included from | {{17,25}}from {_PATH}:[0-9]"
 _COMMAND = (
     r"cd /[!-~]{1,1000} && "
-    r"|/[!-9;-~]{1,1000}(?:(?<!/make)(?<!/gmake) +-[A-Za-z]|  -f [!-~]{1,1000}(?<=/build\.make) )"
+    r"|/[!-9;-~]{1,1000} (?:(?<!/make )(?<!/gmake ) {0,8}-[A-Za-z]| -f [!-~]{1,1000} (?<=/build\.make ))"
 )
-_QUOTED_SOURCE = r" [ \d]{0,15} \|(?= |\n|$)"
-_WARNING = (
-    rf" {{0,8}}(?:{_PATH}:(?:\d{{1,9}}(?::\d{{1,9}})?:(?: warning: | note: |   (?:recursively )?required )"
-    r"| In (?!function [`'])| At (?:global scope|top level):)|In file included from )"
-    rf"| {{17,25}}from {_PATH}:\d"
-)
-COMPILER_LINES = f"{_QUOTED_SOURCE}|{_COMMAND}|{_WARNING}"
+COMPILER_LINES = f"{_QUOTED_SOURCE}|{_WARNING}|{_COMMAND}|{_INCLUDED}"
 
 
 class Run(NamedTuple):

@@ -20,7 +20,7 @@ _COMPILE_LINE = re.compile(rf"\n((?:{_COMPILE.pattern}).*)")
 # These change nothing, unless make has failed. The end of the outermost make, or of the next one, may be a success.
 _BOOKKEEPING = (
     r"g?make\[[2-9]\]: (?:Entering directory|Leaving directory|Nothing to be done)"
-    r"|make  -f [!-~]{1,1000}(?<=/build\.make) "
+    r"|make  -f [!-~]{1,1000} (?<=/build\.make )"
 )
 _STEP = r"\[(?:  \d%\] | \d\d%\] |100%\] (?!Built target ))[A-Za-z]"
 _INTERRUPTED = ("] Interrupt", "] Terminated", "] Hangup")

@@ -11,7 +11,7 @@ from ebwatch.parsers.results import Results
 from ebwatch.parsers.routine import COMPILER_LINES, RoutineLines, Run, count_changes
 
 _TARGET = re.compile(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
-_NOT_LAST_TARGET = r" {0,8}\[(?P<done>[1-9]\d{0,8})/(?!(?P=done)\])[1-9]\d{0,8}\] "
+_NOT_LAST_TARGET = r" {0,8}\[(?P<done>[1-9][0-9]{0,8})/(?!0|(?P=done)\])[0-9]{1,9}\] "
 _MESSAGE = re.compile(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do|Entering directory)|FAILED: )")
 # Many tools count as ninja does. These are the steps that CMake, Meson and GN write for it, and the commands of -v.
 _STEP = re.compile(

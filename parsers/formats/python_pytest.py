@@ -29,8 +29,10 @@ _TOTALS = re.compile(
 _COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
 _WORKERS = re.compile(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
 _SAME_FILE = re.compile(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
-# The word of a line that holds a whole test which did not fail. Any other line takes all the rest with it.
-_PLAIN = re.compile(r"[!-Z\\-~]{1,600}(?: |\[[^\]\n]*\] )(PASSED|SKIPPED|XFAIL|XPASS)(?: +[(\[].*[\])]\n|\n)|(?s:.+)")
+# Passes over passes, and yields the word of any other line that holds a whole test which did not fail.
+# Any other line takes all the rest with it.
+_NAME, _NOTES = r"[!-Z\\-~]{1,600}(?: |\[[^\]\n]*\] )", r"(?: +[(\[].*\n(?<=[\])]\n)|\n)"
+_PLAIN = re.compile(rf"(?:{_NAME}PASSED{_NOTES})*(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
 _OUTCOMES: dict[str, Outcome] = {
     "PASSED": "passed",
     "FAILED": "failed",
@@ -140,19 +142,21 @@ class Pytest(Format):
         suite = make_test(self.results, file, "").suite
         if not self.results.can_count_in_bulk(suite):
             return start
-        words, end = _PLAIN.findall(text, start, run.end()), run.end()
-        if not words[-1]:
-            words.pop()
-            end -= len(text[start:end].split("\n", len(words))[-1])
-        self._look_ahead.took(end - start, was_stopped=end < limit)
-        if len(words) < 2:
+        found = Counter(_PLAIN.findall(text, start, run.end()))
+        stop = run.end() - max(len(rest) for _, rest in found)
+        self._look_ahead.took(stop - start, was_stopped=stop < limit)
+        end = text.rfind("\n", start, stop - 1) + 1  # the last test is left to `line`, which takes its name
+        if end <= start:
             return start
-        words.pop()  # the last test is left to `line`, which takes its name
-        for word, number in Counter(words).items():
-            self._seen[_OUTCOMES[word]] += number
-            self.results.count(_OUTCOMES[word], number, suite)
-        self.results.advance(len(words))
-        return text.rfind("\n", start, end - 1) + 1
+        found.subtract(_PLAIN.findall(text, end, stop))
+        counts = {_OUTCOMES[word]: number for (word, _), number in found.items() if word}
+        tests = text.count("\n", start, end)
+        counts["passed"] = tests - sum(counts.values())
+        for outcome, number in counts.items():
+            self._seen[outcome] += number
+            self.results.count(outcome, number, suite)
+        self.results.advance(tests)
+        return end
 
     @classmethod
     def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
