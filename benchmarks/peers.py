@@ -48,7 +48,9 @@ TABLE = (
     Row("memory", "Peak memory at {small}", "load", "peak_mb", "MB", "lnav", 0.4),
     Row("memory-10x", "Peak memory at {large}", "load_large", "peak_mb", "MB", "ebwatch", 1.15, "load"),
     Row("memory-10x", "CPU at {large}, against {small}", "load_large", "cpu_s", "s", "ebwatch", 10, "load"),
-    Row("cmake-10x", "CMake: peak memory at {large}", "load_large cmake", "peak_mb", "MB", "ebwatch", 1.15, "load cmake"),
+    Row(
+        "cmake-10x", "CMake: peak memory at {large}", "load_large cmake", "peak_mb", "MB", "ebwatch", 1.15, "load cmake"
+    ),
     Row("cmake-10x", "CMake: CPU at {large}", "load_large cmake", "cpu_s", "s", "ebwatch", 10, "load cmake"),
     Row("growth", "CPU at 100 lines/s", "growth", "grow_cpu_pct", "%", "toolong", 0.15),
     Row("growth", "Bytes to the terminal at 100 lines/s", "growth", "grow_bytes_s", "B/s", "toolong", 0.1),

@@ -29,7 +29,9 @@ template <typename T> bool is_within(T index, unsigned long size) {
 """,
     "TARGET/FILE_clean.cpp": "int clean() { return 0; }\n",
     "TARGET/FILE_warns.cpp": "int FUNCTION(int count) {\n    int error_VARIABLE = 0;\n    return count;\n}\n",
-    "TARGET/FILE_template.cpp": '#include "HEADER.h"\nbool FUNCTION(long VARIABLE) { return is_within(VARIABLE, 4); }\n',
+    "TARGET/FILE_template.cpp": (
+        '#include "HEADER.h"\nbool FUNCTION(long VARIABLE) { return is_within(VARIABLE, 4); }\n'
+    ),
     "TARGET/FILE_broken.cpp": "int broken() { return undeclared; }\n",
     "tests/test_FILE.py": """\
 import pytest

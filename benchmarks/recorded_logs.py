@@ -11,7 +11,24 @@ from pathlib import Path
 
 Piece = tuple[str, Counter[str]]
 
-_WORDS = "mesh solver error kernel matrix field signal io memory grid timeout boundary flux sparse fail util".split()
+_WORDS = [
+    "mesh",
+    "solver",
+    "error",
+    "kernel",
+    "matrix",
+    "field",
+    "signal",
+    "io",
+    "memory",
+    "grid",
+    "timeout",
+    "boundary",
+    "flux",
+    "sparse",
+    "fail",
+    "util",
+]
 _NAMES = re.compile("TARGET|FILE|HEADER|FUNCTION|VARIABLE|CLASS")
 _PLACE = re.compile(r"(?<=\.cpp:)\d+|(?<=\.h:)\d+|(?<=^    )\d(?= \|)", re.MULTILINE)
 _CLEAN_WARNS_TEMPLATE = (80, 15, 5)  # of a hundred files

@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import ClassVar
 
 from ebwatch.model import Current, Ending, Rerun
 from ebwatch.parsers.results import Outcome, Results, Test
@@ -29,7 +30,7 @@ class Format:
     side_files: SideFiles | None = None  # the logs and reports that its suites write beside the output
     command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that `rerun` is asked
     progress_unit: str | None = None  # one that no other format uses; it names the tool where the command does not
-    routines: Mapping[str, RoutineLines] = {}  # of a build tool, by the unit of the progress that it shows
+    routines: ClassVar[Mapping[str, RoutineLines]] = {}  # of a build tool, by the unit of the progress that it shows
 
     def __init__(self, results: Results) -> None:
         self.results = results

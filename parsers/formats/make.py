@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import ClassVar
 
 from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format
@@ -35,7 +36,7 @@ class Make(Format):
         r"Install the project|-- (?:Install configuration|Installing|Up-to-date): "
         r"|-- Set (?:[\w-]{1,20} )?runtime path "
     )
-    routines = {
+    routines: ClassVar = {
         "percent": RoutineLines(f"{_STEP}|{_BOOKKEEPING}", COMPILER_LINES),
         "files": RoutineLines(_BOOKKEEPING, f"{_COMPILE.pattern}|{COMPILER_LINES}"),
     }

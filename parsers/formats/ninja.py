@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from typing import ClassVar
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
@@ -27,7 +28,7 @@ class Ninja(Format):
 
     first_characters = "[ nF"
     order = 8
-    routines = {"targets": RoutineLines(_NOT_LAST_TARGET, COMPILER_LINES)}
+    routines: ClassVar = {"targets": RoutineLines(_NOT_LAST_TARGET, COMPILER_LINES)}
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -117,7 +117,12 @@ ROUTINE = [
 ]
 UNUSUAL = [
     *(RECORDED / "cmake-error.txt").read_text("utf-8").splitlines(),
-    *("make[2]: *** Waiting for unfinished jobs....", "make[2]: [a] Error 1 (ignored)", "FAILED: a.o", "[04/4] Linking"),
+    *(
+        "make[2]: *** Waiting for unfinished jobs....",
+        "make[2]: [a] Error 1 (ignored)",
+        "FAILED: a.o",
+        "[04/4] Linking",
+    ),
     *("ninja: build stopped: subcommand failed.", "make  check-TESTS", "/usr/bin/make -j2 check-TESTS", "      | "),
     *("cd /a && cc -Islurmstepd: error: Exceeded job memory limit", "a.f90:3:4:", "Error: Bad at (1)", "CMake Error:"),
     *("/usr/bin/ld: a.o: undefined reference to `b'", "12:00:01: warning: a.c", "12:00:01 [1/9] Building", "a\rb"),
@@ -128,7 +133,10 @@ UNUSUAL = [
 def tricky_build(rng):
     lines = [records('cmd "make" exited with exit code 1 and output:').decode().strip()] * (rng.random() < 0.2)
     for _ in range(rng.randrange(1, 8)):
-        usual = [rng.choice(["[ 25%] Building", "[1/4] Building", "gcc -c b.c"]), *rng.sample(ROUTINE, rng.randint(1, 9))]
+        usual = [
+            rng.choice(["[ 25%] Building", "[1/4] Building", "gcc -c b.c"]),
+            *rng.sample(ROUTINE, rng.randint(1, 9)),
+        ]
         lines += [*rng.choices(UNUSUAL, k=rng.randrange(3)), *rng.choices(usual, k=rng.choice([3, 20, 150]))]
     # A suite that fails without a test shows what was printed before.
     return "\n".join([*lines, *rng.choice([[], ["test_nn failed!"], rng.choices(UNUSUAL, k=2)]), ""]).encode()
