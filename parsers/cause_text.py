@@ -21,9 +21,10 @@ _SAYS_NOTHING = re.compile(
     r"|(?:libtool: \w+: |cd \S+ && |: && )"
     r"|\S{0,200}(?:cc|\+\+|fortran|clang|ifort|ifx|icp?x|mpif\w+|libtool) .*-[cofIOW]"
     r"|.{0,300}(?:[Ww]arning|WARNING|note)[:\]]|compilation (?:terminated|aborted)|Execution halted|\* removing "
+    r"|.{0,200}(?:did not run successfully\.|finished with status '\w+'|exit code: \d+|\[\d+ lines of output\])$"
 )
 _SOUNDS_BAD = re.compile(
-    r"\b(?:errors?|fatal|fail(?:ed|ure|s)?|can(?:not|'t| not)|could(?: not|n't)|unable|not found|no such|missing"
+    r"\b(?:errors?|fatal|fail(?:ed|ure|s)?|can(?:not|'t| not)|could(?: not|n't)|unable|not found|no \w+|missing"
     r"|denied|invalid|unknown|unsupported|undefined|unrecogni[sz]ed|requires?|required|must|killed|abort\w*"
     r"|too old|does not|is not|not supported)\b(?![-./_]\w)",
     re.IGNORECASE,

@@ -194,13 +194,18 @@ class EasyBuildParser:
         if not first:
             return quoted
         message = self._message if self._message and self._message.first == first else ErrorMessage(first)
-        whole = message.cause(quoted.advice if quoted else None)
+        whole = message.cause(quoted.advice if quoted else self._advice_without_output())
         if quoted is None or quoted.kind in _OWN_CAUSES:
             return whole
         if not summary.failures and quoted.text.startswith(safe(first.strip())[:100]):
             return whole
         text = wording.ERROR_SUFFIX.sub("", quoted.text)
         return replace(quoted, text=text, excerpt=quoted.excerpt if summary.failures else whole.excerpt)
+
+    def _advice_without_output(self) -> str | None:
+        if not self._has_command_failed():
+            return None
+        return wording.PRINTED_NOTHING if self.route.has_records else wording.OUTPUT_ELSEWHERE
 
     def _record(self, time: str, level: str, message: str) -> None:
         session = self.session

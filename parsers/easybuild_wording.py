@@ -31,6 +31,8 @@ NO_ERROR_LOGGED = (
     "EasyBuild left the step without logging an error, as it does when a hook or an easyblock raises a Python"
     " exception. Its console has the traceback."
 )
+PRINTED_NOTHING = "The log has no word from the command on why it failed. Run it by hand, with more verbose output."
+OUTPUT_ELSEWHERE = "The console does not have the command's whole output. Give ebwatch the log, on the build's node."
 CONSOLE_STEPS = {
     "fetching files": "fetch",
     "fetching files and verifying checksums": "fetch",

@@ -22,13 +22,14 @@ _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the proc
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
 _LINES_ABOVE, _LINES_BELOW = 6, 10  # of an excerpt
 _LINES_TO_SURVIVE = 25  # of other work after an error, with no word of a failure
+_TARGETS_TO_SURVIVE = 100  # or of the checks and tests that formats count
 _LINES_WATCHED = 400  # for that
 _TEST_LINES = 20
 _MOST_WRAPPERS = 4
 _FAILED_TARGET = re.compile(
     r"\S{0,100}make(?:\[\d+\])?: \*\*\* (?:\[(?:\S+:\d+: )?(\S+)\])?|FAILED: (?:\[code=\d+\] )?(\S+)"
 )
-_DIAGNOSTIC = re.compile(r"\S+:(?:\d+:| In | At )|\S+\(\d+\): |In file included from ")
+_DIAGNOSTIC = re.compile(r"\S+:(?:\d+:| In | At )|\S+\(\d+\): |(?:In file included )?from \S+:\d")
 _EPILOGUE_LINES = 40  # what wrappers and exit traps may print after a program has died
 _VARYING = re.compile(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
 
@@ -130,6 +131,7 @@ class CommandError:
         self._incomplete: list[_Place] = []
         self._target_has_failed = False
         self._lines_to_watch = self._other_work = self._indentation = 0  # since the last match
+        self._advances_at_match = 0
         self._fatal: Match | None = None  # the last fatal line
         self._fatal_advances = self._lines_after_fatal = 0
 
@@ -153,7 +155,10 @@ class CommandError:
             self._lines_after_fatal += 1
             if self._lines_after_fatal > _EPILOGUE_LINES:
                 self._fatal = None
+        if self._lines_to_watch and advances - self._advances_at_match >= _TARGETS_TO_SURVIVE:
+            self._survive(is_ignored=False)
         if (found := self._rules.match_command(line)) is not None:
+            self._advances_at_match = advances
             if found.rule.fatal:
                 self._fatal, self._fatal_advances, self._lines_after_fatal = found, advances, 0
             self._take(found, line)
@@ -210,7 +215,7 @@ class CommandError:
 
     def _watch(self, line: str) -> None:
         self._lines_to_watch -= 1
-        if indentation(line) <= self._indentation and not _DIAGNOSTIC.match(line[:MAX_MATCHED].lstrip()):
+        if indentation(line) <= self._indentation and not _is_diagnostic(line):
             self._other_work += 1
         if self._other_work >= _LINES_TO_SURVIVE:
             self._survive(is_ignored=False)
@@ -226,7 +231,11 @@ class CommandError:
         """In a parallel build, other jobs may print much between an error and the failure of its target."""
         source = target.rpartition("/")[2].partition(".")[0]
         survived = self._survived
-        if survived is not None and source and re.search(rf"(?:^|/){re.escape(source)}\.\w+[:(]", survived.found.line):
+        if survived is None or not source:
+            return
+        names_source = re.compile(rf"(?:^|[/ ]){re.escape(source)}\.\w+[:(]").search
+        diagnostic = [*takewhile(_is_diagnostic, reversed(survived.before)), survived.line]
+        if any(names_source(line[:MAX_MATCHED]) for line in diagnostic):
             self._best = survived
 
     def _is_wrapper(self, line: str) -> bool:
@@ -259,6 +268,10 @@ class CommandError:
         return Cause(safe(" ".join(words)), _excerpt(around), is_guess=True) if words else None
 
 
+def _is_diagnostic(line: str) -> bool:
+    return _DIAGNOSTIC.match(line[:MAX_MATCHED].lstrip()) is not None
+
+
 def _excerpt(lines: Sequence[str]) -> tuple[str, ...]:
     return tuple(safe(line, 300) for line in lines)
 
@@ -269,7 +282,10 @@ def cause_of_tests(failures: Sequence[Explained], otherwise: Cause | None) -> Ca
         return otherwise
     first = failures[0].failure
     text = f"{' '.join(filter(None, (first.suite, first.test)))}: {first.message}".removeprefix(": ")
-    return Cause(safe(text), _excerpt(failures[0].excerpt[-_TEST_LINES:]), advice=failures[0].advice)
+    lines = failures[0].excerpt
+    at = next((at for at, line in enumerate(lines) if first.message[:40] in line), len(lines))
+    around = lines[: at + _LINES_BELOW][-_TEST_LINES:]
+    return Cause(safe(text), _excerpt(around), advice=failures[0].advice)
 
 
 def group(explained: Sequence[Explained]) -> tuple[FailureGroup, ...]:

@@ -246,7 +246,7 @@
 - cause: link-error
   applies_to: commands
   contains: ["ld:", "ld.bfd:", rror]
-  pattern: '^(?:\S{0,300}[/-])?ld(?:\.(?:bfd|gold|lld))?:(?!.{0,900}(?:in function|skipping incompatible|[Ww]arning|NOTE:|final link failed))|^nvlink (?:error|fatal)|: error adding symbols: '
+  pattern: '^(?:\S{0,300}[/-])?ld(?:\.(?:bfd|gold|lld))?:(?!.{0,900}(?:in function|skipping incompatible|[Ww]arning|NOTE:|DWARF error|missing --end-group|final link failed))|^nvlink (?:error|fatal)|: error adding symbols: '
   example: "/usr/bin/ld: cannot find crti.o: No such file or directory"
   advice: Check the files and options on the link line, and that the toolchain's binutils is the one in use.
 
@@ -305,6 +305,16 @@
   fatal: true
   example: "configure: error: C compiler cannot create executables"
   advice: config.log in the build directory has the probe that failed, and the compiler's answer.
+
+- cause: configure-error
+  applies_to: commands
+  contains: rror
+  pattern: '^CMake Error at \S{0,300}FindPkgConfig'
+  before: 4
+  after: 4
+  only: "(?:Package|No package) '|required package|^- "
+  example: "CMake Error at /usr/share/cmake/Modules/FindPkgConfig.cmake:607 (message):"
+  advice: Add what pkg-config could not find to the dependencies.
 
 - cause: configure-error
   applies_to: commands
@@ -428,6 +438,15 @@
 
 # Better than nothing.
 
+- cause: test-failed
+  applies_to: commands
+  contains: FAILED
+  pattern: '^\S+ - \S.{0,300}: \*\*FAILED\*\*\.$'
+  after: 2
+  until: ' - '
+  example: "pw_slab - relax.in (arg(s): 1): **FAILED**."
+  advice: Compare the test's output with its benchmark file. If it does not matter to you, build with --ignore-test-failure.
+
 - cause: error
   applies_to: commands
   contains: rror
@@ -449,7 +468,7 @@
 - cause: error
   applies_to: commands
   contains: [rror, "Exception: "]
-  pattern: '^(?![\w.]{0,100}(?:CalledProcess|Compile|Link|DistutilsExec)Error)[\w.]{1,100}(?:Error|Exception): |^Exception: '
+  pattern: '^(?![\w.]{0,100}(?:CalledProcess|Compile|Link|DistutilsExec)Error)[\w.]{1,100}(?:Error|Exception):(?: |$)|^Exception: '
   example: "KeyError: 'CUDA_HOME'"
   advice: The traceback above this line shows where it was raised.
 
@@ -470,7 +489,7 @@
 - cause: tool-error
   applies_to: commands
   contains: [rror, ERROR]
-  pattern: '^(?:[\w./+-]{1,200}: )?(?:fatal )?(?:error|Error|ERROR): (?!Shell command failed|subprocess-exited|metadata-generation|ld returned|linker command|linking with|Failed (?:building|to build)|could not compile|aborting due|[Cc]ommand .{1,900} (?:failed|exited)|Command errored|[\w ]{1,30} failed for package|Could not build wheels)'
+  pattern: '^(?:[\w./+-]{1,200}: )?(?:fatal )?(?:error|Error|ERROR): (?!Shell command failed|Exception:$|subprocess-exited|metadata-generation|ld returned|linker command|linking with|Failed (?:building|to build)|could not compile|aborting due|[Cc]ommand .{1,900} (?:failed|exited)|Command errored|[\w ]{1,30} failed for package|Could not build wheels)'
   example: "error: no matching package named `meshio` found"
   advice: *around
 

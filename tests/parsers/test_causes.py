@@ -15,6 +15,7 @@ RULES = load_rules()
 MAKE = "make: *** [Makefile:9: all] Error 2"
 PROBE = "probe.c:1:10: fatal error: nothing.h: No such file or directory"
 OTHER_WORK = [f"copying file{number}" for number in range(40)]
+BUILDING = [f"[{number // 2:3}%] Building C object CMakeFiles/a.dir/b{number}.c.o" for number in range(150)]
 BOX = "-" * 74
 
 
@@ -40,11 +41,30 @@ def test_the_shapes_of_public_reports(path):
 
 
 @pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("cargo-test", ["rounds"]),
+        ("easystack-no-yaml", ["PyYAML", "the Python that runs eb"]),
+        ("keep-going-main", ["'bin/a'", "'bin/b'", "'share'"]),
+        ("m4-check", ["198.sysval"]),
+        ("perl-tap", ["zz_bad"]),
+        ("pip-check", ["mako 1.2.4 requires markupsafe"]),
+        ("sanity-three-missing", ["'bin/a'", "'bin/b'", "'share'"]),
+    ],
+)
+def test_real_easyblocks(shared_logs, name, words):
+    cause = parse((shared_logs / "stack" / f"{name}.log").read_bytes()).findings().cause
+    assert [one for one in words if one not in f"{cause.text} {cause.advice}"] == []
+
+
+@pytest.mark.parametrize(
     ("lines", "error"),
     [
         ([PROBE, *OTHER_WORK, "ImportError: no mesh"], "ImportError: no mesh"),
         ([PROBE, "make: [Makefile:2: all] Error 1 (ignored)", "ld: cannot find a.o", MAKE], "ld: cannot find a.o"),
         ([PROBE, *OTHER_WORK, "make[1]: *** [Makefile:3: obj/probe.o] Error 1", MAKE], PROBE),
+        ([PROBE, *BUILDING, "ld: cannot find a.o", MAKE], "ld: cannot find a.o"),
+        (["In file included from a.c:1:", PROBE, *BUILDING, "make: *** [Makefile:3: a.c.o] Error 1"], PROBE),
         ([PROBE, "make[1]: *** [Makefile:3: a] Error 1", *OTHER_WORK, "KeyError: 'a'"], PROBE),
         ([PROBE, *["a.h:1:1: note: candidate", "    1 | int a;"] * 100, MAKE], PROBE),
         (["error: linking with `cc` failed", "  /bin/ld: cannot find -lz"], "/bin/ld: cannot find -lz"),
