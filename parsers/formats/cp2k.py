@@ -12,19 +12,18 @@ from ebwatch.parsers.results import Outcome, Results, Test
 _OUTCOMES: dict[str, Outcome] = {
     "OK": "passed",
     "WRONG RESULT": "failed",
-    "RUNTIME FAIL": "errors",
-    "HUGE OUTPUT": "errors",
+    "RUNTIME FAIL": "failed",
+    "HUGE OUTPUT": "failed",
     "TIMED OUT": "timed_out",
     "N/A": "skipped",
 }
-_TOTALS: dict[str, Outcome] = {"FAILED": "errors", "WRONG": "failed", "CORRECT": "passed"}
 _STARTS = (">>> /", "Number of FAILED  tests ")
 _RESULT = re.compile(
     rf"    (\S{{1,200}}) {{1,120}}\S{{1,30}} {{1,20}}({'|'.join(_OUTCOMES)}) \( {{0,9}}[\d.]{{1,12}} sec\)"
 )
 _DIRECTORY_END = re.compile(r"<<< /.{1,1000} \((\d{1,9}) of (\d{1,9})\) done in ")
 _WORK_DIRECTORY = re.compile(r"/TEST-[^/]{1,100}/")
-_TOTAL = re.compile(rf"Number of ({'|'.join(_TOTALS)}) {{1,3}}tests {{1,9}}(\d{{1,9}})$")
+_TOTAL = re.compile(r"Number of (FAILED|WRONG|CORRECT) {1,3}tests {1,9}(\d{1,9})$")
 _ERROR_RULE = "x" * 100
 
 
@@ -39,6 +38,7 @@ class Cp2k(Format):
         super().__init__(results)
         self._directory: str | None = None  # None until it has seen a line that may be CP2K's
         self._seen: Counter[Outcome] = Counter()
+        self._failed_runs = 0
         self._path_is_next = self._closing = False
 
     def line(self, line: str) -> str | None:
@@ -89,9 +89,12 @@ class Cp2k(Format):
         results.owner = self
 
     def _total(self, word: str, number: int) -> None:
-        outcome = _TOTALS[word]
-        if word == "FAILED":
-            number = max(0, number - self._seen["timed_out"])
+        outcome: Outcome = "passed" if word == "CORRECT" else "failed"
+        if word == "FAILED":  # it includes those that timed out, and the wrong results follow
+            number = self._failed_runs = max(0, number - self._seen["timed_out"])
+            number = max(number, self._seen["failed"])
+        elif word == "WRONG":
+            number += self._failed_runs
         self.results.reconcile(self._seen, {outcome: number})
         self.results.advance()
         self._seen[outcome], self._closing, self._directory = number, True, ""

@@ -9,7 +9,7 @@ from collections import Counter
 
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Outcome, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 
 _VERDICTS = (
     r"ok(?: +\d{1,9} m?s\b.*)?$|skipped\b|FAILED|Dubious, |Failed \d{1,9}/|No subtests run|All \d{1,9} subtests p"
@@ -44,7 +44,7 @@ class PerlHarness(Format):
     def _begin(self) -> None:
         self._seen: Counter[Outcome] = Counter()
         self._reasons: dict[str, str] = {}  # by the file that they name; parallel tests print in any order
-        self._printed = Excerpt()  # by the open file, before its name
+        self._printed: list[str] = []  # by the open file, before its name
         self._active = True
 
     def line(self, line: str) -> str | None:
@@ -95,7 +95,7 @@ class PerlHarness(Format):
             self._begin()
         if results.running.get(_SLOT) != _test(name):  # a terminal shows the name again with each count
             self._finish("FAILED")
-            self._printed = results.printed
+            self._printed = results.printed.lines()
             results.start(_test(name), _SLOT)
             results.owner = self
         if _VERDICT.match(rest):
@@ -109,7 +109,7 @@ class PerlHarness(Format):
         outcome: Outcome = "failed"
         if verdict.startswith(("ok", "skipped")):
             outcome = "passed" if verdict.startswith("ok") else "skipped"
-        lines = [*self._printed.lines(), *results.printed.lines()]
+        lines = [*self._printed, *results.printed.lines()]
         self._collect_reasons(lines)
         reason = self._reasons.pop(test.name or "", None)
         from_a_module = self._reasons.pop("", None)

@@ -11,11 +11,12 @@ from ebwatch.parsers.results import FailedTest, Outcome, Results, Test
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FILE_STARTS = tuple(f"{mark} |" for mark in f"✔✖{_SPINNER}")
-_HEADING_STARTS = ("Failure (", "Error (", "── Failure (", "── Error (", "-- Failure (", "-- Error (")
-_STARTS = ("[ FAIL ", "[ OK: ", "══ Skipped tests", "══ Warnings", *_HEADING_STARTS, *_FILE_STARTS)
+# EasyBuild 4 drops the characters of a rule, which are not ASCII, and leaves the space.
+_HEADING_STARTS = tuple(f"{rule}{word} (" for rule in ("", " ", "── ", "-- ") for word in ("Failure", "Error"))
+_STARTS = ("[ FAIL ", "[ OK: ", *_HEADING_STARTS, *_FILE_STARTS)
 _FILE = re.compile(r"(.) \|([ \d]{1,40})\| (\S.{0,200})")
 _DURATION = re.compile(r" \[[\d.]{1,12}s\]$")
-_HEADING = re.compile(r"(?:── |-- )?(?:Failure|Error) \('?([^()' ]{1,200}\.[Rr]:[\d:]{1,20})'?\): (.{1,500})")
+_HEADING = re.compile(r"(?:── |-- | )?(?:Failure|Error) \('?([^()' ]{1,200}\.[Rr]:[\d:]{1,20})'?\): (.{1,500})")
 _SUMMARY = re.compile(
     r"\[ FAIL (?P<failed>\d{1,9}) \| WARN \d{1,9} \| SKIP (?P<skipped>\d{1,9}) \| PASS (?P<passed>\d{1,9}) \]"
 )
@@ -29,7 +30,7 @@ _SLOT = "testthat"
 class Testthat(Format):
     """Counts testthat's expectations. The file that it shows with a spinner is the running test."""
 
-    first_characters = f"[FE-─═✔✖{_SPINNER}"
+    first_characters = f" [FE-─═✔✖{_SPINNER}"
     order = 2
     epilogue = re.compile(  # R's prompt, and the praise that testthat adds now and then
         r"> (?:proc\.time\(\))?$| {1,8}user  system elapsed| {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} ?$"
@@ -41,7 +42,6 @@ class Testthat(Format):
         self._seen: Counter[Outcome] = Counter()
         self._failed: FailedTest | None = None  # whose message is being printed
         self._summary: str | None = None  # the `check` reporter prints it above and below its details
-        self._has_details = False
         self._done = 0
 
     def line(self, line: str) -> str | None:
@@ -55,7 +55,6 @@ class Testthat(Format):
         elif line.startswith(_FILE_STARTS) and (file := _FILE.match(line)):
             self._file(file[1], file[2], _DURATION.sub("", file[3].rstrip()))
         elif line.startswith(("──", "══", "-" * 20)):
-            self._has_details = True
             self._explain()
         else:
             return line
@@ -89,7 +88,7 @@ class Testthat(Format):
         if test not in results.failures and self._summary is None:
             results.count("failed")
             self._seen["failed"] += 1
-        self._failed, self._has_details, results.owner = results.failure(test, "failed"), True, self
+        self._failed, results.owner = results.failure(test, "failed"), self
         results.capture(self._failed)
 
     def _explain(self) -> None:
@@ -109,13 +108,13 @@ class Testthat(Format):
             "failed": int(summary["failed"]),
             "skipped": int(summary["skipped"]),
         }
-        if summary[0] == self._summary and self._has_details:
+        if summary[0] == self._summary:
             self._summary = None
         else:
             results.reconcile(self._seen, totals)
             self._done += sum(totals.values())
             self._summary = summary[0]
-        self._seen, self._has_details = Counter(), False
+        self._seen = Counter()
         results.running.clear()
         results.owner, results.progress = None, Progress(self._done, self._done, "tests")
         results.advance()

@@ -134,6 +134,12 @@ def test_r_check_counts_its_checks_and_not_the_tests_within(name):
     assert findings.tests.failed == total(r"Status: (\d+) ERROR", text)
 
 
+@each_log("r-")
+def test_r_without_the_characters_that_easybuild_4_drops(name):
+    whole, plain = read(log(name)), read(log(name).encode("ascii", "ignore").decode())
+    assert (counts(plain), messages(plain), plain.ending) == (counts(whole), messages(whole), whole.ending)
+
+
 @each_log("lapack")
 def test_lapack_against_its_lines(name):
     text, tests = log(name), read(log(name)).tests
@@ -150,10 +156,10 @@ def test_lapacks_table_replaces_the_counts_before_it(has_lines, listed):
 
 def test_cp2k_whole_and_as_a_summary():
     findings = read(CP2K)
-    assert (findings.ending, counts(findings)) == ("failed", {"passed": 2, "failed": 1, "errors": 1, "timed_out": 1})
+    assert (findings.ending, counts(findings)) == ("failed", {"passed": 2, "failed": 2, "timed_out": 1})
     assert messages(findings)["QS/regtest-a/H2O.inp:E_total"].startswith("Difference too large")
     assert messages(findings)["Fist/regtest-b/Ar.inp"] == "Runtime failure with code 1."
-    assert counts(read(CP2K[CP2K.index("Number of") :])) == {"passed": 2, "failed": 1, "errors": 2}
+    assert counts(read(CP2K[CP2K.index("Number of") :])) == {"passed": 2, "failed": 3}
 
 
 @pytest.mark.parametrize(
