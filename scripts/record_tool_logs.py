@@ -126,17 +126,17 @@ RUNS = {
 PIP = "python3 -m pip install --no-index --no-deps --no-build-isolation --no-cache-dir --target ../site"
 GO_TEST = "go test -count=1 -vet=off"
 TESTTHAT = "Rscript -e 'testthat::test_dir(\"tests/testthat\"{})'"
-# The same for the projects in tool_projects.py. Their tests fail, except for the logs in `passing/`.
+# The same for the projects in tool_projects.py. BROKEN is set, except for the logs in `passing/`.
 # A command writes its tool's own report, if there is one, to $REPORT.
 OTHER_RUNS = {
     "perl": (
         tool_projects.PERL,
         "perl Makefile.PL && make",
         {
-            "perl-make-test": "make test",
-            "perl-prove-verbose": "prove -v --timer",
-            "perl-prove-parallel": "prove -j3",
-            "tap": "perl t/sums.t",
+            "failing/perl-make-test": "make test",
+            "failing/perl-prove-verbose": "prove -v --timer",
+            "failing/perl-prove-parallel": "prove -j3",
+            "failing/tap": "perl t/sums.t",
             "passing/perl-make-test": "make test",
             "passing/tap": "perl t/sums.t",
         },
@@ -146,20 +146,20 @@ OTHER_RUNS = {
         "true",
         {
             "passing/cargo-build": "cargo build --offline --release",
-            "cargo-test": "cargo test --offline --no-fail-fast -- --test-threads 1",
-            "cargo-test-parallel": "cargo test --offline --lib -- --test-threads 2",
-            "cargo-test-nocapture": "cargo test --offline --lib -- --test-threads 1 --nocapture",
-            "cargo-test-quiet": "cargo test --offline --lib -q",
+            "failing/cargo-test": "cargo test --offline --no-fail-fast -- --test-threads 1",
+            "failing/cargo-test-parallel": "cargo test --offline --lib -- --test-threads 2",
+            "failing/cargo-test-nocapture": "cargo test --offline --lib -- --test-threads 1 --nocapture",
+            "failing/cargo-test-quiet": "cargo test --offline --lib -q",
             "passing/cargo-test": "cargo test --offline",
-            "cargo-build-error": "cargo rustc --offline -- --cfg broken",
+            "failing/cargo-build-error": "cargo rustc --offline -- --cfg broken",
         },
     ),
     "lit": (
         tool_projects.LIT,
         "true",
         {
-            "lit-verbose": "lit -v -j2 -o $REPORT .",
-            "lit-succinct": "lit -sv -j2 -o $REPORT .",
+            "failing/lit-verbose": "lit -v -j2 -o $REPORT .",
+            "failing/lit-succinct": "lit -sv -j2 -o $REPORT .",
             "passing/lit": "lit -j2 -o $REPORT .",
         },
     ),
@@ -167,12 +167,12 @@ OTHER_RUNS = {
         tool_projects.R,
         "mkdir ../library",
         {
-            "r-install-error": "BROKEN_INSTALL=1 R CMD INSTALL -l ../library .",
+            "failing/r-install-error": "BROKEN_INSTALL=1 R CMD INSTALL -l ../library .",
             "passing/r-install": "R CMD INSTALL -l ../library .",
-            "r-testthat": TESTTHAT.format(""),
-            "r-testthat-check": TESTTHAT.format(', reporter = "check"'),
+            "failing/r-testthat": TESTTHAT.format(""),
+            "failing/r-testthat-check": TESTTHAT.format(', reporter = "check"'),
             "passing/r-testthat": TESTTHAT.format(""),
-            "r-check": "cd .. && R CMD check --no-manual demo",
+            "failing/r-check": "cd .. && R CMD check --no-manual demo",
             "passing/r-check": "cd .. && R CMD check --no-manual demo",
         },
     ),
@@ -180,9 +180,9 @@ OTHER_RUNS = {
         tool_projects.PIP,
         "true",
         {
-            "pip-error": f"{PIP} .",
-            "pip-verbose-error": f"{PIP} -v .",
-            "pip-cargo-error": f"WITH_CARGO=1 {PIP} -v .",
+            "failing/pip-error": f"{PIP} .",
+            "failing/pip-verbose-error": f"{PIP} -v .",
+            "failing/pip-cargo-error": f"WITH_CARGO=1 {PIP} -v .",
             "passing/pip": f"{PIP} -v .",
         },
     ),
@@ -190,13 +190,13 @@ OTHER_RUNS = {
         tool_projects.GO,
         "true",
         {
-            "go-test-verbose": f"{GO_TEST} -json ./... > $REPORT; {GO_TEST} -v ./...",
-            "go-test": f"{GO_TEST} ./...",
+            "failing/go-test-verbose": f"{GO_TEST} -json ./... > $REPORT; {GO_TEST} -v ./...",
+            "failing/go-test": f"{GO_TEST} ./...",
             "passing/go-test-verbose": f"{GO_TEST} -json ./... > $REPORT; {GO_TEST} -v ./...",
-            "go-build-error": f"echo 'var two = missing' >> good/good_test.go; {GO_TEST} ./good ./empty",
+            "failing/go-build-error": f"echo 'var two = missing' >> good/good_test.go; {GO_TEST} ./good ./empty",
         },
     ),
-    "lapack": (tool_projects.LAPACK, "true", {"lapack": "sh run.sh", "passing/lapack": "sh run.sh"}),
+    "lapack": (tool_projects.LAPACK, "true", {"failing/lapack": "sh run.sh", "passing/lapack": "sh run.sh"}),
 }
 ALL_RUNS = {**{tool: (FILES, *run) for tool, run in RUNS.items()}, **OTHER_RUNS}
 

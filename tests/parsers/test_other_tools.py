@@ -16,7 +16,7 @@ from tests.rig.parsing import SAMPLE_LOGS, counts, parse, running
 
 TOOLS = ("perl", "tap", "cargo", "lit", "r-", "pip", "go-", "lapack")
 PASSING = sorted(f"passing/{path.stem}" for path in SAMPLE_LOGS.glob("passing/*.log"))
-FAILING = sorted(path.stem for path in SAMPLE_LOGS.glob("*.log") if path.name.startswith(TOOLS))
+FAILING = sorted(path.stem for path in SAMPLE_LOGS.glob("failing/*.log"))
 CP2K = Path(__file__).with_name("cp2k.log").read_text()
 UNITTEST = "test_a (m.T) ... ok\n\nRan 1 test in 0.1s\n\nOK\n"
 LAPACK_TABLE = (
@@ -28,8 +28,13 @@ LAPACK_TABLE = (
 )
 
 
+def recorded(name, suffix):
+    folder = SAMPLE_LOGS if name in PASSING else SAMPLE_LOGS / "failing"
+    return (folder / f"{name}{suffix}").read_bytes().decode()
+
+
 def log(name):
-    return (SAMPLE_LOGS / f"{name}.log").read_bytes().decode()
+    return recorded(name, ".log")
 
 
 def read(text, **options):
@@ -83,6 +88,17 @@ def test_a_log_that_is_cut_never_counts_too_many(name):
     assert parser.fault is None
 
 
+@each_log(*TOOLS)
+def test_chunks_and_prefixes_change_nothing(name):
+    data, parser, whole = log(name).encode(), parse(b"", finish=False), read(log(name), skim=False)
+    for start in range(0, len(data), 37):
+        parser.feed(data[start : start + 37])
+    parser.finish()
+    assert parser.findings() == whole
+    stamped = read("".join(f"2026-01-05T10:00:01Z {line}\r\n" for line in log(name).splitlines()))
+    assert (counts(stamped), messages(stamped), stamped.ending) == (counts(whole), messages(whole), whole.ending)
+
+
 @each_log("perl")
 def test_perl_counts_files(name):
     text, findings = log(name), read(log(name))
@@ -103,7 +119,7 @@ def test_cargo_against_its_summaries(name):
 
 @each_log("lit")
 def test_lit_against_its_json(name):
-    tests = json.loads((SAMPLE_LOGS / f"{name}.report").read_text())["tests"]
+    tests = json.loads(recorded(name, ".report"))["tests"]
     outcomes = {"PASS": "passed", "FAIL": "failed", "XFAIL": "xfailed", "UNSUPPORTED": "skipped"}
     findings = read(log(name))
     assert counts(findings) == Counter(outcomes[test["code"]] for test in tests)
@@ -112,7 +128,7 @@ def test_lit_against_its_json(name):
 
 @each_log("go-test-verbose")
 def test_go_against_its_json(name):
-    events = [json.loads(line) for line in (SAMPLE_LOGS / f"{name}.report").read_text().splitlines()]
+    events = [json.loads(line) for line in recorded(name, ".report").splitlines()]
     outcomes = {"pass": "passed", "fail": "failed", "skip": "skipped"}
     ends = [event for event in events if "Test" in event and event["Action"] in outcomes]
     findings = read(log(name))
