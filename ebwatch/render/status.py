@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, size
-from ebwatch.model import Build, Process, Snapshot, Stack
+from ebwatch.model import Build, Frame, Process, Snapshot, Stack
 from ebwatch.render import failure, phrases
 from ebwatch.render.packages import package_lines, run_time_left, tally
 
@@ -132,12 +132,21 @@ def _run_times(build: Build) -> Iterator[str]:
 
 def stack_lines(stack: Stack, most: int) -> Iterator[str]:
     yield f"{stack.threads} x in pid {', '.join(map(str, stack.pids[:8]))}:"
-    beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in stack.frames[:most] else []
-    for frame in (*stack.frames[:most], *beyond):
+    shown = _telling_frames(stack)[:most]
+    beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in shown else []
+    for frame in (*shown, *beyond):
         place = f" ({os.path.basename(frame.library)})" if frame.library else ""
         if frame.file:
             place = f" ({frame.file}:{frame.line})"
         yield f"  {frame.function}{place}{'  <- the test' if frame == stack.test_frame else ''}"
+
+
+def _telling_frames(stack: Stack) -> list[Frame]:
+    """Without those that have no name and, where Python's own frames are there, those of its interpreter."""
+    frames = [frame for frame in stack.frames if frame.function != "??"] or list(stack.frames)
+    if all(frame.library for frame in frames):
+        return frames
+    return [one for one in frames if not os.path.basename(one.library or "").startswith(("python", "libpython"))]
 
 
 def tree_lines(build: Build, most: int) -> Iterator[str]:

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from ebwatch.model import Frame, Stack
+from ebwatch.render.status import stack_lines
 from tests.rig.parsing import SAMPLE_LOGS
 
 
@@ -35,3 +37,10 @@ def test_libraries_of_loaded_modules_do_not_get_in_the_way(ebwatch, tmp_path):
         (tmp_path / f"{name}.py").write_text("raise ImportError('built for another Python')")
     result = ebwatch.run("status", SAMPLE_LOGS / "eb4-success.log", env={"PYTHONPATH": str(tmp_path)})
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_short_stack_leaves_out_the_interpreter():
+    native = [Frame("??", None, None, "/lib/libc.so.6"), Frame("wait4", None, None, "/lib/libc.so.6")]
+    interpreter = [Frame("PyObject_Call", None, None, "/bin/python3.11")] * 6
+    lines = stack_lines(Stack((7,), 1, (*native, *interpreter, Frame("run_suite", "run_test.py", 9))), 2)
+    assert list(lines)[1:] == ["  wait4 (libc.so.6)", "  run_suite (run_test.py:9)"]
