@@ -10,6 +10,7 @@ from itertools import takewhile
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Failure, FailureGroup
 from ebwatch.parsers.cause_text import indentation, last_words, matched_text, sounds_bad
+from ebwatch.parsers.easybuild_wording import ERROR_SUFFIX
 from ebwatch.parsers.recent_lines import RecentLines
 from ebwatch.parsers.results import FailedTest
 from ebwatch.parsers.rules import MAX_MATCHED, SURVIVED, WRAPPER, Match, Rules
@@ -273,7 +274,8 @@ def _is_diagnostic(line: str) -> bool:
 
 
 def _excerpt(lines: Sequence[str]) -> tuple[str, ...]:
-    return tuple(safe(line, 300) for line in lines)
+    """EasyBuild 4 ends a command's output with the place in its own code."""
+    return tuple(safe(line, 300) for line in lines if not ERROR_SUFFIX.match(line))
 
 
 def cause_of_tests(failures: Sequence[Explained], otherwise: Cause | None) -> Cause | None:
