@@ -162,6 +162,7 @@ def main():
             if row.name in arguments.only:
                 results = scenes.result(row.scene, "ebwatch"), scenes.result(row.peer_scene or row.scene, row.peer)
                 lines.append([row.name, row.title.format(**sizes), *judge(row, *results)])
+                print(*lines[-1], sep=", ", file=sys.stderr, flush=True)
 
     header = ["Row", "Measure", "ebwatch", "Peer", "Ratio", "Target", "Result"]
     for cells in (header, ["---"] * len(header), *lines):

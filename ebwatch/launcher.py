@@ -1,5 +1,6 @@
 """The entry point: put ebwatch's own libraries first before any of them is imported."""
 
+import gc
 import os
 import site
 import sys
@@ -27,6 +28,9 @@ def _prefer_own_libraries() -> None:
 
 def main() -> int:
     _prefer_own_libraries()
+    gc.disable()  # what an import makes is there to stay, so searching it for garbage only delays the start
     from ebwatch.cli.main import main as run
 
-    return run(sys.argv[1:])
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python searches all objects for garbage as it exits
+    return status

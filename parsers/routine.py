@@ -1,7 +1,7 @@
 """The routine lines of a build: its steps, the commands that it echoes, and the compiler's warnings.
 
-They are most of a build's log. While a build tool is at work, they go to its format alone and to no built-in rule,
-whether they are read one by one or in bulk. So a pattern here must match no line that can say why a command failed.
+They are most of a build's log. While a build tool is at work, they go to its format alone, and the built-in rules are
+not asked about them. So a pattern here must match no line that can say why a command failed.
 """
 
 from __future__ import annotations
@@ -52,6 +52,12 @@ class RoutineLines:
         taken = "".join(map(operator.itemgetter(0), parts))
         passed_on = "".join(map(operator.itemgetter(-1), parts))
         return Run(len(taken) + len(passed_on), taken, passed_on)
+
+    def taken_run(self, text: str, start: int, limit: int) -> Run:
+        """The same, up to the first line that is passed on."""
+        found = self._parts.match(text, start, limit)
+        taken = found[1] if found else ""
+        return Run(len(taken), taken, "")
 
     @functools.cached_property
     def _line(self) -> re.Pattern[str]:

@@ -44,7 +44,8 @@ class RoutineReader:
         for word in self._stop_words:
             if (found := text.find(word, start, end)) >= 0:
                 end = max(start, text.rfind("\n", start, found) + 1)
-        run = builder[1].run(text, start, end)
+        find_run = builder[1].taken_run if self._error.needs_every_line else builder[1].run
+        run = find_run(text, start, end)
         self._look_ahead.took(run.length, was_stopped=start + run.length < limit)
         builder[0].count_routine(run)
         if run.passed_on:
@@ -55,7 +56,7 @@ class RoutineReader:
     def _builder(self) -> tuple[Format, RoutineLines] | None:
         results = self._results
         builder = self._by_unit.get(results.progress.unit) if results.progress else None
-        if builder is None or results.ending is not None or results.in_test or self._error.needs_every_line:
+        if builder is None or results.ending is not None or results.in_test:
             return None
         for one in self._waiting:
             if one.heeds_anything():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -31,7 +32,11 @@ def main(argv: Sequence[str]) -> int:
             _start_debug_log(arguments)
         config = Config() if arguments.command in _COMMANDS_WITHOUT_CONFIG else load_config(vars(arguments), os.environ)
         # Only the chosen command is imported: `status` must not pay for Textual.
-        status: int = importlib.import_module(f"ebwatch.cli.{arguments.command}").main(arguments, config)
+        command = importlib.import_module(f"ebwatch.cli.{arguments.command}")
+        if not gc.isenabled():  # the launcher has switched it off for the imports
+            gc.freeze()
+            gc.enable()
+        status: int = command.main(arguments, config)
     except UsageError as error:
         print_error(str(error))
         return EXIT_USAGE

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SHORTEST_INTERVAL = 0.1
 _FLOODED_INTERVAL = 0.3
+_MANY_BUILDS, _SHARE_WITH_MANY = 10, 0.25  # each poll then also redraws a long list
 
 
 class PollTimer:
@@ -52,7 +53,8 @@ class PollTimer:
 
     def wait_for_next_poll(self, snapshot: Snapshot) -> None:
         # With many builds a poll is expensive, and one of them has always just changed.
-        affordable_interval = min(self._source.interval, (time.process_time() - self._cpu_at_start) / self._cpu_share)
+        share = self._cpu_share * (_SHARE_WITH_MANY if len(snapshot.builds) >= _MANY_BUILDS else 1)
+        affordable_interval = min(self._source.interval, (time.process_time() - self._cpu_at_start) / share)
         with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
             self._watch_call.run(lambda: self._watch_files(snapshot), self._shortest_interval)
         is_flooded = self._wakeups is not None and self._wakeups.flooded
