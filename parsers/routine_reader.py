@@ -40,12 +40,12 @@ class RoutineReader:
         builder = self._builder()
         if builder is None:
             return start
-        limit = end = self._look_ahead.end(text, start)
-        for word in self._stop_words:
-            if (found := text.find(word, start, end)) >= 0:
-                end = max(start, text.rfind("\n", start, found) + 1)
+        limit = self._look_ahead.end(text, start)
         find_run = builder[1].taken_run if self._error.needs_every_line else builder[1].run
-        run = find_run(text, start, end)
+        run = find_run(text, start, limit)
+        for word in self._stop_words:
+            if (found := text.find(word, start, start + run.length)) >= 0:
+                run = find_run(text, start, max(start, text.rfind("\n", start, found) + 1))
         self._look_ahead.took(run.length, was_stopped=start + run.length < limit)
         builder[0].count_routine(run)
         if run.passed_on:
