@@ -98,7 +98,8 @@ def arrange(
             heights[index] = max(heights[index], min(room, want.frame + content_rows))
 
     for panel in ("log", "stack", "processes", "diagnosis"):
-        if panel in row_of and heights[index := row_of[panel]]:
+        if panel in row_of and heights[row_of[panel]]:
+            index = row_of[panel]
             heights[index] += max(0, min(height - sum(heights), sum(wanted[panel]) - heights[index]))
     regions = {}
     for index, panel_row in enumerate(rows):
