@@ -15,6 +15,9 @@ MAX_LINE = LINE_HEAD + LINE_TAIL
 # EasyBuild logs its whole plan in one line, with about a kilobyte for each package.
 _PLAN, _MAX_PLAN = b" Dependency resolution complete, building as follows: ", 8 << 20
 _PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
+# Python gives back the unused end of a decoded text. glibc keeps such an end if it is under a kilobyte, and the space
+# around it is then lost to large texts: 50 MB in all, on a compiler's log. This padding makes each end larger.
+_LARGE, _PADDING = 16 * 1024, "\u2026" * 300
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"(?:\d{{4}}-\d\d-\d\d[T ]|(?:[A-Z][a-z]{{2}} ){{1,2}}[ \d]\d )?{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
@@ -42,7 +45,10 @@ def _is_node(text: str) -> bool:
 
 
 def _decode(data: bytes) -> str:
-    text = data.decode("utf-8", "replace")
+    if len(data) < _LARGE or data.isascii():
+        text = data.decode("utf-8", "replace")
+    else:
+        text = (data + _PADDING.encode()).decode("utf-8", "replace")[: -len(_PADDING)]
     if "\ufeff" in text:  # files that were joined have byte order marks in the middle too
         text = text.replace("\ufeff", "")
     return ESCAPE_SEQUENCE.sub("", text) if "\x1b" in text else text
