@@ -13,11 +13,11 @@ from ebwatch.parsers.failures import Cause
 from ebwatch.parsers.session import Command
 
 COMMAND_REPORT = "ERROR: Shell command failed!"
-_REPORT_FIELD = re.compile(r" {4}(\S.{8,25}?) *  ->(?: +(.*))?$")
+_REPORT_FIELD = re.compile(r"\A {4}(\S.{8,25}?) {2,40}->(?: {1,40}(.*))?$")
 _KEPT_LINES = 20  # at each end of a message
 _LONGEST_TEXT = 1000
 _MAX_REPORTS = 100
-_MISSING_PATH = re.compile(r"(no (?:file|\(non-empty\) directory) found at .*) in (/.*)")
+_MISSING_PATH = re.compile(r"(no (?:file|\(non-empty\) directory) found at .{1,1000}) in (/.{0,1000})")
 
 
 class ErrorMessage:

@@ -21,7 +21,7 @@ from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.store import installed_cache
 from ebwatch.store.installed_cache import Summary
 
-_LOG = re.compile(r"easybuild-.*\.log(?:\.gz|\.bz2|\.xz)?$")
+_LOG = re.compile(r"\Aeasybuild-.{0,255}\.log(?:\.gz|\.bz2|\.xz)?$")
 _TIME_IN_NAME = re.compile(r"-(\d{4})(\d\d)(\d\d)\.(\d\d)(\d\d)(\d\d)\.log")
 _MESSAGE = re.compile(r" INFO ((?:This is EasyBuild|building and installing|Setting parallelism|Skipping|Stopping).*)")
 _CLOSING = re.compile(rb"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S+ INFO (?:Closing log for|COMPLETED: )")

@@ -12,7 +12,7 @@ from ebwatch.system.slurm_client import job_record, output_or_empty, run
 from ebwatch.system.slurm_client import slurm_environment as slurm_environment
 
 _COLUMNS = ("%A", "%T", "%L", "%M", "%B", "%N", "%r", "%E", "%S", "%e", "%j")
-_DEPENDENCY = re.compile(r"after\w*:([0-9]{1,20})[^,?(]*(\(failed\))?")
+_DEPENDENCY = re.compile(r"after\w{0,20}:([0-9]{1,20})[^,?(]{0,100}(\(failed\))?")
 # A mere path with `easybuild` in it is no sign: most jobs use modules from there.
 _EASYBUILD = re.compile(r"(?:^|[\s/;&|(\"'])eb[\"']?\s|\w\.eb\b|easybuild\.main|\sEasyBuild\b")
 ENDINGS = {

@@ -10,7 +10,9 @@ from ebwatch.system import procfs
 
 _FIELD = re.compile(rb"^(RssAnon|RssShmem|VmSwap|Pss|Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+) kB", re.MULTILINE)
 _MAPPING = re.compile(
-    r"^[0-9a-f]+-[0-9a-f]+ (?:\S+ +){4}([^\n]*)\n.*?^Pss: +(\d+).*?^Anonymous: +(\d+)", re.MULTILINE | re.DOTALL
+    r"^[0-9a-f]{1,16}-[0-9a-f]{1,16} (?:\S{1,20} {1,80}){4}(.{0,4200})\n(?:[A-Z].{0,80}\n){0,10}?"
+    r"Pss: {1,30}(\d{1,20}) kB\n(?:[A-Z].{0,80}\n){0,15}?Anonymous: {1,30}(\d{1,20})",
+    re.MULTILINE,
 )
 _NOTABLE = 8 << 20
 

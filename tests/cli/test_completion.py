@@ -64,7 +64,7 @@ def complete(shell, directory, line):
     [
         ("stat", "status"),
         ("--headl", "--headless"),
-        ("doctor --send", "doctor --send-test"),
+        ("doctor --send-t", "doctor --send-test"),
         ("status --headl", "status --headl"),
         ("status doc", "status doc"),
         ("--theme lig", "--theme light"),
