@@ -72,7 +72,9 @@ class RepeatDetector:
         """Call it when the text has grown, with the lines that were completed since the last call."""
         found = [self._judge_line(line) for line in lines[-LINES_COMPARED:]]
         if unfinished:
-            found.append(self._judge_unfinished(unfinished))
+            # Where a buffer ended within a line's first numbers, the whole lines before it say more.
+            is_cut = bool(lines) and not shape(unfinished) and not _MARKS.fullmatch(unfinished.strip())
+            found.append(Novelty.REPEATED if is_cut else self._judge_unfinished(unfinished))
         _trim(self._numbers)
         _trim(self._seen)
         return max(found, default=Novelty.REPEATED)
@@ -105,11 +107,12 @@ class RepeatDetector:
         """Word by word, since a prompt or a meter can repeat on one endless line."""
         text = _without_times(unfinished)
         words = _words(text)
-        if words and any(known.startswith(words) for known in self._numbers) and not text.endswith(".."):
-            return Novelty.REPEATED  # a known line, caught half written
+        is_known = bool(words) and any(known.startswith(words) for known in self._numbers)
+        if is_known and not text.endswith(".."):
+            return Novelty.REPEATED  # caught half written
         whole_words = words.split()[1:] if len(unfinished) > _WIDTH else words.split()  # the first may be cut
         new_words = [word for word in whole_words if self._is_first(f"\n{word}")]
-        if new_words:
+        if new_words and not is_known:
             return Novelty.NEW
         if _WAITING.search(text):
             return Novelty.REPEATED

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from ebwatch.monitor.collector import Collector, PollOptions
 from ebwatch.monitor.log_reader import LogReader
 from ebwatch.monitor.make_build import after_bug, as_leftover
 from ebwatch.parsers.rules import load_rules
-from ebwatch.system import procfs
+from ebwatch.system import counters, procfs
 
 _DISCOVERY_SECONDS = 1.0
 _THOROUGH_SECONDS = 10.0
@@ -54,6 +55,7 @@ class NodeMonitor:
         self._failed_polls: Counter[str] = Counter()  # in a row
         self._next_discovery = self._next_thorough = self._next_sample = float("-inf")
         self._polled_at: float | None = None
+        self._poller, self._queued = 0, 0.0  # the thread of the last poll, and its wait for a CPU until then
 
     @property
     def undecided(self) -> bool:
@@ -100,9 +102,7 @@ class NodeMonitor:
 
     def poll(self, sample_now: bool = False, cannot_wait: bool = False) -> Snapshot:
         now, table = self.clock.monotonic(), self._finder.table
-        since_last = 0.0 if self._polled_at is None else now - self._polled_at
-        # After such a gap ebwatch was suspended, and the build may have been suspended with it.
-        paused_for = since_last if since_last > 2 * self.interval + 1 else 0.0
+        paused_for = self._paused_for(now)
         thorough = now >= self._next_thorough
         if thorough:
             self._next_thorough = now + _THOROUGH_SECONDS
@@ -116,12 +116,21 @@ class NodeMonitor:
         for monitor in list(self.monitors.values()):
             if not _is_final(monitor) and (thorough or not monitor.build.ended):
                 self._poll_one(monitor, options)
-        self._polled_at = self.clock.monotonic()
+        self._polled_at, self._poller = self.clock.monotonic(), threading.get_native_id()
+        self._queued = counters.seconds_queued(self._poller)
         if samples:
             affordable = min(_SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE)
             self._next_sample = now + max(self.interval - 0.05, min(affordable, self.config.shortest_threshold / 10))
         self._forget_ended()
         return Snapshot(builds=self._builds(), notes=self._notes, is_denied=self._is_denied)
+
+    def _paused_for(self, now: float) -> float:
+        """After a long gap ebwatch was suspended, and perhaps the build with it, unless it only waited for a CPU."""
+        longest_gap = 2 * self.interval + 1
+        if self._polled_at is None or now - self._polled_at <= longest_gap:
+            return 0.0
+        unexplained = now - self._polled_at - max(0.0, counters.seconds_queued(self._poller) - self._queued)
+        return unexplained if unexplained > longest_gap else 0.0
 
     def _poll_one(self, monitor: BuildMonitor, options: PollOptions) -> None:
         key, root = monitor.location.id, monitor.location.root

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ebwatch.base.background import BackgroundCall
+from ebwatch.samples import ThreadStack
 from ebwatch.stall.busy_waiting import AGREEING_LOOKS, gives_way, is_telling, stands_still, waiting_thread
 from ebwatch.stall.measurements import Look, MemoryChange, RunningThread, WaitingThread
-from ebwatch.system import counters, stacks
+from ebwatch.system import counters, procfs, stacks
 from ebwatch.system.page_checksums import Checksums, changed_pages, checksums
 
-_SAMPLING_SECONDS = 2.0
+_SHORTEST_LOOK, _LONGEST_LOOK = 2.0, 18.0
 _BETWEEN_LOOKS = 0.2
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 _SHARED_BYTES = 64 << 20  # of each process
@@ -29,6 +30,10 @@ def _all_wait(look: Look) -> bool:
     return bool(look.waiting) and not look.computing
 
 
+def _has_not_slept(earlier: RunningThread | None, later: RunningThread | None) -> bool:
+    return earlier is not None and later is not None and earlier.sleeps == later.sleeps
+
+
 class RunningThreads:
     """Looks again at once while they seem to wait, and ever more seldom once it is known what they do."""
 
@@ -38,6 +43,9 @@ class RunningThreads:
         self._began = self._due = now
         self._have_agreed = False
         self._memory: dict[int, tuple[Checksums | None, Checksums | None]] = {}
+        self._totals: dict[int, RunningThread | None] = {}  # at the end of the last look
+        self._saved: dict[int, tuple[stacks.Frames, ...]] = {}
+        self._look_seconds = _SHORTEST_LOOK
         self.is_first_look = True
 
     def poll(self, now: float, pids_by_tid: Mapping[int, int]) -> Looks:
@@ -66,22 +74,40 @@ class RunningThreads:
     def _look(self, pids_by_tid: Mapping[int, int]) -> Look:
         before = {tid: read_totals(pid, tid) for tid, pid in pids_by_tid.items()}
         threads = [(pid, tid) for tid, pid in pids_by_tid.items()]
-        taken = stacks.sample_running(threads, time.monotonic() + _SAMPLING_SECONDS)
-        telling = {stack.tid: stack for stack in taken if is_telling(stack)}
-        waiting, computing = [], []
+        taken = stacks.sample_running(threads, time.monotonic() + self._look_seconds)
+        last, self._totals = self._totals, {tid: read_totals(pid, tid) for pid, tid in threads}
+        never_slept = {tid for tid, totals in self._totals.items() if _has_not_slept(before[tid], totals)}
+        telling = self._add_up(taken, never_slept)
+        waiting, computing, is_starved = [], [], False
         for pid, tid in threads:
             if tid not in telling:
-                earlier, later = before[tid], read_totals(pid, tid)
-                if earlier and later and gives_way(earlier, later):
+                later = self._totals[tid]
+                if later and any(earlier and gives_way(earlier, later) for earlier in (before[tid], last.get(tid))):
                     waiting.append(WaitingThread(pid, tid, frozenset()))
+                elif later:
+                    is_starved = True
             elif found := waiting_thread(telling[tid]):
                 waiting.append(found)
             else:
                 computing.append(tid)
-        return Look(tuple(waiting), tuple(computing), self._compare_memory({one.pid for one in waiting}, pids_by_tid))
+        if is_starved:  # on a crowded node, both the thread and the unwinding need more time
+            self._look_seconds = min(_LONGEST_LOOK, 3 * self._look_seconds)
+        return Look(tuple(waiting), tuple(computing), self._compare_memory({one.pid for one in waiting}))
 
-    def _compare_memory(self, pids: set[int], pids_by_tid: Mapping[int, int]) -> tuple[MemoryChange, ...]:
-        kept = {pid: sums for pid, sums in self._memory.items() if pid in pids_by_tid.values()}
+    def _add_up(self, taken: Sequence[ThreadStack], never_slept: set[int]) -> dict[int, ThreadStack]:
+        """The stacks that are telling. Those of a starved thread are saved up from look to look."""
+        self._saved = {tid: samples for tid, samples in self._saved.items() if tid in never_slept}
+        telling = {}
+        for stack in taken:
+            samples = (*self._saved.pop(stack.tid, ()), *stack.samples)
+            if is_telling(whole := ThreadStack(stack.pid, stack.tid, samples)):
+                telling[stack.tid] = whole
+            elif stack.tid in never_slept:
+                self._saved[stack.tid] = samples
+        return telling
+
+    def _compare_memory(self, pids: set[int]) -> tuple[MemoryChange, ...]:
+        kept = {pid: sums for pid, sums in self._memory.items() if procfs.stat(pid)}
         changes = []
         for pid in pids:
             shared, private = kept.get(pid, (None, None))

@@ -19,6 +19,7 @@ MIN_SECONDS = 1.0
 _BUSY_LOAD = 0.2  # cores; a loop that sleeps and checks stays well below
 _BUSY_SHARE = 0.03  # of the idle threshold; less is a blip, such as a garbage collection
 _WORKER_CPU_SECONDS = 0.25  # a new process that uses this much is no mere check
+_STARTING_CPU = 0.02  # seconds; on a crowded node, even `sleep` queues for a long time to get them
 _REMEMBERED = 2000  # commands, or files
 _LOG_PAGES = 64 * 1024  # that a few new lines in a log can make dirty
 _MAPPED_STEP = 256 * 1024  # a piece of code that runs for the first time brings in less
@@ -45,7 +46,7 @@ class Activity:
         self._window, self._idle_threshold = window, idle_threshold
         self._with_past = with_past
         self._last_work = self._last_trickle = self._last_wake = _NEVER
-        self._last_new_file = self._last_mapped_step = _NEVER
+        self._last_new_file = self._last_mapped_step = self._last_message = _NEVER
         self._forget_cpu_use()
         self._busy_waiting = BusyWaiting()
         self._has_waited = self._is_looking = False
@@ -130,6 +131,11 @@ class Activity:
         still_running = self._observe_threads(processes)
         self._busy_waiting.observe(processes, counters)
         waiting, cpu_for_waiting = self._observe_busy_waiting(processes)
+        # On a crowded node, a thread that computes may get little of a CPU.
+        starved = still_running - self._busy_waiting.threads - self._busy_waiting.sleeping_often
+        if waiting and not starved:
+            self._note_first_waiting()
+        self._observe_messages()
         new_workers = self._observe_processes(processes)
         woken = {tid for tid, woke in self._woke.items() if woke == now}
         flow = self._data_flow.observe(processes, counters, woken, elapsed)
@@ -147,8 +153,6 @@ class Activity:
             self.cpu = max(0.0, grown.cpu) / elapsed
             load = max(0.0, grown.cpu - cpu_for_waiting) / elapsed
             self._keep_alive.observe(now, elapsed, processes, counters.sockets, self._woke, waiting, moving_data, load)
-            # On a crowded node, a thread that computes may get little of a CPU.
-            starved = still_running - self._busy_waiting.threads - self._busy_waiting.sleeping_often
             busy = self._observe_load(1.0 if starved else min(load, 1.0), elapsed)
             works += [self._wrote_files(totals, grown, files, busy), self._emptied_directory(files) and bool(woken)]
             if any(works) or (new_workers and busy):
@@ -178,14 +182,24 @@ class Activity:
                 waiting.add(process.pid)
                 cpu += process.cpu_seconds - self._cpu_seconds.get(process.pid, process.cpu_seconds)
         self._cpu_seconds = {process.pid: process.cpu_seconds for process in processes}
-        if waiting and not self._has_waited:
-            self._has_waited = True
-            if self._now - self._first < _FIRST_LOOKS_SECONDS and not self._busy_waiting.has_computed:
-                self._forget_cpu_use()  # it was taken for computing only until the looks agreed
         return waiting, cpu
 
+    def _note_first_waiting(self) -> None:
+        """They were taken for computing only until the looks agreed, which takes minutes on a crowded node."""
+        is_early = self._now - self._first < max(_FIRST_LOOKS_SECONDS, self._idle_threshold / 3)
+        if is_early and not self._has_waited and not self._busy_waiting.has_computed:
+            self._forget_cpu_use()
+        self._has_waited = True
+
+    def _observe_messages(self) -> None:
+        """Starved ranks may stand still for a few looks, and yet pass messages from one minute to the next."""
+        if self._busy_waiting.has_passed_messages:
+            if self._now - self._last_message < self._idle_threshold / 3:
+                self.last_busy = self._now
+            self._last_message = self._now
+
     def _observe_threads(self, processes: Sequence[ProcessSample]) -> set[int]:
-        """The threads that wanted a CPU in both samples."""
+        """The threads that wanted a CPU in both samples, for more than to start a program."""
         threads = [thread for process in processes for thread in process.threads]
         woke = {}
         for thread in threads:
@@ -198,7 +212,8 @@ class Activity:
                 self._last_wake = max(self._last_wake, woke[thread.tid])
         running, earlier = {thread.tid for thread in threads if thread.wait == "running"}, self._running
         self._woke, self._running, self._switches = woke, running, {thread.tid: thread.switches for thread in threads}
-        return running & earlier
+        starting = {one.tid for process in processes if process.cpu_seconds < _STARTING_CPU for one in process.threads}
+        return (running & earlier) - starting
 
     def _observe_processes(self, processes: Sequence[ProcessSample]) -> bool:
         """Whether a process has appeared that does something new, or has turned out to do a lot."""

@@ -17,6 +17,7 @@ _WAITING_SHARE = 0.8  # of a thread's stacks
 _YIELDING_SHARE = 0.1  # an interpreter's loop around the call takes the rest, and the kernel's part is not sampled
 _SHORTEST_TURN = 50e-6  # a thread that computes keeps its CPU for milliseconds
 _SHORTEST_COMPUTATION = 1e-3  # between two sleeps
+_TELLING_CPU_SECONDS = 0.02  # less, with no sleep and no read, shows only that the node is crowded
 _EMPTY_READS = 20_000  # in a second of CPU, which leaves no time for anything else
 _PAGES_OF_A_LOOP = 32  # counters, and an interpreter's temporary objects
 _REMOTE_LAUNCHERS = ("ssh", "rsh", "srun")
@@ -96,6 +97,7 @@ class BusyWaiting:
         self._reading_nothing: set[int] = set()
         self._has_remote_ranks = False
         self.sleeping_often: set[int] = set()  # they were caught between two sleeps
+        self.has_passed_messages = False  # by the looks of the last sample
         self.has_computed = False  # or passed messages, at any look
 
     @property
@@ -105,19 +107,32 @@ class BusyWaiting:
         return self._reading_nothing if self._has_remote_ranks else agreed | self._reading_nothing
 
     def observe(self, processes: Sequence[ProcessSample], counters: Counters) -> None:
-        pairs = [(self._totals[one.tid], one) for one in counters.running if one.tid in self._totals]
-        self._reading_nothing = {later.tid for earlier, later in pairs if _reads_nothing(earlier, later)}
-        self.sleeping_often = {later.tid for earlier, later in pairs if _sleeps_often(earlier, later)}
-        self._totals = {one.tid: one for one in counters.running}
+        self._compare_totals({thread.tid for one in processes for thread in one.threads}, counters.running)
+        self.has_passed_messages = any(change.shared for look in counters.looks for change in look.memory)
         self._has_remote_ranks = any(
             os.path.basename(one.argv[0]) in _REMOTE_LAUNCHERS for one in processes if one.argv
         )
         for look in counters.looks:
             self._take(look)
 
+    def _compare_totals(self, living: set[int], running: Sequence[RunningThread]) -> None:
+        """A thread stays what it was until it has run for long enough to show something else."""
+        self._totals = {tid: totals for tid, totals in self._totals.items() if tid in living}
+        self._reading_nothing &= {one.tid for one in running}
+        self.sleeping_often &= living
+        for later in running:
+            tid, earlier = later.tid, self._totals.setdefault(later.tid, later)
+            reads_nothing, sleeps_often = _reads_nothing(earlier, later), _sleeps_often(earlier, later)
+            if reads_nothing or sleeps_often or later.cpu_seconds - earlier.cpu_seconds >= _TELLING_CPU_SECONDS:
+                self._totals[tid] = later
+                _set_membership(self._reading_nothing, tid, reads_nothing)
+                _set_membership(self.sleeping_often, tid, sleeps_often)
+
     def _take(self, look: Look) -> None:
-        is_still = stands_still(look)
-        if look.computing or (self._last_seen and not is_still):
+        # A process that is seen for the first time says nothing against the others.
+        compared = {change.pid for change in look.memory if change.shared is not None}
+        is_still = stands_still(look._replace(waiting=tuple(one for one in look.waiting if one.pid in compared)))
+        if look.computing or not is_still:
             self.has_computed = True
         if not is_still:
             self._agreeing.clear()
@@ -127,9 +142,17 @@ class BusyWaiting:
         for thread in look.waiting:
             earlier = self._last_seen.get(thread.tid, thread)
             has_moved = thread.places and earlier.places and thread.places.isdisjoint(earlier.places)
-            self._agreeing[thread.tid] = 1 if has_moved else self._agreeing[thread.tid] + 1
+            starts_anew = has_moved or thread.pid not in compared
+            self._agreeing[thread.tid] = 1 if starts_anew else self._agreeing[thread.tid] + 1
         self._last_seen = {thread.tid: thread for thread in look.waiting}
         self._agreeing = +self._agreeing
+
+
+def _set_membership(tids: set[int], tid: int, is_member: bool) -> None:
+    if is_member:
+        tids.add(tid)
+    else:
+        tids.discard(tid)
 
 
 def _reads_nothing(earlier: RunningThread, later: RunningThread) -> bool:

@@ -11,6 +11,7 @@ from ebwatch.stall.moving_average import MovingAverage
 
 _BULK_RATE = 2048.0  # bytes a second, which no heartbeat reaches
 _HELPER_THREAD_RATE = 64.0
+_REQUEST_BYTES = 4096  # a request and its refusal take less
 _LOCAL_SOCKETS = "local sockets"  # which of them are a pair is not read
 
 
@@ -32,7 +33,9 @@ class DataFlow:
     """Compares the counts of bytes from sample to sample."""
 
     def __init__(self, window: float) -> None:
+        self._window = window
         self._rate = MovingAverage(window)
+        self._ages: dict[str, float] | None = None  # of the sockets
         self._sockets: dict[str, TcpSocket] = {}
         self._read: dict[int, int] = {}
         self._written: dict[int, int] = {}
@@ -47,12 +50,13 @@ class DataFlow:
         tcp = {one.target for one in counters.sockets}
         moved, was_called = self._observe_tcp(counters.sockets)
         self._rate.add(sum(moved.values()) / seconds, seconds)
+        lasting = moved.keys() - self._observe_attempts(counters.sockets, seconds)
         # A library's own thread keeps up its heartbeat however stuck the program is.
         talkers = {
             process.pid
             for process in (processes if moved else ())
             if process.pid in woken or self._rate.mean >= _HELPER_THREAD_RATE
-            if any(one.target in moved for one in process.descriptors)
+            if any(one.target in lasting for one in process.descriptors)
         }
         if was_called:  # by whom is not known, since the connection is closed by now
             talkers |= {one.pid for one in processes if any(thread.tid in woken for thread in one.threads)}
@@ -71,6 +75,14 @@ class DataFlow:
             now.target: now.transferred - was.transferred for was, now in pairs if now.transferred > was.transferred
         }
         return moved, any(now.callers - was.callers for was, now in pairs)
+
+    def _observe_attempts(self, sockets: Sequence[TcpSocket], seconds: float) -> set[str]:
+        """New connections to the outside that have carried little. Samples catch one of a retry loop by chance."""
+        if self._ages is None:
+            self._ages = {one.target: self._window for one in sockets}
+        self._ages = {one.target: self._ages.get(one.target, -seconds) + seconds for one in sockets}
+        small = (one.target for one in sockets if one.transferred < _REQUEST_BYTES and not one.has_peer_in_build)
+        return {target for target in small if self._ages[target] < self._window}
 
     def _observe_receivers(self, processes: Sequence[ProcessSample], tcp: set[str], woken: Collection[int]) -> set[int]:
         """Unix and UDP sockets count no bytes, but only a message wakes a thread that waits for one with no timeout."""

@@ -13,10 +13,12 @@ _SHELLS = ("sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh")
 _NEVER_AT_REST = ("connect", "disk", "stopped")  # an idle helper waits in none of these
 _FOR_ANOTHER_PROCESS = ("write", "file-lock", "fifo", "accept")  # which may be the one that prints
 _WRAPPER_LOAD = 0.03  # cores; tests that pass use more than a loop that sleeps and prints
+_WAKING_CPU_SECONDS = 0.1  # is enough to redraw a meter many times
 
 
 def program(process: ProcessSample) -> str:
-    return os.path.basename(process.argv[0]) if process.argv else ""
+    """While a process starts or ends it has no command line, and stands under its name in brackets."""
+    return os.path.basename(process.argv[0]).strip("[]") if process.argv else ""
 
 
 class KeepAlive:
@@ -27,6 +29,7 @@ class KeepAlive:
         self._other_load = MovingAverage(window)
         self._earlier: dict[int, ProcessSample] = {}
         self._writers: set[int] = set()
+        self._cpu_when_awaiting: dict[int, float] = {}  # of the processes that were last seen to await a remote peer
         self._found_since: float | None = None
         self._last_missed: float | None = None
         self._stuck_since = float("-inf")
@@ -58,7 +61,9 @@ class KeepAlive:
         self._writers = {
             one.pid for one in lasting if one.pid in self._writers or one.written > earlier[one.pid].written
         }
-        stuck = self._find_stuck(now, lasting, {one.target: one for one in sockets}, woke, busy_waiting)
+        by_target = {one.target: one for one in sockets}
+        self._observe_remote_waits(lasting, by_target)
+        stuck = self._find_stuck(now, lasting, by_target, woke, busy_waiting)
         stuck.update({pid: now for pid in moving_data if pid in stuck})
         own_cpu = sum(one.cpu_seconds - earlier[one.pid].cpu_seconds for one in lasting if one.pid in stuck)
         self._other_load.add(max(0.0, load - own_cpu / seconds), seconds)
@@ -72,6 +77,16 @@ class KeepAlive:
             self._found_since = None
         elif self._found_since is None:
             self._found_since = self._last_missed
+
+    def _observe_remote_waits(self, lasting: Sequence[ProcessSample], sockets: Mapping[str, TcpSocket]) -> None:
+        """On a crowded node, a process that wakes to redraw its meter is mostly seen in the queue for a CPU."""
+        earlier, self._cpu_when_awaiting = self._cpu_when_awaiting, {}
+        for process in lasting:
+            cpu, is_queued = earlier.get(process.pid), process.threads[0].wait == "running"
+            if _awaits_a_remote_peer(process, sockets):
+                self._cpu_when_awaiting[process.pid] = process.cpu_seconds
+            elif is_queued and cpu is not None and process.cpu_seconds - cpu < _WAKING_CPU_SECONDS:
+                self._cpu_when_awaiting[process.pid] = cpu
 
     def _find_stuck(
         self,
@@ -92,7 +107,7 @@ class KeepAlive:
                 continue
             started = now - process.age
             is_wrapped = only_shells_print and not _may_wait_its_turn(process)
-            if is_wrapped or process.pid in busy_waiting or _awaits_a_remote_peer(process, sockets):
+            if is_wrapped or process.pid in busy_waiting or process.pid in self._cpu_when_awaiting:
                 stuck[process.pid] = started
             elif _is_blocked(process.threads[0]) and not _reads_a_pipe(process):
                 stuck[process.pid] = max(started, *(woke.get(one.tid, started) for one in process.threads))

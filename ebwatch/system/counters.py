@@ -9,6 +9,12 @@ def bytes_read(pid: int) -> int:
     return procfs.counters(f"/proc/{pid}/io").get("rchar", 0)
 
 
+def seconds_queued(tid: int) -> float:
+    """How long one of ebwatch's own threads has waited for a CPU in all."""
+    schedule = (procfs.read(f"/proc/self/task/{tid}/schedstat") or b"").split()
+    return int(schedule[1]) / 1e9 if len(schedule) > 1 else 0.0
+
+
 def thread_totals(pid: int, tid: int) -> tuple[float, int, int, int, int] | None:
     """Its seconds of CPU, turns on a CPU, sleeps, reads and bytes read."""
     task = f"/proc/{pid}/task/{tid}"

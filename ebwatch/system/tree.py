@@ -81,8 +81,13 @@ class ProcessTree:
         fresh = [table.known[pid] for pid in table.known.keys() - self._checked]
         self._checked.update(stat.pid for stat in fresh)
         candidates = [stat for stat in fresh if stat.start_ticks >= self.root.start_ticks and stat.pid != os.getpid()]
+        candidates.sort(key=lambda stat: (stat.start_ticks, stat.pid))
+        # Descendants first, since any of them may hold the pipe that an orphan prints to.
+        for stat in candidates:
+            if stat.pid not in self._members and self._has_member_parent(stat, table):
+                self._members[stat.pid] = stat.start_ticks
         pipes = functools.cache(self._pipes_of_commands)
-        for stat in sorted(candidates, key=lambda stat: (stat.start_ticks, stat.pid)):
+        for stat in candidates:
             if stat.pid not in self._members and (self._has_member_parent(stat, table) or _prints_to(stat, pipes)):
                 self._members[stat.pid] = stat.start_ticks
 

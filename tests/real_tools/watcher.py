@@ -29,6 +29,8 @@ def watch(root, plan):
     )
     # Until the case is set up there is nothing to judge, and a short threshold would only report the load.
     build.wait_until(ready.exists, "the case was ready", SETUP_SECONDS)
+    if plan["nice"]:
+        _lower_share_of_session(build.pid)
     monitor = NodeMonitor(Finder(Targets([]), [build.pid]), Config(**plan["settings"]))
     outcome, observations = Outcome(ready_at=time.monotonic()), []
     collector = AlertCollector(outcome)
@@ -48,6 +50,25 @@ def watch(root, plan):
     if plan["records"]:
         recording.save(observations, str(root / "recording.jsonl.gz"))
     (root / "outcome.json").write_text(json.dumps(asdict(outcome)))
+
+
+def _lower_share_of_session(pid):
+    """Where the kernel shares the CPU by session, `nice` alone does nothing. It takes ten such changes a second."""
+    for process in (pid, *_descendants(pid)):
+        for _ in range(20):
+            try:
+                Path(f"/proc/{process}/autogroup").write_text("10")
+            except BlockingIOError:
+                time.sleep(0.11)
+                continue
+            except OSError:
+                pass  # the process has ended, or the kernel does not share by session
+            break
+
+
+def _descendants(pid):
+    children = [int(one) for path in Path(f"/proc/{pid}/task").glob("*/children") for one in read_text(path).split()]
+    return [one for child in children for one in (child, *_descendants(child))]
 
 
 def _steps(case, command):

@@ -87,3 +87,14 @@ def test_a_spinner_is_no_progress(back):
 @pytest.mark.parametrize("marks", [".", "..s.F", "#"])
 def test_a_row_of_dots_is_weak_progress(marks):
     assert sum(counts(["Running the suite ", *(marks * 900)[:900]])) == 900
+
+
+@pytest.mark.parametrize("size", [128, 257])
+def test_a_retry_is_no_progress_wherever_a_buffer_cuts_it(size):
+    attempt = (
+        "--2026-12-25 20:00:{0:02}--  (try:{0:2})  http://127.0.0.1:4455/a.tar.gz\n"
+        "Connecting to 127.0.0.1:4455... connected.\nHTTP request sent, awaiting response... No data received.\n"
+        "Retrying.\n"
+    )
+    text = "".join(attempt.format(number % 60) for number in range(400))
+    assert counts([text[start : start + size] for start in range(0, len(text), size)], settled=4)[0] == 0

@@ -234,3 +234,69 @@ def test_a_stall_is_still_the_same_after_the_clock_was_held():
             activity.observe(second + held, writing(min(second, 1000)), FileActivity())
         state = clock.judge(second + held, THRESHOLDS, processes_visible=True)
     assert (state, clock.stalled_at) == ("stalled", began)
+
+
+def test_a_sleep_that_is_caught_ending_does_not_restart_the_clock():
+    def tree(second):
+        name = "[sleep]" if second % 300 == 5 else "sleep"
+        sleep = process(100 + second // 10, ppid=10, argv=(name,))._replace(age=second % 10)
+        return [*wrapper_around("lock")(second), sleep]
+
+    assert_stalls_on_the_idle_clock(first_stall(tree, prints_dots=True))
+
+
+def test_an_attempt_that_is_caught_connecting_does_not_restart_the_clock():
+    def tree(second):
+        return [process(switches=second, descriptors=(Descriptor(3, f"socket:[{second // 300}]"),))]
+
+    def counters(second):
+        socket = TcpSocket(f"socket:[{second // 300}]", False, 1 + second % 300 * 30)
+        return Counters(sockets=(socket,) if second % 300 < 10 else ())
+
+    assert_stalls_on_the_idle_clock(first_stall(tree, counters))
+
+
+@pytest.mark.parametrize(("sleeps", "reads"), [(2, 0), (0, 900)], ids=["polls", "reads nothing"])
+def test_a_thread_that_gets_no_turn_between_two_samples_has_not_begun_to_compute(sleeps, reads):
+    def counters(second):
+        turns = second // 10
+        return Counters(running=(RunningThread(10, turns / 1000, turns, sleeps * turns, reads * turns, 0),))
+
+    assert_stalls_on_the_idle_clock(first_stall(starved, counters))
+
+
+def test_looks_that_take_minutes_to_agree_do_not_delay_the_alert():
+    assert first_stall(ranks, lambda second: look() if second % 80 == 0 else Counters()) == (900, "polling")
+
+
+def test_ranks_that_pass_a_message_now_and_then_stay_on_the_busy_clock():
+    def counters(second):
+        looks = look(shared_pages=1).looks + 3 * look().looks
+        return Counters(looks=looks if second % 60 == 0 else ())
+
+    assert first_stall(ranks, counters)[0] >= THRESHOLDS.busy
+
+
+def test_a_meter_that_is_mostly_seen_queueing_for_a_cpu_still_covers_for_nothing():
+    def tree(second):
+        return downloading(second) if second % 200 < 60 else [process(wait="running", switches=second)]
+
+    def counters(second):
+        return Counters(sockets=(TcpSocket("socket:[7]", False, 9999),))
+
+    assert_stalls_on_the_idle_clock(first_stall(tree, counters, prints_dots=True))
+
+
+def test_a_sleep_that_queues_to_start_is_not_computing():
+    def tree(second):
+        return [process(switches=second), process(100 + second // 15, ppid=10, wait="running", argv=("sleep", "2"))]
+
+    assert_stalls_on_the_idle_clock(first_stall(tree))
+
+
+def test_the_first_look_at_one_rank_does_not_undo_the_looks_at_another():
+    def counters(second):
+        first = Look(look((11,)).looks[0].waiting, memory=(MemoryChange(11, None, None),))
+        return Counters(looks={50: 3 * look((10,)).looks, 100: (first, *2 * look((11,)).looks)}.get(second, ()))
+
+    assert_stalls_on_the_idle_clock(first_stall(ranks, counters))

@@ -43,7 +43,9 @@ def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, bu
         return {}
     processes = list(_copy_processes(tids_by_pid, not busy, _share_of(deadline, 0.4)))
     copies = {(process.pid, tid): taken for process in processes for tid, taken in process.threads.items()}
-    sampling_deadline = min(_share_of(deadline, 0.4), time.monotonic() + _LONGEST_SAMPLING_SECONDS)
+    sampling_deadline = _share_of(deadline, 0.4)
+    if not busy:
+        sampling_deadline = min(sampling_deadline, time.monotonic() + _LONGEST_SAMPLING_SECONDS)
     sampled = perf.sample([tid for (_, tid), taken in copies.items() if busy or not taken], sampling_deadline)
     for (_, tid), taken in copies.items():
         taken[:] = sampled.get(tid, taken)
