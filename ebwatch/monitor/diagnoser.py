@@ -62,8 +62,8 @@ class Diagnoser:
             return DetailRequest(stacks=timer.key)
         if observation.stall_facts is None:
             return None if observation.is_replayed else DetailRequest(stall_facts=timer.key)
-        facts = _with_activity(observation.stall_facts, timer, observation.now, thresholds)
-        facts = replace(facts, stacks=self._stacks.pop(timer.key, ()))
+        facts = replace(observation.stall_facts, stacks=self._stacks.pop(timer.key, ()))
+        facts = _with_activity(facts, timer, observation.now, thresholds)
         diagnosis = diagnose(facts)
         if earlier is not None and _still_holds(earlier, diagnosis, facts, observation):
             diagnosis, stacks = earlier.diagnosis, earlier.stacks
@@ -120,4 +120,5 @@ def _with_activity(facts: StallFacts, timer: StallTimer, now: float, thresholds:
         awake=activity.awake(lately),
         steady=(*activity.steady, *newly_found),
         cpu=activity.cpu,
+        stacks=activity.completed(facts.stacks),
     )

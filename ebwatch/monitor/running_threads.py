@@ -92,7 +92,9 @@ class RunningThreads:
                 computing.append(tid)
         if is_starved:  # on a crowded node, both the thread and the unwinding need more time
             self._look_seconds = min(_LONGEST_LOOK, 3 * self._look_seconds)
-        return Look(tuple(waiting), tuple(computing), self._compare_memory({one.pid for one in waiting}))
+        memory = self._compare_memory({one.pid for one in waiting})
+        places = tuple(telling[one.tid] for one in waiting if one.tid in telling)
+        return Look(tuple(waiting), tuple(computing), memory, places)
 
     def _add_up(self, taken: Sequence[ThreadStack], never_slept: set[int]) -> dict[int, ThreadStack]:
         """The stacks that are telling. Those of a starved thread are saved up from look to look."""

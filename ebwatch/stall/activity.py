@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ebwatch.model import ActivityKind
-from ebwatch.samples import ProcessSample
+from ebwatch.samples import ProcessSample, ThreadStack
 from ebwatch.stall.busy_waiting import BusyWaiting
 from ebwatch.stall.data_flow import DataFlow, past_flows
 from ebwatch.stall.keep_alive import KeepAlive, program
@@ -97,6 +97,11 @@ class Activity:
     @property
     def seen(self) -> set[int]:
         return {pid for pid, _ in self._times_seen}
+
+    def completed(self, stacks: Sequence[ThreadStack]) -> tuple[ThreadStack, ...]:
+        """A starved thread may get no CPU while stacks are taken. If it only waits, the looks know where."""
+        taken = {stack.tid for stack in stacks}
+        return (*stacks, *(stack for stack in self._busy_waiting.stacks if stack.tid not in taken))
 
     def awake(self, within: float) -> tuple[int, ...]:
         return tuple(tid for tid, woke in self._woke.items() if self._now - woke < within)

@@ -95,6 +95,7 @@ class BusyWaiting:
         self._last_seen: dict[int, WaitingThread] = {}
         self._agreeing: Counter[int] = Counter()
         self._reading_nothing: set[int] = set()
+        self._stacks: dict[int, ThreadStack] = {}
         self._has_remote_ranks = False
         self.sleeping_often: set[int] = set()  # they were caught between two sleeps
         self.has_passed_messages = False  # by the looks of the last sample
@@ -105,6 +106,12 @@ class BusyWaiting:
         """Those that only wait."""
         agreed = {tid for tid, looks in self._agreeing.items() if looks >= AGREEING_LOOKS}
         return self._reading_nothing if self._has_remote_ranks else agreed | self._reading_nothing
+
+    @property
+    def stacks(self) -> list[ThreadStack]:
+        """Where those were last seen."""
+        threads = self.threads
+        return [stack for tid, stack in self._stacks.items() if tid in threads]
 
     def observe(self, processes: Sequence[ProcessSample], counters: Counters) -> None:
         self._compare_totals({thread.tid for one in processes for thread in one.threads}, counters.running)
@@ -118,6 +125,7 @@ class BusyWaiting:
     def _compare_totals(self, living: set[int], running: Sequence[RunningThread]) -> None:
         """A thread stays what it was until it has run for long enough to show something else."""
         self._totals = {tid: totals for tid, totals in self._totals.items() if tid in living}
+        self._stacks = {tid: stack for tid, stack in self._stacks.items() if tid in living}
         self._reading_nothing &= {one.tid for one in running}
         self.sleeping_often &= living
         for later in running:
@@ -146,6 +154,7 @@ class BusyWaiting:
             self._agreeing[thread.tid] = 1 if starts_anew else self._agreeing[thread.tid] + 1
         self._last_seen = {thread.tid: thread for thread in look.waiting}
         self._agreeing = +self._agreeing
+        self._stacks.update({stack.tid: stack for stack in look.stacks})
 
 
 def _set_membership(tids: set[int], tid: int, is_member: bool) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ebwatch.samples import ThreadStack
+
 
 class RunningThread(NamedTuple):
     """The totals of a thread that wants a CPU."""
@@ -58,6 +60,7 @@ class Look(NamedTuple):
     waiting: tuple[WaitingThread, ...] = ()
     computing: tuple[int, ...] = ()
     memory: tuple[MemoryChange, ...] = ()  # of the waiting threads' processes
+    stacks: tuple[ThreadStack, ...] = ()  # of the waiting threads
 
 
 class Counters(NamedTuple):

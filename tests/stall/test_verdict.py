@@ -2,7 +2,9 @@
 
 import pytest
 
-from ebwatch.samples import Descriptor, ProcessSample, Thread
+from ebwatch.model import Frame
+from ebwatch.samples import Descriptor, ProcessSample, Thread, ThreadStack
+from ebwatch.stall.activity import Activity
 from ebwatch.stall.measurements import (
     BytesRead,
     Counters,
@@ -300,3 +302,11 @@ def test_the_first_look_at_one_rank_does_not_undo_the_looks_at_another():
         return Counters(looks={50: 3 * look((10,)).looks, 100: (first, *2 * look((11,)).looks)}.get(second, ()))
 
     assert_stalls_on_the_idle_clock(first_stall(ranks, counters))
+
+
+def test_the_looks_supply_the_stack_of_a_rank_that_got_no_cpu_at_the_alert():
+    seen = tuple(ThreadStack(pid, pid, ((Frame("MPI_Recv", None, None),),)) for pid in (10, 11))
+    taken = ThreadStack(10, 10, ((Frame("opal_progress", None, None),),))
+    activity, looks = Activity(30, 900, with_past=False), 3 * (look().looks[0]._replace(stacks=seen),)
+    activity.observe(0, ranks(0), FileActivity(counters=Counters(looks=looks)))
+    assert activity.completed([taken]) == (taken, seen[1])
