@@ -126,6 +126,7 @@ class BusyWaiting:
         """A thread stays what it was until it has run for long enough to show something else."""
         self._totals = {tid: totals for tid, totals in self._totals.items() if tid in living}
         self._stacks = {tid: stack for tid, stack in self._stacks.items() if tid in living}
+        self._last_seen = {tid: thread for tid, thread in self._last_seen.items() if tid in living}
         self._reading_nothing &= {one.tid for one in running}
         self.sleeping_often &= living
         for later in running:
@@ -139,7 +140,9 @@ class BusyWaiting:
     def _take(self, look: Look) -> None:
         # A process that is seen for the first time says nothing against the others.
         compared = {change.pid for change in look.memory if change.shared is not None}
-        is_still = stands_still(look._replace(waiting=tuple(one for one in look.waiting if one.pid in compared)))
+        # Threads that hand work to each other may be caught in different looks.
+        known = {**self._last_seen, **{thread.tid: thread for thread in look.waiting}}
+        is_still = stands_still(look._replace(waiting=tuple(one for one in known.values() if one.pid in compared)))
         if look.computing or not is_still:
             self.has_computed = True
         if not is_still:
@@ -152,7 +155,7 @@ class BusyWaiting:
             has_moved = thread.places and earlier.places and thread.places.isdisjoint(earlier.places)
             starts_anew = has_moved or thread.pid not in compared
             self._agreeing[thread.tid] = 1 if starts_anew else self._agreeing[thread.tid] + 1
-        self._last_seen = {thread.tid: thread for thread in look.waiting}
+        self._last_seen = {tid: thread for tid, thread in known.items() if tid not in look.computing}
         self._agreeing = +self._agreeing
         self._stacks.update({stack.tid: stack for stack in look.stacks})
 

@@ -310,3 +310,14 @@ def test_the_looks_supply_the_stack_of_a_rank_that_got_no_cpu_at_the_alert():
     activity, looks = Activity(30, 900, with_past=False), 3 * (look().looks[0]._replace(stacks=seen),)
     activity.observe(0, ranks(0), FileActivity(counters=Counters(looks=looks)))
     assert activity.completed([taken]) == (taken, seen[1])
+
+
+def test_threads_that_hand_work_over_are_busy_though_each_look_catches_only_one():
+    def tree(second):
+        return [process(cpu=second)._replace(threads=(Thread(10, "running"), Thread(11, "running")))]
+
+    def counters(second):
+        caught = WaitingThread(10, 10 + second // 5 % 2, frozenset(["sched_yield"]))
+        return Counters(looks=(Look((caught,), memory=(MemoryChange(10, 0, 2),)),))
+
+    assert first_stall(tree, counters) == (7200, "busy")
