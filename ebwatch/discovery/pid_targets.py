@@ -41,7 +41,9 @@ class PidTarget:
         is_young = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
         if self._ends_with_an_eb:
             return None
-        if is_young and (is_eb_itself or "eb" in words):
+        # For a moment, a process that starts another program shows no arguments.
+        is_changing = len(words) == 1 and words[0].startswith("[")
+        if is_young and (is_eb_itself or "eb" in words or (is_changing and procfs.is_running(root))):
             self.awaits_eb = True
             return None
         return self._without_eb()
