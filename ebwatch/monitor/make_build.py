@@ -274,9 +274,10 @@ def _sources(observation: Observation, response: Response) -> Iterator[Source]:
 
 
 def _line(line: str) -> str:
-    return _safe_line(line[:3000])
+    return _safe_short_line(line) if len(line) <= _SHORT_LINE else _safe_long_line(line[:3000])
 
 
-@functools.lru_cache(maxsize=512)
-def _safe_line(line: str) -> str:
-    return safe(line)
+# Each poll shows the last hundred lines of every build again, and most of them are short.
+_SHORT_LINE = 160
+_safe_short_line = functools.lru_cache(maxsize=6000)(safe)
+_safe_long_line = functools.lru_cache(maxsize=512)(safe)
