@@ -1,9 +1,11 @@
 """Run the cases, and print for each what was expected and what ebwatch said."""
 
 import argparse
+import contextlib
 import sys
 import tempfile
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from tests.real_tools.case import Case, all_cases
 from tests.real_tools.run import check_real_time, check_short
 from tests.real_tools.stretch import check_replay
 
+_MOST_BURNING = 4
 _ROW = "{:5} {:24} {:2} {:24} {:10} {:9} {:>6} {:>9}  {}"
 
 
@@ -20,7 +23,7 @@ def main():
     parser.set_defaults(check=check_short)
     mode = parser.add_mutually_exclusive_group()
     for option, check, text in (
-        ("--real-time", check_real_time, "use the default thresholds, and run all cases at once for 19 minutes"),
+        ("--real-time", check_real_time, "use the default thresholds, and run each case for 19 minutes"),
         ("--replay", check_replay, "use the default thresholds on a short recording that is stretched over hours"),
     ):
         mode.add_argument(option, dest="check", action="store_const", const=check, help=text)
@@ -50,8 +53,11 @@ def _choose(names, parser):
 
 
 def _score(cases, arguments):
+    burning = threading.Semaphore(_MOST_BURNING)
+
     def check(case):
-        return arguments.check(case, arguments.record and arguments.record / f"{case.name}.jsonl.gz")
+        with burning if case.burns == "yes" else contextlib.nullcontext():
+            return arguments.check(case, arguments.record and arguments.record / f"{case.name}.jsonl.gz")
 
     jobs = arguments.jobs or (len(cases) if arguments.check is check_real_time else 2)
     print(_ROW.format("", "case", "eb", "expected", "cause", "certainty", "alert", "diagnoses", "culprit"), flush=True)

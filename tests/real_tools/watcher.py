@@ -29,7 +29,7 @@ def watch(root, plan):
     )
     # Until the case is set up there is nothing to judge, and a short threshold would only report the load.
     build.wait_until(ready.exists, "the case was ready", SETUP_SECONDS)
-    if plan["nice"]:
+    if case.burns == "yes":
         _lower_share_of_session(build.pid)
     monitor = NodeMonitor(Finder(Targets([]), [build.pid]), Config(**plan["settings"]))
     outcome, observations = Outcome(ready_at=time.monotonic()), []
