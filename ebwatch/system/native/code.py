@@ -8,6 +8,7 @@ import functools
 import os
 import stat
 import struct
+import tempfile
 
 from ebwatch.system.native import libdw
 from ebwatch.system.native.capture import code_mappings
@@ -89,7 +90,8 @@ def _open_regular_file(path: str) -> int:
 
 def _open_vdso() -> int:
     """The kernel maps the same code into every process, so the helper's own will do."""
-    fd = os.memfd_create("vdso")
+    with tempfile.TemporaryFile() as file:  # a Python built for an old glibc has no memfd_create
+        fd = os.dup(file.fileno())
     for mapping in code_mappings(os.getpid(), os.getpid()):
         if mapping.path == "[vdso]":
             os.write(fd, ctypes.string_at(mapping.start, mapping.end - mapping.start))
