@@ -12,7 +12,7 @@ NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
 
 RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
 ERROR = re.compile(r"EasyBuild (?:crashed with|encountered) an (?:error|exception)(?: \(at .{0,300}?\))?: ")
-ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\)$")
+ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\) ?$")
 BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?:(?: \(err:|:) ['\"](.*))?")
 SHORTENED = "build failed (first 300 chars): "
 EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")

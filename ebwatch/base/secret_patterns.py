@@ -148,7 +148,7 @@ def _is_secret(named: re.Match[str], kind: Kind, value: str, is_quoted: bool) ->
     if kind != "password" and is_path(value):
         return False
     if not is_quoted and (is_spaced or name.islower()) and _CODE.fullmatch(value.partition(" ")[0]):
-        return not is_spaced and "(" not in value and kind != "possible"
+        return not is_spaced and "(" not in value and (kind != "possible" or name == "token")
     if kind != "possible":
         return True
     if name.lower().lstrip("-") == "token":

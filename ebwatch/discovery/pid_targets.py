@@ -32,7 +32,7 @@ class PidTarget:
         if now is None or now.start_ticks != root.start_ticks:
             return None
         words = list(map(os.path.basename, processes.argv(now)))
-        is_eb_itself = bool(is_eb(now)) or "eb" in words[:2]
+        is_eb_itself = bool(is_eb(now)) or "eb" in words[:2] or "easybuild.main" in words  # `now` may be out of date
         if eb := eb_below(root.pid, ebs, table):
             self._ends_with_an_eb |= is_eb_itself or launch is not None
             wrapper = root if is_eb_itself and eb.root and eb.root.pid != root.pid else None
