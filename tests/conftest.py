@@ -1,6 +1,7 @@
 """Fixtures for all tests. The machinery behind them is in tests/rig/."""
 
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -18,6 +19,7 @@ SHARED_LOGS = Path(__file__).resolve().parents[2] / "shared" / "logs"
 
 
 def pytest_configure(config):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the programs that the tests hang up on would ignore it
     config.addinivalue_line("markers", "exhaustive: a wide matrix, which CI runs on only one of its Pythons")
     config.addinivalue_line("markers", "long: left out of `make test` for its time, and run by `make test-long`")
 

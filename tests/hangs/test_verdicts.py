@@ -13,11 +13,11 @@ from tests.rig.requirements import require_program
 
 
 def on_alternating_versions(cases, group_of):
-    """Only the first case of each group runs everywhere."""
+    """`make test` runs the first case of each group and every third of the others."""
     groups = [group_of(case) for case in cases]
     for index, (case, group) in enumerate(zip(cases, groups)):
         version = VERSIONS[index % len(VERSIONS)]
-        marks = [pytest.mark.exhaustive] if group in groups[:index] else []
+        marks = [pytest.mark.long] if group in groups[:index] and index % 3 else []
         yield pytest.param(case, version, id=f"{group}-{case.name}-eb{version}", marks=marks)
 
 
