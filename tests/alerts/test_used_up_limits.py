@@ -1,5 +1,6 @@
 """The build has used up a limit that it shares with ebwatch."""
 
+import contextlib
 import json
 import os
 import resource
@@ -10,6 +11,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import psutil
 import pytest
 
 import ebwatch as package
@@ -36,6 +38,12 @@ except RuntimeError:
 open("end").read()
 os._exit(1)
 """
+
+
+def waiting_shells(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sum(one.name() == "sh" and not one.children() for one in psutil.Process(pid).children(recursive=True))
+    return 0
 
 
 @pytest.fixture
@@ -72,6 +80,7 @@ def test_a_stall_and_an_ending_leave_when_the_build_has_used_up_nproc(ebwatch, s
         return [json.loads(line)["event"] for line in lines]
 
     watcher.wait_until(commands, "the first event")
+    watcher.wait_until(lambda: waiting_shells(watcher.pid) >= 4, "the shells for the next command")
     (home / "go").touch()
     watcher.wait_until((home / "full").exists, "the limit")
     for got in (lambda: names(server), lambda: names(webhook)):
