@@ -78,6 +78,9 @@ class Collector:
             processes = self.secrets.learn(processes)
         alive = processes is not None and processes.alive
         log = reader.read(alive, processes.output_files if processes else (), now)
+        is_out_of_date = processes is not None and not alive and not reader.read_after_exit
+        if options.cannot_wait and is_out_of_date and log.loading is None:  # it has grown since it was read to its end
+            log = replace(log, loading=0.5)
         package = log.session.package
         self._has_caught_up |= log.loading is None or reader.blocked_read is not None
         if log.findings.failures != self._failures:
