@@ -31,7 +31,7 @@ demo: $(VENV)/.has-ebwatch
 	$(BIN)/ebwatch demo
 
 test: $(VENV)/.has-test tools
-	$(BIN)/python -m pytest -n $(WORKERS) $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(PYTEST_ARGS)
 
 test-long: $(VENV)/.has-test tools
 	$(BIN)/python -m pytest -n $(WORKERS) -m long $(PYTEST_ARGS)
