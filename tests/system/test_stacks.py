@@ -255,7 +255,8 @@ def test_a_helper_that_hangs_is_ended_at_the_deadline(build, start, monkeypatch)
 @pytest.mark.parametrize("python", [sys.executable, SYSTEM_PYTHON])
 def test_python_frames_follow_the_native_ones_of_the_same_thread(start, sampling, python):
     pid = start(python, "-c", WAITS_IN_PYTHON).pid
-    wait_for_places({("wait", "main"), ("clock_nanosleep", "poll"), (None, "spin")}, pid)
+    is_old = subprocess.run([python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]).returncode
+    wait_for_places({("wait", "main"), ("select" if is_old else "clock_nanosleep", "poll"), (None, "spin")}, pid)
     found = stacks_of(pid)
     assert {stack.tid for stack in found} <= {thread.id for thread in psutil.Process(pid).threads()}
     assert not [frame for frame in found[0].samples[0] if "PyEval_EvalFrame" in frame.function]
