@@ -127,11 +127,12 @@ def _compiler(rng: random.Random) -> Iterator[Piece]:
         yield text, Counter()
 
 
-def _in_easybuild(step: str, command: str, output: Iterator[Piece]) -> Iterator[Piece]:
+def _in_easybuild(step: str, command: str, output: Iterator[Piece], fails: bool = False) -> Iterator[Piece]:
     record = "== 2021-06-28 11:04:48,747 {} INFO {}\n".format
     yield record("easyblock.py:3313", f"Starting {step} step"), Counter()
     yield record("run.py:233", f"running cmd: {command} "), Counter()
-    yield record("run.py:623", f'cmd "{command}" exited with exit code 1 and output:'), Counter()
+    ending = record("run.py:623", f'cmd "{command}" exited with exit code 1 and output:')
+    yield ending.replace(" INFO ", " ERROR ") if fails else ending, Counter()
     yield "", Counter()
     yield from output
 
@@ -149,7 +150,7 @@ KINDS: dict[str, Callable[[random.Random], Iterator[Piece]]] = {
     "pytorch2": _pytorch2,
     "ninja": recorded_logs.ninja,
     "cmake": recorded_logs.cmake,
-    "cmake-easybuild": lambda rng: _in_easybuild("build", "make -j 16", recorded_logs.cmake(rng)),
+    "cmake-easybuild": lambda rng: _in_easybuild("build", "make -j 16", recorded_logs.cmake(rng), fails=True),
     "compiler": _compiler,
 }
 
