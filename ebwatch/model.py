@@ -94,6 +94,7 @@ class Suite:
     signal: Optional[str] = None
     seconds: Optional[float] = None
     usual: Optional[float] = None
+    retry_seconds: Optional[float] = None  # the part of `seconds` that went into running failed tests again
 
 
 @dataclass(frozen=True)
