@@ -19,9 +19,11 @@ from pathlib import Path
 from typing import Any
 
 import ebwatch
+from ebwatch.base.regex import LazyRegex
 from ebwatch.parsers.rules import load_rules
 
 _parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+_PATTERNS = (re.Pattern, LazyRegex)
 _ANCHORED = {"match", "fullmatch"}
 _METHODS = {*_ANCHORED, "search", "sub", "split", "findall", "finditer"}
 _CANDIDATES = "a1 ._-/:A\t=x#"
@@ -32,7 +34,12 @@ _CLASSES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w", "NOT_DIGIT": r"\D", "
 
 
 def collect() -> Iterator[tuple[str, re.Pattern[Any], bool]]:
-    """Each pattern's place, and whether it is only ever matched at one position."""
+    """Each pattern's place, the compiled pattern, and whether it is only ever matched at one position."""
+    for place, pattern, anchored in _declared():
+        yield place, pattern.compile() if isinstance(pattern, LazyRegex) else pattern, anchored
+
+
+def _declared() -> Iterator[tuple[str, Any, bool]]:
     names = [one.name for one in pkgutil.walk_packages(ebwatch.__path__, "ebwatch.") if "__main__" not in one.name]
     modules = {name: importlib.import_module(name) for name in names}
     trees = {name: ast.parse(Path(module.__file__ or "").read_text()) for name, module in modules.items()}
@@ -46,16 +53,16 @@ def collect() -> Iterator[tuple[str, re.Pattern[Any], bool]]:
         for variable, value in vars(module).items():
             used = uses.get(f"{name}.{variable}") or uses.get(variable) or {"search"}
             if not variable.startswith("__"):
-                yield from ((f"{name}.{variable}", one, used <= _ANCHORED) for one in _within(value, re.Pattern))
+                yield from ((f"{name}.{variable}", one, used <= _ANCHORED) for one in _within(value, _PATTERNS))
             if isinstance(value, type) and value.__module__ == name:  # such as a format's `epilogue`
                 for member, one in vars(value).items():
-                    if isinstance(one, re.Pattern):
+                    if isinstance(one, _PATTERNS):
                         yield f"{name}.{variable}.{member}", one, uses.get(member, {"search"}) <= _ANCHORED
         yield from _inline(name, trees[name], vars(module))
     yield from ((f"rules.yaml {rule.cause}", rule.pattern, False) for rule in load_rules().all if rule.pattern)
 
 
-def _within(value: Any, kind: type) -> Iterator[Any]:
+def _within(value: Any, kind: Any) -> Iterator[Any]:
     if isinstance(value, kind):
         yield value
     elif isinstance(value, (list, tuple, dict)):

@@ -6,16 +6,17 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.parsers.easybuild_wording import ERROR_SUFFIX
 from ebwatch.parsers.rules import MAX_MATCHED, Match
 
-_FORTRAN_PLACE = re.compile(r"\S{1,500}:\d+[:.][\d-]+:$")
+_FORTRAN_PLACE = lazy_regex(r"\S{1,500}:\d+[:.][\d-]+:$")
 _FORTRAN_LINES = 8  # from the place to the message, with up to two quoted lines and their marks
 _INDENTED_LINES = 4
 _GUESSED_FROM = 8
 _BOX_EDGE = "-" * 74  # of Open MPI's help
 _BOX_ONLY_REPORTS = ("Primary job", "MPI_ABORT", "WARNING", "mpirun detected", "mpiexec detected", "prterun detected")
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = lazy_regex(
     r"[\W_]*$|\S{0,100}make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|Target|\*\*\*|\[)|ninja: |\d* *\| |\+{1,9} "
     r"|checking |-- |\[INFO\]|\[ *\d+%\] |Makefile:\d+: recipe for|In file included from |from \S+:\d+[,:]$"
     r"|(?:libtool: \w+: |cd \S+ && |: && )"
@@ -23,7 +24,7 @@ _SAYS_NOTHING = re.compile(
     r"|.{0,300}(?:[Ww]arning|WARNING|note)[:\]]|compilation (?:terminated|aborted)|Execution halted|\* removing "
     r"|.{0,200}(?:did not run successfully\.|finished with status '\w+'|exit code: \d+|\[\d+ lines of output\])$"
 )
-_SOUNDS_BAD = re.compile(
+_SOUNDS_BAD = lazy_regex(
     r"\b(?:errors?|fatal|fail(?:ed|ure|s)?|can(?:not|'t| not)|could(?: not|n't)|unable|not found|no \w+|missing"
     r"|denied|invalid|unknown|unsupported|undefined|unrecogni[sz]ed|requires?|required|must|killed|abort\w*"
     r"|too old|does not|is not|not supported)\b(?![-./_]\w)",

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import deque
 from collections.abc import Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers.failures import Cause
 from ebwatch.parsers.session import Command
 
 COMMAND_REPORT = "ERROR: Shell command failed!"
-_REPORT_FIELD = re.compile(r"\A {4}(\S.{8,25}?) {2,40}->(?: {1,40}(.*))?$")
+_REPORT_FIELD = lazy_regex(r"\A {4}(\S.{8,25}?) {2,40}->(?: {1,40}(.*))?$")
 _KEPT_LINES = 20  # at each end of a message
 _LONGEST_TEXT = 1000
 _MAX_REPORTS = 100
-_MISSING_PATH = re.compile(r"(no (?:file|\(non-empty\) directory) found at .{1,1000}) in (/.{0,1000})")
+_MISSING_PATH = lazy_regex(r"(no (?:file|\(non-empty\) directory) found at .{1,1000}) in (/.{0,1000})")
 
 
 class ErrorMessage:

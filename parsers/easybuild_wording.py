@@ -6,27 +6,28 @@ import os
 import re
 from datetime import datetime
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.parsers.dependencies import PARAMETERS
 
 NEWEST_RELEASE = (5, 4, 1)  # that these patterns were compared with
 
-RECORD = re.compile(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
-ERROR = re.compile(r"EasyBuild (?:crashed with|encountered) an (?:error|exception)(?: \(at .{0,300}?\))?: ")
-ERROR_SUFFIX = re.compile(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\) ?$")
-BUILD_FAILED = re.compile(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?:(?: \(err:|:) ['\"](.*))?")
+RECORD = lazy_regex(r"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S{1,200} (DEBUG|INFO|WARNING|ERROR|CRITICAL|DEVEL) ?")
+ERROR = lazy_regex(r"EasyBuild (?:crashed with|encountered) an (?:error|exception)(?: \(at .{0,300}?\))?: ")
+ERROR_SUFFIX = lazy_regex(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\) ?$")
+BUILD_FAILED = lazy_regex(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?:(?: \(err:|:) ['\"](.*))?")
 SHORTENED = "build failed (first 300 chars): "
-EXITED = re.compile(r"exited with exit code (-?\d{1,4}) and output:$")
-COMMAND_FAILED = re.compile(r"""(?:^|: )(?:cmd ["']|shell command ')""")
-QUOTED_COMMAND = re.compile(r'cmd "(.{1,2000})" exited with exit code')
-THREAD = re.compile(r" \(via thread with ID (\d{1,20})\)$")
-TRACE_DETAIL = re.compile(r"\t\[(?:started at:|working dir:|input:|output) ")
-TRACED_OUTPUT = re.compile(r"\t\[output and state saved to (/.{1,2000})\]$")
-STATISTIC = re.compile(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
-SUMMARY_ENTRY = re.compile(r" +\* \[(SUCCESS|FAILED|SKIPPED)\] +(\S+)")
-PLAN_ENTRY = re.compile(
+EXITED = lazy_regex(r"exited with exit code (-?\d{1,4}) and output:$")
+COMMAND_FAILED = lazy_regex(r"""(?:^|: )(?:cmd ["']|shell command ')""")
+QUOTED_COMMAND = lazy_regex(r'cmd "(.{1,2000})" exited with exit code')
+THREAD = lazy_regex(r" \(via thread with ID (\d{1,20})\)$")
+TRACE_DETAIL = lazy_regex(r"\t\[(?:started at:|working dir:|input:|output) ")
+TRACED_OUTPUT = lazy_regex(r"\t\[output and state saved to (/.{1,2000})\]$")
+STATISTIC = lazy_regex(r"'(cpu_model|os_name|os_version)'[,:] '([^']{1,200})'")
+SUMMARY_ENTRY = lazy_regex(r" +\* \[(SUCCESS|FAILED|SKIPPED)\] +(\S+)")
+PLAN_ENTRY = lazy_regex(
     r"(?:'spec': u?'([^']{1,1000})', [^{}]{0,1000}?)?'full_mod_name': u?'([^']{1,1000})', 'dependencies'"
 )
-TOOK = re.compile(r"(\d{1,6}) (hour|min|sec)")
+TOOK = lazy_regex(r"(\d{1,6}) (hour|min|sec)")
 NO_ERROR_LOGGED = (
     "EasyBuild left the step without logging an error, as it does when a hook or an easyblock raises a Python"
     " exception. Its console has the traceback."
@@ -123,7 +124,7 @@ _MESSAGES = {
     "console_step": rf"({'|'.join(CONSOLE_STEPS)})\.\.\.$",
     "test_summary": r"(\d{1,9} test failures?, .*|Failed tests \(suites/files\).*|Could not count failed tests.*)",
 }
-MESSAGE = re.compile("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
+MESSAGE = lazy_regex("|".join(f"(?:{pattern})" for pattern in _MESSAGES.values()))
 MESSAGE_NAMES = tuple(_MESSAGES)
 # On the console, these stay among the last lines that the user sees.
 SHOWN_AS_OUTPUT = (

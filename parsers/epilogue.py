@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
+from ebwatch.base.regex import lazy_regex
 
-_WRAPPER = re.compile(
+_WRAPPER = lazy_regex(
     r"\s*$"
     r"| {0,8}g?make(?:\[\d{1,3}\])?: (?:Leaving directory|Nothing to be done|.{1,500} is up to date\.$)"
     r"|Built target \S+$"
     r"|(?:real|user|sys)\s{1,8}[\dm.,]{1,20}s?$|[\d.]{1,20}user [\d.]{1,20}system |\d{1,20}inputs\+\d{1,20}outputs "
     r"|\+{1,9} exit 0$"
 )
-_WARNING = re.compile(r"(?:\S{1,500}: ){0,3}(?:\w{0,60}Warning|warning|WARNING|note): ")
-_WARNING_CONTEXT = re.compile(r"In file included from |\S{1,500}: (?:[Ii]n (?:\w{1,20} ){0,2}function |NOTE: )")
-_EXCEPTION = re.compile(r"[\w.]{1,100}(?:Error|Exception|Warning)\b")
-_QUOTED_SOURCE = re.compile(r" {1,8}\d{0,7} \|| {1,30}from \S{1,500}[:,]$")
+_WARNING = lazy_regex(r"(?:\S{1,500}: ){0,3}(?:\w{0,60}Warning|warning|WARNING|note): ")
+_WARNING_CONTEXT = lazy_regex(r"In file included from |\S{1,500}: (?:[Ii]n (?:\w{1,20} ){0,2}function |NOTE: )")
+_EXCEPTION = lazy_regex(r"[\w.]{1,100}(?:Error|Exception|Warning)\b")
+_QUOTED_SOURCE = lazy_regex(r" {1,8}\d{0,7} \|| {1,30}from \S{1,500}[:,]$")
 
 
 class Epilogue:

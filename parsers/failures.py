@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Failure, FailureGroup
 from ebwatch.parsers.cause_text import indentation, last_words, matched_text, sounds_bad
@@ -16,8 +17,8 @@ from ebwatch.parsers.results import FailedTest
 from ebwatch.parsers.rules import MAX_MATCHED, SURVIVED, WRAPPER, Match, Rules
 
 MAX_GROUPS = 50
-_EXCEPTION = re.compile(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")
-_PYTEST_MARGIN = re.compile(r"E {3,}")
+_EXCEPTION = lazy_regex(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")
+_PYTEST_MARGIN = lazy_regex(r"E {3,}")
 _DECORATION = ("---", "___", "_ _ ", "===", "[...]")
 _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the process ended
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
@@ -27,12 +28,12 @@ _TARGETS_TO_SURVIVE = 100  # or of the checks and tests that formats count
 _LINES_WATCHED = 400  # for that
 _TEST_LINES = 20
 _MOST_WRAPPERS = 4
-_FAILED_TARGET = re.compile(
+_FAILED_TARGET = lazy_regex(
     r"\S{0,100}make(?:\[\d+\])?: \*\*\* (?:\[(?:\S+:\d+: )?(\S+)\])?|FAILED: (?:\[code=\d+\] )?(\S+)"
 )
-_DIAGNOSTIC = re.compile(r"\S+:(?:\d+:| In | At )|\S+\(\d+\): |(?:In file included )?from \S+:\d")
+_DIAGNOSTIC = lazy_regex(r"\S+:(?:\d+:| In | At )|\S+\(\d+\): |(?:In file included )?from \S+:\d")
 _EPILOGUE_LINES = 40  # what wrappers and exit traps may print after a program has died
-_VARYING = re.compile(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
+_VARYING = lazy_regex(r"0x[0-9a-f]+|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|/[\w./-]+")
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import ESCAPE_SEQUENCE
 
 # A longer line keeps its start, where the name is, and its end, where the verdict is.
@@ -22,7 +22,7 @@ _LARGE, _PADDING = 16 * 1024, "\u2026" * 300
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"(?:\d{{4}}-\d\d-\d\d[T ]|(?:[A-Z][a-z]{{2}} ){{1,2}}[ \d]\d )?{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
 _RANK = r"\[\d+,\d+\](?:<std(?:out|err)>:| <std(?:out|err)>: )|\[(?:rank)?\d{1,6}\]:?(?: |$)| {0,4}\d{1,6}:(?: |$)"
-_PREFIX = re.compile(rf"(?:(?:{_STAMP}:?|\[{_STAMP}\]:?|\d{{10}}\.\d{{3,9}})(?:[ \t]|$)|{_RANK}){{1,3}}")
+_PREFIX = lazy_regex(rf"(?:(?:{_STAMP}:?|\[{_STAMP}\]:?|\d{{10}}\.\d{{3,9}})(?:[ \t]|$)|{_RANK}){{1,3}}")
 PREFIX_STARTS = frozenset("0123456789[ JFMASONDTW")
 
 

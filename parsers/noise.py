@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from types import MethodType
 from typing import Any, NoReturn
 
+from ebwatch.base.regex import LazyRegex
 from ebwatch.parsers.format import Format
 
 _MAX_REMEMBERED = 256
 _TEST_LINE_STARTS = "t "  # the text after a test's name goes to the formats that want the start of the whole line
-_IMMUTABLE = (type(None), int, float, str, bytes, re.Pattern)
+_IMMUTABLE = (type(None), int, float, str, bytes, re.Pattern, LazyRegex)
 
 
 class NoiseFilter:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
+
+from ebwatch.base.regex import lazy_regex
 
 HEADING = "Traceback (most recent call last):"
-_FRAME = re.compile(r'  File "(.{1,1000})", line (\d{1,9}), in (\S{1,200})$')
-_EXCEPTION = re.compile(r"[A-Za-z_][\w.]{0,200}(?:: |$)")
+_FRAME = lazy_regex(r'  File "(.{1,1000})", line (\d{1,9}), in (\S{1,200})$')
+_EXCEPTION = lazy_regex(r"[A-Za-z_][\w.]{0,200}(?:: |$)")
 
 
 class TracebackReader:

@@ -7,28 +7,30 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ebwatch.base.regex import lazy_regex
+
 T = TypeVar("T")
 LINES_COMPARED = 30
 _REMEMBERED = 2000
 _WIDTH = 300
-_NUMBER = re.compile(r"0x[0-9a-f]+|\b(?=[a-f]{0,40}\d)[0-9a-f]{4,}\b|\d+(?:\.\d+)?(?:e[-+]?\d+|[kKMGT]i?B?\b|B\b)?")
-_WORD = re.compile(r"[^\W\d_]+")
+_NUMBER = lazy_regex(r"0x[0-9a-f]+|\b(?=[a-f]{0,40}\d)[0-9a-f]{4,}\b|\d+(?:\.\d+)?(?:e[-+]?\d+|[kKMGT]i?B?\b|B\b)?")
+_WORD = lazy_regex(r"[^\W\d_]+")
 # Dates, times of day, durations and rates change with the clock alone. The lookahead is for speed.
-_TIME = re.compile(
+_TIME = lazy_regex(
     r"(?=[\dMTWFSeE])(?:\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\w{3} +\d\d?|\d\d? \w{3})|\d{4}[-/]\d\d[-/]\d\dT?"
     r"|\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,9})?(?: [AP]M)?|\b1\d{9}(?:\d{3}|\.\d+)?\b|(?i:elapsed)[ :=]+[\d.]+\w*"
     r"|\b(?:\d{1,9}(?:\.\d{1,20})? ?(?:m?s|sec(?:ond)?s?|min(?:ute)?s?|hours?|[mhd]))+\b|\b[\d.]{1,12} ?\w{1,5}/s\b)"
 )
-_COUNT = re.compile(r"(?<![\d.])(\d{1,3})(?:\.\d{1,9})? ?%|(?<![\d./])(\d{1,9}(?:/| of )\d{1,9})(?![\d/])")
+_COUNT = lazy_regex(r"(?<![\d.])(\d{1,3})(?:\.\d{1,9})? ?%|(?<![\d./])(\d{1,9}(?:/| of )\d{1,9})(?![\d/])")
 # A loop that counts its attempts and one that counts its results can be alike in all but their words.
-_WAITING = re.compile(
+_WAITING = lazy_regex(
     r"\b(?:retr(?:y|ie)\w*|a?wait(?:s|ed|ing)?|attempt\w*|try|trying|tries|still|again|poll(?:s|ed|ing)?|sleep(?:ing)?"
     r"|yet|(?:re)?connecting|reconnect|refused|cannot|could not|unable|not (?:ready|up)|un(?:available|reachable)"
     r"|locked|pending|heartbeat|(?:keep)?alive)\b|\?(?:\s|$)",
     re.I,
 )
-_RESULT = re.compile(r"^(?:not )?ok\b|^\W*(?:OK|PASS(?:ED)?)\b|\b(?:ok|OK|[Pp]assed|PASS(?:ED)?)\W*$")
-_MARKS = re.compile(r"[.#=*+]+")
+_RESULT = lazy_regex(r"^(?:not )?ok\b|^\W*(?:OK|PASS(?:ED)?)\b|\b(?:ok|OK|[Pp]assed|PASS(?:ED)?)\W*$")
+_MARKS = lazy_regex(r"[.#=*+]+")
 
 
 class Novelty(enum.IntEnum):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
 
 Outcome = Literal["passed", "failed", "errors", "skipped", "xfailed", "xpassed", "crashed", "timed_out", "flaky"]
@@ -15,7 +15,7 @@ MAX_FAILURES = 2000  # more are counted, but not listed
 MAX_SUITES = 5000
 MAX_RUNNING = 512
 
-_FATAL = re.compile(
+_FATAL = lazy_regex(
     r"(?:Fatal Python error: |^|\d )(Segmentation fault|Aborted|Bus error|Illegal instruction|Floating.p)"
 )
 _SIGNALS = {"Seg": "SIGSEGV", "Abo": "SIGABRT", "Bus": "SIGBUS", "Ill": "SIGILL", "Flo": "SIGFPE"}

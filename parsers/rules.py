@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import pkgutil
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import yaml
+
+from ebwatch.base.regex import lazy_regex
 
 MAX_MATCHED = 1000  # characters of a line that the rules look at, which bounds the time of any pattern
 HARMLESS = "harmless"  # the cause of a rule that keeps later rules off a line
@@ -20,6 +22,7 @@ _FLAGS = ("-Werror", "-Wno-error")
 _REQUIRED = ("cause", "contains")
 _KEYS = (*_REQUIRED, "pattern", "applies_to", "advice", "example", "fatal", "before", "after", "until", "only")
 _NOT_TEXT = ("contains", "fatal", "before", "after")
+_Compile = Callable[[str], re.Pattern[str]]
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,13 @@ def _hints(rules: Sequence[Rule]) -> tuple[str, ...]:
 
 def parse_rule(entry: Any) -> Rule:
     """Raises ValueError with what is wrong."""
+    rule = _make_rule(entry, re.compile)
+    if rule.example is not None and not rule.matches(rule.example.strip()):
+        raise ValueError(f"rule {rule.cause!r} does not match its own example; correct one of them")
+    return rule
+
+
+def _make_rule(entry: Any, compile_: _Compile) -> Rule:
     if not isinstance(entry, dict) or any(key not in entry for key in _REQUIRED):
         raise ValueError("a rule needs `cause` and `contains`")
     if unknown := [key for key in entry if key not in _KEYS]:
@@ -127,27 +137,24 @@ def parse_rule(entry: Any) -> Rule:
     applies_to = entry.get("applies_to", "both")
     if applies_to not in ("tests", "commands", "both"):
         raise ValueError(f"`applies_to` of rule {entry['cause']!r} must be tests, commands or both")
-    rule = Rule(
+    return Rule(
         entry["cause"],
         tuple(contains),
-        _pattern(entry, "pattern"),
+        _pattern(entry, "pattern", compile_),
         applies_to,
         entry.get("advice"),
         entry.get("example"),
         fatal,
         _line_count(entry, "before"),
         _line_count(entry, "after"),
-        _pattern(entry, "until"),
-        _pattern(entry, "only"),
+        _pattern(entry, "until", compile_),
+        _pattern(entry, "only", compile_),
     )
-    if rule.example is not None and not rule.matches(rule.example.strip()):
-        raise ValueError(f"rule {rule.cause!r} does not match its own example; correct one of them")
-    return rule
 
 
-def _pattern(entry: dict[str, Any], key: str) -> re.Pattern[str] | None:
+def _pattern(entry: dict[str, Any], key: str, compile_: _Compile) -> re.Pattern[str] | None:
     try:
-        return re.compile(entry[key]) if key in entry else None
+        return compile_(entry[key]) if key in entry else None
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"`{key}` of rule {entry['cause']!r} is no regular expression: {error}") from error
 
@@ -163,4 +170,5 @@ def _line_count(entry: dict[str, Any], key: str) -> int:
 def load_rules(site_rules: tuple[Rule, ...] = ()) -> Rules:
     text = pkgutil.get_data("ebwatch.parsers", "rules.yaml") or b""
     built_in = yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    return Rules([*site_rules, *map(parse_rule, built_in)], site_rules)
+    # The tests check the built-in rules, so that each start need not compile them all.
+    return Rules([*site_rules, *(_make_rule(entry, lazy_regex) for entry in built_in)], site_rules)

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Current, Progress
 from ebwatch.parsers.format import Format, all_formats
@@ -34,7 +35,7 @@ def suites_in_command_lines(processes: Sequence[ProcessSample]) -> list[Current]
 
 def program_pattern(name: str) -> re.Pattern[str]:
     """A `command_pattern` that finds the program, but not a directory such as `pytest-xdist-3.5`."""
-    return re.compile(rf"\b{re.escape(name)}(?:-3)?(?![\w./-])")
+    return lazy_regex(rf"\b{re.escape(name)}(?:-3)?(?![\w./-])")
 
 
 def shell_command(directory: str | None, *words: str) -> str:

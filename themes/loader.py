@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import reprlib
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
 from ebwatch.base.errors import UsageError
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import printable
 from ebwatch.base.yaml_file import read_mapping
 from ebwatch.themes.spec import Colors, ThemeSpec
@@ -18,8 +18,8 @@ _VERSION = 1
 _BUILT_IN = Path(__file__).parent
 _KEYS = ("version", "dark", "colors")
 _COLOR_NAMES = tuple(field.name for field in fields(Colors))
-_HEX_COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
-_TERMINAL_COLOR = re.compile(r"default|(?:bright_)?(?:black|red|green|yellow|blue|magenta|cyan|white)")
+_HEX_COLOR = lazy_regex(r"#(?:[0-9a-fA-F]{3}){1,2}")
+_TERMINAL_COLOR = lazy_regex(r"default|(?:bright_)?(?:black|red|green|yellow|blue|magenta|cyan|white)")
 
 
 class _BadTheme(Exception):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from functools import lru_cache
 
 from rich.cells import cell_len
+
+from ebwatch.base.regex import lazy_regex
 
 _REPLACEMENTS = {
     "─": "-",
@@ -32,7 +33,7 @@ _REPLACEMENTS = {
 }
 _TABLE = {character: plain for characters, plain in _REPLACEMENTS.items() for character in characters}
 # Joined emoji are measured as one.
-_NOT_ASCII = re.compile("[^\x00-\x7f](?:\u200d[^\x00-\x7f]|\ufe0f)*")
+_NOT_ASCII = lazy_regex("[^\x00-\x7f](?:\u200d[^\x00-\x7f]|\ufe0f)*")
 
 
 def to_ascii(text: str) -> str:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.secret_names import is_worth_masking, kind_of
 from ebwatch.base.secret_patterns import WEBHOOK_HOSTS, mask_patterns
 
-ESCAPE_SEQUENCE = re.compile(
+ESCAPE_SEQUENCE = lazy_regex(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-B])"
 )
 # Control characters, line separators, bidirectional overrides, and the surrogates of undecodable file names.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL = re.compile(r"""\b[\w+]{1,20}://[^\s'"]+|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}[a-z]{2,20}(?::\d{1,5})?/[^\s'"]+""")
-_WEBHOOK = re.compile(WEBHOOK_HOSTS)
+_UNPRINTABLE = lazy_regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_URL = lazy_regex(r"""\b[\w+]{1,20}://[^\s'"]+|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}[a-z]{2,20}(?::\d{1,5})?/[^\s'"]+""")
+_WEBHOOK = lazy_regex(WEBHOOK_HOSTS)
 _MOST_VALUES, _LONGEST_VALUE, _LONGEST_NAME = 500, 2000, 100
 _lock = threading.Lock()
 _urls: set[str] = set()

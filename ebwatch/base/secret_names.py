@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import functools
-import re
 from typing import Literal
+
+from ebwatch.base.regex import lazy_regex
 
 # A `possible` name is just as common in code and test output, so its value decides.
 Kind = Literal["password", "secret", "possible"]
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+")
 _PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode")
 _SECRETS = ("token", "secret", "secrets", "credential", "credentials", "webhook", "webhooks", "heartbeat")
 _SHORT_WORDS = ("key", "pass", "pwd", "pw", "pat", "auth", "cookie", "jwt", "creds")
-_SECRET_KEY = re.compile(
+_SECRET_KEY = lazy_regex(
     r"(?:api|access|secret|private|priv|licen[cs]e|signing|ssh|gpg|encryption|deploy|auth|account|master|client|app"
     r"|application|subscription|activation|product)key$"
 )
-_LOGIN = re.compile(
+_LOGIN = lazy_regex(
     r"(?:db|database|sql|pg|redis|smtp|mail|ftp|ssh|proxy|admin|root|user|login|store|key)(?:pass|pwd?)$"
 )
 # After these, the name speaks of something else than the secret itself.
-_DESCRIPTION = re.compile(
+_DESCRIPTION = lazy_regex(
     r"file|path|dir|directory|name|type|kind|ids?|len|length|size|count|limit|max|min|index|idx|list|stdin|prompt|env"
     r"|helper|timeout|every|interval|enabled?|required|sock|[a-z]|cc|cpp|hpp|py|rs|go"
 )
-_NO_SECRET = re.compile(r"(?:sort|cache|primary|foreign|public|pub|dispatch|first|second|must|should|expected|old)$")
-_TRIVIAL = re.compile(
+_NO_SECRET = lazy_regex(r"(?:sort|cache|primary|foreign|public|pub|dispatch|first|second|must|should|expected|old)$")
+_TRIVIAL = lazy_regex(
     r"(?i:none|null|nil|true|false|yes|no|on|off|unset|default|disabled|enabled|required|optional|str|string|int)"
     r"|[01]|\*+|\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|\$\(.*|%s|%\(\w+\)s"
 )
-_VERSION = re.compile(r"v?\d+\.\d[\w.-]*")
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}=*")
+_VERSION = lazy_regex(r"v?\d+\.\d[\w.-]*")
+_BASE64 = lazy_regex(r"[A-Za-z0-9+/]{40,}=*")
 _SHORTEST_VALUE, _SHORTEST_WORD = 6, 8
 
 

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.secret_names import Kind, is_path, is_trivial, kind_of, looks_random
 
-_NAME_HINT = re.compile(r"token|pass|pw|secret|key|cred|auth|cookie|jwt|webhook|heartbeat|_pat\b")
-_NAME = re.compile(
+_NAME_HINT = lazy_regex(r"token|pass|pw|secret|key|cred|auth|cookie|jwt|webhook|heartbeat|_pat\b")
+_NAME = lazy_regex(
     r"(?<![\w.-])(?P<name>[\w.-]+)(?::(?:STRING|BOOL|PATH|FILEPATH|INTERNAL|UNINITIALIZED))?(?:"
     r"""(?P<quote>\\?['"]\]?)?(?P<sign> {0,80}(?:=>|[:?+]?=(?!=)|:(?!:)) {0,80})"""
     r"""|(?P<comma>\\?['"], ?)(?=\\?['"])|(?P<tag>>)(?=[^<>]{1,500}</)|(?P<space> set to | {1,80}))"""
 )
 # A quote may itself be escaped, by Python or for a shell. One that is never closed was cut off.
-_QUOTED = re.compile(r"""[bu]?('"'"'|'\\''|\\{0,3}['"])((?:\\.|[^\\]|\\\Z)*?)(\1|\Z)""", re.DOTALL)
-_BARE = re.compile(r"""(?:\\ |[^\s'"]|['"](?=\w))+""")
-_IN_QUERY = re.compile(r"""[^\s&'")]+""")
-_IN_TAG = re.compile(r"[^<]+")
-_UP_TO_QUOTE = re.compile(r"""[^'"]+""")
-_REST = re.compile(r".+")
-_CODE = re.compile(r"[*&!(]*[A-Za-z_][\w.:]*(?:[(\[<]|->).*|[A-Za-z_]+(?:\.[A-Za-z_]+)+,?|.*;|[\W\d]{1,5}|new|await")
-_IDENTIFIER = re.compile(r"[A-Za-z_.:-]+\d{0,2}\W*")
-_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?")  # of PEM, or of OpenSSH
+_QUOTED = lazy_regex(r"""[bu]?('"'"'|'\\''|\\{0,3}['"])((?:\\.|[^\\]|\\\Z)*?)(\1|\Z)""", re.DOTALL)
+_BARE = lazy_regex(r"""(?:\\ |[^\s'"]|['"](?=\w))+""")
+_IN_QUERY = lazy_regex(r"""[^\s&'")]+""")
+_IN_TAG = lazy_regex(r"[^<]+")
+_UP_TO_QUOTE = lazy_regex(r"""[^'"]+""")
+_REST = lazy_regex(r".+")
+_CODE = lazy_regex(r"[*&!(]*[A-Za-z_][\w.:]*(?:[(\[<]|->).*|[A-Za-z_]+(?:\.[A-Za-z_]+)+,?|.*;|[\W\d]{1,5}|new|await")
+_IDENTIFIER = lazy_regex(r"[A-Za-z_.:-]+\d{0,2}\W*")
+_KEY_LINE = lazy_regex(r"[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?")  # of PEM, or of OpenSSH
 WEBHOOK_HOSTS = r"(?:hooks\.slack\.com|/api(?:/v\d\d?)?/webhooks|hc-ping\.com|ntfy\.sh|webhook\.office\.com)/"
 _WORD_OR_QUOTED = r"""(?:"[^"]{1,500}"|'[^']{1,500}'|[^\s'"]+)"""
 
 # Each pattern is tried only if the text, in lower case, holds one of its hints. Its first group stays.
 _FORMS = [
-    (hints.split("|"), re.compile(pattern, re.IGNORECASE))
+    (hints.split("|"), lazy_regex(pattern, re.IGNORECASE))
     for hints, pattern in (
         (  # A password may hold @ and /, but a path may hold @ too.
             "@",
@@ -64,7 +65,7 @@ _FORMS = [
         ("eyj", r"(?<![\w-])()(?-i:eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]*"),  # a JSON web token
     )
 ]
-_FORM_HINT = re.compile("|".join(sorted({re.escape(hint) for hints, _ in _FORMS for hint in hints})))
+_FORM_HINT = lazy_regex("|".join(sorted({re.escape(hint) for hints, _ in _FORMS for hint in hints})))
 
 
 def mask_patterns(text: str) -> str:

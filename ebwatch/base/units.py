@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 
+from ebwatch.base.regex import lazy_regex
+
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([dhms]) ?")
+_PART = lazy_regex(r"(\d{1,9}(?:\.\d{1,9})?) ?([dhms]) ?")
 
 
 def parse_duration(text: str) -> float:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import BackgroundCall
+from ebwatch.base.regex import lazy_regex
 from ebwatch.follow.directory import MAIN_LOG, head, list_logs
 from ebwatch.follow.location import BuildLocation, blocked_note, console_file, is_eb, named_pids, open_logs, root_prefix
 from ebwatch.follow.owner import owner_of_process
@@ -20,7 +21,7 @@ from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 
 _TIMEOUT = 3.0
-_TEMPORARY_DIRECTORY = re.compile(rb" INFO Using (.{1,4096}) as temporary directory\n")
+_TEMPORARY_DIRECTORY = lazy_regex(rb" INFO Using (.{1,4096}) as temporary directory\n")
 
 
 class EbProcesses:

@@ -9,10 +9,12 @@ import shlex
 import stat
 from typing import NamedTuple
 
-MAIN_LOG = re.compile(r"easybuild-[A-Za-z0-9_]{6,8}\.log$")
-COMMAND_LOG = re.compile(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
-ANY_LOG = re.compile(r"easybuild-.*\.log$")
-_INSTALLED_LOG = re.compile(r"\A.*\.log(?:\.gz|\.bz2|\.xz)?$")
+from ebwatch.base.regex import lazy_regex
+
+MAIN_LOG = lazy_regex(r"easybuild-[A-Za-z0-9_]{6,8}\.log$")
+COMMAND_LOG = lazy_regex(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
+ANY_LOG = lazy_regex(r"easybuild-.*\.log$")
+_INSTALLED_LOG = lazy_regex(r"\A.*\.log(?:\.gz|\.bz2|\.xz)?$")
 _HEADER_LIMIT = 1 << 16
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from ebwatch.base.acting_user import acting_as
 from ebwatch.base.errors import UsageError
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.follow.compressed import open_log
@@ -21,10 +21,10 @@ from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.store import installed_cache
 from ebwatch.store.installed_cache import Summary
 
-_LOG = re.compile(r"\Aeasybuild-.{0,255}\.log(?:\.gz|\.bz2|\.xz)?$")
-_TIME_IN_NAME = re.compile(r"-(\d{4})(\d\d)(\d\d)\.(\d\d)(\d\d)(\d\d)\.log")
-_MESSAGE = re.compile(r" INFO ((?:This is EasyBuild|building and installing|Setting parallelism|Skipping|Stopping).*)")
-_CLOSING = re.compile(rb"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S+ INFO (?:Closing log for|COMPLETED: )")
+_LOG = lazy_regex(r"\Aeasybuild-.{0,255}\.log(?:\.gz|\.bz2|\.xz)?$")
+_TIME_IN_NAME = lazy_regex(r"-(\d{4})(\d\d)(\d\d)\.(\d\d)(\d\d)(\d\d)\.log")
+_MESSAGE = lazy_regex(r" INFO ((?:This is EasyBuild|building and installing|Setting parallelism|Skipping|Stopping).*)")
+_CLOSING = lazy_regex(rb"== (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ \S+ INFO (?:Closing log for|COMPLETED: )")
 _START_BYTES, _END_BYTES, _MOST_UNPACKED = 1 << 20, 1 << 14, 16 << 20
 _DEEPEST = 8  # in a hierarchical tree
 _SIGNS_OF_AN_INSTALLATION = frozenset(("easybuild", "bin", "lib", "lib64", "include", "share"))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Callable
 
 from ebwatch.base import acting_user
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.log_state import LogText
 from ebwatch.interface import LogLine, LogPage, LogRequest
@@ -19,7 +19,7 @@ _SHOWN_BYTES = 4000
 _BLOCK = 4096
 _SEARCH_CHUNK = 1 << 20
 _FAILURE_WORDS = (b"FAIL", b"ERROR", b"rror: ", b"failed!", b"***", b"Segmentation")
-_FAILURE = re.compile(
+_FAILURE = lazy_regex(
     rb"(?:^|[ \]m])(?<!\bX)(?:FAIL|FAILED|ERROR)(?:$|[\s:\x1b])|\d: (?:fatal )?error: |\S failed!|Fatal Python error: "
     rb"|\*\*\*(?:Failed|Exception|Timeout|Not Run| \[)|Segmentation fault"
 )

@@ -11,11 +11,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Callable
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.follow.compressed import open_log
 from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.junit import CUT_SHORT, Case, ReportParser
 
-REPORT_NAME = re.compile(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
+REPORT_NAME = lazy_regex(r"\.xml(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
 _CHUNK = 1 << 18
 _HEAD = 1 << 16
 _ENTRIES_SEARCHED = 5000

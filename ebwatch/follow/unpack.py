@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import io
-import re
 from typing import Any, Callable
+
+from ebwatch.base.regex import lazy_regex
 
 MAGIC_LENGTH = 6
 _MAX_UNPACKED = 8 << 30
@@ -16,12 +17,12 @@ _LINES_ALWAYS = 1_000_000
 _XZ_MEMORY = 256 << 20
 _CHUNK = 1 << 18
 _STEP = 4096  # a library that meets damage drops all that it unpacked in the same call
-_MAGIC = re.compile(
+_MAGIC = lazy_regex(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1A|\x17r))|(?P<xz>\xfd7zXZ)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<zip>PK\x03\x04)"
 )
 # Two patterns, since each can then search for its literal start. gzip's magic is too short to search for.
-_PART_STARTS = (re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"), re.compile(rb"\xfd7zXZ\0"))
-_XZ_PADDING = re.compile(rb"YZ(?:\0{4}){1,2}\Z")  # lzma takes so few zeros for a part that is cut short
+_PART_STARTS = (lazy_regex(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"), lazy_regex(rb"\xfd7zXZ\0"))
+_XZ_PADDING = lazy_regex(rb"YZ(?:\0{4}){1,2}\Z")  # lzma takes so few zeros for a part that is cut short
 _COMMANDS = {"gzip": "zcat", "bzip2": "bzcat", "xz": "xzcat", "zstd": "zstdcat", "zip": "unzip -p"}
 
 

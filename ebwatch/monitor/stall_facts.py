@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.follow.location import BuildLocation
 from ebwatch.monitor.activity_reader import samples_of
 from ebwatch.monitor.observation import WHOLE_BUILD, Observation, ProcessState
@@ -19,7 +19,7 @@ from ebwatch.system.tree import make_sample
 _MAX_EXAMINED = 200
 _MAX_ENVIRONMENTS = 1000
 _MAX_DIRECTORIES = 40
-_PATH = re.compile(r"(?<![\w/])/[\w./+-]{2,300}")
+_PATH = lazy_regex(r"(?<![\w/])/[\w./+-]{2,300}")
 
 
 def collect_stall_facts(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe, shorten
 from ebwatch.base.units import plural
 from ebwatch.model import Allowance, Notice, Suite, Tests
@@ -12,7 +13,7 @@ from ebwatch.parsers.session import Session
 
 _TOLERANT_SINCE = (5, 1, 2)  # the easyblocks release whose default became 10
 _TOLERANT_DEFAULT = 10
-_IGNORED = re.compile(r"--ignore-test-f")  # eb accepts abbreviations
+_IGNORED = lazy_regex(r"--ignore-test-f")  # eb accepts abbreviations
 
 
 def allowance(

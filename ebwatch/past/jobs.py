@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.config.load import Config
@@ -19,13 +20,13 @@ from ebwatch.past.leftovers import read_runs
 from ebwatch.slurm.accounting import PastJob, past_jobs
 from ebwatch.slurm.commands import ENDINGS
 
-_OUTPUT = re.compile(r"\s(?:--output[= ]|-o ?)['\"]?([^\s'\"]+)")
-_EB = re.compile(r"(?:^|[\s/;&|('\"=])eb\s")
-_EASYCONFIG = re.compile(r"(?<![^\s'\"])[^\s'\"=]+\.eb\b")
-_BUILDS_NOTHING = re.compile(
+_OUTPUT = lazy_regex(r"\s(?:--output[= ]|-o ?)['\"]?([^\s'\"]+)")
+_EB = lazy_regex(r"(?:^|[\s/;&|('\"=])eb\s")
+_EASYCONFIG = lazy_regex(r"(?<![^\s'\"])[^\s'\"=]+\.eb\b")
+_BUILDS_NOTHING = lazy_regex(
     r"\s(?:--(?:extended-dry-run|dry-run|missing|fetch|stop|module-only|sanity|job\s)|-[xDM]\b)"
 )
-_EASYBUILD_OUTPUT = re.compile(rb"^== .*(?:log file in case of crash|This is EasyBuild|processing EasyBuild)", re.M)
+_EASYBUILD_OUTPUT = lazy_regex(rb"^== .*(?:log file in case of crash|This is EasyBuild|processing EasyBuild)", re.M)
 
 
 def job_entries(since: float, config: Config) -> Iterator[Entry]:

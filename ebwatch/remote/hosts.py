@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ebwatch.base.errors import UsageError
+from ebwatch.base.regex import lazy_regex
 
 MAX_HOSTS = 1000
-_NAME = re.compile(r"(?:\w[\w.-]{0,100}@)?[\w:][\w.:%-]{0,252}", re.ASCII)
-_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_NAME = lazy_regex(r"(?:\w[\w.-]{0,100}@)?[\w:][\w.:%-]{0,252}", re.ASCII)
+_RANGE = lazy_regex(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 
 def expand_hosts(words: Iterable[str]) -> list[str]:

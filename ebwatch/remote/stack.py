@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.units import iso_time
 from ebwatch.model import Build, Package, PackageState, State
 from ebwatch.remote.job_ending import FORGOTTEN
 from ebwatch.slurm.commands import JobInfo
 
-_NAME_AND_VERSION = re.compile(r"(\S+?)-(v?\d[\w.+]\S*)")  # as `eb --job` names a job
+_NAME_AND_VERSION = lazy_regex(r"(\S+?)-(v?\d[\w.+]\S*)")  # as `eb --job` names a job
 _BY_BUILD: dict[State, PackageState] = {
     "pending": "pending",
     "running": "running",

@@ -11,11 +11,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ebwatch.base.errors import UsageError
+from ebwatch.base.regex import lazy_regex
 from ebwatch.slurm.commands import slurm_environment
 
 TIMEOUT = 5.0
 _FIELDS = "JobIDRaw,State,Start,ElapsedRaw,NodeList,WorkDir,JobName"
-_ROW_START = re.compile(r"^(?=\d{1,20}\|[A-Z][^|\n]{0,100}\|)", re.MULTILINE)  # a command line may hold newlines
+_ROW_START = lazy_regex(r"^(?=\d{1,20}\|[A-Z][^|\n]{0,100}\|)", re.MULTILINE)  # a command line may hold newlines
 
 
 class PastJob(NamedTuple):

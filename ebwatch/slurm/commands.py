@@ -6,15 +6,16 @@ import os
 import re
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.slurm.time_left import parse_time_left
 from ebwatch.system.slurm_client import job_record, output_or_empty, run
 from ebwatch.system.slurm_client import slurm_environment as slurm_environment
 
 _COLUMNS = ("%A", "%T", "%L", "%M", "%B", "%N", "%r", "%E", "%S", "%e", "%j")
-_DEPENDENCY = re.compile(r"after\w{0,20}:([0-9]{1,20})[^,?(]{0,100}(\(failed\))?")
+_DEPENDENCY = lazy_regex(r"after\w{0,20}:([0-9]{1,20})[^,?(]{0,100}(\(failed\))?")
 # A mere path with `easybuild` in it is no sign: most jobs use modules from there.
-_EASYBUILD = re.compile(r"(?:^|[\s/;&|(\"'])eb[\"']?\s|\w\.eb\b|easybuild\.main|\sEasyBuild\b")
+_EASYBUILD = lazy_regex(r"(?:^|[\s/;&|(\"'])eb[\"']?\s|\w\.eb\b|easybuild\.main|\sEasyBuild\b")
 ENDINGS = {
     "COMPLETED": "completed",
     "FAILED": "failed",

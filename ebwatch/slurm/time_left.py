@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping
 
 from ebwatch.base.background import BackgroundCall
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Job
 from ebwatch.stall.warnings import WARN_BEFORE
 from ebwatch.system.slurm_client import job_of as job_of
 from ebwatch.system.slurm_client import output_or_empty, own_cluster
 
 _ASK_EVERY = 10 * 60  # Slurm's documentation warns against calling squeue in a loop
-_TIME_LEFT = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
+_TIME_LEFT = lazy_regex(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
 
 
 def parse_time_left(text: str) -> float | None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Frame
 from ebwatch.samples import ProcessSample, ThreadStack
 from ebwatch.stall.measurements import Counters, Look, MemoryChange, RunningThread, WaitingThread
@@ -21,11 +21,11 @@ _TELLING_CPU_SECONDS = 0.02  # less, with no sleep and no read, shows only that 
 _EMPTY_READS = 20_000  # in a second of CPU, which leaves no time for anything else
 _PAGES_OF_A_LOOP = 32  # counters, and an interpreter's temporary objects
 _REMOTE_LAUNCHERS = ("ssh", "rsh", "srun")
-_MPI_LIBRARY = re.compile(r"lib(?:mpi|open-pal|open-rte|pmix|uc[pstmc]\b|uct_|fabric|psm|mca_|\w+-fi\b)|mca_")
-_MPI_CALL = re.compile(r"(?i)p?mpi_|ompi_|opal_progress")
-_LOCAL_MPI_CALL = re.compile(r"(?i)p?mpi_(?:pack|unpack|reduce_local|type_|file_)")
-_SYSTEM_LIBRARY = re.compile(r"lib(?:c|pthread|rt|event\w*|ibverbs|mlx\d)[-.]|ld-|.*vdso")
-_SPIN_CALL = re.compile(r"_*(?:pthread_spin_lock|GOMP_barrier|GOMP_critical|omp_set_lock|kmpc?_\w*(?:barrier|wait))")
+_MPI_LIBRARY = lazy_regex(r"lib(?:mpi|open-pal|open-rte|pmix|uc[pstmc]\b|uct_|fabric|psm|mca_|\w+-fi\b)|mca_")
+_MPI_CALL = lazy_regex(r"(?i)p?mpi_|ompi_|opal_progress")
+_LOCAL_MPI_CALL = lazy_regex(r"(?i)p?mpi_(?:pack|unpack|reduce_local|type_|file_)")
+_SYSTEM_LIBRARY = lazy_regex(r"lib(?:c|pthread|rt|event\w*|ibverbs|mlx\d)[-.]|ld-|.*vdso")
+_SPIN_CALL = lazy_regex(r"_*(?:pthread_spin_lock|GOMP_barrier|GOMP_critical|omp_set_lock|kmpc?_\w*(?:barrier|wait))")
 
 
 def waiting_thread(stack: ThreadStack) -> WaitingThread | None:

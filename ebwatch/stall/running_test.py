@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Frame
 from ebwatch.stall.frames import is_runtime
 
-_PYTHON_RUNNER = re.compile(r"/(?:unittest2?/case|_pytest/(?:python|unittest)|nose2?/case|testtools/runtest)\.py$")
-_PYTHON_RUNNER_PACKAGE = re.compile(r"/(?:unittest2?|_pytest|pluggy|nose2?|testtools)/")
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests)\.py$")
-_RUST_RUNNER = re.compile(r"test::(?:__rust_begin_short_backtrace|run_test)")
+_PYTHON_RUNNER = lazy_regex(r"/(?:unittest2?/case|_pytest/(?:python|unittest)|nose2?/case|testtools/runtest)\.py$")
+_PYTHON_RUNNER_PACKAGE = lazy_regex(r"/(?:unittest2?|_pytest|pluggy|nose2?|testtools)/")
+_TEST_FILE = lazy_regex(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests)\.py$")
+_RUST_RUNNER = lazy_regex(r"test::(?:__rust_begin_short_backtrace|run_test)")
 _THREAD_NAME_BYTES = 15
-_GO_TEST = re.compile(r"\.(?:Test|Fuzz)[^/]*$")
-_GOOGLETEST_BODY = re.compile(r"(?:.*::)?(\w+)_Test(?:<.*>)?::TestBody")
+_GO_TEST = lazy_regex(r"\.(?:Test|Fuzz)[^/]*$")
+_GOOGLETEST_BODY = lazy_regex(r"(?:.*::)?(\w+)_Test(?:<.*>)?::TestBody")
 
 
 def find_test_frame(frames: Sequence[Frame]) -> Frame | None:

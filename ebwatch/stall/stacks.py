@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Frame, Stack
 from ebwatch.samples import ThreadStack
 from ebwatch.stall.frames import is_idle_helper, is_interpreter, is_runtime, plain_name
@@ -15,7 +15,7 @@ from ebwatch.stall.running_test import find_test_frame
 
 _MAX_STACKS = 20
 _NO_CALLS = ("??", "syscall", "start", "start_main", "start_call_main", "start_thread", "clone", "clone3")
-_MPI_CALL = re.compile(r"MPIX?_[A-Z][a-z0-9_]+|mpi_[a-z0-9_]+_")
+_MPI_CALL = lazy_regex(r"MPIX?_[A-Z][a-z0-9_]+|mpi_[a-z0-9_]+_")
 
 
 class Place(NamedTuple):

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.storage import state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.outlook.estimate import Record
@@ -18,7 +19,7 @@ MAX_FOR_SOFTWARE = 10
 MAX_RECORDS = 2000
 _MAX_BYTES = 1 << 20
 _LATEST_TIME, _LARGEST_SIZE = 1e11, 1 << 60
-_NAME = re.compile(r"(.+)@(\d{1,12})\.json")
+_NAME = lazy_regex(r"(.+)@(\d{1,12})\.json")
 
 
 def software_of(easyconfig: str) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.samples import ProcessSample, Rank
 from ebwatch.system import processes
 
@@ -18,8 +18,8 @@ _RANK_VARIABLES = (
     "RANK",
     "SLURM_PROCID",
 )
-_NUMBER = re.compile(r"[0-9]{1,7}")
-_JOBSERVER = re.compile(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|([0-9]{1,7}),)")
+_NUMBER = lazy_regex(r"[0-9]{1,7}")
+_JOBSERVER = lazy_regex(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|([0-9]{1,7}),)")
 
 
 class Launches(NamedTuple):

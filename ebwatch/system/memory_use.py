@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.samples import ProcessSample
 from ebwatch.system import procfs
 
-_FIELD = re.compile(rb"^(RssAnon|RssShmem|VmSwap|Pss|Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+) kB", re.MULTILINE)
-_MAPPING = re.compile(
+_FIELD = lazy_regex(rb"^(RssAnon|RssShmem|VmSwap|Pss|Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+) kB", re.MULTILINE)
+_MAPPING = lazy_regex(
     r"^[0-9a-f]{1,16}-[0-9a-f]{1,16} (?:\S{1,20} {1,80}){4}(.{0,4200})\n(?:[A-Z].{0,80}\n){0,10}?"
     r"Pss: {1,30}(\d{1,20}) kB\n(?:[A-Z].{0,80}\n){0,15}?Anonymous: {1,30}(\d{1,20})",
     re.MULTILINE,

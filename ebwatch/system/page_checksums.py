@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.system import procfs
 from ebwatch.system.memory import Memory, open_memory
 
 _LARGEST_MAPPING = 4 << 30
 _PAGES_AT_ONCE = 256
-_RESIDENT = re.compile(rb"[\x80-\xff]{1,%d}" % _PAGES_AT_ONCE)
-_DEVICE = re.compile(r"/dev/(?!shm/|zero|hugepages/)|/sys/|anon_inode:")  # a read may mean something to a driver
+_RESIDENT = lazy_regex(rb"[\x80-\xff]{1,%d}" % _PAGES_AT_ONCE)
+_DEVICE = lazy_regex(r"/dev/(?!shm/|zero|hugepages/)|/sys/|anon_inode:")  # a read may mean something to a driver
 
 Checksums = dict[int, int]  # by page number
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import threading
 
 from ebwatch.base.background import Task
+from ebwatch.base.regex import lazy_regex
 from ebwatch.system import procfs
 
-_EXEC_START = re.compile(rb"se\.exec_start +: +([\d.]+)")
+_EXEC_START = lazy_regex(rb"se\.exec_start +: +([\d.]+)")
 
 
 def _last_run(pid: int, tid: int) -> float | None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import shutil
 import time
 from collections.abc import Sequence
 
 from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import Task
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
 from ebwatch.samples import ThreadStack
@@ -23,7 +23,7 @@ Frames = tuple[Frame, ...]
 _MAX_FRAMES = 100
 _MAX_THREADS, _MAX_THREADS_OF_PROCESS = 512, 128
 _RESERVE_SECONDS = 0.1  # to hand over what was found by the deadline
-_GDB_FRAME = re.compile(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
+_GDB_FRAME = lazy_regex(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
 
 
 # Root copies the stacks, and starts the helpers that then take the rights of the process's owner.

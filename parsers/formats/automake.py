@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, deque
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Outcome, Results, Test
@@ -19,13 +20,13 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 _WORD = "|".join(_OUTCOMES)
 # A file name, and from a TAP test a number or a dash and free text. Other tools' `ERROR: ...` is a sentence.
-_RESULT = re.compile(rf"({_WORD}): ([^\s:]+(?: (?:\d+(?: .*)?|- .*))?)$")
-_TOTAL = re.compile(rf"# (TOTAL|{_WORD}): +(\d{{1,9}})$")
-_LOG_END = re.compile(rf"(?:{_WORD}) \S+ \(exit status: \d+\)$")
-_SERIAL_SUMMARY = re.compile(
+_RESULT = lazy_regex(rf"({_WORD}): ([^\s:]+(?: (?:\d+(?: .*)?|- .*))?)$")
+_TOTAL = lazy_regex(rf"# (TOTAL|{_WORD}): +(\d{{1,9}})$")
+_LOG_END = lazy_regex(rf"(?:{_WORD}) \S+ \(exit status: \d+\)$")
+_SERIAL_SUMMARY = lazy_regex(
     r"(?:All )?\d+ tests? (?:passed|behaved as expected)|(\d+ of \d+) tests? (?:failed|did not behave as expected)"
 )
-_MAKE = re.compile(r"(?:/\S{1,200}/)?g?make(?:\[(\d{1,3})\]: (Entering|Leaving|\*\*\*)|: (\*\*\*)| .*\bcheck-TESTS\b)")
+_MAKE = lazy_regex(r"(?:/\S{1,200}/)?g?make(?:\[(\d{1,3})\]: (Entering|Leaving|\*\*\*)|: (\*\*\*)| .*\bcheck-TESTS\b)")
 
 
 class Automake(Format):
@@ -33,7 +34,7 @@ class Automake(Format):
 
     first_characters = "PFSXET#.Amg/123456789"
     order = 7
-    epilogue = re.compile(r"={10,}$|\(\d{1,9} tests? (?:was|were) not run\)")
+    epilogue = lazy_regex(r"={10,}$|\(\d{1,9} tests? (?:was|were) not run\)")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
-_PROGRESS = re.compile(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
-_TESTING = re.compile(rf" Testing ({_LABEL})")
-_LIVE = re.compile(rf"(FAIL|FAILED|TIMEOUT|FLAKY): ({_LABEL}) .*\((?:see |Summary\))")
-_OUTPUT = re.compile(rf"={{20}} Test output for ({_LABEL})")
-_VERDICT = re.compile(
+_PROGRESS = lazy_regex(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
+_TESTING = lazy_regex(rf" Testing ({_LABEL})")
+_LIVE = lazy_regex(rf"(FAIL|FAILED|TIMEOUT|FLAKY): ({_LABEL}) .*\((?:see |Summary\))")
+_OUTPUT = lazy_regex(rf"={{20}} Test output for ({_LABEL})")
+_VERDICT = lazy_regex(
     rf"({_LABEL}) +(?:\([\d/ ]{{0,20}}cached\) )?"
     r"(PASSED|FLAKY|FAILED TO BUILD|FAILED|TIMEOUT|NO STATUS|SKIPPED|INCOMPLETE)(?:$| in |, failed in )"
 )
-_EXECUTED = re.compile(r"Executed \d+ out of (\d{1,9}) tests?: (?:(\d{1,9}) tests? pass)?")
+_EXECUTED = lazy_regex(r"Executed \d+ out of (\d{1,9}) tests?: (?:(\d{1,9}) tests? pass)?")
 _OUTCOMES: dict[str, Outcome] = {
     "PASSED": "passed",
     "FLAKY": "passed",
@@ -35,7 +36,7 @@ class Bazel(Format):
     first_characters = "[/@=FTIE"
     order = 3
     command_pattern = program_pattern("bazel test")
-    epilogue = re.compile(
+    epilogue = lazy_regex(
         r"INFO: (?:Build Event Protocol |Streaming build results |Elapsed time: |\d{1,9} process)"
         r"|There were tests whose specified size |Test cases: finished with "
         r"|  Stats over \d{1,9} runs: |  /\S{1,1000}\.log$"

@@ -5,24 +5,25 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import FailedTest, Outcome, Results, Test
 
 _BUILD_STARTS = ("Compiling ", "Checking ", "Finished ", "Installed package `", "Replaced package `")
-_BUILD = re.compile(
+_BUILD = lazy_regex(
     r"( {3,12})(?:((?:Compiling|Checking) [\w-]{1,100} v\d)"
     r"|Finished `?[\w-]{1,40}`? (?:profile )?\[.{1,60}\] target|(?:Installed|Replaced) package `)"
 )
-_RUNNING = re.compile(r"( {0,8})running (\d{1,9}) tests?$")
-_TEST = re.compile(r"test (\S.{0,500}?)(?: - should panic| - compile(?: fail)?)? \.\.\.(?: (.*))?$")
-_QUIET_FAILURE = re.compile(r"(\S.{0,500}) --- FAILED$")
-_SLOW = re.compile(r"test (\S.{0,500}) has been running for over \d")
-_VERDICT = re.compile(r"(ok|FAILED|ignored|bench:)(?:$|[, ])")
-_OUTPUT = re.compile(r"---- (\S.{0,500}) stdout ----$")
-_SUMMARY = re.compile(r"test result: (ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;")
-_SIGNAL = re.compile(r"\(signal: \d{1,3}, (SIG[A-Z]+)")
-_ERROR = re.compile(
+_RUNNING = lazy_regex(r"( {0,8})running (\d{1,9}) tests?$")
+_TEST = lazy_regex(r"test (\S.{0,500}?)(?: - should panic| - compile(?: fail)?)? \.\.\.(?: (.*))?$")
+_QUIET_FAILURE = lazy_regex(r"(\S.{0,500}) --- FAILED$")
+_SLOW = lazy_regex(r"test (\S.{0,500}) has been running for over \d")
+_VERDICT = lazy_regex(r"(ok|FAILED|ignored|bench:)(?:$|[, ])")
+_OUTPUT = lazy_regex(r"---- (\S.{0,500}) stdout ----$")
+_SUMMARY = lazy_regex(r"test result: (ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;")
+_SIGNAL = lazy_regex(r"\(signal: \d{1,3}, (SIG[A-Z]+)")
+_ERROR = lazy_regex(
     r"error: (?:could not compile `|failed to (?:run custom build command|compile `)|(?:doc)?test failed, to rerun"
     r"|\d{1,9} targets? failed:)"
 )
@@ -35,7 +36,7 @@ class CargoBuild(Format):
 
     first_characters = " e"
     order = 2
-    epilogue = re.compile(r" {2}Executable ")
+    epilogue = lazy_regex(r" {2}Executable ")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
@@ -26,7 +25,7 @@ class Configure(Format):
     first_characters = "c-C"
     order = 9
     # A script may close with any text. Only a table of options can be told from the output of the next command.
-    epilogue = re.compile(
+    epilogue = lazy_regex(
         r"config\.status: |configure: |[-=*]{10,}$"
         r"|[^:]{1,80}(?::|\.\.\.) {1,60}(?:yes|no|all|none|auto|enabled|disabled)(?: \([^()]{1,200}\))?$"
         r"| {0,8}(?:Now,? )?(?:[Tt]ype|[Rr]un) [`'\"]?g?make\b"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Outcome, Results, Test
@@ -18,12 +18,12 @@ _OUTCOMES: dict[str, Outcome] = {
     "N/A": "skipped",
 }
 _STARTS = (">>> /", "Number of FAILED  tests ")
-_RESULT = re.compile(
+_RESULT = lazy_regex(
     rf"    (\S{{1,200}}) {{1,120}}\S{{1,30}} {{1,20}}({'|'.join(_OUTCOMES)}) \( {{0,9}}[\d.]{{1,12}} sec\)"
 )
-_DIRECTORY_END = re.compile(r"<<< /.{1,1000} \((\d{1,9}) of (\d{1,9})\) done in ")
-_WORK_DIRECTORY = re.compile(r"/TEST-[^/]{1,100}/")
-_TOTAL = re.compile(r"Number of (FAILED|WRONG|CORRECT) {1,3}tests {1,9}(\d{1,9})$")
+_DIRECTORY_END = lazy_regex(r"<<< /.{1,1000} \((\d{1,9}) of (\d{1,9})\) done in ")
+_WORK_DIRECTORY = lazy_regex(r"/TEST-[^/]{1,100}/")
+_TOTAL = lazy_regex(r"Number of (FAILED|WRONG|CORRECT) {1,3}tests {1,9}(\d{1,9})$")
 _ERROR_RULE = "x" * 100
 
 
@@ -32,7 +32,7 @@ class Cp2k(Format):
 
     first_characters = "> <Nx/-SG"
     order = 2
-    epilogue = re.compile(r"\*{10,} Testing ended |Total number of {1,3}tests |Number of NEW |Summary: correct|GREPME ")
+    epilogue = lazy_regex(r"\*{10,} Testing ended |Total number of {1,3}tests |Number of NEW |Summary: correct|GREPME ")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

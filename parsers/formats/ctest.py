@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Outcome, Results, Test, signal_named_in
 from ebwatch.parsers.runners import program_pattern, shell_command
 
-_START = re.compile(r" {0,20}Start +(\d{1,9}): (.+)")
-_RUN_NUMBER = re.compile(r" \(run \d{1,9}/\d{1,9}\)$")
-_RESULT = re.compile(r" {0,30}(?:(\d{1,9})/(\d{1,9}) +)?(?:Test|MemCheck) +#(\d{1,9}): ")
-_VERDICT = re.compile(r" \.+(?:   Passed|(?P<before>[\w -]{0,60})\*\*\*(?P<word>.*))")
-_SUMMARY = re.compile(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
-_LISTED = re.compile(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
-_PREAMBLE = re.compile(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
-_WRAPPED_END = re.compile(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
+_START = lazy_regex(r" {0,20}Start +(\d{1,9}): (.+)")
+_RUN_NUMBER = lazy_regex(r" \(run \d{1,9}/\d{1,9}\)$")
+_RESULT = lazy_regex(r" {0,30}(?:(\d{1,9})/(\d{1,9}) +)?(?:Test|MemCheck) +#(\d{1,9}): ")
+_VERDICT = lazy_regex(r" \.+(?:   Passed|(?P<before>[\w -]{0,60})\*\*\*(?P<word>.*))")
+_SUMMARY = lazy_regex(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
+_LISTED = lazy_regex(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
+_PREAMBLE = lazy_regex(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
+_WRAPPED_END = lazy_regex(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
 _OUTCOMES: tuple[tuple[tuple[str, ...], Outcome], ...] = (
     (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
     (("Not Run", "BAD_COMMAND", "Failed to start"), "errors"),
@@ -32,7 +33,7 @@ class CTest(Format):
     first_characters = " \t0123456789STMNWt]"
     order = 4
     command_pattern = program_pattern("ctest")
-    epilogue = re.compile(
+    epilogue = lazy_regex(
         r"(?:Label|Subproject) Time Summary:|.{1,200} = {1,20}[\d.]{1,20} sec|The following tests did not run:"
         r"|\s{1,20}\d{1,9} - .{1,500} \((?:Skipped|Disabled)\)"
     )

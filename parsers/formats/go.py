@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import MAX_FAILURES, MAX_RUNNING, FailedTest, Outcome, Results, Test
 
 _STARTS = ("=== RUN  ", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", "ok  ", "FAIL\t", "FAIL  ", "?   ", "panic: ")
-_EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) {1,3}(\S+)$")
-_RESULT = re.compile(r" {0,40}--- (PASS|FAIL|SKIP): (\S+) \([\d.]{1,20}s\)$")
-_PACKAGE = re.compile(r"(ok|FAIL|\?)\s{1,8}(\S{1,300})\s{1,8}(\d{1,9}\.\d{3}s|\(cached\)|\[[a-z ]{1,30}\])")
-_LOGGED = re.compile(r" {4,40}\S{1,200}\.go:\d{1,9}: ?")
+_EVENT = lazy_regex(r"=== (RUN|PAUSE|CONT|NAME) {1,3}(\S+)$")
+_RESULT = lazy_regex(r" {0,40}--- (PASS|FAIL|SKIP): (\S+) \([\d.]{1,20}s\)$")
+_PACKAGE = lazy_regex(r"(ok|FAIL|\?)\s{1,8}(\S{1,300})\s{1,8}(\d{1,9}\.\d{3}s|\(cached\)|\[[a-z ]{1,30}\])")
+_LOGGED = lazy_regex(r" {4,40}\S{1,200}\.go:\d{1,9}: ?")
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Outcome, Results, Test
@@ -15,11 +15,11 @@ _OUTCOMES: dict[str, Outcome] = {
     "  FAILED  ": "failed",
     "  SKIPPED ": "skipped",
 }
-_TAGGED = re.compile(rf"\[( RUN      | DISABLED |={{10}}|-{{10}}|{'|'.join(_OUTCOMES)})\] (.*)")
-_GLUED = re.compile(rf"\[({'|'.join(_OUTCOMES)})\] ([^\s,]+)")
-_NAME = re.compile(r"[^\s,]+")
-_NUMBER = re.compile(r"(Running )?(\d{1,9}) tests?\b")
-_DISABLED = re.compile(r" +YOU HAVE (\d{1,9}) DISABLED TEST")
+_TAGGED = lazy_regex(rf"\[( RUN      | DISABLED |={{10}}|-{{10}}|{'|'.join(_OUTCOMES)})\] (.*)")
+_GLUED = lazy_regex(rf"\[({'|'.join(_OUTCOMES)})\] ([^\s,]+)")
+_NAME = lazy_regex(r"[^\s,]+")
+_NUMBER = lazy_regex(r"(Running )?(\d{1,9}) tests?\b")
+_DISABLED = lazy_regex(r" +YOU HAVE (\d{1,9}) DISABLED TEST")
 _SLOT = "gtest"
 
 
@@ -29,7 +29,7 @@ class GoogleTest(Format):
     first_characters = "[ "
     order = 6
     is_test_framework = True
-    epilogue = re.compile(r"\[  SKIPPED \] | +YOU HAVE \d{1,9} DISABLED TEST")
+    epilogue = lazy_regex(r"\[  SKIPPED \] | +YOU HAVE \d{1,9} DISABLED TEST")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

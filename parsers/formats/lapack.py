@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Outcome, Results, Test
 
 _ENDS = ("tests run)", "the threshold", "%)", "%)\t", "End of tests")
-_PASSED = re.compile(r" {0,4}All tests for .{1,60} passed(?: the threshold)? \( {0,9}(\d{1,9}) tests run\)")
-_FAILED = re.compile(r" {0,4}(\w[\w ]{1,40}): {0,9}(\d{1,9}) out of {1,9}(\d{1,9}) tests failed to pass the threshold")
-_ROW = re.compile(
+_PASSED = lazy_regex(r" {0,4}All tests for .{1,60} passed(?: the threshold)? \( {0,9}(\d{1,9}) tests run\)")
+_FAILED = lazy_regex(r" {0,4}(\w[\w ]{1,40}): {0,9}(\d{1,9}) out of {1,9}(\d{1,9}) tests failed to pass the threshold")
+_ROW = lazy_regex(
     r"(REAL|DOUBLE PRECISION|COMPLEX|COMPLEX16|--> ALL PRECISIONS)\s{1,30}(\d{1,12})"
     r"\s{1,30}(\d{1,12})\s{1,30}\([\d.]{1,9}%\)\s{1,30}(\d{1,12})\s"
 )
@@ -23,7 +23,7 @@ class Lapack(Format):
 
     first_characters = " RDC-"
     order = 2
-    epilogue = re.compile(r" Total time used = ")
+    epilogue = lazy_regex(r" Total time used = ")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Outcome, Results, Test
@@ -38,14 +39,14 @@ _TOTALS: dict[str, Outcome] = {
     "Timed Out": "timed_out",
     "Individual Timeouts": "timed_out",
 }
-_OPENING = re.compile(r"-- Testing: (\d{1,9})(?: of \d{1,9})? tests, ")
-_RESULT = re.compile(
+_OPENING = lazy_regex(r"-- Testing: (\d{1,9})(?: of \d{1,9})? tests, ")
+_RESULT = lazy_regex(
     rf"({'|'.join(_OUTCOMES)}): (\S.{{0,200}} :: .{{1,600}}) \((\d{{1,9}}) of (\d{{1,9}})(?:, .{{1,40}})?\)$"
 )
-_HEADING = re.compile(rf"({'|'.join(_TOTALS)}) Tests \(\d{{1,9}}\):$")
-_TOTAL = re.compile(rf"  ({'|'.join(_TOTALS)})(?: Tests)? {{0,30}}: {{1,9}}(\d{{1,9}})(?: \([\d.]{{1,9}}%\))?$")
+_HEADING = lazy_regex(rf"({'|'.join(_TOTALS)}) Tests \(\d{{1,9}}\):$")
+_TOTAL = lazy_regex(rf"  ({'|'.join(_TOTALS)})(?: Tests)? {{0,30}}: {{1,9}}(\d{{1,9}})(?: \([\d.]{{1,9}}%\))?$")
 _RULE = "*" * 20
-_ERROR = re.compile(r"error: (?!command failed)|Error\b|Assertion |Failure$|command not found|LLVM ERROR")
+_ERROR = lazy_regex(r"error: (?!command failed)|Error\b|Assertion |Failure$|command not found|LLVM ERROR")
 
 
 class Lit(Format):
@@ -53,7 +54,7 @@ class Lit(Format):
 
     first_characters = "-PFXUSTE* "
     order = 2
-    epilogue = re.compile(r"\d{1,9} warning\(s\) in tests|  [A-Z][\w ]{1,30}: {1,9}\d{1,9}(?: \(|$)")
+    epilogue = lazy_regex(r"\d{1,9} warning\(s\) in tests|  [A-Z][\w ]{1,30}: {1,9}\d{1,9}(?: \(|$)")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

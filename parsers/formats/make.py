@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from typing import ClassVar
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results, signal_named_in
 from ebwatch.parsers.routine import COMPILER_LINES, RoutineLines, Run, count_changes
 
-_PERCENT = re.compile(r" {0,8}\[([ \d]{2}\d)%\] (?=[A-Za-z])")
-_COMPILE = re.compile(
+_PERCENT = lazy_regex(r" {0,8}\[([ \d]{2}\d)%\] (?=[A-Za-z])")
+_COMPILE = lazy_regex(
     r"  (?:CC|CXX|FC|F77|PPFC|CCLD|CXXLD|FCLD|AR|GEN) +\S+(?!.)"
     r"|(?:libtool: (?:compile|link): +\S+|gcc|g\+\+|cc|c\+\+|gfortran|clang(?:\+\+)?|mpi\w{2,5}) +-"
 )
-_MESSAGE = re.compile(r" {0,8}g?make(?:\[(\d{1,3})\])?: ")
-_RECURSION = re.compile(r"make  \S|Making [\w-]+ in \S+$")
-_COMPILE_LINE = re.compile(rf"\n((?:{_COMPILE.pattern}).*)")
+_MESSAGE = lazy_regex(r" {0,8}g?make(?:\[(\d{1,3})\])?: ")
+_RECURSION = lazy_regex(r"make  \S|Making [\w-]+ in \S+$")
+_COMPILE_LINE = lazy_regex(rf"\n((?:{_COMPILE.pattern}).*)")
 # These change nothing, unless make has failed. The end of the outermost make, or of the next one, may be a success.
 _BOOKKEEPING = (
     r"g?make\[[2-9]\]: (?:Entering directory|Leaving directory|Nothing to be done)"
@@ -32,7 +32,7 @@ class Make(Format):
 
     first_characters = "[ mgclM"
     order = 9
-    epilogue = re.compile(  # of CMake's `make install`
+    epilogue = lazy_regex(  # of CMake's `make install`
         r"Install the project|-- (?:Install configuration|Installing|Up-to-date): "
         r"|-- Set (?:[\w-]{1,20} )?runtime path "
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
@@ -30,11 +31,11 @@ _TOTALS: dict[str, tuple[Outcome, ...]] = {
     "Skipped": ("skipped",),
     "Timeout": ("timed_out",),
 }
-_NUMBER = re.compile(r" {0,8}(\d{1,9})/(\d{1,9}) ")
-_VERDICT = re.compile(rf" (?:({'|'.join(_OUTCOMES)}) +\d+\.\d+ ?s\b|RUNNING *$)")
-_TOTAL = re.compile(rf"({'|'.join(_TOTALS)}): {{2,}}(\d{{1,9}}) *$")
-_SIGNAL = re.compile(r"signal \d{1,3} (SIG[A-Z]+)")
-_RULE = re.compile(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
+_NUMBER = lazy_regex(r" {0,8}(\d{1,9})/(\d{1,9}) ")
+_VERDICT = lazy_regex(rf" (?:({'|'.join(_OUTCOMES)}) +\d+\.\d+ ?s\b|RUNNING *$)")
+_TOTAL = lazy_regex(rf"({'|'.join(_TOTALS)}): {{2,}}(\d{{1,9}}) *$")
+_SIGNAL = lazy_regex(r"signal \d{1,3} (SIG[A-Z]+)")
+_RULE = lazy_regex(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
 
 
 class Meson(Format):
@@ -43,7 +44,7 @@ class Meson(Format):
     first_characters = " 0123456789OEFUST>―-"
     order = 5
     command_pattern = program_pattern("meson test")
-    epilogue = re.compile(r"Full log written to |Ignored: {2,}\d")
+    epilogue = lazy_regex(r"Full log written to |Ignored: {2,}\d")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

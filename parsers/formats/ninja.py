@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from typing import ClassVar
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
 from ebwatch.parsers.routine import COMPILER_LINES, RoutineLines, Run, count_changes
 
-_TARGET = re.compile(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
+_TARGET = lazy_regex(r" {0,8}\[(?: {0,2}\d{1,3}% )? {0,8}(\d{1,9})/(\d{1,9})\] ")
 _NOT_LAST_TARGET = r" {0,8}\[(?P<done>[1-9][0-9]{0,8})/(?!0|(?P=done)\])[0-9]{1,9}\] "
-_MESSAGE = re.compile(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do|Entering directory)|FAILED: )")
+_MESSAGE = lazy_regex(r" {0,8}(?:ninja: (build stopped: |error: |fatal: |no work to do|Entering directory)|FAILED: )")
 # Many tools count as ninja does. These are the steps that CMake, Meson and GN write for it, and the commands of -v.
-_STEP = re.compile(
+_STEP = lazy_regex(
     r"Linking |(?:Building|Compiling) \S{1,20} object |Creating (?:executable|library) symlink "
     r"|Generating \S{1,500} with a custom command|(?:No|Performing) \w{1,20} step |Completed '"
     r"|(?:CC|CXX|AR|LINK|SOLINK|STAMP|ACTION) |: && |cd \S{1,500} && |\S{1,500} (?:.{0,4000} )?-o \S"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import signal
 import string
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
@@ -14,15 +14,15 @@ from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
 _VERDICTS = (
     r"ok(?: +\d{1,9} m?s\b.*)?$|skipped\b|FAILED|Dubious, |Failed \d{1,9}/|No subtests run|All \d{1,9} subtests p"
 )
-_VERDICT = re.compile(_VERDICTS)
+_VERDICT = lazy_regex(_VERDICTS)
 # Perl's own tests are named without `.t`.
-_FILE = re.compile(
+_FILE = lazy_regex(
     r"(?:\[[\d:]{8}\] )?(\S{1,200}\.t|(?:t|lib|cpan|dist|ext)/[\w/-]{1,200}(?:\.pl)?) \.{2,200}"
     rf"(?: ?$| (?={_VERDICTS}|\d{{1,9}}/[\d?]))"
 )
-_LISTED = re.compile(r"(\S{1,200}) +\(Wstat: (\d{1,9}) (?:\([^()]{1,60}\) )?Tests: \d{1,9} Failed: (\d{1,9})\)")
-_FILES = re.compile(r"Files=(\d{1,9}), Tests=\d")
-_PLACE = re.compile(r" at (\S{1,300}) line \d{1,9}")
+_LISTED = lazy_regex(r"(\S{1,200}) +\(Wstat: (\d{1,9}) (?:\([^()]{1,60}\) )?Tests: \d{1,9} Failed: (\d{1,9})\)")
+_FILES = lazy_regex(r"Files=(\d{1,9}), Tests=\d")
+_PLACE = lazy_regex(r" at (\S{1,300}) line \d{1,9}")
 _STARTS = ("PERL_DL_NONLAZY=", "Test Summary Report", "Files=")
 _SLOT = "perl"
 _MAX_REASONS = 100
@@ -34,7 +34,7 @@ class PerlHarness(Format):
 
     first_characters = string.ascii_lowercase + "./[ABDFNPRT"
     order = 2
-    epilogue = re.compile(r"Elapsed: \d|u=[\d.]{1,20} +s=")
+    epilogue = lazy_regex(r"Elapsed: \d|u=[\d.]{1,20} +s=")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

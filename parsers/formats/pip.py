@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 
 # Each group is a phase: the build's requirements, the metadata, the wheel, the installation, and the end.
-_PHASE = re.compile(
+_PHASE = lazy_regex(
     r"(Using pip \d|  (?:Installing build dependencies|Getting requirements to build \w{1,20}): started)"
     r"|(  Preparing (?:wheel |editable )?metadata(?: \(.{1,20}\))?: started)"
     r"|(Building wheels for collected packages: |  Building (?:wheel|editable) for \S{1,200} \(.{1,20}\): started)"
@@ -35,7 +34,7 @@ class Pip(Format):
 
     first_characters = " UBISEe"
     order = 9
-    epilogue = re.compile(
+    epilogue = lazy_regex(
         r"\[notice\] |You should consider upgrading via |Removed build tracker"
         r"|Remote version of pip|Local version of pip|Was pip installed by pip"
     )

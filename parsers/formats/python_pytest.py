@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
@@ -13,26 +14,26 @@ from ebwatch.parsers.runners import program_pattern, shell_command
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
 _WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
-_NODE = re.compile(rf"({_FILE})::([^\s\[]{{1,600}})")
-_PARAMETERS_END = re.compile(rf"\](?= (?:{_WORD}\b|\('RERUN'|<- |- )| ?$)")
-_VERDICT = re.compile(rf" ?(?:<- \S+ )?{_WORD}(?:$|[,(\[]| +[(\[]| +$)")
-_GLUED_VERDICT = re.compile(r"(PASSED|FAILED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +\[ *\d+%\])?$")
-_WORKER_VERDICT = re.compile(rf"\[gw\d+\] (?:\[[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
-_MARKS = re.compile(rf"(?:({_FILE}) )?([.FEsxXRu,-]{{1,2000}}) *(\[ *\d+%\])?$")
-_MARKS_BEGIN = re.compile(rf"({_FILE}) [.FEsxXRu]*$")
-_BANNER = re.compile(r"=+ (.{1,300}?) =+$")
-_SECTION = re.compile(r"_+ (ERROR at \w+ of |ERROR collecting )?([^_ ].{0,600}?|_\w.{0,600}?) _+$")
-_SUMMARY_ITEM = re.compile(rf"(FAILED|ERROR|SUBFAILED)(\(.{{0,200}}?\)|\[.{{0,200}}?\])? (?:\[[\d.]+s\] )?(?={_FILE})")
-_TOTALS = re.compile(
+_NODE = lazy_regex(rf"({_FILE})::([^\s\[]{{1,600}})")
+_PARAMETERS_END = lazy_regex(rf"\](?= (?:{_WORD}\b|\('RERUN'|<- |- )| ?$)")
+_VERDICT = lazy_regex(rf" ?(?:<- \S+ )?{_WORD}(?:$|[,(\[]| +[(\[]| +$)")
+_GLUED_VERDICT = lazy_regex(r"(PASSED|FAILED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +\[ *\d+%\])?$")
+_WORKER_VERDICT = lazy_regex(rf"\[gw\d+\] (?:\[[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
+_MARKS = lazy_regex(rf"(?:({_FILE}) )?([.FEsxXRu,-]{{1,2000}}) *(\[ *\d+%\])?$")
+_MARKS_BEGIN = lazy_regex(rf"({_FILE}) [.FEsxXRu]*$")
+_BANNER = lazy_regex(r"=+ (.{1,300}?) =+$")
+_SECTION = lazy_regex(r"_+ (ERROR at \w+ of |ERROR collecting )?([^_ ].{0,600}?|_\w.{0,600}?) _+$")
+_SUMMARY_ITEM = lazy_regex(rf"(FAILED|ERROR|SUBFAILED)(\(.{{0,200}}?\)|\[.{{0,200}}?\])? (?:\[[\d.]+s\] )?(?={_FILE})")
+_TOTALS = lazy_regex(
     r"(?:no tests ran|\d{1,12} [a-z ]{4,30}?(?:, \d{1,12} [a-z ]{4,30}?){0,12}) in [\d.]+(?:s| seconds)"
 )
-_COLLECTED = re.compile(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
-_WORKERS = re.compile(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
-_SAME_FILE = re.compile(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
+_COLLECTED = lazy_regex(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
+_WORKERS = lazy_regex(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
+_SAME_FILE = lazy_regex(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
 # Passes over passes, and yields the word of any other line that holds a whole test which did not fail.
 # Any other line takes all the rest with it.
 _NAME, _NOTES = r"[!-Z\\-~]{1,600}(?: |\[[^\]\n]*\] )", r"(?: +[(\[].*\n(?<=[\])]\n)|\n)"
-_PLAIN = re.compile(rf"(?:{_NAME}PASSED{_NOTES})*(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
+_PLAIN = lazy_regex(rf"(?:{_NAME}PASSED{_NOTES})*(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
 _OUTCOMES: dict[str, Outcome] = {
     "PASSED": "passed",
     "FAILED": "failed",
@@ -81,7 +82,7 @@ class Pytest(Format):
     order = 20
     command_pattern = program_pattern("pytest")
     is_test_framework = True
-    epilogue = re.compile(r"The following tests failed and then succeeded ")  # in PyTorch's log of one suite
+    epilogue = lazy_regex(r"The following tests failed and then succeeded ")  # in PyTorch's log of one suite
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

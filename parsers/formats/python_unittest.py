@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from itertools import islice
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
@@ -15,15 +16,15 @@ from ebwatch.parsers.runners import program_pattern, shell_command
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
 _SUBTEST = r"((?: \[.{0,200}?\])?(?: \(\w+=.{0,200}?\))?)"
-_START = re.compile(rf" {{0,2}}{_NAME}{_SUBTEST}(?: \.\.\.(?: |$)|$)")
-_CUT_START = re.compile(r" {0,2}(test\w{0,300})(?: (?:\([\w.<>]*\)?[ .]{0,4})?)?$")
-_HEADER = re.compile(rf"(FAIL|ERROR)(?: \[[\d.]+s\])?: {_NAME}(.{{0,400}})")
-_VERDICT = re.compile(
+_START = lazy_regex(rf" {{0,2}}{_NAME}{_SUBTEST}(?: \.\.\.(?: |$)|$)")
+_CUT_START = lazy_regex(r" {0,2}(test\w{0,300})(?: (?:\([\w.<>]*\)?[ .]{0,4})?)?$")
+_HEADER = lazy_regex(rf"(FAIL|ERROR)(?: \[[\d.]+s\])?: {_NAME}(.{{0,400}})")
+_VERDICT = lazy_regex(
     r"(ok|FAIL|ERROR|expected failure|unexpected success|skip(?=ped ['\"]|ped$|: ))(?:ped.*|: .*| \([\d.]+s\))?$"
 )
-_GLUED_VERDICT = re.compile(r"(ok|FAIL|ERROR)(?: \([\d.]+s\))?$")
-_RAN = re.compile(r"Ran (\d{1,12}) tests? in [\d.]+s$")
-_RESULT = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \(((?:[a-zA-Z ]+=\d{1,12}(?:, )?)+)\))?$")
+_GLUED_VERDICT = lazy_regex(r"(ok|FAIL|ERROR)(?: \([\d.]+s\))?$")
+_RAN = lazy_regex(r"Ran (\d{1,12}) tests? in [\d.]+s$")
+_RESULT = lazy_regex(r"(OK|FAILED|NO TESTS RAN)(?: \(((?:[a-zA-Z ]+=\d{1,12}(?:, )?)+)\))?$")
 _OUTCOMES: dict[str, Outcome] = {
     "ok": "passed",
     "FAIL": "failed",
@@ -46,7 +47,7 @@ _PASSED_END = ") ... ok"
 _SKIPPED = ") ... skipped '"
 # Passes over plain passes, and yields what follows the name of any other test, up to the next one. These results
 # repeat, so each is result once. What is no test takes all the rest with it.
-_RESULT_TEXT = re.compile(
+_RESULT_TEXT = lazy_regex(
     r"(?:test.*\n(?<=\) \.\.\. ok\n))*"
     r"(?:(?:test|  test)[0-9A-Z_a-z]{0,296} \([0-9A-Z_a-z.]{1,400}\)|)"
     r"((?<=\)).*\n(?:(?=test|  test)|(?:(?!test|  test|[-=]).*\n){1,16}(?=test|  test))|(?s:.*))"
@@ -61,7 +62,7 @@ class Unittest(Format):
     order = 10
     command_pattern = program_pattern("unittest")
     is_test_framework = True
-    epilogue = re.compile(r"Generating XML reports|Generated XML report: |Destroying test database ")
+    epilogue = lazy_regex(r"Generating XML reports|Generated XML report: |Destroying test database ")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -11,6 +11,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Literal
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Current, Ending, Progress, Rerun
 from ebwatch.parsers.format import Format
@@ -22,17 +23,17 @@ from ebwatch.samples import ProcessSample
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
 _TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
-_RUNNING = re.compile(rf"Running {_SUITE}{_TIME}")
-_FINISHED = re.compile(rf"Finished {_SUITE}{_TIME}")
-_EXECUTING = re.compile(r"Executing \[.{0,2000}?'([\w./-]{1,200})\.py'")
-_PRINTING = re.compile(rf"(?:##\[group\])?PRINTING (?:BEGINNING OF )?LOG FILE of {_SUITE} \((?P<path>.+)\)$")
-_PRINTED = re.compile(rf"FINISHED PRINTING LOG FILE of {_SUITE} \((?P<path>.+)\)$")
-_SUCCESSFUL = re.compile(rf"{_SUITE} was successful, full logs can be found in artifacts with path (?P<path>.+)$")
-_FAILED = re.compile(rf"(?P<fatal>RuntimeError: )?{_SUITE} failed!(?: Received signal: (?P<signal>\w+))?")
-_EXIT_CODE = re.compile(r"Got exit code (-?\d{1,4})")
-_LIST_HEADING = re.compile(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
-_UNIT_TESTS_FAILED = re.compile(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
-_PYTHON = re.compile(r"(?:.*/)?(?:python|pypy)[\d.]*$")
+_RUNNING = lazy_regex(rf"Running {_SUITE}{_TIME}")
+_FINISHED = lazy_regex(rf"Finished {_SUITE}{_TIME}")
+_EXECUTING = lazy_regex(r"Executing \[.{0,2000}?'([\w./-]{1,200})\.py'")
+_PRINTING = lazy_regex(rf"(?:##\[group\])?PRINTING (?:BEGINNING OF )?LOG FILE of {_SUITE} \((?P<path>.+)\)$")
+_PRINTED = lazy_regex(rf"FINISHED PRINTING LOG FILE of {_SUITE} \((?P<path>.+)\)$")
+_SUCCESSFUL = lazy_regex(rf"{_SUITE} was successful, full logs can be found in artifacts with path (?P<path>.+)$")
+_FAILED = lazy_regex(rf"(?P<fatal>RuntimeError: )?{_SUITE} failed!(?: Received signal: (?P<signal>\w+))?")
+_EXIT_CODE = lazy_regex(r"Got exit code (-?\d{1,4})")
+_LIST_HEADING = lazy_regex(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
+_UNIT_TESTS_FAILED = lazy_regex(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
+_PYTHON = lazy_regex(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
 _AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
@@ -52,7 +53,7 @@ class PyTorch(Format):
     side_files = PyTorchFiles()
     command_pattern = program_pattern("run_test.py")
     progress_unit = "suites"
-    epilogue = re.compile(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
+    epilogue = lazy_regex(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

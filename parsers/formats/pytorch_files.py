@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.parsers.side_files import SideFiles, SuiteLogName
 
 # The random part can hold underscores, so it is cut by its length.
-_FINISHED = re.compile(r"(.+)_\d+\.\d+_[0-9a-f]{16}_\.log$")
-_RENAMED_LATER = re.compile(r"(.+)_\d+\.\d+_\w{8}_toprint\.log$")
-_DELETED_LATER = re.compile(r"([\w-]+)_[a-z0-9_]{8}(?:\.log)?$")
+_FINISHED = lazy_regex(r"(.+)_\d+\.\d+_[0-9a-f]{16}_\.log$")
+_RENAMED_LATER = lazy_regex(r"(.+)_\d+\.\d+_\w{8}_toprint\.log$")
+_DELETED_LATER = lazy_regex(r"([\w-]+)_[a-z0-9_]{8}(?:\.log)?$")
 
 
 class PyTorchFiles(SideFiles):

@@ -6,24 +6,25 @@ import re
 import string
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, Results, Test
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?P<shard> \d{1,4}/\d{1,4})?"
-_COUNTED = re.compile(
+_COUNTED = lazy_regex(
     rf"\s{{0,12}}{_SUITE} \((?P<counts>\d{{1,9}} (?:total tests, |failed\b|passed, |errors?\b|unit test\(s\) ).*)\)"
 )
-_UNCOUNTED = re.compile(rf"\s{{0,12}}{_SUITE} \((?P<why>Terminated with (?P<signal>\w+)|Undetected or did not run.*)\)")
-_MARKED = re.compile(rf" {{0,8}}[+*] {_SUITE}$")
-_TOTALS = re.compile(r"\b(\d{1,9}) test failures?, (\d{1,9}) test errors? \(out of \d+\)")
-_OLD_TOTALS = re.compile(r"\b(\d{1,9}) tests? \(out of \d+\) failed:")
-_NAMED = re.compile(r"Found \d+ individual tests (that exited with an error|with failed assertions): ")
-_MISSING = re.compile(r"Missing(?: \(\d+\))?: (?=[\w./-]{0,200}test)")
-_TERMINATED = re.compile(rf"(?:: |, ){_SUITE}\((?P<signal>SIG\w+)\)")
+_UNCOUNTED = lazy_regex(rf"\s{{0,12}}{_SUITE} \((?P<why>Terminated with (?P<signal>\w+)|Undetected or did not run.*)\)")
+_MARKED = lazy_regex(rf" {{0,8}}[+*] {_SUITE}$")
+_TOTALS = lazy_regex(r"\b(\d{1,9}) test failures?, (\d{1,9}) test errors? \(out of \d+\)")
+_OLD_TOTALS = lazy_regex(r"\b(\d{1,9}) tests? \(out of \d+\) failed:")
+_NAMED = lazy_regex(r"Found \d+ individual tests (that exited with an error|with failed assertions): ")
+_MISSING = lazy_regex(r"Missing(?: \(\d+\))?: (?=[\w./-]{0,200}test)")
+_TERMINATED = lazy_regex(rf"(?:: |, ){_SUITE}\((?P<signal>SIG\w+)\)")
 _HEADINGS = ("Failed tests (suites/files):", "Too many failed tests (", "all failed tests could be determined")
-_ALLOWED = re.compile(r"EasyBuild allows up to (\d{1,9}) tests to fail")
-_COUNT = re.compile(r"(\d{1,9}) ([a-z ()]+)|([a-z ]+)=(\d{1,9})")
+_ALLOWED = lazy_regex(r"EasyBuild allows up to (\d{1,9}) tests to fail")
+_COUNT = lazy_regex(r"(\d{1,9}) ([a-z ()]+)|([a-z ]+)=(\d{1,9})")
 _BAD: tuple[Outcome, ...] = ("failed", "errors")
 _OUTCOMES: dict[str, Outcome] = {
     "failed": "failed",
@@ -46,7 +47,7 @@ class PyTorchSummary(Format):
 
     first_characters = string.ascii_lowercase + string.digits + "\t +*BEFMNTW"
     order = 60
-    epilogue = re.compile(r" {0,8}(?:We recommend to double check |are known to be flaky|In case of doubt, reach out )")
+    epilogue = lazy_regex(r" {0,8}(?:We recommend to double check |are known to be flaky|In case of doubt, reach out )")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

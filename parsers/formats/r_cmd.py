@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Outcome, Results, Test
 
 _INSTALL_STARTS = ("* installing *", "** ", "*** ", "* DONE (", "ERROR: ")
-_PHASE = re.compile(
+_PHASE = lazy_regex(
     r"\*\*\*? (?:libs$|R$|data$|demo$|exec$|inst$|tests$|help$|byte-compile |preparing package |moving datasets "
     r"|installing (?:help|vignettes)|building package indices|testing if installed package )"
 )
-_INSTALL_ERROR = re.compile(r"ERROR: .{1,500} for package \W?[\w.]{1,100}\W?$")
+_INSTALL_ERROR = lazy_regex(r"ERROR: .{1,500} for package \W?[\w.]{1,100}\W?$")
 _WORDS = r"(?:\[[\dms/]{1,20}\] )?(OK|NOTE|WARNING|ERROR|INFO|SKIPPED|NONE)$"
-_CHECK = re.compile(r"\*\*? checking (.{1,300}) \.\.\.(?: (.*))?$")
-_VERDICT = re.compile(rf" ?{_WORDS}")
+_CHECK = lazy_regex(r"\*\*? checking (.{1,300}) \.\.\.(?: (.*))?$")
+_VERDICT = lazy_regex(rf" ?{_WORDS}")
 _OUTCOMES: dict[str, Outcome] = {"ERROR": "failed", "SKIPPED": "skipped", "NONE": "skipped"}
-_REASON = re.compile(r"\s{0,8}(?:(?:── |-- )?(?:\d{1,9}\. )?(?:Failure|Error)(?: \(|: )|Error in )")
+_REASON = lazy_regex(r"\s{0,8}(?:(?:── |-- )?(?:\d{1,9}\. )?(?:Failure|Error)(?: \(|: )|Error in )")
 _SLOT = "R"
 
 
@@ -27,7 +26,7 @@ class RInstall(Format):
 
     first_characters = "*E"
     order = 2
-    epilogue = re.compile(r"The downloaded source packages are in|\s{1,8}\S{1,500}downloaded_packages|> ?$")
+    epilogue = lazy_regex(r"The downloaded source packages are in|\s{1,8}\S{1,500}downloaded_packages|> ?$")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -64,7 +63,7 @@ class RCheck(Format):
 
     first_characters = "* S"
     order = 2
-    epilogue = re.compile(r"See$|  \S{1,500}00check\.log|for details\.")
+    epilogue = lazy_regex(r"See$|  \S{1,500}00check\.log|for details\.")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

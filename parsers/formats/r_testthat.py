@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import FailedTest, Outcome, Results, Test
@@ -14,13 +15,13 @@ _FILE_STARTS = tuple(f"{mark} |" for mark in f"✔✖{_SPINNER}")
 # EasyBuild 4 drops the characters of a rule, which are not ASCII, and leaves the space.
 _HEADING_STARTS = tuple(f"{rule}{word} (" for rule in ("", " ", "── ", "-- ") for word in ("Failure", "Error"))
 _STARTS = ("[ FAIL ", "[ OK: ", *_HEADING_STARTS, *_FILE_STARTS)
-_FILE = re.compile(r"(.) \|([ \d]{1,40})\| (\S.{0,200})")
-_DURATION = re.compile(r" \[[\d.]{1,12}s\]$")
-_HEADING = re.compile(r"(?:── |-- | )?(?:Failure|Error) \('?([^()' ]{1,200}\.[Rr]:[\d:]{1,20})'?\): (.{1,500})")
-_SUMMARY = re.compile(
+_FILE = lazy_regex(r"(.) \|([ \d]{1,40})\| (\S.{0,200})")
+_DURATION = lazy_regex(r" \[[\d.]{1,12}s\]$")
+_HEADING = lazy_regex(r"(?:── |-- | )?(?:Failure|Error) \('?([^()' ]{1,200}\.[Rr]:[\d:]{1,20})'?\): (.{1,500})")
+_SUMMARY = lazy_regex(
     r"\[ FAIL (?P<failed>\d{1,9}) \| WARN \d{1,9} \| SKIP (?P<skipped>\d{1,9}) \| PASS (?P<passed>\d{1,9}) \]"
 )
-_OLD_SUMMARY = re.compile(
+_OLD_SUMMARY = lazy_regex(
     r"\[ OK: (?P<passed>\d{1,9}) \| SKIPPED: (?P<skipped>\d{1,9}) \| WARNINGS: \d{1,9}"
     r" \| FAILED: (?P<failed>\d{1,9}) \]"
 )
@@ -32,7 +33,7 @@ class Testthat(Format):
 
     first_characters = f" [FE-─═✔✖{_SPINNER}"
     order = 2
-    epilogue = re.compile(  # R's prompt, and the praise that testthat adds now and then
+    epilogue = lazy_regex(  # R's prompt, and the praise that testthat adds now and then
         r"> (?:proc\.time\(\))?$| {1,8}user  system elapsed| {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} ?$"
         r"|══ Skipped tests |• |.{1,40} code\.$|Your tests are |You rock!|You are a coding|Keep up the|Woot!|Way to go!"
     )

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, JobEndReason
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import Results
 
 # Not anchored, since it lands behind whatever half line the job had printed. Newer versions omit `slurmstepd`.
-_ENDED = re.compile(
+_ENDED = lazy_regex(
     r"(?:slurmstepd(?:-[\w.-]{1,80})?: )?error: (?:"
     r"\*\*\* (?P<what>JOB|STEP) (?P<id>[\w.+]{1,40}) ON \S{1,200} CANCELLED AT \S{1,40}"
     r"(?P<why> DUE (?:TO|to SIGNAL) [^*]{1,100})? \*\*\*"

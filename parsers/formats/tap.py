@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import FailedTest, Outcome, Results, Test
 
 _STARTS = ("ok ", "not ok ", "1..", "TAP version ", "Bail out!")
-_PLAN = re.compile(r"1\.\.(\d{1,9})(?: #.*)?$")
-_RESULT = re.compile(r"(not )?ok (?:(\d{1,9})(?: |$))?(?:- )?(?!\s)(.*)")
-_DIRECTIVE = re.compile(r"(?:^| )# ?(skip|todo)", re.IGNORECASE)
+_PLAN = lazy_regex(r"1\.\.(\d{1,9})(?: #.*)?$")
+_RESULT = lazy_regex(r"(not )?ok (?:(\d{1,9})(?: |$))?(?:- )?(?!\s)(.*)")
+_DIRECTIVE = lazy_regex(r"(?:^| )# ?(skip|todo)", re.IGNORECASE)
 _REASON_LINES = 4
 
 
@@ -21,7 +22,7 @@ class Tap(Format):
     first_characters = "on1TB# "
     order = 9
     is_test_framework = True
-    epilogue = re.compile(r"# (?:(?:tests|pass|passed|fail|suites|cancelled|skipped|todo|duration_ms) |ok$)")
+    epilogue = lazy_regex(r"# (?:(?:tests|pass|passed|fail|suites|cancelled|skipped|todo|duration_ms) |ok$)")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.units import plural
 from ebwatch.model import Certainty
 from ebwatch.samples import ProcessSample, Thread
@@ -15,7 +14,7 @@ from ebwatch.stall.wait_graph.wording import doing, listed, name, names, what, w
 
 FILE_LOCK_ADVICE = "End the holder if it is stale, or give this build a cache or lock directory of its own."
 _FORK_ADVICE = "With Intel OpenMP, try KMP_INIT_AT_FORK=FALSE; in Python, use the spawn start method."
-_RETRIES_LOCK = re.compile(r"ObjectMonitor::[eE]nter|take_gil|PyGILState_Ensure|PyEval_(?:Restore|Acquire)Thread")
+_RETRIES_LOCK = lazy_regex(r"ObjectMonitor::[eE]nter|take_gil|PyGILState_Ensure|PyEval_(?:Restore|Acquire)Thread")
 _MAX_DESCRIBED = 4
 
 

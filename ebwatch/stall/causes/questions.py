@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import shorten
 from ebwatch.samples import Thread
 from ebwatch.stall.causes.finding import Finding, Weight
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 from ebwatch.stall.wait_graph.wording import name
 
-_QUESTION = re.compile(
+_QUESTION = lazy_regex(
     r"\?|\[[yY]\w*/[nN]\w*|\([yY]\w*/[nN]\w*|\b(?:[Ee]nter|[Pp]ress|[Cc]hoose|[Ss]elect|[Pp]assword)\b"
 )
-_PROMPT_END = re.compile(r"[?:>\])] *$")
+_PROMPT_END = lazy_regex(r"[?:>\])] *$")
 _ADVICE = "Give the answer in advance: pass the tool's non-interactive option, or answer it in the easyblock."
 
 

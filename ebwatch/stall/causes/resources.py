@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Diagnosis, Limit
 from ebwatch.samples import Disk
@@ -15,7 +14,7 @@ _LIMITS = {
     "pids": ("tasks in its cgroup", "Raise the cgroup's pids.max, or lower --parallel and OMP_NUM_THREADS."),
 }
 _OOM_LEAD_SECONDS = 60  # a process may go on printing for a while after its partner was killed
-_NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|ENOSPC")
+_NO_SPACE = lazy_regex(r"No space left on device|Disk quota exceeded|ENOSPC")
 
 
 def eb_lock(graph: Index) -> Diagnosis | None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Frame
 from ebwatch.samples import ProcessSample, Thread
 from ebwatch.stall.stacks import place_in
@@ -13,8 +14,8 @@ from ebwatch.stall.wait_graph.index import Index
 
 _WAITING_SHARE = 0.8  # of the looks at a rank; one that computes is seldom in MPI
 # For a stack that ends before the call of MPI is reached, and for the libraries that PyTorch uses in its place.
-_LIBRARY = re.compile(r"lib(?:mpi|open-pal|pmix|uc[pt][._]|fabric|psm|nccl|gloo)|mca_")
-_FUNCTION = re.compile(r"(?:gloo|c10d)::")
+_LIBRARY = lazy_regex(r"lib(?:mpi|open-pal|pmix|uc[pt][._]|fabric|psm|nccl|gloo)|mca_")
+_FUNCTION = lazy_regex(r"(?:gloo|c10d)::")
 _State = Literal["waiting", "absent", "unseen"]
 
 

@@ -6,15 +6,16 @@ import re
 import struct
 from collections.abc import Iterator
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.system.native.code import AddressSpace, CodeFile
 from ebwatch.system.native.expressions import evaluate
 from ebwatch.system.native.libdw import Rule
 
 _SETS_FRAME_POINTER = b"\x48\x89\xe5"  # mov %rsp,%rbp
 # sub $N,%rsp in its two lengths, and the add of -128 that stands for one.
-_RESERVES = re.compile(rb"\x48\x83\xec([\x00-\x7f])|\x48\x81\xec(....)|\x48\x83\xc4(\x80)", re.DOTALL)
+_RESERVES = lazy_regex(rb"\x48\x83\xec([\x00-\x7f])|\x48\x81\xec(....)|\x48\x83\xc4(\x80)", re.DOTALL)
 # A call through a register or memory, in each of its lengths.
-_INDIRECT_CALL = re.compile(
+_INDIRECT_CALL = lazy_regex(
     rb"\xff(?:[\x10-\x13\x16\x17\xd0-\xd7]|[\x14\x50-\x53\x55-\x57].|\x54..|[\x15\x90-\x93\x95-\x97].{4}|[\x14\x94].{5})\Z",
     re.DOTALL,
 )

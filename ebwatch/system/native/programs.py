@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ebwatch.base.regex import lazy_regex
 from ebwatch.system import procfs
 from ebwatch.system.native.copies import Owner
 
-_MANGLED = re.compile(r"_[ZR][\w.$]{1,1000}", re.ASCII)
+_MANGLED = lazy_regex(r"_[ZR][\w.$]{1,1000}", re.ASCII)
 
 
 def output_of(command: Sequence[str], deadline: float, given: bytes = b"", **options: Any) -> str:

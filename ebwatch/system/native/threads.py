@@ -7,7 +7,6 @@ import functools
 import json
 import os
 import pickle
-import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import NamedTuple
 
 import ebwatch
 from ebwatch.base.background import Task
+from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Frame
 from ebwatch.system.native import capture, goroutines, perf
@@ -23,7 +23,7 @@ from ebwatch.system.native.programs import demangle, output_of
 
 _HEAD_START_SECONDS = 0.2  # of one process's copy, before the next is started beside it
 _LONGEST_SAMPLING_SECONDS = 1.5
-_COMPILERS_SUFFIX = re.compile(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
+_COMPILERS_SUFFIX = lazy_regex(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
 _START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
 # Reading the memory of a process can block while it waits for a dead mount. That may cost one thread, not one a call.
 _blocked_copies: dict[int, Task[ProcessCopy]] = {}
