@@ -132,6 +132,18 @@ class Link:
 
 
 @dataclass(frozen=True)
+class HungTest:
+    """The test that a stall is in, what ending it takes, and what that would mean for the build."""
+
+    suite: Optional[str]
+    test: Optional[str]
+    pids: tuple[int, ...]  # the processes to end, parents first
+    spared: Optional[int] = None  # the process that runs the test, if it is left to report the failure
+    can_pass: Optional[bool] = None  # the build, if the test hangs on each retry too
+    forecast: str = ""
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """Why a build is stalled, and which process is at fault."""
 
@@ -144,6 +156,7 @@ class Diagnosis:
     chain: tuple[Link, ...] = ()
     task: Optional[str] = None  # the parallel suite or extension that is stuck
     silent_for: Optional[float] = None  # when it was diagnosed
+    hung_test: Optional[HungTest] = None
 
 
 @dataclass(frozen=True)
