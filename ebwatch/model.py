@@ -107,6 +107,17 @@ class Failure:
     message: str
     id: Optional[str] = None
     signal: Optional[str] = None
+    seen_before: Optional[bool] = None  # in an earlier build of the software; None if the history cannot tell
+    group: Optional[int] = None  # its index in the build's `failure_groups`
+
+
+@dataclass(frozen=True)
+class FlakyTest:
+    """A test that failed, and then passed when it was tried again."""
+
+    suite: Optional[str]
+    test: Optional[str]
+    id: Optional[str] = None
 
 
 @dataclass(frozen=True)
@@ -367,6 +378,7 @@ class Build:
     failed_command: Optional[str] = None
     command_script: Optional[str] = None  # EasyBuild 5's cmd.sh, which opens a shell in that command's environment
     log: Optional[str] = None
+    flaky_tests: tuple[FlakyTest, ...] = ()
 
     @property
     def ended(self) -> bool:

@@ -31,6 +31,7 @@ class Findings:
     recognised: bool = False  # a format or an error rule has made sense of a line
     ended_by_slurm: bool = False  # `error` is the line in which Slurm says that it cancelled the job
     cause: Cause | None = None  # of `error`, or a guess where there is none
+    flaky: tuple[Test, ...] = ()
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -87,6 +88,7 @@ def merge(parts: Sequence[Findings]) -> Findings:
         tests=add_tests([part.tests for part in parts]),
         suites=_merge_suites([part.suites for part in parts if part.suites]),
         failures=_join([part.failures for part in parts if part.failures]),
+        flaky=tuple(chain.from_iterable(part.flaky for part in parts))[:MAX_FAILURES],
         running=last.running,
         last_test=last.last_test,
         progress=next((part.progress for part in reversed(parts) if part.progress), None),

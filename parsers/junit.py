@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from ebwatch.base.sanitize import ESCAPE_SEQUENCE, safe
 from ebwatch.model import Suite
 from ebwatch.parsers.failures import explain
 from ebwatch.parsers.findings import Findings, add_tests, make_tests
-from ebwatch.parsers.results import BAD_OUTCOMES, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Outcome, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Outcome, Test
 from ebwatch.parsers.rules import Rules
 
 NOT_A_REPORT = "is XML, but not a JUnit report"
@@ -23,6 +24,7 @@ _MAX_TAG = 16 << 20  # expat scans an unfinished tag anew with each chunk
 _OTHER_SUITES = "other suites"
 _MAX_NAME = 1000
 _MAX_DEPTH = 1000
+_MAX_SECONDS = 1e9
 _BATCH_CASES, _BATCH_BYTES = 50_000, 32 << 20
 MAX_MERGED = 2_000_000  # further tests are counted, but once for each attempt
 _RETRIES = frozenset({"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"})
@@ -42,6 +44,7 @@ class Case:
     message: str = ""
     traceback: str = ""
     printed: str = ""
+    seconds: float | None = None
 
 
 class _RefusedError(Exception):
@@ -129,7 +132,11 @@ class ReportParser:
         elif suite in ("pytest", "", None):
             suite = "/".join(part for part in owner.split(".") if not part[:1].isupper())
         outcome: Outcome = "skipped" if attributes.get("status") in ("notrun", "disabled") else "passed"
-        return Case(suite[:_MAX_NAME] if suite else None, owner, attributes["name"][:_MAX_NAME], outcome)
+        case = Case(suite[:_MAX_NAME] if suite else None, owner, attributes["name"][:_MAX_NAME], outcome)
+        with contextlib.suppress(ValueError):
+            if 0 <= (seconds := float(attributes.get("time", ""))) < _MAX_SECONDS:
+                case.seconds = seconds
+        return case
 
     def _detail(self, case: Case, tag: str, attributes: dict[str, str]) -> None:
         is_bad = case.outcome in BAD_OUTCOMES
@@ -170,6 +177,8 @@ class Attempts:
         self._outcomes: dict[int, Outcome] = {}
         self._failed_once: set[int] = set()
         self._failures: dict[int, FailedTest] = {}
+        self._flaky: list[Test] = []
+        self._seconds: dict[str, float] = {}
 
     def add(self, suite: str, cases: Iterable[Case], variant: str = "") -> None:
         """The same test counts again under another `variant`, such as a distributed backend."""
@@ -188,6 +197,14 @@ class Attempts:
             was_flaky = failed_before and earlier == "passed"
             if failed_once and outcome == "passed" and not was_flaky:
                 counts["flaky"] += 1
+                if len(self._flaky) < MAX_FAILURES:
+                    self._flaky.append(Test(suite, case.name, test_id))
+            if case.seconds is not None:
+                self._seconds[listed] = self._seconds.get(listed, 0.0) + case.seconds
+            if listener := LISTENER.get():
+                listener.result(Test(suite, case.name, test_id), outcome)
+                if case.seconds is not None:
+                    listener.time(Test(suite, case.name, test_id), case.seconds)
             if earlier is not None or len(self._outcomes) < MAX_MERGED:
                 self._outcomes[key] = outcome
                 if failed_once:
@@ -204,13 +221,16 @@ class Attempts:
         suites = []
         for name, counts in self._counts.items():
             tests = make_tests(counts)
-            suites.append(Suite(safe(name, 300), "failed" if tests.bad else "passed", tests))
+            suites.append(
+                Suite(safe(name, 300), "failed" if tests.bad else "passed", tests, None, self._seconds.get(name))
+            )
         failures = tuple(explain(failed, rules) for failed in self._failures.values())
         first = failures[0].failure if failures else None
         return Findings(
             tests=add_tests([suite.tests for suite in suites]),
             suites=tuple(suites),
             failures=failures,
+            flaky=tuple(self._flaky),
             error=safe(f"{first.suite} {first.test}: {first.message}") if first else None,
             suites_left_out=_OTHER_SUITES in self._counts,
         )

@@ -138,6 +138,7 @@ class OutputParser:
             tests=tests,
             suites=self._cache.suites({test.suite for test in running}),
             failures=failures,
+            flaky=results.flaky,
             running=running,
             last_test=results.last_test,
             progress=results.progress,

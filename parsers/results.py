@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, deque
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
@@ -27,6 +28,18 @@ class Test(NamedTuple):
     suite: str | None
     name: str | None
     id: str | None  # tells it from the other tests of its suite, such as `Class.name`
+
+
+class Listener(Protocol):
+    """Hears of every attempt that a log or report names. The parsers keep the names of failed and flaky tests only."""
+
+    def result(self, test: Test, outcome: Outcome) -> None: ...
+
+    def time(self, test: Test, seconds: float) -> None: ...
+
+
+# It is set around a whole parse, in one thread, so that the layers in between need not pass it on.
+LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def signal_named_in(text: str) -> str | None:
@@ -108,6 +121,7 @@ class Results:
         self.suite = suite  # where results belong that name no suite themselves
         self.suites: dict[str | None, SuiteTally] = {}
         self.failures: dict[Test, FailedTest] = {}
+        self.flaky: tuple[Test, ...] = ()
         self.listed_in: Counter[str | None] = Counter()  # how many of `failures` each suite has
         self.running: dict[str | None, Test] = {}  # by slot: a worker, a parallel suite, or None
         self.last_test: Test | None = None
@@ -212,6 +226,11 @@ class Results:
     def count(self, outcome: Outcome, number: int = 1, suite: str | None = None) -> None:
         self.tally(suite or self.suite).counts[outcome] += number
 
+    def count_flaky(self, test: Test) -> None:
+        self.count("flaky", 1, test.suite)
+        if len(self.flaky) < MAX_FAILURES:
+            self.flaky += (test,)
+
     def record(self, test: Test, outcome: Outcome, slot: str | None = None, signal: str | None = None) -> None:
         """Count one attempt. After an announced retry, it replaces the attempt before it."""
         self.running.pop(slot, None)
@@ -222,8 +241,10 @@ class Results:
             if outcome not in BAD_OUTCOMES:
                 self._unlist(test)
             if outcome == "passed":
-                self.count("flaky", 1, test.suite)
+                self.count_flaky(test)
         self.count(outcome, 1, test.suite)
+        if listener := LISTENER.get():
+            listener.result(test, outcome)
         if outcome in BAD_OUTCOMES:
             failed = self.failure(test, outcome)
             failed.outcome, failed.signal, failed.retry_announced = outcome, signal, False

@@ -54,7 +54,7 @@ class FailedOutput:
         if read is None or read.cause is None or findings.ended_by_slurm:
             return findings
         if not findings.tests.total and not findings.suites:
-            findings = replace(findings, tests=read.tests, suites=read.suites, failures=read.failures)
+            findings = replace(findings, tests=read.tests, suites=read.suites, failures=read.failures, flaky=read.flaky)
         return replace(findings, error=read.cause.text, cause=replace(read.cause, file=self._named))
 
 

@@ -10,7 +10,19 @@ from dataclasses import replace
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import iso_time
 from ebwatch.follow.location import BuildLocation
-from ebwatch.model import BUG_WARNING, Build, Current, Diagnosis, Frame, Limit, Notice, Package, Progress, Source
+from ebwatch.model import (
+    BUG_WARNING,
+    Build,
+    Current,
+    Diagnosis,
+    FlakyTest,
+    Frame,
+    Limit,
+    Notice,
+    Package,
+    Progress,
+    Source,
+)
 from ebwatch.monitor.job_state import job_of
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
@@ -19,6 +31,7 @@ from ebwatch.outlook.rerun import find_reruns, with_rerun
 from ebwatch.outlook.resume import resume_command
 from ebwatch.parsers.easybuild_wording import record_time
 from ebwatch.parsers.failures import Cause
+from ebwatch.parsers.results import Test
 from ebwatch.parsers.session import Command, Installation, Session
 from ebwatch.stall.diagnosis import LOG_ALONE
 from ebwatch.system.capabilities import PTRACE_REMEDY
@@ -104,6 +117,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         failed_suites=findings.failed_suites,
         failures=tuple(one.failure for one in findings.failures),
         failure_groups=groups,
+        flaky_tests=_flaky_tests(findings.flaky),
         error=verdict.error,
         advice=verdict.advice,
         allowance=outlook.allowance,
@@ -198,6 +212,11 @@ def _requested(observation: Observation) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=64)
 def _safe_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(safe, names))
+
+
+@functools.lru_cache(maxsize=64)
+def _flaky_tests(tests: tuple[Test, ...]) -> tuple[FlakyTest, ...]:
+    return tuple(FlakyTest(*(part and safe(part, 300) for part in test)) for test in dict.fromkeys(tests))
 
 
 def _end_time(observation: Observation, verdict: Verdict) -> float | None:

@@ -123,7 +123,7 @@ class Bazel(Format):
         if word == "FLAKY" and label not in self._flaky:
             self._flaky.add(label)
             if earlier not in BAD_OUTCOMES:  # or else `record` has counted it
-                results.count("flaky")
+                results.count_flaky(test)
         results.advance()
 
     def _end(self, ending: Ending) -> None:

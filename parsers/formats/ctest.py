@@ -7,13 +7,14 @@ import re
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Excerpt, Outcome, Results, Test, signal_named_in
+from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Excerpt, Outcome, Results, Test, signal_named_in
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _START = lazy_regex(r" {0,20}Start +(\d{1,9}): (.+)")
 _RUN_NUMBER = lazy_regex(r" \(run \d{1,9}/\d{1,9}\)$")
 _RESULT = lazy_regex(r" {0,30}(?:(\d{1,9})/(\d{1,9}) +)?(?:Test|MemCheck) +#(\d{1,9}): ")
 _VERDICT = lazy_regex(r" \.+(?:   Passed|(?P<before>[\w -]{0,60})\*\*\*(?P<word>.*))")
+_SECONDS = lazy_regex(r" (\d{1,9}\.\d\d) sec$")
 _SUMMARY = lazy_regex(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
 _LISTED = lazy_regex(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
 _PREAMBLE = lazy_regex(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
@@ -140,6 +141,8 @@ class CTest(Format):
                 results.note(word.removeprefix("Failed").strip())
         signal = _signal(verdict["before"] + word) if outcome == "crashed" else None
         results.record(test, outcome, _slot(number), signal)
+        if (listener := LISTENER.get()) and (seconds := _SECONDS.search(result.string)):
+            listener.time(test, float(seconds[1]))
         results.capture(results.failures.get(test) if outcome in BAD_OUTCOMES and not self._verbose else None)
         results.last_test = test
         results.advance()

@@ -8,7 +8,7 @@ from collections import Counter
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Progress, Rerun
 from ebwatch.parsers.format import Format
-from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _OUTCOMES: dict[str, Outcome] = {
@@ -32,7 +32,7 @@ _TOTALS: dict[str, tuple[Outcome, ...]] = {
     "Timeout": ("timed_out",),
 }
 _NUMBER = lazy_regex(r" {0,8}(\d{1,9})/(\d{1,9}) ")
-_VERDICT = lazy_regex(rf" (?:({'|'.join(_OUTCOMES)}) +\d+\.\d+ ?s\b|RUNNING *$)")
+_VERDICT = lazy_regex(rf" (?:({'|'.join(_OUTCOMES)}) +(\d+\.\d+) ?s\b|RUNNING *$)")
 _TOTAL = lazy_regex(rf"({'|'.join(_TOTALS)}): {{2,}}(\d{{1,9}}) *$")
 _SIGNAL = lazy_regex(r"signal \d{1,3} (SIG[A-Z]+)")
 _RULE = lazy_regex(r"―{20,}(?: ✀ +―+)?$|-{20,} 8< -+$")
@@ -102,6 +102,8 @@ class Meson(Format):
         else:
             self._names[index] = name
             self._record(test, outcome, number.string[verdict.end() :].strip(" ()"))
+            if listener := LISTENER.get():
+                listener.time(test, float(verdict[2]))
         results.progress = Progress(index - 1 if outcome is None else index, total, "tests")
         return True
 

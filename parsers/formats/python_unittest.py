@@ -11,7 +11,7 @@ from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Rerun
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
-from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
@@ -175,6 +175,8 @@ class Unittest(Format):
         results.last_test = self._test(name[:300], rest.partition(")")[0])
         results.summarised.discard(results.suite)
         self._count_plain(outcome, 1)
+        if listener := LISTENER.get():
+            listener.result(results.last_test, outcome)
         self.in_plain_run = True
 
     def _count_plain(self, outcome: Outcome, number: int) -> None:
