@@ -14,13 +14,14 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-long test-releases lint tools sample-logs screenshot benchmark
+.PHONY: help demo test test-long test-releases test-pytorch test-pytorch-short lint tools sample-logs screenshot benchmark
 
 help:
 	@echo "make demo           watch a small build that hangs"
 	@echo "make test           run the tests; PYTEST_ARGS='-k stall' picks some"
 	@echo "make test-long      run the tests that take too long for make test"
 	@echo "make test-releases  run a hang, a failure and a success on each minor EasyBuild release"
+	@echo "make test-pytorch   run real PyTorch under the real easyblock; test-pytorch-short runs a part"
 	@echo "make lint           check style, types and import rules"
 	@echo "make tools          install the EasyBuild versions that the tests run"
 	@echo "make sample-logs    record sample_logs/ again"
@@ -39,6 +40,15 @@ test-long: $(VENV)/.has-test tools
 test-releases: export ALL_RELEASES = 1
 test-releases: $(VENV)/.has-test tools
 	$(BIN)/python -m pytest -n $(WORKERS) -m '' tests/end_to_end/test_releases.py $(PYTEST_ARGS)
+
+test-pytorch: $(VENV)/.has-test tools
+	scripts/setup-pytorch.sh 2.8.0
+	scripts/setup-pytorch.sh 2.1.2
+	$(BIN)/python -m pytest -m pytorch tests/real_pytorch $(PYTEST_ARGS)
+
+test-pytorch-short: $(VENV)/.has-test tools
+	scripts/setup-pytorch.sh 2.8.0
+	$(BIN)/python -m pytest -m pytorch_short tests/real_pytorch $(PYTEST_ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check

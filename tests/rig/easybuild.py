@@ -38,6 +38,7 @@ class EasyBuild:
         dependencies=(),
         extensions=None,
         parallel_extensions=False,
+        package=None,
     ):
         """Write a build's files without starting it.
 
@@ -48,12 +49,14 @@ class EasyBuild:
         extra: further lines of the easyconfig
         dependencies: Packages that --robot builds first, in this order
         extensions: {name: shell command}, also run beside `files`
+        package: a whole Package, in place of name, test, files, extra, build and extensions
         """
         bin_directory = easybuild_bin_directory(version, python)
         search_path = os.pathsep.join([str(bin_directory), str(lmod_directory()), os.environ["PATH"]])
-        prepared = PreparedBuild(next(self._roots), name)
+        last = package or Package(name, test, files or {}, extra, build, extensions or {})
+        prepared = PreparedBuild(next(self._roots), last.name, last.version)
 
-        packages = [*dependencies, Package(name, test, files or {}, extra, build, extensions or {})]
+        packages = [*dependencies, last]
         for previous, package in zip([None, *packages], packages):
             prepared.easyconfig = package.write(prepared.cwd, depends_on=previous)
 
@@ -82,15 +85,16 @@ class EasyBuild:
 class BuildFiles:
     """Where a build's files are, whoever starts it."""
 
-    def __init__(self, root, name):
+    def __init__(self, root, name, version=VERSION):
         self.root = root
         self.name = name
+        self.version = version
         self.cwd = root / "easyconfigs"
         self.tmp = root / "tmp"
         self.prefix = root / "prefix"
         self.console_path = root / "console.txt"
-        self.source_dir = self.prefix / "build" / name / VERSION / "system-system" / f"{name}-{VERSION}"
-        self.install_dir = self.prefix / "software" / name / VERSION
+        self.source_dir = self.prefix / "build" / name / version / "system-system" / f"{name}-{version}"
+        self.install_dir = self.prefix / "software" / name / version
         self.argv = []
 
     @property
@@ -116,8 +120,8 @@ class BuildFiles:
         name = name or self.name
 
         def begun():
-            logs = self._logs(f"easybuild-{name}-{VERSION}-*.log")
-            logs += self.prefix.glob(f"software/{name}/{VERSION}/easybuild/*.log")
+            logs = self._logs(f"easybuild-{name}-[0-9]*.log")
+            logs += self.prefix.glob(f"software/{name}/*/easybuild/*.log")
             return any(f"Starting {step} step" in read_text(log) for log in logs)
 
         self.wait_until(begun, f"the {step} step of {name}", timeout)
@@ -152,8 +156,8 @@ class BuildFiles:
 class PreparedBuild(BuildFiles):
     """`argv`, `env` and `cwd` are all that it takes to start the build."""
 
-    def __init__(self, root, name):
-        super().__init__(root, name)
+    def __init__(self, root, name, version=VERSION):
+        super().__init__(root, name, version)
         self.env = {}
         self.easyconfig = None
         self.cwd.mkdir(parents=True)
@@ -167,7 +171,7 @@ class RunningBuild(BackgroundProcess, BuildFiles):
     """`pid` is eb's, unless a `prefix` command forks."""
 
     def __init__(self, prepared):
-        BuildFiles.__init__(self, prepared.root, prepared.name)
+        BuildFiles.__init__(self, prepared.root, prepared.name, prepared.version)
         self.argv, self.env, self.easyconfig = prepared.argv, prepared.env, prepared.easyconfig
         BackgroundProcess.__init__(self, self.argv, self.env, self.cwd, self.console_path, self.console_path)
 

@@ -22,6 +22,8 @@ class Package:
     extra: str = ""
     build: str | None = None
     extensions: dict[str, str] = field(default_factory=dict)
+    version: str = VERSION
+    easyblock: str = "Tarball"
 
     @property
     def custom_easyblocks(self):
@@ -30,21 +32,21 @@ class Package:
 
     def write(self, directory, depends_on=None):
         """Return the path of the easyconfig."""
-        self._write_source(directory / f"{self.name}-{VERSION}.tar.gz")
-        easyconfig = directory / f"{self.name}-{VERSION}.eb"
+        self._write_source(directory / f"{self.name}-{self.version}.tar.gz")
+        easyconfig = directory / f"{self.name}-{self.version}.eb"
         easyconfig.write_text("\n".join(self._lines(depends_on)) + "\n", encoding="utf-8")
         return easyconfig
 
     def _lines(self, depends_on):
-        yield f"easyblock = {'ShellBuild' if self.build else 'Tarball'!r}"
+        yield f"easyblock = {'ShellBuild' if self.build else self.easyblock!r}"
         yield f"name = {self.name!r}"
-        yield f"version = {VERSION!r}"
+        yield f"version = {self.version!r}"
         yield "homepage = 'https://example.org'"
         yield "description = 'A package to watch'"
         yield "toolchain = SYSTEM"
         yield "sources = [SOURCE_TAR_GZ]"
         if depends_on:
-            yield f"dependencies = {[(depends_on.name, VERSION)]!r}"
+            yield f"dependencies = {[(depends_on.name, depends_on.version)]!r}"
         if self.build:
             yield f"build_command = {self.build!r}"
         if self.test:
@@ -64,7 +66,7 @@ class Package:
         with tarfile.open(path, "w:gz") as archive:
             for name, content in {"README": "A package to watch\n", **self.files}.items():
                 data = content.encode() if isinstance(content, str) else content
-                member = tarfile.TarInfo(f"{self.name}-{VERSION}/{name}")
+                member = tarfile.TarInfo(f"{self.name}-{self.version}/{name}")
                 member.size = len(data)
                 member.mtime = int(time.time())
                 member.mode = 0o755 if data.startswith(b"#!") else 0o644
