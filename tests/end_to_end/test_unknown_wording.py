@@ -58,12 +58,7 @@ def wait_for_note(ebwatch, build, **options):
 
 @pytest.mark.parametrize(
     ("version", "python", "args"),
-    [
-        pytest.param("4", "3.6", [], marks=pytest.mark.long),
-        ("4", "newest", ["--trace"]),
-        ("5", "3.9", []),
-        ("5", "newest", ["--logtostdout"]),
-    ],
+    [("4", "3.6", []), ("4", "newest", ["--trace"]), ("5", "3.9", []), ("5", "newest", ["--logtostdout"])],
 )
 def test_the_hung_test_is_named_with_a_note(reworded, ebwatch, version, python, args):
     options = {"test": minitorch.COMMAND, "files": minitorch.files(long=True), "args": args}

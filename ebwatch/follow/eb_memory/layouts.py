@@ -121,13 +121,15 @@ class Chunked:
         return next(((read_size, span) for span in strings if span), None)
 
     def _string_header(self, objects: Objects, values: tuple[int, ...]) -> int | None:
-        """None unless these locals hold a process, and the command's text where that is known."""
-        # Other frames, and the remains of old ones, can hold the text and one of the read sizes by chance.
-        if not any(map(objects.is_process, values)):
-            return None
-        if self._command_start is not None:
-            return next(filter(None, (objects.string_header(value, self._command_start) for value in values)), None)
-        return next(filter(None, map(objects.ascii_header, values)), None)
+        """None unless these locals begin as eb's do: the process, the command, a directory and the start time."""
+        # The frame of the function that reads holds the process and the read size too, beside the remains of old calls.
+        for index in range(len(values) - 3):
+            process, command, directory, start_time = values[index : index + 4]
+            if objects.is_process(process) and objects.is_datetime(start_time):
+                if self._command_start is None:
+                    return objects.ascii_header(command) or objects.ascii_header(directory)
+                return objects.string_header(command, self._command_start)
+        return None
 
     def _chunk(self, objects: Objects, call: Syscall, read_size: int, collected: Span) -> tuple[bytes, bool]:
         """The part of the unfinished read that is certain, and whether that is all of it."""

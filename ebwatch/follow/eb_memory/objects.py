@@ -56,6 +56,9 @@ class Objects:
     def is_process(self, pointer: int) -> bool:
         return self._fields(pointer, b"Popen") is not None
 
+    def is_datetime(self, pointer: int) -> bool:
+        return self._fields(pointer, b"datetime") is not None
+
     def bytes_at(self, pointer: int) -> Span | None:
         fields = self._fields(pointer, b"bytes")
         return Span(pointer + BYTES_HEADER, fields[2]) if fields else None
