@@ -20,7 +20,6 @@ from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import SnapshotSource, snapshot_once
 from ebwatch.render.status import headline
-from ebwatch.service.metrics_file import MetricsFile
 from ebwatch.store import evidence
 
 
@@ -50,8 +49,11 @@ def _load_evidence(path: str) -> Build:
 
 
 def take_snapshot(arguments: argparse.Namespace, config: Config) -> Snapshot:
-    # The file that the config names belongs to a watcher that stays.
-    metrics = MetricsFile(arguments.metrics_file, print_error) if arguments.metrics_file else None
+    metrics = None
+    if arguments.metrics_file:  # the file that the config names belongs to a watcher that stays
+        from ebwatch.service.metrics_file import MetricsFile
+
+        metrics = MetricsFile(arguments.metrics_file, print_error)
     source = make_source(arguments, config)
     try:
         snapshot = snapshot_once(source)

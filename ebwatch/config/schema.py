@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from typing import Any, Callable
 
@@ -91,6 +90,8 @@ def read_file(path: str, warn: Callable[[str], None]) -> dict[str, Any]:
         raise UsageError(f"{path} is not a version {FORMAT_VERSION} config file. Upgrade ebwatch, or correct `version`")
     for key in document:
         if key not in SETTINGS and key not in ALIASES:
+            import difflib
+
             close = difflib.get_close_matches(key, SETTINGS, 1)
             remedy = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(SETTINGS)}"
             raise UsageError(f"unknown key {hide_urls(key)!r} in {path}. {remedy}")

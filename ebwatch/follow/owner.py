@@ -16,7 +16,7 @@ from ebwatch.parsers.format import all_formats
 from ebwatch.parsers.rules import load_rules
 from ebwatch.system import procfs
 from ebwatch.system.native import capture
-from ebwatch.system.native.programs import has_yama
+from ebwatch.system.syscalls import has_yama
 
 _NO_ID = 65534
 NOBODY = User(_NO_ID, _NO_ID)  # for what has gone, and may come back as anyone's

@@ -15,7 +15,7 @@ from ebwatch.monitor.running_threads import Looks, RunningThreads, read_totals
 from ebwatch.parsers.easybuild import record_time
 from ebwatch.samples import ProcessSample
 from ebwatch.stall.measurements import BytesRead, Counters, FileActivity, TcpSocket
-from ebwatch.system import counters, procfs, tcp_traffic
+from ebwatch.system import counters, procfs
 
 _LONGEST_SEARCH_PAUSE = 30.0
 _MOST_RUNNING = 1024
@@ -171,6 +171,8 @@ def _can_receive(process: ProcessSample) -> bool:
 
 
 def _tcp_sockets(samples: Sequence[ProcessSample]) -> tuple[TcpSocket, ...]:
+    from ebwatch.system import tcp_traffic  # see `stall_modules`
+
     targets = {one.target for process in samples for one in process.descriptors if one.is_socket}
     everything = tcp_traffic.connections() if targets else []
     own = {target: one for one in everything if (target := f"socket:[{one.inode}]") in targets}

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
-from ebwatch.interface import Action
 from ebwatch.model import Build
 from ebwatch.monitor.collector import Collector, PollOptions
 from ebwatch.monitor.history_recorder import HistoryRecorder
@@ -19,6 +18,9 @@ from ebwatch.monitor.poll_log import PollLog
 from ebwatch.monitor.stall_responder import StallResponder
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.parsers.rules import load_rules
+
+if TYPE_CHECKING:
+    from ebwatch.interface import Action
 
 
 class BuildMonitor:

@@ -21,7 +21,6 @@ from ebwatch.monitor.process_sampler import ProcessSampler
 from ebwatch.monitor.resources import ResourceReader
 from ebwatch.monitor.secret_finder import SecretFinder
 from ebwatch.monitor.stack_reader import StackReader
-from ebwatch.monitor.stall_facts import collect_stall_facts
 from ebwatch.monitor.usage_meter import UsageMeter
 from ebwatch.parsers.failures import Explained, group
 from ebwatch.system.machine import this_machine
@@ -137,6 +136,8 @@ class Collector:
             samples = {key: self._activity.read(observation, key, key in request.with_past) for key in request.activity}
             observation = replace(observation, activity=samples)
         if request.stall_facts is not None:
+            from ebwatch.monitor.stall_facts import collect_stall_facts  # see `stall_modules`
+
             with tasks_for(None):  # it reads /proc, also of whoever holds a lock
                 facts = collect_stall_facts(
                     observation, request.stall_facts, self._sampler, self._resource_reader, table

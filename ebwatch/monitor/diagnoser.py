@@ -11,7 +11,6 @@ from ebwatch.monitor.observation import DetailRequest, Observation
 from ebwatch.monitor.stall_timers import StallTimer
 from ebwatch.monitor.verdict import Stall
 from ebwatch.samples import StallFacts, ThreadStack
-from ebwatch.stall.diagnosis import diagnose
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.stall.stall_clock import Thresholds
 
@@ -51,6 +50,8 @@ class Diagnoser:
         return stall.diagnosis.pid is not None and not _is_alive(observation, stall.diagnosis.pid)
 
     def _diagnose(self, observation: Observation, timer: StallTimer, thresholds: Thresholds) -> DetailRequest | None:
+        from ebwatch.stall.diagnosis import diagnose  # see `stall_modules`
+
         earlier, answer = self._stalls.get(timer.key), observation.stacks
         if earlier is not None and all(_is_alive(observation, one.pid) for one in earlier.facts.stacks):
             self._stacks.setdefault(timer.key, earlier.facts.stacks)

@@ -33,10 +33,16 @@ from ebwatch.parsers.easybuild_wording import record_time
 from ebwatch.parsers.failures import Cause
 from ebwatch.parsers.results import Test
 from ebwatch.parsers.session import Command, Installation, Session
-from ebwatch.stall.diagnosis import LOG_ALONE
-from ebwatch.system.capabilities import PTRACE_REMEDY
+from ebwatch.system.syscalls import PTRACE_REMEDY
 
 _MOST_REQUESTED = 1000
+_LOG_ALONE = Diagnosis(
+    "unknown",
+    None,
+    "This is judged from the log alone: it has stopped growing, and no process of the build can be seen.",
+    (),
+    ("Run ebwatch on the build's node, as its user, to learn whether it hangs and why.",),
+)
 
 
 def make_build(observation: Observation, verdict: Verdict, response: Response) -> Build:
@@ -228,7 +234,7 @@ def _end_time(observation: Observation, verdict: Verdict) -> float | None:
 
 def _diagnosis(observation: Observation, verdict: Verdict) -> Diagnosis | None:
     if verdict.state == "stalled" and observation.processes is None:
-        return LOG_ALONE
+        return _LOG_ALONE
     return verdict.stall.diagnosis if verdict.stall else None
 
 

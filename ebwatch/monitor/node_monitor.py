@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from ebwatch.base import debug_log
 from ebwatch.base.background import BackgroundCall
@@ -18,9 +18,6 @@ from ebwatch.config.load import Config
 from ebwatch.discovery.finder import Discovery, Finder
 from ebwatch.follow.follower import Follower
 from ebwatch.follow.location import BuildLocation
-from ebwatch.follow.package_log import read_package_page
-from ebwatch.follow.pages import read_page
-from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Build, Snapshot
 from ebwatch.monitor.build_monitor import BuildMonitor
 from ebwatch.monitor.collector import Collector, PollOptions
@@ -28,6 +25,9 @@ from ebwatch.monitor.log_reader import LogReader
 from ebwatch.monitor.make_build import after_bug, as_leftover
 from ebwatch.parsers.rules import load_rules
 from ebwatch.system import counters, procfs
+
+if TYPE_CHECKING:
+    from ebwatch.interface import Action, LogPage, LogRequest
 
 _DISCOVERY_SECONDS = 1.0
 _THOROUGH_SECONDS = 10.0
@@ -94,6 +94,9 @@ class NodeMonitor:
             monitor.finish_writing(deadline)
 
     def read_log(self, request: LogRequest) -> LogPage:
+        from ebwatch.follow.package_log import read_package_page
+        from ebwatch.follow.pages import read_page
+
         monitor = self.monitors.get(request.build)
         logs = monitor.observation.log.logs if monitor else ()
         if monitor and request.package is not None:

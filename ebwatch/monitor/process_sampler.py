@@ -20,7 +20,6 @@ from ebwatch.system.process_details import read_details
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
 from ebwatch.system.scheduler import SchedulerClock
-from ebwatch.system.sockets_and_locks import identify_files
 from ebwatch.system.tree import ProcessTree
 
 MAX_LISTED = 500
@@ -80,6 +79,8 @@ class ProcessSampler:
 
     def with_file_kinds(self, samples: Sequence[ProcessSample]) -> tuple[ProcessSample, ...]:
         """With the inodes of their open files, and FIFOs told from the rest, unless a file system does not answer."""
+        from ebwatch.system.sockets_and_locks import identify_files  # see `stall_modules`
+
         is_late = self._file_call.pending  # then the answer is about an earlier sample
         identified = self._file_call.run(lambda: tuple(map(identify_files, samples)), timeout=1.0)
         return tuple(samples) if identified is None or is_late else identified

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.samples import ThreadStack
 from ebwatch.stall.busy_waiting import AGREEING_LOOKS, gives_way, is_telling, stands_still, waiting_thread
 from ebwatch.stall.measurements import Look, MemoryChange, RunningThread, WaitingThread
-from ebwatch.system import counters, procfs, stacks
+from ebwatch.system import counters, procfs
 from ebwatch.system.page_checksums import Checksums, changed_pages, checksums
+
+if TYPE_CHECKING:
+    from ebwatch.system.stacks import Frames
 
 _SHORTEST_LOOK, _LONGEST_LOOK = 2.0, 18.0
 _BETWEEN_LOOKS = 0.2
@@ -44,7 +48,7 @@ class RunningThreads:
         self._have_agreed = False
         self._memory: dict[int, tuple[Checksums | None, Checksums | None]] = {}
         self._totals: dict[int, RunningThread | None] = {}  # at the end of the last look
-        self._saved: dict[int, tuple[stacks.Frames, ...]] = {}
+        self._saved: dict[int, tuple[Frames, ...]] = {}
         self._look_seconds = _SHORTEST_LOOK
         self.is_first_look = True
 
@@ -72,6 +76,8 @@ class RunningThreads:
         return tuple(looks)
 
     def _look(self, pids_by_tid: Mapping[int, int]) -> Look:
+        from ebwatch.system import stacks  # see `stall_modules`
+
         before = {tid: read_totals(pid, tid) for tid, pid in pids_by_tid.items()}
         threads = [(pid, tid) for tid, pid in pids_by_tid.items()]
         taken = stacks.sample_running(threads, time.monotonic() + self._look_seconds)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
-from typing import Callable, Protocol
+from typing import TYPE_CHECKING, Callable, Protocol
 
 from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
-from ebwatch.interface import Action, LogPage, LogRequest
 from ebwatch.model import Snapshot
+
+if TYPE_CHECKING:
+    from ebwatch.interface import Action, LogPage, LogRequest
 
 _SAMPLE_SECONDS = 0.4
 _LOOK_SECONDS = 4.0

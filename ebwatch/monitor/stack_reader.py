@@ -9,7 +9,6 @@ from ebwatch.base.background import Task
 from ebwatch.monitor.activity_reader import samples_of
 from ebwatch.monitor.observation import Observation, StackAnswer
 from ebwatch.samples import ProcessSample, ThreadStack
-from ebwatch.system import stacks
 
 STACK_SECONDS = 5.0
 _GIVE_UP_SECONDS = 8.0
@@ -27,6 +26,8 @@ class StackReader:
 
     def read(self, observation: Observation, timer: str) -> StackAnswer:
         """Returns at once. Ask again in later polls for as long as the answer is pending."""
+        from ebwatch.system import stacks  # see `stall_modules`
+
         is_stale = time.monotonic() - self._started > 2 * _GIVE_UP_SECONDS
         if self._task is None or self._timer != timer or is_stale:
             pids = pids_worth_a_stack(observation, samples_of(observation, timer))

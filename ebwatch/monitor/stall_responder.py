@@ -6,13 +6,12 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from ebwatch.base import debug_log
 from ebwatch.base.background import Task, WorkQueue
 from ebwatch.base.sanitize import safe
 from ebwatch.config.load import Config
-from ebwatch.interface import Action
 from ebwatch.model import Notice, Stack
 from ebwatch.monitor.make_build import make_build
 from ebwatch.monitor.observation import Observation, ProcessState
@@ -22,7 +21,10 @@ from ebwatch.monitor.verdict import Stall, Verdict
 from ebwatch.samples import ThreadStack
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.store import evidence
-from ebwatch.system import kill, stacks
+from ebwatch.system import kill
+
+if TYPE_CHECKING:
+    from ebwatch.interface import Action
 
 _GDB_SECONDS = 30.0
 _SAVE_SECONDS = 3.0
@@ -144,10 +146,14 @@ class StallResponder:
         )
 
     def _take_stacks(self, pids: Sequence[int], observation: Observation) -> None:
+        from ebwatch.system import stacks  # see `stall_modules`
+
         taken = stacks.take_stacks(pids, time.monotonic() + STACK_SECONDS) if self._config.read_memory else ()
         self._show_stacks(group_stacks(taken), observation)
 
     def _take_stacks_with_gdb(self, pids: Sequence[int], observation: Observation) -> None:
+        from ebwatch.system import stacks  # see `stall_modules`
+
         deadline = time.monotonic() + _GDB_SECONDS
         taken = [ThreadStack(pid, pid, (frames,)) for pid in pids for frames in stacks.native_stacks(pid, deadline)]
         self._show_stacks(group_stacks(taken), observation)

@@ -20,6 +20,7 @@ from ebwatch.interface import Action, LogPage
 from ebwatch.model import Build, Package, Process, Snapshot
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.monitor.source import snapshot_once
+from ebwatch.monitor.stall_modules import import_stall_modules
 from ebwatch.remote.delta import difference
 from ebwatch.remote.messages import KEEPALIVE_SECONDS, PROTOCOL, AgentOptions, Request
 from ebwatch.remote.settings import decode_settings
@@ -70,6 +71,7 @@ class Agent:
     def _watch(self, monitor: NodeMonitor, options: AgentOptions) -> None:
         # Slurm sends this to every step when the job ends, and waits for them.
         signal.signal(signal.SIGTERM, self._on_sigterm)
+        import_stall_modules()
         needed_at = time.monotonic()
         while not self._closed.is_set():
             is_last, acted = self._got_sigterm, bool(self._actions)

@@ -19,6 +19,7 @@ from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import BUG_WARNING, Event, Snapshot
 from ebwatch.monitor.missed_ending import local_process, missed_ending
 from ebwatch.monitor.source import SnapshotSource
+from ebwatch.monitor.stall_modules import import_stall_modules
 from ebwatch.service.exports import SLOW_SAVE_SECONDS, ExportQueue
 from ebwatch.service.log_requests import LogPageServer
 from ebwatch.service.metrics_file import MetricsFile
@@ -185,6 +186,8 @@ class Service:
         if outcome := self._exports.take_outcome():
             self._set_outcome(outcome)
         self._publish()
+        if any(build.processes for build in snapshot.builds):
+            import_stall_modules()
         self._failed_polls = 0
         if not bugs:
             self._dispatcher.poll_completed()

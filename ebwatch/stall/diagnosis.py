@@ -12,13 +12,6 @@ from ebwatch.stall.culprit import find_culprit
 from ebwatch.stall.wait_graph.chain import chain_to
 from ebwatch.stall.wait_graph.graph import WaitGraph
 
-LOG_ALONE = Diagnosis(
-    "unknown",
-    None,
-    "This is judged from the log alone: it has stopped growing, and no process of the build can be seen.",
-    (),
-    ("Run ebwatch on the build's node, as its user, to learn whether it hangs and why.",),
-)
 _NO_PROCESS = Diagnosis("unknown", None, "No process of the build does anything.", (), ("Look at its last output.",))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 from typing import NamedTuple
@@ -52,4 +51,6 @@ def save(software_directory: str, summaries: dict[str, Summary]) -> None:
 
 
 def _file_name(software_directory: str) -> str:
+    import hashlib  # only now, since it loads OpenSSL
+
     return f"{hashlib.sha256(os.fsencode(software_directory)).hexdigest()[:32]}.json"

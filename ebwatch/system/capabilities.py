@@ -17,8 +17,7 @@ from ebwatch.system.native import perf
 from ebwatch.system.native.copies import ARCHITECTURES, MACHINE
 from ebwatch.system.native.threads import helper_works
 from ebwatch.system.stacks import find_py_spy
-
-PTRACE_REMEDY = "Start the build with `ebwatch run -- eb ...`, or run ebwatch as root."
+from ebwatch.system.syscalls import PTRACE_REMEDY
 
 
 def capabilities(read_memory: bool) -> Iterator[Source]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -70,6 +69,8 @@ def output_or_empty(*command: str, cluster: str | None = None) -> str:
 
 def run(*command: str, cluster: str | None = None) -> str:
     """Raises UsageError."""
+    import subprocess  # only now, since most starts need no Slurm
+
     environment = {**slurm_environment(os.environ, cluster), "SLURM_TIME_FORMAT": "%s"}
     try:
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=30)

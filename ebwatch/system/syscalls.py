@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ebwatch.system import procfs
 
 MACHINE = os.uname().machine
+PTRACE_REMEDY = "Start the build with `ebwatch run -- eb ...`, or run ebwatch as root."
 _STACK_START_FIELD = 25  # of /proc/PID/stat, counted from the state
 _MACHINES = ("x86_64", "aarch64", "ppc64le")
 _NUMBERS: dict[str, tuple[int | None, int | None, int | None]] = {
@@ -87,6 +88,10 @@ def stack_depth(pid: int) -> int | None:
     if call is None or len(fields) <= _STACK_START_FIELD:
         return None
     return max(0, int(fields[_STACK_START_FIELD]) - call.stack_pointer)
+
+
+def has_yama() -> bool:
+    return procfs.read_text("/proc/sys/kernel/yama/ptrace_scope").strip() not in ("", "0")
 
 
 def is_permitted(pid: int) -> bool:

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.system import procfs
 from ebwatch.system.native.copies import Owner
+from ebwatch.system.syscalls import has_yama
 
 _MANGLED = lazy_regex(r"_[ZR][\w.$]{1,1000}", re.ASCII)
 
@@ -28,10 +28,6 @@ def output_of(command: Sequence[str], deadline: float, given: bytes = b"", **opt
     except OSError:
         return ""
     return str(output, "utf-8", "replace")
-
-
-def has_yama() -> bool:
-    return procfs.read_text("/proc/sys/kernel/yama/ptrace_scope").strip() not in ("", "0")
 
 
 def output_as(owner: Owner | None, command: Sequence[str], deadline: float) -> str:
