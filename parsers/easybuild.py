@@ -393,7 +393,7 @@ class EasyBuildParser:
         self.route.headline = f"== {name} step"
         package.steps = [*package.steps[-_MAX_STEPS:], StepTimes(name, now)]
         package.error = package.awaited_lock = package.verdict = package.failure = None
-        package.running_extensions = ()
+        package.running_extensions, package.failed_extension = (), None
         package.at_last_step, package.left_in_mid_step = name in LAST_STEPS, False
         self.session.job_end = None
         self.session.commands = []
@@ -430,6 +430,9 @@ class EasyBuildParser:
         self.session.package.extensions = Progress(int(words[0]), int(words[3]), "extensions")
         names = text.partition("running: ")[2].rstrip(")").split(", ")
         self.session.package.running_extensions = tuple(name for name in names if name not in ("", "..."))
+
+    def _on_extension_failed(self, name: str) -> None:
+        self.session.package.failed_extension = name
 
     def _on_background(self, name: str) -> None:
         for command in self.session.commands[-1:]:
@@ -589,9 +592,11 @@ class EasyBuildParser:
                 traced = self._commands.latest_command() if is_unended else None
                 command = traced or self._reports.of_package(package.name) or command
             if command is None and (quoted := wording.QUOTED_COMMAND.search(message[:2000])):
-                command = Command(quoted[1])
+                command = self._commands.parallel_command(quoted[1]) or Command(quoted[1])
             package.failed_command = command
         elif command is not None and command.text.strip() in message:  # as for `pip check` or a sanity check
             package.failed_command = command
-        if package.step == "extensions" and len(package.running_extensions) == 1:
+        if package.failed_command and package.failed_command.extension:
+            package.failed_extension = package.failed_command.extension
+        elif package.step == "extensions" and len(package.running_extensions) == 1:
             package.failed_extension = package.running_extensions[0]

@@ -69,6 +69,19 @@ class CommandMessages:
             return None
         return replace(command, output_file=command.output_file or self._traced_output_file)
 
+    def parallel_command(self, text: str) -> Command | None:
+        """The parallel command with this text, unless several have it."""
+        same = [one for one in self._session.commands if one.parallel and one.text.strip() == text.strip()]
+        if len(same) != 1:
+            return None
+        return replace(same[0], output_file=None)  # the records of threads interleave, so it may be another's
+
+    def on_failed_command(self, text: str) -> None:
+        """5.x says at last which command has failed."""
+        command, found, _ = text.rpartition("' failed with exit code ")
+        if found and self.failed_command is None:
+            self.failed_command = self.parallel_command(command) or Command(command[:_MAX_COMMAND])
+
     def retire_output(self) -> None:
         if self.output is not None:
             self.output.finish(self.exit_code or 0)

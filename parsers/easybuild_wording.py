@@ -83,6 +83,8 @@ _MESSAGES = {
     "extension": r"installing extension (\S+ .{0,200}?\(\d{1,6}/\d{1,6})\)\.\.\.",
     "extensions": r"(\d{1,6} out of \d{1,6} extensions installed .*)",
     "background": r"Started installation of extension (\S+) in the background",
+    "extension_failed": r"Asynchronous command for (\S+) finished with exit code (?!0$)",
+    "failed_command": r"shell command '(.*)",
     "extension_done": r"[Ii]nstallation of extension (\S+) (?:\S+ )?completed!",
     "output_file": r"run_shell_cmd: Script to start debug shell()",
     "quoted_output_file": r'run_shell_cmd: Output of "(.*)',  # 5.0 and 5.1

@@ -345,9 +345,15 @@
   advice: Add the package to the dependencies or to exts_list, before what needs it. Check that ~/.local holds no other version.
 
 - cause: import-error
+  contains: "n't "
+  pattern: "^Can't locate \\S+ in @INC"
+  example: "Can't locate Test/Deep.pm in @INC (you may need to install the Test::Deep module)"
+  advice: Add the package to the dependencies or to exts_list, before what needs it.
+
+- cause: import-error
   applies_to: commands
-  contains: [ERROR, "No ", "n't "]
-  pattern: "^ERROR: (?:No matching distribution|Could not find a version)|^\\S{1,300}: No module named|^Can't locate \\S+ in @INC|^ERROR: dependenc(?:y|ies) .{1,500} not available"
+  contains: [ERROR, "No "]
+  pattern: "^ERROR: (?:No matching distribution|Could not find a version)|^\\S{1,300}: No module named|^ERROR: dependenc(?:y|ies) .{1,500} not available"
   example: "ERROR: No matching distribution found for flit_core"
   advice: Add the package to the dependencies or to exts_list, before what needs it.
 

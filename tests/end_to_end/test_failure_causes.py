@@ -47,3 +47,15 @@ def test_the_card_of_an_extension(easybuild, ebwatch, version, args):
     build.wait_until(lambda: watching.poll().builds[0].excerpt[-1:] == ("the table is absent",), "the cause")
     page = watching.monitor.read_log(LogRequest(watching.build.id, rows=50, find="table is absent", backwards=True))
     assert "the table is absent" in [line.text for line in page.lines]
+
+
+@pytest.mark.parametrize("version", ["5", pytest.param("4", marks=pytest.mark.long)])
+def test_the_card_of_a_parallel_extension(easybuild, ebwatch, version):
+    bad = "until [ -e began ]; do sleep 0.1; done; echo 'a.c:1:1: error: no table'; touch failed; exit 3"
+    extensions = {"bad": bad, "slow": "touch began; until [ -e failed ]; do sleep 0.1; done; sleep 2"}
+    build = easybuild.start(version, extensions=extensions, parallel_extensions=True)
+    assert build.wait() != 0
+    (found,) = ebwatch.status(build.main_log)
+    assert found["failed_extension"] == "bad" and found["failed_command"].endswith(bad)
+    if version == "5":  # 4.x loses what a parallel command prints just before it ends
+        assert found["error"] == "a.c:1:1: error: no table"

@@ -202,6 +202,11 @@ def test_a_failed_test_has_its_message(name, test, words):
     assert words in messages(read(log(name)))[test]
 
 
+def test_a_missing_perl_module_is_no_assertion():
+    causes = {one.failure.test: one.failure.cause for one in read(log("perl-prove-parallel")).failures}
+    assert (causes["t/missing.t"], causes["t/sums.t"]) == ("import-error", "assertion")
+
+
 @pytest.mark.parametrize(
     ("name", "last_words", "test"),
     [

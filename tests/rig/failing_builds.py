@@ -175,6 +175,12 @@ FAILING_BUILDS = {
             "main.go": 'package main\nimport _ "example.org/spline"\nfunc main() {}\n',
         },
     ),
+    "cython": FailingBuild(
+        "cython3",
+        "cython3 -3 a.pyx",
+        ("a.pyx:2:11", "undeclared name not builtin: width"),
+        {"a.pyx": "def area():\n    return width\n"},
+    ),
     "perl-die": FailingBuild(
         "perl",
         "perl Makefile.PL",
