@@ -8,7 +8,7 @@ from typing import Callable, Literal, Optional, Protocol
 from ebwatch.model import Event, Snapshot
 
 DeliveryState = Literal["queued", "retrying", "sent", "held", "failed"]
-ActionKind = Literal["stacks", "native-stacks", "end", "save", "snooze", "threshold"]
+ActionKind = Literal["stacks", "native-stacks", "end", "save", "snooze", "threshold", "show"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Update:
 
 @dataclass(frozen=True)
 class Action:
-    """What the user asks to be done. The outcome shows in a later update."""
+    """What the user asks to be done. The outcome shows in a later update. "show" names the build in view."""
 
     kind: ActionKind
     build: str

@@ -85,6 +85,7 @@ class BuildScreen(Screen[None]):
         self._package_log: LogPage | None = None
         self._selected_id: str | None = None  # like `_pinned_id`, a build's id or an entry's key
         self._pinned_id: str | None = None  # while a view of one build is open
+        self._shown_id: str | None = None  # that the watcher was last told of
         self._view = self._previous_view = HOME
         self._stacks_of: Process | None = None  # chosen in the tree, for the stacks
         self._message: str | None = None
@@ -417,6 +418,9 @@ class BuildScreen(Screen[None]):
 
     def _draw(self) -> None:
         selection, build, listing = self._selection(), self._build(), self._listing()
+        if build and build.id != self._shown_id:
+            self._shown_id = build.id
+            self._watcher.act(Action("show", build.id))
         package = self._package() if self._view == "package" else None
         if build and package:
             self._read_package_log(build, package)

@@ -42,6 +42,13 @@ class BuildMonitor:
     def location(self) -> BuildLocation:
         return self.collector.location
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether the next poll has work to finish: more to read, a response to show, or an ending to tell."""
+        observation = self.observation
+        is_waiting = self.is_responding or self.verdict.awaits_stacks or self.verdict.keeps_last_build
+        return is_waiting or observation.log.loading is not None or observation.has_exited
+
     def poll(self, options: PollOptions) -> None:
         """While a response is pending, the verdict that led to it waits, so that the two are shown together."""
         if not self.is_responding or options.cannot_wait:

@@ -23,6 +23,7 @@ from ebwatch.monitor.build_monitor import BuildMonitor
 from ebwatch.monitor.collector import Collector, PollOptions
 from ebwatch.monitor.log_reader import LogReader
 from ebwatch.monitor.make_build import after_bug, as_leftover
+from ebwatch.monitor.source import MANY_BUILDS, SLOWEST_SAMPLING
 from ebwatch.parsers.rules import load_rules
 from ebwatch.system import counters, procfs
 
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 _DISCOVERY_SECONDS = 1.0
 _THOROUGH_SECONDS = 10.0
 _SAMPLING_SHARE = 0.02  # of one core, however many processes there are
-_SLOWEST_SAMPLING = 5.0
 _CLOSING_SECONDS = 2.0
 _KEPT_ENDED = 100
 
@@ -50,6 +50,7 @@ class NodeMonitor:
         self._discovery_call: BackgroundCall[Discovery] = BackgroundCall("find-builds")
         self._notes: tuple[str, ...] = ()
         self._is_denied = False
+        self._shown: str | None = None  # the build that a dashboard shows
         self._forgotten: set[str] = set()
         self._old_directories: set[str] | None = None  # None until all logs have been read once
         self._failed_polls: Counter[str] = Counter()  # in a row
@@ -85,6 +86,8 @@ class NodeMonitor:
         if action.kind == "threshold":
             self.config = self.config.with_stall_after(action.seconds)
             self.interval = _interval(self.config)
+        elif action.kind == "show":
+            self._shown = action.build
         elif action.build in self.monitors:
             self.monitors[action.build].act(action)
 
@@ -116,16 +119,22 @@ class NodeMonitor:
         if samples and not table_is_new:
             table.refresh(everything=thorough)
         options = PollOptions(self.config, table, samples, paused_for, cannot_wait)
-        for monitor in list(self.monitors.values()):
-            if not _is_final(monitor) and (thorough or not monitor.build.ended):
-                self._poll_one(monitor, options)
+        for monitor in self._due(options, thorough):
+            self._poll_one(monitor, options)
         self._polled_at, self._poller = self.clock.monotonic(), threading.get_native_id()
         self._queued = counters.seconds_queued(self._poller)
         if samples:
-            affordable = min(_SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE)
+            affordable = min(SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE)
             self._next_sample = now + max(self.interval - 0.05, min(affordable, self.config.shortest_threshold / 10))
         self._forget_ended()
         return Snapshot(builds=self._builds(), notes=self._notes, is_denied=self._is_denied)
+
+    def _due(self, options: PollOptions, thorough: bool) -> list[BuildMonitor]:
+        """Reading each of many builds in every poll would take more than ebwatch's share of the CPU."""
+        live = [one for one in self.monitors.values() if not _is_final(one) and (thorough or not one.build.ended)]
+        if len(live) < MANY_BUILDS or options.samples_processes or options.paused_for or options.cannot_wait:
+            return live
+        return [one for one in live if one.location.id == self._shown or one.is_busy]
 
     def _paused_for(self, now: float) -> float:
         """After a long gap ebwatch was suspended, and perhaps the build with it, unless it only waited for a CPU."""
@@ -164,7 +173,7 @@ class NodeMonitor:
             self._take_locations(found.locations)
         # Among thousands of directories a search is dear; the thorough one still comes on time.
         affordable = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE
-        self._next_discovery = now + (affordable if affordable > _SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
+        self._next_discovery = now + (affordable if affordable > SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
         if found is not None and found.awaits_eb:
             self._next_discovery = now
             self.wake()

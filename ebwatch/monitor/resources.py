@@ -92,7 +92,7 @@ class ResourceReader:
             self._next_check = now + check_every
             check = self._check(processes, package, table, now)
         pid = _whose_limits(processes, culprit)
-        if pid is not None and (pid != self._limits_pid or now >= self._next_limits):
+        if pid is not None and (pid != self._limits_pid or (processes.is_new and now >= self._next_limits)):
             self._limits_pid, self._next_limits = pid, now + _LIMITS_SECONDS
             self._limits = self.limits_of(pid, table) or self._limits
         job = self._job(processes.root_pid, now, wall_time)

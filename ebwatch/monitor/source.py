@@ -12,6 +12,8 @@ from ebwatch.model import Snapshot
 if TYPE_CHECKING:
     from ebwatch.interface import Action, LogPage, LogRequest
 
+MANY_BUILDS = 10  # from so many on, only the build that is shown is read in every poll
+SLOWEST_SAMPLING = 5.0  # and the others with each sample of the processes
 _SAMPLE_SECONDS = 0.4
 _LOOK_SECONDS = 4.0
 _RESPONSE_SECONDS = 10.0

@@ -69,6 +69,7 @@ class Service:
         self._trends: dict[str, Trend] = {}
 
         self._actions: deque[Action] = deque(maxlen=10)
+        self._shown: deque[Action] = deque(maxlen=1)
         self._outcome: str | None = None
         self._outcome_expires = 0.0
         self._snooze = Snooze()
@@ -98,8 +99,11 @@ class Service:
         self._has_listener.set()
 
     def act(self, action: Action) -> None:
-        self._actions.append(action)
-        self._timer.poll_now()
+        if action.kind == "show":  # it can come with every key, and is in no hurry
+            self._shown.append(action)
+        else:
+            self._actions.append(action)
+            self._timer.poll_now()
 
     def read_log(self, request: LogRequest, reply: Callable[[LogPage], None]) -> None:
         self._log_pages.read_log(request, reply)
@@ -168,8 +172,9 @@ class Service:
             return False
 
     def _poll(self, sample_now: bool, cannot_wait: bool) -> None:
-        while self._actions:
-            self._carry_out(self._actions.popleft())
+        for waiting in (self._actions, self._shown):
+            while waiting:
+                self._carry_out(waiting.popleft())
         snapshot = self.source.poll(sample_now, cannot_wait)
         if problem := self._timer.problem:
             snapshot = replace(snapshot, notes=(*snapshot.notes, problem))

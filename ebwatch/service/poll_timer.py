@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.model import Snapshot
-from ebwatch.monitor.source import SnapshotSource
+from ebwatch.monitor.source import MANY_BUILDS, SnapshotSource
 
 if TYPE_CHECKING:
     from ebwatch.follow.wakeups import Wakeups
 
 SHORTEST_INTERVAL = 0.1
 _FLOODED_INTERVAL = 0.3
-_MANY_BUILDS, _SHARE_WITH_MANY = 10, 0.25  # each poll then also redraws a long list
 
 
 class PollTimer:
@@ -52,22 +51,23 @@ class PollTimer:
         self._poll_started, self._cpu_at_start = time.monotonic(), time.process_time()
 
     def wait_for_next_poll(self, snapshot: Snapshot) -> None:
-        # With many builds a poll is expensive, and one of them has always just changed.
-        share = self._cpu_share * (_SHARE_WITH_MANY if len(snapshot.builds) >= _MANY_BUILDS else 1)
-        affordable_interval = min(self._source.interval, (time.process_time() - self._cpu_at_start) / share)
+        affordable_interval = min(self._source.interval, (time.process_time() - self._cpu_at_start) / self._cpu_share)
+        files = self._source.files
+        if sum(not build.ended for build in snapshot.builds) >= MANY_BUILDS:  # one of them has always just changed
+            affordable_interval, files = self._source.interval, []
         with contextlib.suppress(OSError, RuntimeError):  # out of threads or descriptors: polling goes on
-            self._watch_call.run(lambda: self._watch_files(snapshot), self._shortest_interval)
+            self._watch_call.run(lambda: self._watch_files(files, snapshot), self._shortest_interval)
         is_flooded = self._wakeups is not None and self._wakeups.flooded
         interval = _FLOODED_INTERVAL if is_flooded else self._source.interval
         self._due.wait(self._poll_started + interval - time.monotonic())
         self._urgent.wait(self._poll_started + max(self._shortest_interval, affordable_interval) - time.monotonic())
 
-    def _watch_files(self, snapshot: Snapshot) -> None:
+    def _watch_files(self, files: list[str], snapshot: Snapshot) -> None:
         if self._wakeups is None:
-            if not self._source.files:
+            if not files:
                 return
             from ebwatch.follow.wakeups import Wakeups  # watchdog is not needed for the first frame
 
             self._wakeups = Wakeups(self.poll_soon)
         earlier, self._output_bytes = self._output_bytes, [build.output_bytes for build in snapshot.builds]
-        self._wakeups.follow(self._source.files, growing=self._output_bytes != earlier)
+        self._wakeups.follow(files, growing=self._output_bytes != earlier)

@@ -6,6 +6,7 @@ from typing import Callable
 
 from ebwatch.interface import Trend
 from ebwatch.model import Build, Snapshot
+from ebwatch.monitor.source import SLOWEST_SAMPLING
 
 _POINTS = 120
 _FIRST_STEP = 2.0
@@ -18,14 +19,17 @@ class _BuildRecorder:
     def __init__(self, now: float) -> None:
         self.trend = Trend(_FIRST_STEP)
         self._step_began = now
-        self._last_output_bytes: int | None = None
+        self._last: Build | None = None
+        self._last_seen = now
         self._bytes_in_step = 0
         self._cpu_in_step: list[float] = []
 
     def observe(self, build: Build, now: float) -> None:
-        if self._last_output_bytes is not None:
-            self._bytes_in_step += max(0, build.output_bytes - self._last_output_bytes)
-        self._last_output_bytes = build.output_bytes
+        if build is self._last and now - self._last_seen < 2 * SLOWEST_SAMPLING:
+            return  # it was not read in this poll, which is not to say that it printed nothing
+        if self._last is not None:
+            self._bytes_in_step += max(0, build.output_bytes - self._last.output_bytes)
+        self._last, self._last_seen = build, now
         self._cpu_in_step.append(sum(process.cpu or 0 for process in build.processes))
         trend, elapsed = self.trend, now - self._step_began
         if elapsed < trend.step:

@@ -6,6 +6,9 @@ import os
 import time
 from typing import NamedTuple
 
+from ebwatch.base.regex import lazy_regex
+
+_COUNTER = lazy_regex(rb"\n *([^\s:]+)[ \t:]+(\d+)(?![^\s:])")
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
 _FORKED_WITHOUT_EXEC = 0x40
@@ -106,8 +109,7 @@ def is_running(process: Stat) -> bool:
 
 def counters(path: str) -> dict[str, int]:
     """The whole numbers of a file of `name value` or `name: value` lines."""
-    pairs = (line.replace(b":", b" ").split() for line in (read(path, 16384) or b"").splitlines())
-    return {pair[0].decode(): int(pair[1]) for pair in pairs if len(pair) >= 2 and pair[1].isdigit()}
+    return {name.decode(): int(number) for name, number in _COUNTER.findall(b"\n" + (read(path, 16384) or b""))}
 
 
 def owner(pid: int) -> int | None:

@@ -255,7 +255,10 @@ class FakeWatcher:
         self.update = update
         self.listeners = []
         self.actions = []
-        self.act = self.actions.append
+        self.shown = []
+
+    def act(self, action):
+        (self.shown if action.kind == "show" else self.actions).append(action)
 
     def subscribe(self, listener):
         self.listeners.append(listener)

@@ -67,6 +67,7 @@ async def test_processes_fold_and_are_acted_on():
         assert "(+2)" in screen.row("❯")
         assert "58817" not in screen.text()
         await screen.press("x", "escape", "right", "j", "x", "y", "j", "y", "g", "y")
+        assert screen.watcher.shown == [Action("show", RUNNING.id)]
         assert screen.watcher.actions == [
             Action("end", RUNNING.id, 58817),
             Action("stacks", RUNNING.id, 58840),
