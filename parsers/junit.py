@@ -145,6 +145,8 @@ class ReportParser:
         elif tag in ("failure", "error") and not is_bad:
             case.outcome, self._field = "failed" if tag == "failure" else "errors", "traceback"
             case.message = attributes.get("message", "")[:_KEPT]
+            if case.message == "collection failure" and not case.suite:  # pytest gives the module as the name
+                case.suite = case.name.replace(".", "/")
         elif tag == "skipped" and not is_bad:
             case.outcome = "xfailed" if attributes.get("type", "").lower().endswith("xfail") else "skipped"
         elif tag in ("system-out", "system-err") and is_bad:

@@ -15,6 +15,7 @@ COMMANDS = {
     "watch": "Follow builds in a dashboard, or as one line for each event. This is the default.",
     "status": "Take one look and print it.",
     "report": "Print Markdown to paste into a bug report.",
+    "compare": "Show the tests that newly fail in build B, still fail, or are fixed since A.",
     "history": "List what was built or failed, and suggest what to ask Slurm for.",
     "run": "Start a build and watch it: ebwatch run [OPTIONS] -- eb ...",
     "doctor": "Say what can and cannot be seen on this node, and the remedy.",
@@ -30,6 +31,10 @@ every build of this user on this node."""
 _HISTORY_TARGETS = """\
 A TARGET is an install prefix, a log file, an eb-* directory or a glob. With
 none, ebwatch looks where eb would install and log, and asks sacct."""
+_COMPARE_TARGETS = """\
+A is the earlier build, and B the later. Each is an eb-* directory, a log file,
+a JUnit report or a folder of them, saved evidence, an installation directory,
+or the name of a package in the history."""
 _EXAMPLES = {
     "watch": (
         "ebwatch",
@@ -48,6 +53,11 @@ _EXAMPLES = {
         "ebwatch report > report.md",
         "ebwatch report /tmp/eb-abcd1234",
         "ebwatch report --pid 12345",
+    ),
+    "compare": (
+        "ebwatch compare old.log new.log",
+        "ebwatch compare PyTorch/2.1.2-foss-2023a /tmp/eb-abcd1234",
+        "ebwatch compare old.log.gz pytorch/test/test-reports --json",
     ),
     "history": (
         "ebwatch history --since 12h",
@@ -76,6 +86,7 @@ _EXAMPLES = {
 _EXIT_STATUS = {
     "watch": "0 well, 1 failed, died or cancelled, 2 wrong use,\n  3 stalled (with --exit-on-stall)",
     "status": "0 well, 1 failed, died or cancelled,\n  2 wrong use or an unreachable node, 3 stalled",
+    "compare": "0 no test newly fails, 1 some do, 2 wrong use,\n  3 none so far, but B's tests did not reach their end",
     "run": "that of the build",
 }
 
@@ -98,6 +109,8 @@ def _epilog(command: str, takes_targets: bool) -> str:
     parts = [_TARGETS] if takes_targets else []
     if command == "history":
         parts.append(_HISTORY_TARGETS)
+    if command == "compare":
+        parts.append(_COMPARE_TARGETS)
     if command in _EXAMPLES:
         parts.append("\n  ".join(("examples:", *_EXAMPLES[command])))
     if command in _EXIT_STATUS:
@@ -125,6 +138,10 @@ def make_parser(command: str) -> argparse.ArgumentParser:
     add("--version", action="version", version=f"ebwatch {__version__}")
     add("--config", metavar="FILE", help="read settings from FILE (default: ~/.config/ebwatch/config.yaml)")
     add("--json", action="store_true", help="print JSON")
+    if command == "compare":
+        parser.usage = "%(prog)s [--json] [--config FILE] A B"
+        add("targets", nargs="*", metavar="TARGET", help="A and B")
+        return parser
     if command == "history":
         add("targets", nargs="*", metavar="TARGET", help="an install prefix, a log file, an eb-* directory or a glob")
         add("--since", metavar="DURATION", help="list only what ended in this time, such as 12h or 7d")

@@ -1,0 +1,1 @@
+"""Compare the test results of two builds."""

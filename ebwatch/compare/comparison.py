@@ -1,0 +1,88 @@
+"""Sort the failed and flaky tests of two builds by what became of them, and find the suites that became slower."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ebwatch.compare.lookup import Finding, Lookup
+from ebwatch.compare.result import ComparedTest, Comparison, SlowerSuite, Status
+from ebwatch.compare.side import Side
+from ebwatch.outlook.names import Name
+from ebwatch.store.history import software_of
+
+# Much slower is by this factor and this many seconds. The longer a suite takes, the less its time varies by chance.
+_MUCH_SLOWER = ((2.0, 10.0), (1.5, 600.0))
+# A log's time includes the start of each process, and a report's does not.
+_MARGIN_BETWEEN_KINDS = 60.0
+
+
+def compare(a: Side, b: Side) -> Comparison:
+    tests = sorted(_compared_tests(a, b), key=lambda test: (test.suite or "", test.id or ""))
+
+    def where(in_a: bool | None, *in_b: Status) -> tuple[ComparedTest, ...]:
+        return tuple(test for test in tests if test.b in in_b and in_a in (None, test.a == "failed"))
+
+    times = list(_times(a, b))
+    return Comparison(
+        a=a.summary(),
+        b=b.summary(),
+        newly_failing=where(False, "failed"),
+        still_failing=where(True, "failed"),
+        fixed=where(True, "passed"),
+        flaky=tuple(test for test in tests if test.b == "flaky" or (test.a == "flaky" and test.b != "failed")),
+        not_run=where(True, "skipped", "not-run"),
+        slower=tuple(sorted((one for one in times if _is_much_slower(one, a, b)), key=lambda one: one.a - one.b)),
+        notes=tuple(_notes(a, b, has_times=bool(times))),
+    )
+
+
+def _compared_tests(a: Side, b: Side) -> Iterator[ComparedTest]:
+    in_a, in_b = Lookup(b, a), Lookup(a, b)
+    matched = set()
+    for name in (*b.failed, *b.flaky):
+        found = in_a.find(name)
+        matched.add(found.name)
+        yield _compared(name, b, found, found.status, _status(name, b))
+    for name in (*a.failed, *a.flaky):
+        if name not in matched:
+            found = in_b.find(name)
+            yield _compared(name, a, found, _status(name, a), found.status)
+
+
+def _status(name: Name, side: Side) -> Status:
+    return "failed" if name in side.failed else "flaky"
+
+
+def _compared(name: Name, side: Side, found: Finding, a: Status, b: Status) -> ComparedTest:
+    failure = side.failed.get(name)
+    test = (failure or side.flaky[name]).test if name.id else None
+    cause, message = (failure.cause, failure.message) if failure else (None, None)
+    return ComparedTest(name.suite or None, test, name.id or None, a, b, found.evidence, found.remark, cause, message)
+
+
+def _times(a: Side, b: Side) -> Iterator[SlowerSuite]:
+    """A suite that was cut short in A says nothing. In B, it would only have taken longer."""
+    if a.named.seconds and b.named.seconds:
+        cut_short = {name.id for name in a.failed}
+        for name, seconds in b.named.seconds.items():
+            if name in a.named.seconds and name not in cut_short:
+                yield SlowerSuite(name, a.named.seconds[name], seconds)
+        return
+    for suite in b.suites.values():
+        before = a.find_suite(suite.name, b)
+        if before and a.has_ended(before) and before.seconds is not None and suite.seconds is not None:
+            yield SlowerSuite(suite.name, before.seconds, suite.seconds)
+
+
+def _is_much_slower(times: SlowerSuite, a: Side, b: Side) -> bool:
+    is_alike = (a.kind == "reports") == (b.kind == "reports") or bool(a.named.seconds and b.named.seconds)
+    least = 0.0 if is_alike else _MARGIN_BETWEEN_KINDS
+    return any(times.b >= factor * times.a and times.b - times.a >= max(more, least) for factor, more in _MUCH_SLOWER)
+
+
+def _notes(a: Side, b: Side, has_times: bool) -> Iterator[str]:
+    names = [software_of(side.build.easyconfig) for side in (a, b) if side.build.easyconfig]
+    if len(set(names)) > 1:
+        yield f"A is a build of {names[0]}, and B one of {names[1]}."
+    if not has_times:
+        yield "No suite has a time on both sides, so the times are not compared."

@@ -1,0 +1,129 @@
+"""What became of a failed or flaky test on the other side. A pass needs evidence."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from ebwatch.compare.result import Evidence, Status
+from ebwatch.compare.side import Side, index
+from ebwatch.model import Tests
+from ebwatch.outlook.names import Name
+from ebwatch.parsers.findings import add_tests
+from ebwatch.parsers.results import BAD_OUTCOMES
+
+
+class Finding(NamedTuple):
+    """The status of a test on one side, and how it is known."""
+
+    status: Status
+    remark: str | None = None
+    evidence: Evidence | None = None
+    name: Name | None = None  # that a failed or flaky test has there
+
+
+class Lookup:
+    """Looks for the tests of `origin` in `side`."""
+
+    def __init__(self, origin: Side, side: Side) -> None:
+        self._origin, self._side, self._label = origin, side, side.label
+        self._failed, self._flaky, self._named = index(side.failed), index(side.flaky), index(side.named.outcomes)
+        # How many of each suite's failed tests must be among the passes of the other side.
+        self._gone = Counter(name.suite for name in origin.failed if not side.match(name, origin, self._failed))
+        self._listed = Counter(name.suite for name in side.failed)
+        self._in_suites = add_tests([suite.tests for suite in side.suites.values()])
+
+    def find(self, name: Name) -> Finding:
+        side, origin = self._side, self._origin
+        if found := side.match(name, origin, self._failed):
+            return Finding("failed", name=found)
+        if found := side.match(name, origin, self._flaky):
+            return Finding("flaky", name=found)
+        if not name.id:
+            return self._of_whole_suite(name)
+        if found := side.match(name, origin, self._named):
+            outcome = side.named.outcomes[found]
+            if outcome == "passed":
+                return Finding("passed", evidence="test")
+            if outcome == "skipped":
+                return Finding("skipped", f"skipped in {self._label}")
+            if outcome not in BAD_OUTCOMES:
+                return Finding("skipped", f"expected to fail in {self._label}")
+            if side.is_list_cut:
+                return Finding("failed")
+        elif self._names_every_test(name):
+            return Finding("not-run", f"not among the tests that ran in {self._label}")
+        return self._from_counts(name)
+
+    def _names_every_test(self, name: Name) -> bool:
+        side, named_in = self._side, self._side.named.named_in
+        if side.kind == "reports":
+            return True
+        if side.build.tests.partial or not named_in:
+            return False
+        suite = side.find_suite(name.suite, self._origin)
+        is_all_of_suite = suite is not None and 0 < suite.tests.total <= named_in[suite.name]
+        return is_all_of_suite or side.build.tests.total <= sum(named_in.values())
+
+    def _of_whole_suite(self, name: Name) -> Finding:
+        side, failure = self._side, self._origin.failed.get(name)
+        suite = side.find_suite(name.suite, self._origin)
+        if suite is None:
+            if not self._in_suites.passed or not name.suite:
+                return self._from_whole_run(name)
+            return Finding("not-run", f"the suite is not in {self._label}")
+        if side.kind == "reports" and failure and failure.cause in ("crash", "timeout"):
+            return Finding("not-run", f"the reports of {self._label} cannot show a {failure.cause}")
+        if not side.has_ended(suite) or not (suite.tests.total or self._has_unseen_passes(suite.state)):
+            return Finding("not-run", f"the suite was not seen to end in {self._label}")
+        if suite.state == "failed":
+            return Finding("failed", f"in {self._label}, tests of the suite fail")
+        return Finding("passed", evidence="suite")
+
+    def _from_counts(self, name: Name) -> Finding:
+        """For output that does not name the tests that pass."""
+        side, origin, label = self._side, self._origin, self._label
+        suite = side.find_suite(name.suite, origin)
+        if suite is not None and not side.has_ended(suite):
+            return Finding("not-run", f"its suite was not seen to end in {label}")
+        if suite is not None and not suite.tests.total and self._has_unseen_passes(suite.state):
+            return Finding("passed", f"its suite passed in {label}", "suite")
+        if suite is not None and not suite.tests.total:
+            return Finding("not-run", f"{label} shows no results of its suite")
+        if not name.suite or self._in_suites.passed < side.build.tests.passed:
+            return self._from_whole_run(name)
+        if suite is None:
+            return Finding("not-run", f"its suite is not in {label}")
+        if suite.tests.bad > self._listed[suite.name] + side.subtests[suite.name] and side.unnamed_failures:
+            return Finding("not-run", f"its suite has failures in {label} that are not named")
+        before = origin.find_suite(name.suite, origin)
+        if not _has_room(before.tests if before else Tests(), suite.tests, *self._changes(name.suite)):
+            return Finding("not-run", f"its suite ran fewer tests in {label}, and the output does not say which")
+        return Finding("passed", f"its suite ran to the end in {label}", "suite")
+
+    def _from_whole_run(self, name: Name) -> Finding:
+        side, origin, label = self._side, self._origin, self._label
+        if not side.is_finished:
+            return Finding("not-run", f"{label} was not seen to reach it")
+        if side.build.tests.partial or side.unnamed_failures:
+            return Finding("not-run", f"{label} does not show all its results")
+        # No suite is named, so more passes could as well be those of other tests.
+        if not _has_room(origin.build.tests, side.build.tests, sum(origin.subtests.values()), None):
+            return Finding("not-run", f"{label} ran fewer tests, and its output does not say which")
+        return Finding("passed", f"{label} ran to its end, with no fewer tests than {origin.label}", "run")
+
+    def _changes(self, suite: str) -> tuple[int, int]:
+        return self._origin.subtests[suite], max(1, self._gone[suite])
+
+    def _has_unseen_passes(self, state: str) -> bool:
+        """PyTorch's runner says only that a suite, or one shard of it, was successful."""
+        return state == "passed" and self._side.is_finished and self._side.build.tests.partial
+
+
+def _has_room(before: Tests, now: Tests, subtests: int, gone: int | None) -> bool:
+    """Whether the counts show that `gone` failures have passed, and were not just skipped or removed."""
+    if not now.passed:
+        return False
+    if gone is not None and now.passed >= before.passed + gone:
+        return True
+    return now.total >= before.total - subtests and now.skipped + now.xfailed <= before.skipped + before.xfailed

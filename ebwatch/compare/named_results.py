@@ -1,0 +1,67 @@
+"""Read a log or reports once more, for what a `Build` does not keep: the names of the tests that did not fail."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+
+from ebwatch.base.sanitize import safe
+from ebwatch.follow.compressed import open_log
+from ebwatch.follow.saved_reports import SavedReports
+from ebwatch.outlook.names import Name, name_of
+from ebwatch.parsers.log import LogParser
+from ebwatch.parsers.results import LISTENER, Outcome, Test
+from ebwatch.parsers.rules import Rules
+
+_CHUNK = 1 << 18
+_LONGEST_NAME = 300  # as in a `Failure`
+_MOST_TIMES = 100_000
+
+
+class NamedResults:
+    """Keeps the outcome of each test whose key ends in one of `wanted`, and counts the others."""
+
+    def __init__(self, wanted: Collection[str], keeps_variants: bool) -> None:
+        self.outcomes: dict[Name, Outcome] = {}
+        self.named_in: Counter[str] = Counter()  # by suite
+        self.seconds: dict[str, float] = {}  # of the tests of a runner without suites, each of which is a program
+        self._wanted, self._keeps_variants = wanted, keeps_variants
+        self._applies: Callable[[], bool] = lambda: True
+
+    def read_reports(self, path: str, rules: Rules) -> None:
+        with self._listening():
+            SavedReports(path, rules).poll(math.inf)
+
+    def read_log(self, path: str, easyconfig: str | None, rules: Rules) -> None:
+        """Of a log of several packages, only the tests of `easyconfig` count."""
+        parser, tail = LogParser(rules, skim=False), open_log(path)
+        self._applies = lambda: easyconfig is None or parser.session.package.name in (None, easyconfig)
+        with self._listening():
+            while data := tail.read(_CHUNK):
+                parser.feed(data)
+            parser.finish()
+
+    def result(self, test: Test, outcome: Outcome) -> None:
+        if self._applies():
+            name = self._name(test)
+            self.named_in[name.suite] += 1
+            if name.key[-1] in self._wanted and (outcome != "skipped" or name not in self.outcomes):
+                self.outcomes[name] = outcome
+
+    def time(self, test: Test, seconds: float) -> None:
+        if self._applies() and len(self.seconds) < _MOST_TIMES and not (name := self._name(test)).suite:
+            self.seconds[name.id] = seconds
+
+    def _name(self, test: Test) -> Name:
+        suite, name, test_id = (part and safe(part, _LONGEST_NAME) for part in test)
+        return name_of(suite, name, test_id, self._keeps_variants)
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[None]:
+        token = LISTENER.set(self)
+        try:
+            yield
+        finally:
+            LISTENER.reset(token)
