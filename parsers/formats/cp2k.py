@@ -24,6 +24,8 @@ _RESULT = lazy_regex(
 _DIRECTORY_END = lazy_regex(r"<<< /.{1,1000} \((\d{1,9}) of (\d{1,9})\) done in ")
 _WORK_DIRECTORY = lazy_regex(r"/TEST-[^/]{1,100}/")
 _TOTAL = lazy_regex(r"Number of (FAILED|WRONG|CORRECT) {1,3}tests {1,9}(\d{1,9})$")
+# CP2K says why it aborts in a box, beside a drawing of a figure with a sign.
+_ABORT_TEXT = lazy_regex(r" \* (?:\[ABORT\]| \\___/|   \|| O/\||/\| \|) (.{1,100})\*$")
 _ERROR_RULE = "x" * 100
 
 
@@ -39,6 +41,7 @@ class Cp2k(Format):
         self._directory: str | None = None  # None until it has seen a line that may be CP2K's
         self._seen: Counter[Outcome] = Counter()
         self._failed_runs = 0
+        self._abort_message = ""
         self._path_is_next = self._closing = False
 
     def line(self, line: str) -> str | None:
@@ -56,6 +59,11 @@ class Cp2k(Format):
             self._path_is_next = True
         elif self._path_is_next:
             self._capture(_relative(line).removesuffix(".out"))
+        elif results.capturing and (abort := _ABORT_TEXT.match(line)):
+            self._abort_message = f"{self._abort_message} {abort[1].strip()}".strip()[:300]
+            return line
+        elif results.capturing and self._abort_message and line.startswith("Runtime failure with code "):
+            results.give_reason(results.capturing, f"{line.rstrip('.')}: {self._abort_message}")
         elif line.startswith("-" * 20) and line.strip("- ") in ("Errors", "Timings", "Summary"):
             results.capture(None)
             results.owner = None
@@ -83,7 +91,7 @@ class Cp2k(Format):
 
     def _capture(self, name: str) -> None:
         """A test with several checks is listed as `input:check` for each, and has one output."""
-        results, self._path_is_next = self.results, False
+        results, self._path_is_next, self._abort_message = self.results, False, ""
         named = (failed for test, failed in results.failures.items() if (test.name or "").partition(":")[0] == name)
         results.capture(next(named, None))
         results.owner = self

@@ -1,6 +1,6 @@
 """Recorded runs of Perl, cargo, lit, R, pip, Go and LAPACK, against each tool's own report or summary.
 
-cp2k.log is not recorded. It follows the `print` calls of CP2K's do_regtest.py.
+cp2k.log is from the do_regtest.py of CP2K 2026.2, which ran five small inputs with CP2K 2023.1.
 """
 
 import json
@@ -173,8 +173,12 @@ def test_lapacks_table_replaces_the_counts_before_it(has_lines, listed):
 def test_cp2k_whole_and_as_a_summary():
     findings = read(CP2K)
     assert (findings.ending, counts(findings)) == ("failed", {"passed": 2, "failed": 2, "timed_out": 1})
-    assert messages(findings)["QS/regtest-a/H2O.inp:E_total"].startswith("Difference too large")
-    assert messages(findings)["Fist/regtest-b/Ar.inp"] == "Runtime failure with code 1."
+    assert messages(findings)["Fist/a/wrong.inp"].startswith("Difference too large")
+    assert messages(findings)["Fist/b/broken.inp"].endswith(
+        "code 1: found an unknown keyword NO_SUCH_KEYWORD in section LENNARD-JONES"
+    )
+    with_two_checks = read(CP2K.replace("wrong.inp        ", "wrong.inp:E_total"))
+    assert messages(with_two_checks)["Fist/a/wrong.inp:E_total"].startswith("Difference too large")
     assert counts(read(CP2K[CP2K.index("Number of") :])) == {"passed": 2, "failed": 3}
 
 
