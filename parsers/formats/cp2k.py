@@ -32,7 +32,7 @@ _ERROR_RULE = "x" * 100
 class Cp2k(Format):
     """Counts CP2K's regression tests."""
 
-    first_characters = "> <Nx/-SG"
+    first_characters = "> <Nx/-SGR"
     order = 2
     epilogue = lazy_regex(r"\*{10,} Testing ended |Total number of {1,3}tests |Number of NEW |Summary: correct|GREPME ")
 
