@@ -26,8 +26,22 @@ def _prefer_own_libraries() -> None:
     sys.path.sort(key=rank)
 
 
+def _restore_locale_variable() -> None:
+    """Python sets LC_CTYPE if it starts in the C locale. The programs that ebwatch starts get the caller's."""
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            given = [entry for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
+    except OSError:
+        return
+    if given:
+        os.environb[b"LC_CTYPE"] = given[0].partition(b"=")[2]
+    else:
+        os.environ.pop("LC_CTYPE", None)
+
+
 def main() -> int:
     _prefer_own_libraries()
+    _restore_locale_variable()
     gc.disable()  # what an import makes is there to stay, so searching it for garbage only delays the start
     from ebwatch.cli.main import main as run
 

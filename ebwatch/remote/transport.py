@@ -29,7 +29,11 @@ class AgentCommand(NamedTuple):
 
 
 def _shell_command(remote_command: str | None) -> str:
-    return f"{remote_command} agent" if remote_command else f"exec {shlex.quote(sys.executable)} -m ebwatch agent"
+    if remote_command:
+        return f"{remote_command} agent"
+    # The archive's Python ignores the loaded modules, and must do so on the other node too.
+    python = [sys.executable, "-I"] if sys.flags.isolated else [sys.executable]
+    return f"exec {shlex.join(python)} -m ebwatch agent"
 
 
 @functools.cache
