@@ -14,7 +14,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-long test-releases test-pytorch test-pytorch-short lint tools sample-logs screenshot benchmark
+.PHONY: help demo test test-long test-releases test-pytorch test-pytorch-short bundle test-bundle test-bundle-short
+.PHONY: lint tools sample-logs screenshot benchmark
 
 help:
 	@echo "make demo           watch a small build that hangs"
@@ -22,6 +23,8 @@ help:
 	@echo "make test-long      run the tests that take too long for make test"
 	@echo "make test-releases  run a hang, a failure and a success on each minor EasyBuild release"
 	@echo "make test-pytorch   run real PyTorch under the real easyblock; test-pytorch-short runs a part"
+	@echo "make bundle         write an archive that needs no Python, and its easyconfig, to dist/"
+	@echo "make test-bundle    make the archive and test it; test-bundle-short runs a part"
 	@echo "make lint           check style, types and import rules"
 	@echo "make tools          install the EasyBuild versions that the tests run"
 	@echo "make sample-logs    record sample_logs/ again"
@@ -50,6 +53,16 @@ test-pytorch-short: $(VENV)/.has-test tools
 	scripts/setup-pytorch.sh 2.8.0
 	$(BIN)/python -m pytest -m pytorch_short tests/real_pytorch $(PYTEST_ARGS)
 
+# This needs micromamba, but Python 3.6 is enough.
+bundle:
+	$(PYTHON) bundle/build.py
+
+test-bundle: bundle $(VENV)/.has-test tools
+	$(BIN)/python -m pytest -n $(WORKERS) -m bundle tests/bundle $(PYTEST_ARGS)
+
+test-bundle-short: bundle $(VENV)/.has-test tools
+	$(BIN)/python -m pytest -n $(WORKERS) -m 'bundle and not bundle_long' tests/bundle $(PYTEST_ARGS)
+
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -71,7 +84,7 @@ screenshot: $(VENV)/.has-ebwatch
 
 # The pip that comes with Python 3.9 may not manage an editable install, and can backtrack for many minutes.
 $(VENV)/.has-pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 9) or sys.exit("ebwatch needs Python 3.9 or later: try make PYTHON=python3.9")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 9) or sys.exit("ebwatch needs Python 3.9 or later: try make PYTHON=python3.9, or make bundle")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(INSTALL) 'pip>=25.1'
 	@touch $@

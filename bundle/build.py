@@ -2,9 +2,8 @@
 
 The archive holds conda-forge's Python, which needs only glibc 2.17 and finds its libraries relative to itself, by
 DT_RPATH, before LD_LIBRARY_PATH. Since it is a real Python, ebwatch runs in it as it does anywhere else.
+This script keeps to Python 3.6, which is all that some sites have.
 """
-
-from __future__ import annotations
 
 import hashlib
 import json
@@ -15,7 +14,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -38,8 +36,8 @@ UNUSED = (
 )
 
 
-def run(*command: str | Path) -> None:
-    if subprocess.run(command).returncode:
+def run(*command: object) -> None:
+    if subprocess.run([str(word) for word in command]).returncode:
         sys.exit(f"The archive was not made, because {command[0]} failed. Its message is above.")
 
 
@@ -55,11 +53,9 @@ def compiler_tool(environment: Path, name: str) -> Path:
     return next(environment.glob(f"bin/*-conda-linux-gnu-{name}"))
 
 
-def conda_packages(environment: Path, *names: str) -> Iterator[dict]:
-    for path in sorted(environment.glob("conda-meta/*.json")):
-        package = json.loads(path.read_bytes())
-        if package["name"] in names:
-            yield package
+def conda_packages(environment: Path, *names: str) -> list:
+    packages = (json.loads(path.read_bytes()) for path in environment.glob("conda-meta/*.json"))
+    return [package for package in packages if package["name"] in names]
 
 
 def copy_python(environment: Path, target: Path) -> None:

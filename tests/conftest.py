@@ -22,6 +22,8 @@ def pytest_configure(config):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the programs that the tests hang up on would ignore it
     config.addinivalue_line("markers", "exhaustive: a wide matrix, which CI runs on only one of its Pythons")
     config.addinivalue_line("markers", "long: left out of `make test` for its time, and run by `make test-long`")
+    config.addinivalue_line("markers", "bundle: needs the archive, and is run by `make test-bundle`")
+    config.addinivalue_line("markers", "bundle_long: the part of those that `make test-bundle-short` leaves out")
     config.addinivalue_line("markers", "pytorch: needs real PyTorch, and is run by `make test-pytorch`")
     config.addinivalue_line("markers", "pytorch_short: the part of those that `make test-pytorch-short` runs")
 

@@ -151,12 +151,9 @@ def _start_build(command: list[str], console: BuildConsole, config: Config) -> s
 
 
 def _callers_environment(config: Config) -> dict[bytes, bytes]:
-    """Not `os.environ`, to which Python adds LC_CTYPE in the C locale."""
-    with open("/proc/self/environ", "rb") as file:
-        entries = (entry.partition(b"=") for entry in file.read().split(b"\0") if entry)
     return {
         name: value
-        for name, _, value in entries
+        for name, value in os.environb.items()
         if name and not holds_alert_secret(os.fsdecode(name), os.fsdecode(value), config)
     }
 

@@ -12,16 +12,13 @@ from ebwatch.cli.console import write_bytes
 from ebwatch.cli.printer import Printer
 from ebwatch.model import Build
 from ebwatch.render.phrases import position
-from ebwatch.system import processes
 
 _ENTER, _LEAVE = "\x1b[?1049h", "\x1b[?1049l"
 
 
 def _has_unicode() -> bool:
     """With no locale at all, as in many containers and jobs, the terminal most likely has it."""
-    # Python has changed LC_CTYPE if it found the C locale. This is the environment from before that.
-    given = processes.environment(os.getpid()) or os.environ
-    locale = given.get("LC_ALL") or given.get("LC_CTYPE") or given.get("LANG")
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG")
     return not locale or "utf8" in locale.lower().replace("-", "")
 
 

@@ -1,6 +1,7 @@
 """The released ebwatch and the present one work together over ssh, whichever is on the node."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -21,7 +22,8 @@ def test_status_of_a_node(ends, released, tmp_path):
     log = SAMPLE_LOGS / "gtest-crash.log"
     (expected,) = normalised(released.status(log), tmp_path)
     result = near.run("status", "--json", *options, log)
-    assert (result.returncode, result.stderr) == (1, "")
+    assert result.returncode == 1
+    assert re.fullmatch(r"ebwatch: node01: ebwatch is [\d.]+ there and [\d.]+ here\.\n", result.stderr)
     (build,) = normalised(json.loads(result.stdout)["builds"], tmp_path)
     assert recorded_fields(build, expected) == {**expected, "id": f"node01:{log}", "host": "HOST"}
 

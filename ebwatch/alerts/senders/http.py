@@ -24,6 +24,11 @@ from ebwatch.alerts.senders.proxies import default_port, proxy_for
 from ebwatch.alerts.senders.sockets import CancellableSockets
 
 _MOST_REDIRECTS = 3
+_SYSTEM_CA_FILES = (
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # RHEL
+    "/etc/ssl/ca-bundle.pem",  # SLES
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian and Ubuntu
+)
 _REMEDIES = {
     400: "Check the webhook's kind",
     401: "Check the URL's token or password",
@@ -103,10 +108,20 @@ class Client:
     def tls_context(self) -> ssl.SSLContext:
         if self._context is None:
             context = ssl.create_default_context()  # it reads SSL_CERT_FILE
+            if system_file := _overlooked_ca_file():
+                context.load_verify_locations(system_file)
             if self._ca_file:
                 context.load_verify_locations(self._ca_file)
             self._context = context
         return self._context
+
+
+def _overlooked_ca_file() -> str | None:
+    """The system's certificates, for an OpenSSL that was built elsewhere and finds none, like the archive's."""
+    known = ssl.get_default_verify_paths()
+    if known.cafile or known.capath:
+        return None
+    return next(filter(os.path.isfile, _SYSTEM_CA_FILES), None)
 
 
 def _open_tunnel(sock: socket.socket, proxy: SplitResult, target: SplitResult) -> None:
