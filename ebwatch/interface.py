@@ -8,7 +8,7 @@ from typing import Callable, Literal, Optional, Protocol
 from ebwatch.model import Event, Snapshot
 
 DeliveryState = Literal["queued", "retrying", "sent", "held", "failed"]
-ActionKind = Literal["stacks", "native-stacks", "end", "save", "snooze", "threshold", "show"]
+ActionKind = Literal["stacks", "native-stacks", "end", "end-test", "save", "snooze", "threshold", "show"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Action:
 
     kind: ActionKind
     build: str
-    pid: Optional[int] = None
+    pid: Optional[int] = None  # for `end-test`, one of the `pids` of a `HungTest`
     start_ticks: int = 0
     seconds: float = 0.0  # how long to snooze, with 0 to wake; or the new `stall_after` of all builds
     text: str = ""  # to save in a new file

@@ -265,16 +265,20 @@ class BuildScreen(Screen[None]):
             return
         from ebwatch.tui.dialogs.question import Question
 
+        test = process_actions.hung_test_of(build, process) if kind == "end" else None
+
         def answered(key: str | None) -> None:
             if key is not None:
-                self._watcher.act(Action(kind, build.id, process.pid, process.start_ticks))
+                chosen: ActionKind = "end-test" if test and key == "y" else kind
+                self._watcher.act(Action(chosen, build.id, process.pid, process.start_ticks))
                 if kind == "native-stacks":
                     self._stacks_of = process
                     self.action_view("stacks")
                 elif self._view != "tree":
                     self.action_back()
 
-        self.app.push_screen(Question(self._palette, *process_actions.question(kind, process)), answered)
+        asked = process_actions.hung_test_question(test, process) if test else process_actions.question(kind, process)
+        self.app.push_screen(Question(self._palette, *asked), answered)
 
     def action_export(self, what: Literal["report", "rerun"], to_file: bool) -> None:
         build = self._build()

@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import Literal
 
 from ebwatch.base.sanitize import shorten
-from ebwatch.model import Build, Process
+from ebwatch.model import Build, HungTest, Process
 
 Kind = Literal["end", "native-stacks"]
 
+_MOST_PIDS = 4
 _TEXTS: dict[Kind, tuple[str, ...]] = {
     "end": (
         "End process {pid}?",
         "end it",
-        "ebwatch saves the evidence and sends SIGKILL to this process alone. "
-        "A run with --continue-through-error then goes on to the remaining suites.",
-        "EasyBuild fails a build with a suite that it cannot count, unless it runs with --ignore-test-failure. "
-        "Newer PyTorch retries the test, so it may hang again.",
+        "ebwatch saves the evidence and sends SIGKILL to this process alone, and only once.",
+        "The command that it belongs to will probably fail. If that runs tests, so does the build, "
+        "unless it allows the failure or runs with --ignore-test-failure.",
     ),
     "native-stacks": (
         "Attach gdb to process {pid}?",
@@ -41,6 +41,28 @@ def question(kind: Kind, process: Process) -> tuple[str, list[str], dict[str, st
     """The heading, paragraphs and choices of the question."""
     title, verb, *paragraphs = _TEXTS[kind]
     return title.format(pid=process.pid), [shorten(process.cmdline, 130), *paragraphs], {"y": verb}
+
+
+def hung_test_of(build: Build, process: Process) -> HungTest | None:
+    """The one that the process is part of. The agent of an earlier release names none."""
+    tests = (stall.hung_test for stall in (build.diagnosis, *build.stalls) if stall and not build.leftover)
+    return next((test for test in tests if test and process.pid in test.pids), None)
+
+
+def hung_test_question(test: HungTest, process: Process) -> tuple[str, list[str], dict[str, str]]:
+    name = " ".join(filter(None, (test.suite, test.test))) or process.cmdline
+    pids = ", ".join(map(str, test.pids[:_MOST_PIDS])) + (", ..." if len(test.pids) > _MOST_PIDS else "")
+    if test.spared:
+        plan = f"its ranks or workers (pid {pids}). Pid {test.spared} stays to report the failure, if it can."
+    else:
+        plan = f"its {'processes' if len(test.pids) > 1 else 'process'} (pid {pids})."
+    paragraphs = [
+        shorten(name, 130),
+        test.forecast,
+        f"ebwatch saves the evidence and sends SIGKILL to {plan} "
+        "While it watches, it also ends each retry of this test that hangs again.",
+    ]
+    return "End this hung test?", paragraphs, {"y": "end the test", "p": f"end only pid {process.pid}"}
 
 
 def has_live_processes(build: Build) -> bool:

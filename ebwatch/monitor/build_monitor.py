@@ -10,6 +10,7 @@ from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
 from ebwatch.model import Build
 from ebwatch.monitor.collector import Collector, PollOptions
+from ebwatch.monitor.ended_failures import with_kills
 from ebwatch.monitor.history_recorder import HistoryRecorder
 from ebwatch.monitor.judge import Judge
 from ebwatch.monitor.make_build import make_build, unread_build
@@ -57,7 +58,8 @@ class BuildMonitor:
             self._history.record(self.observation, self.verdict)
         self.is_responding = self._responder.is_pending() and not options.cannot_wait
         if not self.is_responding and not self.verdict.keeps_last_build:
-            build = make_build(self.observation, self.verdict, self._responder.response)
+            response = self._responder.response
+            build = make_build(*with_kills(self.observation, self.verdict, response.kills), response)
             self.build = self.collector.secrets.mask_again(build)
 
     def _collect_and_judge(self, options: PollOptions) -> None:
@@ -69,6 +71,8 @@ class BuildMonitor:
         self._poll_log.write(observation, verdict)
 
     def act(self, action: Action) -> None:
+        if action.kind == "end-test" and action.pid is not None:
+            self._judge.kill_policy.request(action.pid, action.start_ticks)
         self._responder.act(action, self.observation, self.verdict)
         self.is_responding = self._responder.is_pending()
 

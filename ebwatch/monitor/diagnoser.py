@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.base.sanitize import safe, shorten
-from ebwatch.model import Cause, Certainty, Diagnosis, Stack
+from ebwatch.model import Cause, Certainty, Current, Diagnosis, Stack
 from ebwatch.monitor.observation import DetailRequest, Observation
 from ebwatch.monitor.stall_timers import StallTimer
 from ebwatch.monitor.verdict import Stall
 from ebwatch.samples import StallFacts, ThreadStack
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.stall.stall_clock import Thresholds
+from ebwatch.stall.stuck_test import StuckTest, find_stuck_test
 
 _DIAGNOSE_EVERY = 30.0
 _STRENGTH: dict[Certainty, int] = {"unclear": 0, "likely": 1, "proven": 2}
@@ -25,7 +26,7 @@ class Diagnoser:
     def __init__(self) -> None:
         self._stalls: dict[str, Stall] = {}  # by timer
         self._stacks: dict[str, tuple[ThreadStack, ...]] = {}  # that were taken for a diagnosis still to come
-        self._diagnosed_at = float("-inf")
+        self._diagnosed_at = self._busy_at = float("-inf")
 
     def diagnose(
         self, observation: Observation, stalled: Sequence[StallTimer], thresholds: Thresholds, kill_after: float | None
@@ -37,9 +38,20 @@ class Diagnoser:
         due = [timer for timer in stalled if self._is_due(observation, timer, kill_after)]
         due.sort(key=lambda timer: timer.key in self._stalls)
         may_diagnose = observation.has_new_sample and self._diagnosed_at != observation.now
+        if due:
+            self._busy_at = observation.now
         if due and may_diagnose and (request := self._diagnose(observation, due[0], thresholds)):
             return request
         return tuple(self._stalls[timer.key] for timer in stalled if timer.key in self._stalls)
+
+    def look_afresh(
+        self, observation: Observation, timer: StallTimer, thresholds: Thresholds
+    ) -> Stall | DetailRequest | None:
+        """A diagnosis with new stacks, also of a timer that is not stalled. None if it cannot be had in this poll."""
+        if self._busy_at == observation.now or not observation.has_new_sample:
+            return None
+        other = Diagnoser()
+        return other._diagnose(observation, timer, thresholds) or other._stalls.get(timer.key)
 
     def _is_due(self, observation: Observation, timer: StallTimer, kill_after: float | None) -> bool:
         stall = self._stalls.get(timer.key)
@@ -71,7 +83,11 @@ class Diagnoser:
         else:
             stacks = group_stacks(sorted(facts.stacks, key=lambda one: one.pid != diagnosis.pid))
             diagnosis = _with_test(replace(diagnosis, task=_name_of(timer), silent_for=facts.silent_for), stacks)
-        self._stalls[timer.key] = Stall(timer.key, timer.clock.stalled_at, diagnosis, observation.now, facts, stacks)
+        test = find_stuck_test(facts, diagnosis.pid)
+        logged = _as_logged(test, timer, observation) if test else None
+        self._stalls[timer.key] = Stall(
+            timer.key, timer.clock.stalled_at, diagnosis, observation.now, facts, stacks, test, logged
+        )
         self._diagnosed_at = observation.now
         return None
 
@@ -100,6 +116,15 @@ def _long_lived(facts: StallFacts) -> set[int]:
 def _name_of(timer: StallTimer) -> str | None:
     name = timer.task and (timer.task.suite or timer.task.extension)
     return safe(name) if name else None
+
+
+def _as_logged(test: StuckTest, timer: StallTimer, observation: Observation) -> Current | None:
+    """Parallel suites may print into one stream, so the output counts only where the processes do not contradict it."""
+    suite = test.suite or (timer.task and timer.task.suite)
+    running = [one for one in observation.log.current if one.exact and one.test]
+    running = [one for one in running if suite is None or one.suite in (suite, None)]
+    running = [one for one in running if test.frame is None or test.frame.function in (one.test or "")]
+    return running[0] if len(running) == 1 else None
 
 
 def _with_test(diagnosis: Diagnosis, stacks: Sequence[Stack]) -> Diagnosis:

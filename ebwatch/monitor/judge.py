@@ -7,15 +7,16 @@ from dataclasses import replace
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.config.load import Config
-from ebwatch.model import Current, Notice, State
+from ebwatch.model import Current, HungTest, Notice, State
 from ebwatch.monitor.diagnoser import Diagnoser
 from ebwatch.monitor.end_detector import EndDetector
 from ebwatch.monitor.kill_policy import KillPolicy
 from ebwatch.monitor.observation import DetailRequest, Observation, ProcessState
 from ebwatch.monitor.running_tests import RunningTests
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
-from ebwatch.monitor.verdict import Verdict
+from ebwatch.monitor.verdict import Stall, Verdict
 from ebwatch.monitor.warning_list import WarningList
+from ebwatch.outlook.forecast import forecast
 from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
 from ebwatch.parsers.findings import Findings
@@ -35,7 +36,7 @@ class Judge:
         self._timers = StallTimers()
         self._end_detector = EndDetector()
         self._diagnoser = Diagnoser()
-        self._kill_policy = KillPolicy()
+        self.kill_policy = KillPolicy(self._timers, self._diagnoser)
         self._running_tests = RunningTests()
         self._warnings = WarningList()
         self._judged_at: float | None = None
@@ -58,11 +59,11 @@ class Judge:
 
         verdict = self._end_detector.detect(observation, self._last_current or log.current)
         if verdict is None:
+            if package.name and observation.typical_times is None and not observation.is_replayed:
+                return DetailRequest(typical_times=True)
             verdict = self._judge_unended(observation, thresholds, config)
         if isinstance(verdict, DetailRequest) or verdict.keeps_last_build:
             return verdict
-        if package.name and not verdict.ended and observation.typical_times is None and not observation.is_replayed:
-            return DetailRequest(typical_times=True)
         self._last_state, self._last_current = verdict.state, verdict.current
         return self._complete(verdict, observation)
 
@@ -103,13 +104,15 @@ class Judge:
         if awaits_stacks and not stalls:
             reason = "it is stalled, and its stacks are being taken"
             return Verdict(self._last_state, reason, keeps_last_build=True, is_undecided=True, awaits_stacks=True)
-        decision = self._kill_policy.decide(observation, stalls, self._timers, kill_after)
+        decision = self.kill_policy.decide(observation, stalls, thresholds, kill_after)
+        if isinstance(decision, DetailRequest):
+            return decision
         needs_samples = any(one.clock.undecided(observation.now, thresholds) for one in self._timers.all)
         return replace(
             verdict,
             stalls=stalls,
             awaits_stacks=awaits_stacks,
-            process_to_end=decision.process_to_end,
+            kill=decision.kill,
             warnings=(*verdict.warnings, *decision.warnings),
             is_undecided=processes is not None and (needs_samples or not processes.alive),
             stall_after=thresholds.idle,
@@ -191,6 +194,7 @@ class Judge:
         verdict = replace(
             verdict,
             outlook=outlook,
+            stalls=tuple(_with_hung_test(stall, observation, outlook) for stall in verdict.stalls),
             packages=packages,
             run_estimate=run_estimate(packages, outlook.estimate) if verdict.state in ("running", "quiet") else None,
             advice=tuple(filter(None, [self._advice(verdict.error, log.findings)])),
@@ -206,6 +210,17 @@ class Judge:
             return cause.advice
         found = self._rules.match_command(error)
         return found.rule.advice if found else None
+
+
+def _with_hung_test(stall: Stall, observation: Observation, outlook: Outlook) -> Stall:
+    stuck, session = stall.test, observation.log.session
+    if stuck is None or not (session.package.step == "test" or stuck.suite or stall.test_name):
+        return stall
+    suite = stuck.suite or (stall.logged_test.suite if stall.logged_test else None)
+    spared = stuck.with_host[0].pid if stuck.with_host else None
+    can_pass, text = forecast(suite, spared is not None, outlook, session, observation.parameters)
+    hung = HungTest(suite, stall.test_name, tuple(one.pid for one in stuck.processes), spared, can_pass, text)
+    return replace(stall, diagnosis=replace(stall.diagnosis, hung_test=hung))
 
 
 def _run_facts(observation: Observation, verdict: Verdict, outlook: Outlook) -> RunFacts:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ebwatch.model import Notice, Stack
+from ebwatch.monitor.verdict import Kill
 
 
 @dataclass(frozen=True)
@@ -15,4 +16,5 @@ class Response:
     stack_problem: str | None = None
     evidence: str | None = None
     evidence_problem: str | None = None
+    kills: tuple[Kill, ...] = ()  # that were carried out
     warnings: tuple[Notice, ...] = ()

@@ -17,8 +17,8 @@ from ebwatch.monitor.make_build import make_build
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
 from ebwatch.monitor.stack_reader import STACK_SECONDS, pids_worth_a_stack
-from ebwatch.monitor.verdict import Stall, Verdict
-from ebwatch.samples import ThreadStack
+from ebwatch.monitor.verdict import Kill, Stall, Verdict
+from ebwatch.samples import ProcessSample, ThreadStack
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.store import evidence
 from ebwatch.system import kill
@@ -68,14 +68,16 @@ class StallResponder:
             self._shown = stall
             if self._stalls - earlier:
                 self._save_soon(observation, verdict)
-        if (process := verdict.process_to_end) is not None:
-            self._end_soon(observation, verdict, process.pid, process.start_ticks, "--kill-stalled-after")
+        if verdict.kill is not None:
+            self._end_soon(observation, verdict, verdict.kill)
 
     def act(self, action: Action, observation: Observation, verdict: Verdict) -> None:
         if observation.processes is None or verdict.ended:
             return
         if action.kind == "end" and action.pid is not None:
-            self._end_soon(observation, verdict, action.pid, action.start_ticks, "request")
+            others = (one for one in observation.processes.below_root if one.state != "Z")
+            found = tuple(one for one in others if (one.pid, one.start_ticks) == (action.pid, action.start_ticks))
+            self._end_soon(observation, verdict, Kill(str(action.pid), found, observation.log.session.package.name))
         elif action.kind in ("stacks", "native-stacks"):
             living = observation.processes.living
             chosen = [one.pid for one in living if (one.pid, one.start_ticks) == (action.pid, action.start_ticks)]
@@ -111,25 +113,25 @@ class StallResponder:
             withheld = self._withheld_output()
             self._await(lambda: self._save(observation, verdict, withheld))
 
-    def _end_soon(self, observation: Observation, verdict: Verdict, pid: int, start_ticks: int, why: str) -> None:
-        processes = observation.processes or ProcessState()
-        process = next((one for one in processes.living if one.pid == pid), None)
-        name = process.name if process else f"pid {pid}"
-        may_end = process is not None and pid != processes.root_pid
-        if may_end:
+    def _end_soon(self, observation: Observation, verdict: Verdict, order: Kill) -> None:
+        if order.processes and order.tries == 1:
             self._save_soon(observation, verdict)
+        self._await(lambda: self._end(order))
 
-        def end() -> None:
-            if may_end and kill.kill(pid, start_ticks):
-                saved = f" Evidence: {self.response.evidence}" if self.response.evidence else ""
-                text = f"ebwatch ended {name}, by {why}.{saved}"
-            else:
-                text = f"ebwatch did not end {name}: it is eb itself, has gone, or is not part of the build."
-            debug_log.write(text)
-            others = [one for one in self.response.warnings if one.key != f"ended {pid}"]
-            self._update(warnings=(*others[-_MAX_WARNINGS:], Notice(f"ended {pid}", safe(text))))
-
-        self._await(end)
+    def _end(self, order: Kill) -> None:
+        """Parents go first, so that none starts a new worker. A retry changes the warning, and is no new alert."""
+        ended = [one for one in order.processes if kill.kill(one.pid, one.start_ticks)]
+        if ended:
+            saved = f" Evidence: {self.response.evidence}" if self.response.evidence else ""
+            text = f"ebwatch ended {_described(order, ended)}, by {order.why}.{_retries(order)}{saved}"
+            self._update(kills=(*(one for one in self.response.kills if one.key != order.key), order))
+        else:
+            name = order.processes[0].name if order.processes else f"pid {order.key}"
+            text = f"ebwatch did not end {name}: it is eb itself, has gone, or is not part of the build."
+        debug_log.write(text)
+        notice = Notice(f"ended {order.key}", safe(text))
+        others = [one for one in self.response.warnings if one.key != notice.key]
+        self._update(warnings=(*others[-_MAX_WARNINGS:], notice))
 
     def _save(self, observation: Observation, verdict: Verdict, withheld: bytes) -> None:
         build = make_build(observation, verdict, self.response)
@@ -162,3 +164,13 @@ class StallResponder:
         was_possible = bool(pids_worth_a_stack(observation, (observation.processes or ProcessState()).living))
         problem = "No stack could be taken; `ebwatch doctor` says why." if was_possible and not taken else None
         self._update(stacks=taken, stack_problem=problem)
+
+
+def _described(order: Kill, ended: Sequence[ProcessSample]) -> str:
+    more = f" and {len(ended) - 1} more" if len(ended) > 1 else ""
+    test = " ".join(filter(None, (order.suite, order.test)))
+    return f"{ended[0].name}{more}{f' of the hung test {test}' if test else ''}"
+
+
+def _retries(order: Kill) -> str:
+    return f" That test has now hung, and been ended, {order.tries} times." if order.tries > 1 else ""

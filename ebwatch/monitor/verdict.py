@@ -8,6 +8,7 @@ from ebwatch.follow.log_state import ParallelTask
 from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, Package, RunEstimate, Stack, State
 from ebwatch.outlook.summary import Outlook
 from ebwatch.samples import ProcessSample, StallFacts
+from ebwatch.stall.stuck_test import StuckTest
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,31 @@ class Stall:
     diagnosed_at: float
     facts: StallFacts
     stacks: tuple[Stack, ...]
+    test: StuckTest | None = None
+    logged_test: Current | None = None  # the same test, if the output names it
+
+    @property
+    def test_id(self) -> str | None:
+        return (self.logged_test.id or self.logged_test.test) if self.logged_test else None
+
+    @property
+    def test_name(self) -> str | None:
+        if self.logged_test is not None:
+            return self.logged_test.test
+        return self.test.frame.function if self.test and self.test.frame else None
+
+
+@dataclass(frozen=True)
+class Kill:
+    """Processes to end, and the hung test that they belong to, as far as it is known."""
+
+    key: str  # the same for all tries of one test
+    processes: tuple[ProcessSample, ...]  # parents first
+    package: str | None
+    suite: str | None = None
+    test: str | None = None
+    why: str = "request"
+    tries: int = 1
 
 
 @dataclass(frozen=True)
@@ -43,7 +69,7 @@ class Verdict:
     current: tuple[Current, ...] = ()
     stalls: tuple[Stall, ...] = ()  # oldest first
     awaits_stacks: bool = False  # for the diagnosis of a stall
-    process_to_end: ProcessSample | None = None
+    kill: Kill | None = None
     outlook: Outlook = field(default_factory=Outlook)
     packages: tuple[Package, ...] = ()
     run_estimate: RunEstimate | None = None

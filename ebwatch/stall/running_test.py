@@ -10,6 +10,7 @@ from ebwatch.model import Frame
 from ebwatch.stall.frames import is_runtime
 
 _PYTHON_RUNNER = lazy_regex(r"/(?:unittest2?/case|_pytest/(?:python|unittest)|nose2?/case|testtools/runtest)\.py$")
+_RUNS_ONE_TEST = lazy_regex(r"/(?:unittest2?/case|_pytest/runner|nose2?/case|testtools/runtest)\.py$")
 _PYTHON_RUNNER_PACKAGE = lazy_regex(r"/(?:unittest2?|_pytest|pluggy|nose2?|testtools)/")
 _TEST_FILE = lazy_regex(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests)\.py$")
 _RUST_RUNNER = lazy_regex(r"test::(?:__rust_begin_short_backtrace|run_test)")
@@ -21,6 +22,11 @@ _GOOGLETEST_BODY = lazy_regex(r"(?:.*::)?(\w+)_Test(?:<.*>)?::TestBody")
 def find_test_frame(frames: Sequence[Frame]) -> Frame | None:
     python = [frame for frame in frames if frame.library is None]
     return _python_test(python) or _rust_test(frames) or _go_test(frames) or _googletest(frames)
+
+
+def is_within_test(frames: Sequence[Frame]) -> bool:
+    """Also in its set-up, or in a wrapper that waits for the ranks that run the test function."""
+    return find_test_frame(frames) is not None or any(_RUNS_ONE_TEST.search(frame.file or "") for frame in frames)
 
 
 def _python_test(frames: Sequence[Frame]) -> Frame | None:

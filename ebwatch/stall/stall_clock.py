@@ -69,6 +69,14 @@ class StallClock:
         is_known = activity is not None and activity.established and not activity.may_turn_out_waiting
         return self.silent_for(now) >= min(thresholds) and not is_known
 
+    def is_past(self, now: float, thresholds: Thresholds) -> bool:
+        """Whether the processes have been idle, or only busy, for as long as these thresholds allow."""
+        if self.activity is None or not self.activity.established:
+            return False
+        without_work = min(self.silent_for(now), now - self.activity.last_work)
+        is_busy = now - self.activity.last_busy < thresholds.idle
+        return without_work >= (thresholds.busy if is_busy else thresholds.idle)
+
     def judge(self, now: float, thresholds: Thresholds, processes_visible: bool, sampled: bool = True) -> State:
         silent = self.silent_for(now)
         if not processes_visible:
@@ -78,13 +86,10 @@ class StallClock:
         elif self.activity is None or not self.activity.established:
             self.stalled = False
         else:
-            without_work = min(silent, now - self.activity.last_work)
-            idle = min(without_work, now - self.activity.last_busy)
-            is_busy = now - self.activity.last_busy < thresholds.idle
             # A stall lasts until there is progress or work: a burst of CPU is no recovery.
             has_worked = self.activity.last_work > self._judged_afresh_at
             lasting = self.stalled and not has_worked and silent >= min(thresholds)
-            self.stalled = lasting or idle >= thresholds.idle or (is_busy and without_work >= thresholds.busy)
+            self.stalled = lasting or self.is_past(now, thresholds)
             if not lasting:
                 self.stalled_at = self._judged_afresh_at = now
         if self.stalled:

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Frame
-from ebwatch.samples import ProcessSample, Thread
+from ebwatch.samples import ProcessSample, Thread, ThreadStack
+from ebwatch.stall.frames import is_runtime
 from ebwatch.stall.stacks import place_in
 from ebwatch.stall.wait_graph.index import Index
 
@@ -102,6 +103,14 @@ def communicates(index: Index, thread: Thread) -> bool:
     stack = index.stacks.get(thread.tid)
     samples = [one for one in stack.samples if one] if stack else []
     return bool(samples) and sum(map(_is_communicating, samples)) >= _WAITING_SHARE * len(samples)
+
+
+def serves_communication(stack: ThreadStack) -> bool:
+    """Whether it is a thread that MPI or a library like it has started for itself, and runs none of the program."""
+    frames = max(stack.samples, key=len, default=())
+    own = [one for one in frames if one.function != "??" and not is_runtime(one)]
+    is_native = all(one.library for one in frames)
+    return stack.tid != stack.pid and is_native and _is_communicating(own[-1:] or frames)
 
 
 def _is_communicating(frames: Sequence[Frame]) -> bool:

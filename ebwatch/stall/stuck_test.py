@@ -1,0 +1,122 @@
+"""Which processes make up the test that a stall is in."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ebwatch.model import Frame
+from ebwatch.parsers.runners import suites_in_command_lines
+from ebwatch.samples import ProcessSample, StallFacts
+from ebwatch.stall.running_test import find_test_frame, is_within_test
+from ebwatch.stall.wait_graph.graph import WaitGraph
+
+_PROCESS_FOR_EACH_TEST = ("ctest", "meson", "prove")
+_RUNNERS = (*_PROCESS_FOR_EACH_TEST, "run_test.py", "bazel", "make", "gmake", "ninja")
+
+
+@dataclass(frozen=True)
+class StuckTest:
+    """Each list of processes has the parents first."""
+
+    processes: tuple[ProcessSample, ...]
+    # The process that runs this test and others, with all below it. Empty if it is among `processes`, or is not known.
+    with_host: tuple[ProcessSample, ...] = ()
+    suite: str | None = None
+    frame: Frame | None = None  # of the test function
+    place: tuple[object, ...] = ()  # where and how the process at fault waits
+
+
+def find_stuck_test(facts: StallFacts, culprit_pid: int | None) -> StuckTest | None:
+    """None if the process at fault is eb or a runner of suites.
+
+    Where only ranks or workers hang, the process that runs the test is left out: it can then report a failure, and go
+    on with its other tests.
+    """
+    graph = WaitGraph(facts)
+    if culprit_pid not in graph.nodes or culprit_pid == facts.root:
+        return None
+    culprit = graph.by_pid[culprit_pid]
+    line = [*reversed(graph.ancestors(culprit).values()), culprit]
+    at = next((at for at in range(len(line)) if _runs_tests(graph, line[: at + 1])), None)
+    if at is None and _is_program(culprit, _RUNNERS):
+        return None
+    with_host: tuple[ProcessSample, ...] = ()
+    if at is None:
+        started = [child for parent, child in zip(line, line[1:]) if _is_program(parent, _PROCESS_FOR_EACH_TEST)]
+        first = started[-1:] or [culprit]
+    elif line[at] is culprit:
+        first = [culprit]
+    else:
+        first = _alike(graph, line[at], line[at + 1])
+        with_host = _with_descendants(graph, [line[at]])
+    suites = suites_in_command_lines(line)
+    processes = _with_descendants(graph, [*first, *_ranks_of_its_job(graph, line)])
+    if not processes:
+        return None
+    if with_host and with_host[0] in processes:  # it is a rank itself
+        with_host = ()
+    suite = suites[-1].suite if suites else None
+    return StuckTest(processes, with_host, suite, _test_frame(graph, line), _place(graph, culprit))
+
+
+def _stacks_of(graph: WaitGraph, process: ProcessSample) -> list[tuple[Frame, ...]]:
+    return [max(stack.samples, key=len) for stack in graph.stacks.values() if stack.pid == process.pid]
+
+
+def _runs_tests(graph: WaitGraph, line: Sequence[ProcessSample]) -> bool:
+    """About the last process of the line. Its command counts only where Python's stack cannot be seen."""
+    stacks = _stacks_of(graph, line[-1])
+    if any(map(is_within_test, stacks)):
+        return True
+    if any(frame.library is None for frames in stacks for frame in frames):
+        return False
+    return len(suites_in_command_lines(line)) > len(suites_in_command_lines(line[:-1]))
+
+
+def _is_program(process: ProcessSample, names: Sequence[str]) -> bool:
+    """A script is the first argument of its interpreter that is no option."""
+    words = [os.path.basename(word) for word in process.argv if not word.startswith("-")]
+    return any(word in names for word in words[:2])
+
+
+def _alike(graph: WaitGraph, host: ProcessSample, worker: ProcessSample) -> list[ProcessSample]:
+    """Another child, such as a server, may be needed by the tests that follow."""
+    return [one for one in graph.children(host) if _without_numbers(one) == _without_numbers(worker)]
+
+
+def _without_numbers(process: ProcessSample) -> str:
+    return re.sub(r"\d+", "", " ".join(process.argv))
+
+
+def _ranks_of_its_job(graph: WaitGraph, line: Sequence[ProcessSample]) -> list[ProcessSample]:
+    """Not their launcher, which reports their end."""
+    numbered = graph.facts.ranks
+    if rank := numbered.get(line[-1].pid):
+        ranks = [one for one in graph.living if one.pid in numbered and numbered[one.pid].launcher == rank.launcher]
+        if len({numbered[one.pid].number for one in ranks}) > 1:
+            return ranks
+    job = next((job for one in reversed(line) if one.pid in graph.nodes and (job := graph.nodes[one.pid].job)), None)
+    return [*job.waiting, *job.absent] if job else []
+
+
+def _with_descendants(graph: WaitGraph, first: Sequence[ProcessSample]) -> tuple[ProcessSample, ...]:
+    pids = {one.pid for one in first}
+    if graph.facts.root in pids:
+        return ()
+    return tuple(one for one in graph.living if one.pid in pids or not pids.isdisjoint(graph.ancestors(one)))
+
+
+def _test_frame(graph: WaitGraph, line: Sequence[ProcessSample]) -> Frame | None:
+    return next(filter(None, (find_test_frame(frames) for one in line for frames in _stacks_of(graph, one))), None)
+
+
+def _place(graph: WaitGraph, culprit: ProcessSample) -> tuple[object, ...]:
+    """A loop is on another line, and in another call, at each look."""
+    lead = graph.nodes[culprit.pid].lead
+    place = graph.place(lead)
+    if graph.is_awake(lead):
+        return (place and place.function,)
+    return place and place.frame, lead.wait, lead.is_timed
