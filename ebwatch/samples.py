@@ -186,6 +186,7 @@ class ThreadStack:
     pid: int
     tid: int
     samples: tuple[tuple[Frame, ...], ...]
+    rank: Optional[int] = None  # that Python's multiprocessing has passed to it as an argument
 
 
 @dataclass(frozen=True)

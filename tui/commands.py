@@ -33,7 +33,7 @@ ACTIONS = (
     Command(
         "g", "act_on_process('native-stacks')", "Native stacks", "gdb on the stuck or selected process; asks first"
     ),
-    Command("x", "act_on_process('end')", "End process", "SIGKILL to the stuck or selected process; asks first"),
+    Command("x", "act_on_process('end')", "End process", "SIGKILL to the hung test or a process; asks first"),
     Command("c", "export('report', False)", "Copy report", "Markdown for a bug report, to the clipboard"),
     Command("C", "export('rerun', False)", "Copy rerun", "the command that reruns failed suites, or resumes the run"),
     Command("w", "export('report', True)", "Save report", "the report, to a new file"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Kill, Verdict
 from ebwatch.parsers.failures import Explained, cause_of_tests, group
 
-_KILLED = lazy_regex(r"SIGKILL|\b[Kk]illed\b|signal:? 9\b|(?<![\w.])-9\b|(?:code|status|Error) 137\b")
+_KILLED = lazy_regex(r"SIGKILL|\b[Kk]illed\b(?! by)|signal:? 9\b|(?<![\w.])-9\b|(?:code|status|Error) 137\b")
 _MESSAGE = "hung, and was ended by ebwatch"
 _TEST_ADVICE = "The diagnosis of the stall says why it hung. Rerun the test alone, or exclude it."
 _PROCESS_ADVICE = "ebwatch ended a process of this package with SIGKILL, which can explain this error."
@@ -35,12 +36,12 @@ def with_kills(observation: Observation, verdict: Verdict, kills: Sequence[Kill]
 
 
 def _was_ended(failure: Failure, kill: Kill) -> bool:
-    """A runner may name no test for a suite that was killed, or the test's program in place of its name."""
+    """A runner may name no test for a suite that was killed, and a stack names a test without its parameters."""
     if kill.suite and failure.suite and kill.suite != failure.suite:
         return False
     if kill.test and failure.test == kill.test:
         return True
-    if kill.test and failure.test and kill.test not in failure.test:
+    if kill.test and failure.test and kill.test not in re.split(r"\W", failure.test):
         return False
     return bool(_KILLED.search(f"{failure.signal} {failure.message}"))
 

@@ -21,6 +21,7 @@ from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
+from ebwatch.stall.causes.finding import END_TEST, RERUN
 from ebwatch.stall.stall_clock import Thresholds
 
 # How long a stalled build must move before that counts as a recovery, and how long if it also shows an error.
@@ -220,7 +221,8 @@ def _with_hung_test(stall: Stall, observation: Observation, outlook: Outlook) ->
     spared = stuck.with_host[0].pid if stuck.with_host else None
     can_pass, text = forecast(suite, spared is not None, outlook, session, observation.parameters)
     hung = HungTest(suite, stall.test_name, tuple(one.pid for one in stuck.processes), spared, can_pass, text)
-    return replace(stall, diagnosis=replace(stall.diagnosis, hung_test=hung))
+    advice = tuple(END_TEST if one == RERUN and len(hung.pids) > 1 else one for one in stall.diagnosis.advice)
+    return replace(stall, diagnosis=replace(stall.diagnosis, hung_test=hung, advice=advice))
 
 
 def _run_facts(observation: Observation, verdict: Verdict, outlook: Outlook) -> RunFacts:

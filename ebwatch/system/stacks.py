@@ -33,10 +33,13 @@ def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]
     tids_by_pid = _choose_threads(pids)
     native: dict[Thread, NativeThread] = {}
     interpreted: dict[int, dict[int, Frames]] = {}
+    ranks: dict[int, int | None] = {}
 
     def read_python() -> None:
         for pid in tids_by_pid:
             interpreted[pid] = python.frames_by_tid(pid, deadline - _RESERVE_SECONDS)
+        for pid, frames in interpreted.items():
+            ranks[pid] = python.rank_argument(pid, frames.get(pid, ()), deadline - _RESERVE_SECONDS)
 
     with contextlib.suppress(RuntimeError):  # no thread can be started
         reading = Task(read_python).start("python-stacks")
@@ -49,7 +52,7 @@ def take_stacks(pids: Sequence[int], deadline: float) -> tuple[ThreadStack, ...]
         goroutines = [tid for owner, tid in native if owner == pid and tid < 0]
         for tid in dict.fromkeys([*tids, *goroutines, *list(frames)[:_MAX_THREADS_OF_PROCESS]]):
             if samples := _merged(pid, tid, native.get((pid, tid)), frames.get(tid, ())):
-                stacks.append(ThreadStack(pid, tid, samples))
+                stacks.append(ThreadStack(pid, tid, samples, ranks.get(pid)))
     return tuple(stacks)
 
 

@@ -10,6 +10,7 @@ from ebwatch.samples import Thread
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 
 RERUN = "End that process to let the build go on; rerun the test alone, or exclude it."
+END_TEST = "End the test with all its processes (x in the dashboard); rerun the test alone, or exclude it."
 
 
 class Weight(IntEnum):

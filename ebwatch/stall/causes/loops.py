@@ -48,7 +48,7 @@ def spin(graph: WaitGraph, node: Node) -> Finding | None:
         summary += f" So {'does' if others == 1 else 'do'} {plural(others, 'other process')}."
     summary += " It may be healthy: from outside, a long computation looks the same as an endless loop."
     advice = ["Look at its stack. If this is a long computation, raise --busy-stall-after; otherwise end it."]
-    if process.pid in graph.facts.ranks and not graph.frames(thread):
+    if process.pid in graph.ranks and not graph.frames(thread):
         advice.append(f"MPI ranks also spin while they wait. {FABRIC_ADVICE}")
     used = f"It has used {duration(process.cpu_seconds)} of CPU in {duration(process.age)}."
     evidence = f"{used} The build uses {graph.facts.cpu:.0%} of a core."

@@ -5,15 +5,18 @@ from __future__ import annotations
 from ebwatch.samples import Descriptor, Socket, Thread
 from ebwatch.stall.causes.finding import Finding, Weight, certainty_of_cycle
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
+from ebwatch.stall.wait_graph.jobs import serves_communication
 from ebwatch.stall.wait_graph.wording import doing, name
 
 PEER_ADVICE = "The peer is on this node. Look at its output and its stack to learn why it does not answer."
-_LOOPBACK = ("127.", "[::1]")
+_LOOPBACK = ("127.", "[::1]", "[::ffff:127.")
 
 
 def awaited_connection(graph: WaitGraph, node: Node, thread: Thread) -> tuple[Descriptor, Socket] | None:
     """The one that the thread needs an answer on. A server, or a launcher, sits on its sockets for life."""
     if thread.wait not in ("connect", "read", "write", "poll"):
+        return None
+    if thread is not node.lead and thread.tid in graph.stacks and serves_communication(graph.stacks[thread.tid]):
         return None
     sockets = [
         (one, graph.sockets[one.target]) for one in node.process.waited_on(thread) if one.target in graph.sockets
@@ -38,7 +41,8 @@ def silent_peer(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
         return None
     descriptor, socket = connection
     process, peers = node.process, graph.other_end(thread, descriptor)
-    is_local = socket.peer is not None or socket.protocol == "Unix" or socket.remote.startswith(_LOOPBACK)
+    is_own_address = socket.remote.startswith((*_LOOPBACK, f"{socket.local.rpartition(':')[0]}:"))
+    is_local = socket.peer is not None or socket.protocol == "Unix" or is_own_address
     if socket.state == "connecting":
         summary = f"{name(graph, process)} is trying to connect to {socket.remote}, and gets no answer."
         advice = "Compute nodes often have no route out: set https_proxy, fetch it beforehand, or skip that test."

@@ -55,7 +55,9 @@ def _awaited(graph: WaitGraph, node: Node, finding: Finding, rank: ProcessSample
         places += f"; {_label(graph, [rank])} {what(graph, rank, node.lead)}"
     places = f"{places[0].upper()}{places[1:]}."
     if finding.weight >= Weight.WAKEABLE or finding.cause != "unknown":
-        return replace(finding, weight=max(finding.weight, Weight.BLOCKED), summary=f"{places} {finding.summary}")
+        absent = f"{_label(graph, [rank]).capitalize()} has not reached the call in which the others wait."
+        summary = f"{places} {absent} {finding.summary}"
+        return replace(finding, weight=max(finding.weight, Weight.BLOCKED), summary=summary)
     summary = f"{places} The rank that has not joined the others is {name(graph, rank)}."
     if rank is not node.process:
         summary += f" Below it, {doing(graph, node.process)}."
@@ -81,7 +83,7 @@ def _places(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> str:
 
 
 def _label(graph: WaitGraph, ranks: Sequence[ProcessSample]) -> str:
-    numbers = graph.facts.ranks
+    numbers = graph.ranks
     noun = "rank" if all(one.pid in numbers for one in ranks) else "pid"
     words = [str(numbers[one.pid].number if noun == "rank" else one.pid) for one in ranks]
     if len(words) > _MAX_NAMED:

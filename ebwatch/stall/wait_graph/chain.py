@@ -51,7 +51,7 @@ def _waiter(graph: WaitGraph, node: Node, seen: set[int]) -> tuple[Node, Edge] |
 
 
 def _link(graph: WaitGraph, process: ProcessSample, thread: Thread, waits_for: int | None) -> Link:
-    rank = graph.facts.ranks.get(process.pid)
+    rank = graph.ranks.get(process.pid)
     words = what(graph, process, thread)
     if waits_for not in (None, process.pid) and graph.is_eb(process):
         words = "waits for its command"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ebwatch.samples import Descriptor, ProcessSample, StallFacts, Thread
+from ebwatch.samples import Descriptor, ProcessSample, Rank, StallFacts, Thread
 from ebwatch.stall.wait_graph.components import strongly_connected
 from ebwatch.stall.wait_graph.index import Index
 from ebwatch.stall.wait_graph.jobs import Job, find_jobs
@@ -154,6 +154,13 @@ class WaitGraph(Index):
     def _add_job(self, job: Job) -> None:
         for process in (*job.waiting, *job.absent):
             self.nodes[process.pid].job = job
+            stack = self.stacks.get(process.pid)
+            if stack is not None and stack.rank is not None:
+                self.ranks.setdefault(process.pid, Rank(stack.rank, process.ppid))
+        waiting = {process.pid for process in job.waiting}
+        for node in (self.nodes[process.pid] for process in job.absent):
+            # Its library's own thread always listens to the other ranks.
+            node.edges = [edge for edge in node.edges if edge.thread is node.lead or edge.target.pid not in waiting]
         for process in job.waiting:
             node = self.nodes[process.pid]
             self.waiting_ranks.add(process.pid)

@@ -17,6 +17,7 @@ class Index:
         self.by_tid = {thread.tid: (one, thread) for one in self.by_pid.values() for thread in one.threads}
         self.sockets = {one.target: one for one in facts.sockets}
         self.stacks = {stack.tid: stack for stack in facts.stacks if any(stack.samples)}
+        self.ranks = dict(facts.ranks)
         self.living = [process for process in facts.processes if process.state != "Z"]
         self._awake, self._steady = set(facts.awake), set(facts.steady)
         self.steady = list(filter(self.is_steady, reversed(self.living)))  # children before their parents

@@ -88,7 +88,11 @@ def _state(index: Index, process: ProcessSample, lead: Thread) -> _State:
 
 def _waits_on_rank(index: Index, process: ProcessSample, lead: Thread) -> bool:
     """Over TCP. Libraries such as Gloo leave the sockets to another thread, and wait for it with a timeout."""
-    is_delegated = lead.wait == "lock" and lead.is_timed and not any(one.library for one in index.frames(lead))
+    frames = index.frames(lead)
+    # PyTorch leaves that wait to yet another thread.
+    waiters = [lead] if frames else [one for one in process.threads if one is lead or not index.is_awake(one)]
+    has_timeout = any(one.wait == "lock" and one.is_timed for one in waiters)
+    is_delegated = lead.wait == "lock" and has_timeout and not any(one.library for one in frames)
     return any(
         peer is not process and peer.ppid == process.ppid
         for thread in (process.threads if is_delegated else [lead])
@@ -119,5 +123,10 @@ def _is_communicating(frames: Sequence[Frame]) -> bool:
         return place.call != "MPI_Wtime"
     if any(_LIBRARY.match(one.library or "") or _FUNCTION.match(one.function) for one in frames):
         return True
+    return torch_collective(frames) is not None
+
+
+def torch_collective(frames: Sequence[Frame]) -> str | None:
+    """The function of `torch.distributed` that the thread is in, such as `all_reduce`."""
     innermost = next((one for one in frames if one.library is None), None)
-    return innermost is not None and "/torch/distributed/" in (innermost.file or "")
+    return innermost.function if innermost and "/torch/distributed/" in (innermost.file or "") else None

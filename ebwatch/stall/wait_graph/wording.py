@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ebwatch.samples import Descriptor, ProcessSample, Thread, Wait
 from ebwatch.stall.wait_graph.graph import WaitGraph
-from ebwatch.stall.wait_graph.jobs import communicates
+from ebwatch.stall.wait_graph.jobs import communicates, torch_collective
 
 _AWAITED: dict[Wait, str] = {
     "child": "for a child to exit",
@@ -26,7 +26,7 @@ _MAX_NAMED = 3
 
 
 def name(graph: WaitGraph, process: ProcessSample) -> str:
-    rank = graph.facts.ranks.get(process.pid)
+    rank = graph.ranks.get(process.pid)
     return process.name if rank is None else f"{process.name[:-1]}, rank {rank.number})"
 
 
@@ -62,11 +62,8 @@ def what(graph: WaitGraph, process: ProcessSample, thread: Thread) -> str:
     if thread.wait == "stopped":
         return "is stopped"
     if thread.owner is None and communicates(graph, thread):
-        return (
-            f"waits in {place.call}"
-            if place and (place.call or "").startswith("MPI")
-            else f"waits{within or ' in MPI'}"
-        )
+        call = place.call if place and (place.call or "").startswith("MPI") else torch_collective(graph.frames(thread))
+        return f"waits in {call}" if call else f"waits{within or ' in MPI'}"
     if thread.wait == "running":
         return f"is running{within}"
     if thread.wait == "sleep":

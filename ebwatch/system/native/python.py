@@ -19,6 +19,8 @@ from ebwatch.system.native.copies import ARCHITECTURES, MACHINE
 from ebwatch.system.native.programs import output_as
 
 _MAX_FRAMES = 200
+_CHILD_STARTS = ("spawn_main", "_launch", "_serve_one")  # of the three start methods
+_TORCH_SPAWN = "/torch/multiprocessing/spawn.py"
 
 
 class PythonThread(NamedTuple):
@@ -61,6 +63,26 @@ def dump(pid: int, deadline: float) -> list[PythonThread]:
         ]
     except (ProcessLookupError, ValueError, KeyError, TypeError):
         return []
+
+
+def rank_argument(pid: int, frames: Sequence[Frame], deadline: float) -> int | None:
+    """A rank that `multiprocessing` has started has its number in no variable. No other argument is kept."""
+    py_spy = find_py_spy()
+    if py_spy is None or not any(frame.function in _CHILD_STARTS for frame in frames):
+        return None
+    try:
+        command = [py_spy, "dump", "--nonblocking", "--json", "--locals", "--pid", str(pid)]
+        threads = json.loads(output_as(capture.other_owner(pid), command, deadline))
+        numbers = (
+            int(one["repr"])
+            for thread in threads
+            for frame in reversed(thread["frames"])
+            for one in frame["locals"] or ()
+            if one["arg"] and one["name"] == ("i" if frame["filename"].endswith(_TORCH_SPAWN) else "rank")
+        )
+        return next(numbers, None)
+    except (ProcessLookupError, ValueError, KeyError, TypeError):
+        return None
 
 
 def frames_by_tid(pid: int, deadline: float) -> dict[int, tuple[Frame, ...]]:
