@@ -401,7 +401,7 @@
   fatal: true
   example: "Fatal Python error: Segmentation fault"
   advice: &crash >-
-    Rerun it alone under gdb for a backtrace; SIGKILL means that somebody ended it, or too little memory.
+    Rerun it alone under gdb for a backtrace; SIGKILL usually means too little memory.
     If most of PyTorch's distributed suites die of SIGSEGV on AMD EPYC, use the patched NCCL.
 
 - cause: crash
