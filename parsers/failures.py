@@ -22,6 +22,7 @@ _PYTEST_MARGIN = lazy_regex(r"E {3,}")
 _DECORATION = ("---", "___", "_ _ ", "===", "[...]")
 _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the process ended
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
+_SIGKILL_ADVICE = "A user, ebwatch, a time limit or the OOM killer ended it. `dmesg` shows whether it was the last."
 _LINES_ABOVE, _LINES_BELOW = 6, 10  # of an excerpt
 _LINES_TO_SURVIVE = 25  # of other work after an error, with no word of a failure
 _TARGETS_TO_SURVIVE = 100  # or of the checks and tests that formats count
@@ -62,6 +63,8 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         cause, killed = ended_by, f"killed by {failed.signal or 'a crash or an abrupt exit'}"
         message = killed if cause == "crash" else "stopped at a time limit"
         advice = found.rule.advice if found and found.rule.cause == cause else rules.advice(cause)
+        if cause == "crash" and failed.signal == "SIGKILL":
+            advice = _SIGKILL_ADVICE
     elif found is not None and found.rule.cause != "assertion":
         cause, message, advice = found.rule.cause, _whole_message(found, said), found.rule.advice
     else:

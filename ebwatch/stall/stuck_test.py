@@ -40,13 +40,13 @@ def find_stuck_test(facts: StallFacts, culprit_pid: int | None) -> StuckTest | N
         return None
     culprit = graph.by_pid[culprit_pid]
     line = [*reversed(graph.ancestors(culprit).values()), culprit]
-    at = next((at for at in range(len(line)) if _runs_tests(graph, line[: at + 1])), None)
-    if at is None and _is_program(culprit, _RUNNERS):
-        return None
+    at = _index_of_host(graph, line)
     with_host: tuple[ProcessSample, ...] = ()
     if at is None:
         started = [child for parent, child in zip(line, line[1:]) if _is_program(parent, _PROCESS_FOR_EACH_TEST)]
         first = started[-1:] or [culprit]
+        if _is_part_of_runner(graph, line) and (not started or _is_program(culprit, _PROCESS_FOR_EACH_TEST)):
+            return None
     elif line[at] is culprit:
         first = [culprit]
     else:
@@ -66,14 +66,26 @@ def _stacks_of(graph: WaitGraph, process: ProcessSample) -> list[tuple[Frame, ..
     return [max(stack.samples, key=len) for stack in graph.stacks.values() if stack.pid == process.pid]
 
 
-def _runs_tests(graph: WaitGraph, line: Sequence[ProcessSample]) -> bool:
-    """About the last process of the line. Its command counts only where Python's stack cannot be seen."""
-    stacks = _stacks_of(graph, line[-1])
-    if any(map(is_within_test, stacks)):
-        return True
-    if any(frame.library is None for frames in stacks for frame in frames):
-        return False
-    return len(suites_in_command_lines(line)) > len(suites_in_command_lines(line[:-1]))
+def _index_of_host(graph: WaitGraph, line: Sequence[ProcessSample]) -> int | None:
+    """The outermost process that is within a test. Its command counts only where Python's stack cannot be seen."""
+    within, suites = [], []
+    for at, process in enumerate(line):
+        stacks = _stacks_of(graph, process)
+        is_new_suite = len(suites_in_command_lines(line[: at + 1])) > len(suites_in_command_lines(line[:at]))
+        if any(map(is_within_test, stacks)):
+            within.append(at)
+        elif is_new_suite and all(frame.library for frames in stacks for frame in frames):
+            within.append(at)
+            suites.append(at)
+    # A script that only has the name of a test, and starts suites, is their runner.
+    return next((at for at in within if at not in suites[:-1]), None)
+
+
+def _is_part_of_runner(graph: WaitGraph, line: Sequence[ProcessSample]) -> bool:
+    """About the last process of the line, which is in no test. It may be a shell above a runner, or in its pool."""
+    below = _with_descendants(graph, line[-1:])
+    is_in_pool = "multiprocessing" in " ".join(line[-1].argv) and _is_program(line[-2:][0], _RUNNERS)
+    return is_in_pool or any(_is_program(one, _RUNNERS) for one in below) or bool(suites_in_command_lines(below[1:]))
 
 
 def _is_program(process: ProcessSample, names: Sequence[str]) -> bool:

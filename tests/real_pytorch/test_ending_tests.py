@@ -92,3 +92,17 @@ def test_one_key_in_the_dashboard(pytorch, ebwatch, terminal, version, suite):
     screen.keys("y")
     check_ending(pytorch, build, watcher, diagnosis, suite, can_pass=False)
     assert len(hangs(build)) == 3
+
+
+def test_two_suites_that_hang_side_by_side_and_print_into_one_stream(pytorch, ebwatch):
+    runtest = "cd test && PYTHONUNBUFFERED=1 %(python)s run_test.py --continue-through-error --verbose"
+    build = pytorch.start(LOCK, LOADER, "test_pass", runtest=runtest, args=["--ignore-test-failure"])
+    pytorch.wait_for_hang(build)
+    watcher = ebwatch.start("--pid", build.pid, "--json", "--stall-after", STALL_AFTER, "--kill-stalled-after", "22s")
+    assert watcher.wait_for_event("stalled", timeout=TIMEOUT)["build"]["diagnosis"]["hung_test"]["can_pass"]
+    truth = pytorch.truth(build)
+    assert (truth.status, truth.failed, len(hangs(build))) == (0, 1, 3 + 9)
+    assert set(truth.results["test_pass"].values()) <= {"success", "skipped"}
+    assert (
+        truth.results[LOCK]["TestHangLock.test_then"] == truth.results[LOADER]["TestHangLoader.test_then"] == "success"
+    )

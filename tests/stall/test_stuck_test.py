@@ -55,6 +55,14 @@ def test_a_worker_that_runs_the_test_itself_is_ended_alone():
     assert ended_and_spared(3, program(2, 1, "python test_all.py"), *workers, stacks=stacks) == ([3], [])
 
 
+def test_what_only_starts_suites_is_not_ended():
+    pool = program(3, 2, "python -c multiprocessing.spawn_main", "read")
+    assert ended_and_spared(3, program(2, 1, "python run_test.py"), pool) is None
+    assert ended_and_spared(2, program(2, 1, "sh all.sh"), program(3, 2, "python test_a.py")) is None
+    suites = program(3, 2, "python test_1.py", "lock"), program(4, 2, "python test_2.py", "lock")
+    assert ended_and_spared(3, program(2, 1, "python test_all.py"), *suites) == ([3], [])
+
+
 def test_a_test_of_ctest_is_ended_whole_and_its_neighbour_is_not():
     tests = program(3, 2, "sh case1"), program(4, 3, "solver", "lock"), program(5, 2, "sh case2", "lock")
     assert ended_and_spared(4, program(2, 1, "ctest -j2"), *tests) == ([3, 4], [])
