@@ -7,16 +7,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
-from ebwatch.base.sanitize import safe
 from ebwatch.follow.compressed import open_log
 from ebwatch.follow.saved_reports import SavedReports
-from ebwatch.outlook.names import Name, name_of
+from ebwatch.outlook.names import Name, masked_name_of, name_of
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.results import LISTENER, Outcome, Test
 from ebwatch.parsers.rules import Rules
 
 _CHUNK = 1 << 18
-_LONGEST_NAME = 300  # as in a `Failure`
 _MOST_TIMES = 100_000
 
 
@@ -45,18 +43,15 @@ class NamedResults:
 
     def result(self, test: Test, outcome: Outcome) -> None:
         if self._applies():
-            name = self._name(test)
+            name = masked_name_of(test, self._keeps_variants)
             self.named_in[name.suite] += 1
             if name.key[-1] in self._wanted and (outcome != "skipped" or name not in self.outcomes):
                 self.outcomes[name] = outcome
 
     def time(self, test: Test, seconds: float) -> None:
-        if self._applies() and len(self.seconds) < _MOST_TIMES and not (name := self._name(test)).suite:
-            self.seconds[name.id] = seconds
-
-    def _name(self, test: Test) -> Name:
-        suite, name, test_id = (part and safe(part, _LONGEST_NAME) for part in test)
-        return name_of(suite, name, test_id, self._keeps_variants)
+        name = name_of(*test)
+        if not name.suite and self._applies() and len(self.seconds) < _MOST_TIMES:
+            self.seconds[masked_name_of(test).id] = seconds
 
     @contextlib.contextmanager
     def _listening(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from ebwatch.base.units import plural
 from ebwatch.compare.named_results import NamedResults
 from ebwatch.compare.result import Kind, SideSummary
 from ebwatch.model import Build, Failure, FlakyTest, Suite
-from ebwatch.outlook.completeness import ended_suites, stopped_early
+from ebwatch.outlook.completeness import ended_suites, tests_finished
 from ebwatch.outlook.names import Key, Name, name_of, suite_name
 from ebwatch.parsers.findings import add_tests
 from ebwatch.parsers.results import MAX_FAILURES
@@ -136,11 +136,8 @@ def _with_failed_suites(build: Build) -> Iterator[Failure]:
 def _is_finished(kind: Kind, build: Build) -> bool:
     if kind == "reports":
         return not build.tests.partial
-    # The tests of extensions run after the test step.
-    is_past_tests = any(step.name == "test" for step in build.steps[:-1]) and build.step != "extensions"
-    failed_by_tests = build.state == "failed" and bool(build.tests.bad or build.failed_suites)
-    has_ended = build.state == "succeeded" or failed_by_tests or is_past_tests
-    return has_ended and not stopped_early(build.progress, build.tests)
+    steps = [step.name for step in build.steps]
+    return tests_finished(build.state, steps, build.progress, build.tests, build.failed_suites)
 
 
 def _add_variant(earlier: Suite | None, suite: Suite) -> Suite:

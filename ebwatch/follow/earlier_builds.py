@@ -18,6 +18,7 @@ from ebwatch.follow.installed_logs import InstalledLogs
 from ebwatch.follow.owner import reader_of
 from ebwatch.outlook.estimate import Record, record_of, usual_seconds
 from ebwatch.outlook.job_size import recent_peak
+from ebwatch.outlook.known_failures import past_tests
 from ebwatch.parsers.easyconfig import read_parameters
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import Installation, Session
@@ -127,4 +128,6 @@ def _read_installed(path: str) -> Record | None:
     except (OSError, UsageError):
         return None
     parser.finish()
-    return record_of(parser.session.package, parser.findings().suites)
+    package, findings = parser.session.package, parser.findings()
+    record = record_of(package, findings.suites)
+    return record and replace(record, tests=past_tests(package, findings))

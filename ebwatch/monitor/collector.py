@@ -11,8 +11,8 @@ from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
 from ebwatch.follow.exit_traces import ExitTraces, is_abandoned, read_exit_traces
 from ebwatch.follow.location import BuildLocation
-from ebwatch.model import FailureGroup
 from ebwatch.monitor.activity_reader import ActivityReader, pids_by_timer
+from ebwatch.monitor.failure_marker import FailureMarker
 from ebwatch.monitor.log_reader import LogReader
 from ebwatch.monitor.observation import DetailRequest, Observation, ResourceState
 from ebwatch.monitor.outlook_loader import OutlookLoader
@@ -22,7 +22,6 @@ from ebwatch.monitor.resources import ResourceReader
 from ebwatch.monitor.secret_finder import SecretFinder
 from ebwatch.monitor.stack_reader import StackReader
 from ebwatch.monitor.usage_meter import UsageMeter
-from ebwatch.parsers.failures import Explained, group
 from ebwatch.system.machine import this_machine
 from ebwatch.system.processes import ProcessTable
 
@@ -60,8 +59,7 @@ class Collector:
         self._has_caught_up = False  # the logs were once read to their end
         self._pids: dict[str, tuple[int, ...]] = {}
         self._resources = ResourceState()
-        self._failures: tuple[Explained, ...] = ()
-        self._failure_groups: tuple[FailureGroup, ...] = ()
+        self._failures = FailureMarker()
 
     def collect(self, options: PollOptions, culprit: int | None) -> Observation:
         """The limits that are read are those of `culprit`, if there is one."""
@@ -82,8 +80,7 @@ class Collector:
             log = replace(log, loading=0.5)
         package = log.session.package
         self._has_caught_up |= log.loading is None or reader.blocked_read is not None
-        if log.findings.failures != self._failures:
-            self._failures, self._failure_groups = log.findings.failures, group(log.findings.failures)
+        log = self._failures.mark(log, self._outlook.typical_times)
         self._resources = replace(self._resources, check=None)
         if processes is not None and alive and self._has_caught_up:
             if processes.is_new:
@@ -107,7 +104,7 @@ class Collector:
             log=log,
             host=self._host,
             machine=this_machine() if ran_here else {},
-            failure_groups=self._failure_groups,
+            failure_groups=self._failures.groups,
             blocked_read=reader.blocked_read,
             read_after_exit=reader.read_after_exit,
             processes=processes,

@@ -9,10 +9,12 @@ from dataclasses import replace
 from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import WorkQueue
 from ebwatch.follow.earlier_builds import installed_since, software_directory
-from ebwatch.model import Package, Suite
+from ebwatch.model import Package
 from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Verdict
 from ebwatch.outlook.estimate import Record, record_of
+from ebwatch.outlook.known_failures import past_tests
+from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.session import Installation, Session
 from ebwatch.samples import Usage
 from ebwatch.store import history
@@ -28,7 +30,7 @@ class HistoryRecorder:
         self._stored: dict[str, Record] = {}
         self._ended_before: set[str] | None = None  # at the first look
         self._partial: set[str] = set()
-        self._suites: dict[str, tuple[Suite, ...]] = {}  # of the packages that are not stored yet
+        self._latest: dict[str, tuple[Installation, Findings]] = {}  # of the packages that are not stored yet
         self._is_complete = False
 
     def record(self, observation: Observation, verdict: Verdict) -> None:
@@ -40,7 +42,7 @@ class HistoryRecorder:
         if self._ended_before is None:
             saw_all = observation.location.launched or verdict.ended
             self._ended_before = set() if saw_all else {one.name for one in verdict.packages if one.state in _ENDED}
-        self._note_latest(session, observation.log.findings.suites)
+        self._note_latest(session, observation.log.findings)
         for package in verdict.packages:
             if package.state in _ENDED and package.started and package.name not in self._ended_before:
                 self._store(package, session, observation)
@@ -51,13 +53,13 @@ class HistoryRecorder:
     def finish_writing(self, deadline: float) -> None:
         self._writes.flush(deadline - time.monotonic())
 
-    def _note_latest(self, session: Session, suites: tuple[Suite, ...]) -> None:
+    def _note_latest(self, session: Session, findings: Findings) -> None:
         name = session.package.name
         if name and session.is_partial:
             self._partial.add(name)
         # At the end of a run with --keep-going, the findings are those of the package that failed.
         if name and not (session.completed and session.failed_package not in (None, session.package)):
-            self._suites[name] = suites
+            self._latest[name] = session.package, findings
 
     def _store(self, package: Package, session: Session, observation: Observation) -> None:
         """Again if more becomes known, such as where its log is."""
@@ -72,12 +74,14 @@ class HistoryRecorder:
         succeeded = package.state == "succeeded"
         is_partial = package.name in self._partial or replace(session, package=installation).is_partial
         record = Record(package.name, started, False, (), {})
+        last_seen, findings = self._latest.pop(package.name, (installation, Findings()))
         if not is_partial:
             ended = replace(installation, verdict="succeeded" if succeeded else "failed")
-            timed = record_of(ended, self._suites.pop(package.name, ())) or record
+            timed = record_of(ended, findings.suites) or record
             record = replace(timed, started=started, suites=timed.suites or (stored or record).suites)
         usage = observation.usage.get(package.name, Usage())
         record = replace(record, package=replace(package, usual=None), unseen_seconds=usage.unseen_seconds)
+        record = replace(record, tests=past_tests(last_seen, findings) or (stored or record).tests)
         self._stored[package.name] = record
         if not (is_partial and succeeded):
             self._writes.submit(functools.partial(history.save, record))

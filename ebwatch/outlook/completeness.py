@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ebwatch.model import Failure, Progress, Suite, Tests
 
 
-def stopped_early(progress: Progress | None, tests: Tests) -> bool:
-    """Of a run that has ended. Only a runner that counts its progress goes on after a crash."""
+def tests_finished(
+    state: str | None, steps: Sequence[str], progress: Progress | None, tests: Tests, failed_suites: Sequence[str]
+) -> bool:
+    """`state` is that of the build, and `steps` are those that it has begun."""
+    is_past_tests = "test" in steps[:-1] and steps[-1] != "extensions"  # those have tests of their own
+    failed_by_tests = state == "failed" and (tests.bad or failed_suites)
+    if not (state == "succeeded" or failed_by_tests or is_past_tests):
+        return False
     if progress is None or progress.unit not in ("tests", "suites"):
-        return tests.crashed > 0
-    return progress.total is not None and progress.done < progress.total
+        return not tests.crashed  # only a runner that counts its progress is known to go on after a crash
+    return progress.total is None or progress.done >= progress.total
 
 
 def ended_suites(suites: Iterable[Suite], failures: Iterable[Failure], running: Iterable[str | None]) -> list[Suite]:

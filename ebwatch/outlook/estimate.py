@@ -10,6 +10,7 @@ from typing import Optional, TypeVar
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration, iso_time, plural
 from ebwatch.model import Estimate, Job, Notice, Package, PackageState, RunEstimate, Step, Suite
+from ebwatch.outlook.known_failures import PastTests
 from ebwatch.parsers.session import Installation
 
 K = TypeVar("K")
@@ -29,6 +30,7 @@ class Record:
     # The first release neither writes nor reads these. Python 3.9 must be able to evaluate their types.
     package: Optional[Package] = None
     unseen_seconds: float = 0.0  # at its start, before its use of memory was measured
+    tests: Optional[PastTests] = None
 
     def as_package(self) -> Package:
         if self.package is not None:

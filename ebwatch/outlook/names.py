@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ebwatch.base.regex import lazy_regex
+from ebwatch.base.sanitize import safe
 from ebwatch.parsers.format import all_side_files
+from ebwatch.parsers.results import Test
 
 # What leads to an installed package holds the build's temporary directory, which is never the same twice.
 _LEAD = lazy_regex(r"^(?:.*/)?(?:site|dist)-packages/|^(?:\.\.?/)+")
 _LINE_NUMBER = lazy_regex(r"(?<=\.[Rr])(?::\d+)+(?=: )")  # testthat's
+_LONGEST = 300  # as in a `Failure`
 _SEPARATOR = lazy_regex(r"[/.]|::")
 
 Key = tuple[str, ...]
@@ -52,3 +55,9 @@ def name_of(suite: str | None, test: str | None, test_id: str | None, keeps_vari
         if found and after.startswith(("(", "[")):
             test_id = before + test
     return Name(suite_name(suite, keeps_variant), _LINE_NUMBER.sub("", test_id))
+
+
+def masked_name_of(test: Test, keeps_variant: bool = False) -> Name:
+    """For a test straight from a parser, whose text is not yet safe to show or store."""
+    suite, name, test_id = (part and safe(part, _LONGEST) for part in test)
+    return name_of(suite, name, test_id, keeps_variant)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from ebwatch import __version__
@@ -10,26 +11,50 @@ from ebwatch.base.sanitize import shorten
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build
 from ebwatch.render import failure, phrases
+from ebwatch.render.failed_tests import history_tally, lines_by_suite
 from ebwatch.render.packages import package_lines, tally
 from ebwatch.render.status import stack_lines, tree_lines
+from ebwatch.render.suite_times import retries, slowest
 
 MAX_CHARACTERS = 65_536
 # Failure groups, lines of each listing and their width, tried in turn until the report fits.
 _SIZES = ((20, 60, 300), (12, 30, 200), (6, 15, 160), (3, 8, 120), (1, 3, 80))
+_Size = tuple[int, int, int]
+_NAME_WIDTH = 400  # more than any name has
+_ALL_NAMES = sys.maxsize
 
 
 def report(builds: Sequence[Build]) -> str:
-    """Builds that do not fit even at the smallest size are left out, from the end."""
+    """The names of failed tests go before other details. Builds that do not fit at all are left out, from the end."""
     shown = list(builds[:50])
     while True:
         missing = len(builds) - len(shown)
         left_out = [f"{plural(missing, 'more build')} did not fit."] if missing else []
+        ending = [*left_out, f"_Made by ebwatch {__version__}._"]
         for size in _SIZES:
-            parts = [part for build in shown for part in _Report(build, *size).parts()]
-            text = "\n\n".join([*parts, *left_out, f"_Made by ebwatch {__version__}._"])
-            if len(text.encode()) < MAX_CHARACTERS:
+            if _fits(text := _text(shown, size, _ALL_NAMES, ending)):
                 return text
+        for size in _SIZES[-2:]:
+            if names := _most_names(shown, size, ending):
+                return _text(shown, size, names, ending)
         del shown[len(shown) // 2 :]
+
+
+def _text(builds: Sequence[Build], size: _Size, names: int, ending: Sequence[str]) -> str:
+    return "\n\n".join([*(part for build in builds for part in _Report(build, *size, names).parts()), *ending])
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) < MAX_CHARACTERS
+
+
+def _most_names(builds: Sequence[Build], size: _Size, ending: Sequence[str]) -> int:
+    """How many tests of each build can be named. Python 3.9's bisect takes no key."""
+    low, high = 0, max(len(build.failures) + len(build.flaky_tests) for build in builds)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if _fits(_text(builds, size, middle, ending)) else (low, middle - 1)
+    return low
 
 
 def _fence_for(text: str, least: int) -> str:
@@ -45,8 +70,9 @@ def _code(text: str) -> str:
 class _Report:
     """The Markdown of one build, at one size."""
 
-    def __init__(self, build: Build, groups: int, lines: int, width: int) -> None:
+    def __init__(self, build: Build, groups: int, lines: int, width: int, names: int) -> None:
         self._build, self._groups, self._lines, self._width = build, groups, lines, width
+        self._names = names
 
     def parts(self) -> Iterator[str]:
         build = self._build
@@ -62,6 +88,7 @@ class _Report:
         if len(build.packages) > 1:
             yield from self._section("Packages", [tally(build), *package_lines(build, self._lines)])
         yield from self._section("Steps", [f"{step.name:<12} {phrases.timing(step)}" for step in build.steps])
+        yield from self._test_names()
         yield from self._failures()
         yield from self._section("Stacks", [line for stack in build.stacks[:3] for line in stack_lines(stack, 15)])
         yield from self._section("Processes", list(tree_lines(build, self._lines)))
@@ -87,6 +114,29 @@ class _Report:
         yield "Tests", phrases.counts(build.tests)
         yield "Allowance", phrases.allowance(build.allowance) if build.allowance else None
         yield "Failed suites", ", ".join(build.failed_suites)
+        yield "Slowest suites", slowest(build.suites, 300)
+        yield "Retries", retries(build.suites)
+
+    def _test_names(self) -> Iterator[str]:
+        build = self._build
+        failures = sorted(build.failures, key=lambda one: one.seen_before is not False)[: self._names]
+        flaky = build.flaky_tests[: self._names - len(failures)]
+        unnamed = build.tests.bad - len(build.failures)
+        if failures:
+            yield f"### Failed tests ({len(build.failures):,})"
+            if tally := history_tally(build.failures):
+                yield f"Compared with earlier builds: {tally}."
+            yield from self._listing(lines_by_suite(failures), _NAME_WIDTH)
+        if len(failures) < len(build.failures):
+            left_out = plural(len(build.failures) - len(failures), "more failed test")
+            yield f"{left_out} did not fit. `ebwatch status --json` lists them."
+        if unnamed > 0:
+            yield f"{plural(unnamed, 'more failure')} counted, of which ebwatch has no name."
+        if flaky:
+            yield f"### Flaky tests ({len(build.flaky_tests):,})"
+            yield from self._listing(lines_by_suite(flaky), _NAME_WIDTH)
+        if len(flaky) < len(build.flaky_tests):
+            yield f"{plural(len(build.flaky_tests) - len(flaky), 'flaky test')} did not fit."
 
     def _failures(self) -> Iterator[str]:
         groups = self._build.failure_groups

@@ -48,6 +48,8 @@ def save(record: Record) -> None:
 
 def _with_measurements(record: Record, stored: Record | None) -> Record:
     """A watcher that came later, or only took one look, must not erase what another has measured."""
+    if stored and stored.tests and (record.tests is None or stored.tests.is_whole > record.tests.is_whole):
+        record = replace(record, tests=stored.tests)
     if stored is None or stored.package is None or record.package is None:
         return record
     own, other = record.package, stored.package

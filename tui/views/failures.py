@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from ebwatch.model import Build, FailureGroup
+from ebwatch.model import Build, Failure, FailureGroup
+from ebwatch.render.failed_tests import full_name, history_tally
 from ebwatch.render.failure import place
 from ebwatch.tui.failure_card import CARD_FIELDS, card_rows
 from ebwatch.tui.labels import ADVICE
@@ -13,6 +14,9 @@ from ebwatch.tui.toolkit.lines import Line, Span, fit, wrap, wrap_all, wrap_exac
 from ebwatch.tui.views.listing import Listing, Row, numbered
 from ebwatch.tui.widgets.key_hints import Hint
 
+_MARKS = {False: Span("new", "bad bold"), True: Span("seen", "muted"), None: Span("?", "muted")}
+_MARK_WIDTH = 5
+
 
 class Failures(Listing[Build]):
     """One row for each group of failed tests, or else why the build failed."""
@@ -20,14 +24,14 @@ class Failures(Listing[Build]):
     HEADING = "Failures"
     EMPTY = "No test has failed."
     HINTS = (Hint("enter", "excerpt"), Hint("C", "copy rerun"), Hint("W", "save it"), Hint("c", "copy report"))
-    READS = ("failure_groups", "reruns", *CARD_FIELDS)
+    READS = ("failures", "failure_groups", "reruns", *CARD_FIELDS)
 
     _open: frozenset[Hashable] = frozenset()
     _groups: Sequence[FailureGroup] = ()  # of each row
 
     def unfold(self, wanted: bool | None) -> None:
         if self._groups:
-            group = self._groups[self._cursor].example
+            group = _identity(self._groups[self._cursor])
             opening = group not in self._open if wanted is None else wanted
             self._open = self._open | {group} if opening else self._open - {group}
             self._selected_key = (group, 0)
@@ -37,29 +41,68 @@ class Failures(Listing[Build]):
     def suites(self) -> Sequence[str] | None:
         return self._groups[self._cursor].suites if self._groups else None
 
+    def caption(self, data: Build, width: int, height: int) -> Line:
+        position = super().caption(data, width, height)
+        if not data.failures:
+            return position
+        tally = history_tally(data.failures) or "no history to tell which are new"
+        return [Span(tally + (" · " if position else ""), "muted"), *position]
+
     def rows(self, data: Build, width: int) -> list[Row]:
         if data.error and not data.failure_groups:
             self._groups = ()
             return numbered([*wrap(place(data), width, "bad bold"), *card_rows(data, width, UNLIMITED_ROWS)])
         cause_width = min(20, max((len(group.example.cause) for group in data.failure_groups), default=0))
+        members: dict[int | None, list[Failure]] = {}
+        for failure in data.failures:
+            members.setdefault(failure.group, []).append(failure)
+        has_marks = any(failure.seen_before is not None for failure in data.failures)
+        marks = [_mark(members.get(index, ())) for index in range(len(data.failure_groups))]
+        mark_width = max((len(mark.text) + 1 for mark in marks), default=0) if has_marks else 0
         rows, groups = [], []
-        for group in data.failure_groups:
-            example = group.example
+        for index, group in sorted(enumerate(data.failure_groups), key=lambda pair: "new" not in marks[pair[0]].text):
+            example, identity = group.example, _identity(group)
             lines = [
                 [
-                    Span("▾" if example in self._open else "▸", "accent"),
+                    Span("▾" if identity in self._open else "▸", "accent"),
                     Span(f"{group.count:>5,}× ", "bad bold"),
+                    *(fit([marks[index]], mark_width) if has_marks else ()),
                     *fit([Span(example.cause, "warning")], cause_width),
                     Span(f"  {example.message}"),
                     Span(f"  {', '.join(group.suites)}", "muted"),
                 ]
             ]
-            if example in self._open:
-                lines += [[Span("  "), *line] for line in _details(group, data, width - 2)]
-            rows += [Row((example, index), line) for index, line in enumerate(lines)]
+            if identity in self._open:
+                details = [*_details(group, data, width - 2), *_test_lines(members.get(index, ()), has_marks), []]
+                lines += [[Span("  "), *line] for line in details]
+            rows += [Row((identity, number), line) for number, line in enumerate(lines)]
             groups += [group] * len(lines)
         self._groups = groups
         return rows
+
+
+def _identity(group: FailureGroup) -> Hashable:
+    """It stays the same when the group moves, or when the history is read."""
+    example = group.example
+    return example.suite, example.test, example.id, example.cause, example.message
+
+
+def _mark(failures: Sequence[Failure]) -> Span:
+    """Of a whole group."""
+    answers = [failure.seen_before for failure in failures]
+    if len(set(answers)) == 1:
+        return _MARKS[answers[0]]
+    return Span(f"{answers.count(False):,} new", "bad bold") if False in answers else _MARKS[None]
+
+
+def _test_lines(failures: Sequence[Failure], has_marks: bool) -> list[Line]:
+    """The new ones first. A single test is named above its excerpt already."""
+    if len(failures) < 2:
+        return []
+    return [
+        [*(fit([_MARKS[one.seen_before]], _MARK_WIDTH) if has_marks else [Span("· ", "muted")]), Span(full_name(one))]
+        for one in sorted(failures, key=lambda one: one.seen_before is not False)
+    ]
 
 
 def _details(group: FailureGroup, build: Build, width: int) -> list[Line]:
@@ -71,4 +114,4 @@ def _details(group: FailureGroup, build: Build, width: int) -> list[Line]:
         lines += wrap(", ".join(group.suites), width, "text", Span("suites ", "muted"))
     lines += wrap_all(group.advice, width, "accent", ADVICE)
     commands = [rerun.command for rerun in build.reruns if rerun.suite == example.suite]
-    return [*lines, *wrap_all(commands, width, "muted", Span("$ ", "accent")), []]
+    return [*lines, *wrap_all(commands, width, "muted", Span("$ ", "accent"))]
