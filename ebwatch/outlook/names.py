@@ -13,7 +13,7 @@ from ebwatch.parsers.results import Test
 _LEAD = lazy_regex(r"^(?:.*/)?(?:site|dist)-packages/|^(?:\.\.?/)+")
 _LINE_NUMBER = lazy_regex(r"(?<=\.[Rr])(?::\d+)+(?=: )")  # testthat's
 _LONGEST = 300  # as in a `Failure`
-_SEPARATOR = lazy_regex(r"[/.]|::")
+_SEPARATOR = lazy_regex(r"[/.]| ?:: ?")
 
 Key = tuple[str, ...]
 

@@ -11,7 +11,7 @@ _MOST_NAMED = 5
 
 
 def slowest(suites: Sequence[Suite], width: int) -> str | None:
-    """As many as fit, each with its share of the time of all suites. Suites run in parallel, so that is no wall time."""
+    """As many as fit, each with its share of the time of all suites. That is no wall time: suites overlap."""
     timed = sorted(((suite.seconds, suite.name) for suite in suites if suite.seconds), reverse=True)
     total = sum(seconds for seconds, _ in timed)
     parts = [f"{name} {duration(seconds)} ({seconds / total:.0%})" for seconds, name in timed[:_MOST_NAMED]]

@@ -1,10 +1,13 @@
 import json
 import os
+import re
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
 
-from ebwatch.model import Build, Diagnosis, Failure, FailureGroup
+from ebwatch import model
+from ebwatch.model import Build, Diagnosis, Failure, FailureGroup, FlakyTest, Suite
 from ebwatch.render.report import report
 from tests.rig import minitorch
 from tests.rig.watching import wait_until_older
@@ -26,6 +29,9 @@ def filled_with(text, lines=3):
         **dict.fromkeys(("host", "step", "command", "error", "easybuild"), text),
         diagnosis=Diagnosis("unknown", 1, text, (text,), (text,)),
         failure_groups=(FailureGroup(2, (text, text), failure, (text,) * lines, (text,)),) * lines,
+        failures=(failure,),
+        flaky_tests=(FlakyTest(text, text),),
+        suites=(Suite(text, "failed", seconds=9, retry_seconds=3),),
         output=("```", text) * lines,
     )
 
@@ -74,3 +80,28 @@ def test_a_site_rule_gives_the_cause(ebwatch, tmp_path):
     text = ebwatch.run("report", log, "--config", config).stdout
     assert "1 failure: `licence`" in text
     assert "Ask for a seat." in text
+
+
+def with_failures(count):
+    failures = tuple(
+        Failure(f"suite{n % 7}", f"test_{n}", "error", "", f"TestCommonCUDA.test_compare_{n}_cuda_float32")
+        for n in range(count)
+    )
+    return replace(filled_with("x" * 500, lines=100), failures=failures, tests=model.Tests(failed=count + 3))
+
+
+def test_every_failed_test_is_named_before_other_details_are_given():
+    text = report([with_failures(1000)])
+    assert len(text.encode()) < 65_536
+    assert sorted(map(int, re.findall(r"test_compare_(\d+)_", text))) == list(range(1000))
+    assert "did not fit" not in text
+    assert "3 more failures counted" in text
+
+
+def test_it_says_how_many_names_did_not_fit_and_keeps_the_new_ones():
+    build = with_failures(2000)
+    text = report([replace(build, failures=(*build.failures[:-1], replace(build.failures[-1], seen_before=False)))])
+    left_out = int(re.search(r"([\d,]+) more failed tests did not fit", text)[1].replace(",", ""))
+    assert 65_000 < len(text.encode()) < 65_536
+    assert text.count("test_compare_") + left_out == 2000
+    assert "test_compare_1999_cuda_float32  (new)" in text
