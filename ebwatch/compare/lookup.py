@@ -9,7 +9,6 @@ from ebwatch.compare.result import Evidence, Status
 from ebwatch.compare.side import Side, index
 from ebwatch.model import Tests
 from ebwatch.outlook.names import Name
-from ebwatch.parsers.findings import add_tests
 from ebwatch.parsers.results import BAD_OUTCOMES
 
 
@@ -31,7 +30,6 @@ class Lookup:
         # How many of each suite's failed tests must be among the passes of the other side.
         self._gone = Counter(name.suite for name in origin.failed if not side.match(name, origin, self._failed))
         self._listed = Counter(name.suite for name in side.failed)
-        self._in_suites = add_tests([suite.tests for suite in side.suites.values()])
 
     def find(self, name: Name) -> Finding:
         side, origin = self._side, self._origin
@@ -69,8 +67,8 @@ class Lookup:
         side, failure = self._side, self._origin.failed.get(name)
         suite = side.find_suite(name.suite, self._origin)
         if suite is None:
-            if not self._in_suites.passed or not name.suite:
-                return self._from_whole_run(name)
+            if not (name.suite and side.counts_by_suite):
+                return self._from_whole_run()
             return Finding("not-run", f"the suite is not in {self._label}")
         if side.kind == "reports" and failure and failure.cause in ("crash", "timeout"):
             return Finding("not-run", f"the reports of {self._label} cannot show a {failure.cause}")
@@ -86,14 +84,16 @@ class Lookup:
         suite = side.find_suite(name.suite, origin)
         if suite is not None and not side.has_ended(suite):
             return Finding("not-run", f"its suite was not seen to end in {label}")
-        if suite is not None and not suite.tests.total and self._has_unseen_passes(suite.state):
-            return Finding("passed", f"its suite passed in {label}", "suite")
-        if suite is not None and not suite.tests.total:
-            return Finding("not-run", f"{label} shows no results of its suite")
-        if not name.suite or self._in_suites.passed < side.build.tests.passed:
-            return self._from_whole_run(name)
+        if not (name.suite and side.counts_by_suite):
+            return self._from_whole_run()
         if suite is None:
             return Finding("not-run", f"its suite is not in {label}")
+        if not suite.tests.total:
+            if self._has_unseen_passes(suite.state):
+                return Finding("passed", f"its suite passed in {label}", "suite")
+            return Finding("not-run", f"{label} shows no results of its suite")
+        if not origin.counts_by_suite:
+            return self._from_whole_run()
         if suite.tests.bad > self._listed[suite.name] + side.subtests[suite.name] and side.unnamed_failures:
             return Finding("not-run", f"its suite has failures in {label} that are not named")
         before = origin.find_suite(name.suite, origin)
@@ -101,7 +101,7 @@ class Lookup:
             return Finding("not-run", f"its suite ran fewer tests in {label}, and the output does not say which")
         return Finding("passed", f"its suite ran to the end in {label}", "suite")
 
-    def _from_whole_run(self, name: Name) -> Finding:
+    def _from_whole_run(self) -> Finding:
         side, origin, label = self._side, self._origin, self._label
         if not side.is_finished:
             return Finding("not-run", f"{label} was not seen to reach it")

@@ -47,6 +47,9 @@ class Side:
                 self._cut_short.add(name.suite)
         self._suites_by_end = index(Name(suite.name, "") for suite in self.suites.values())
 
+        # `pytest -q` and unittest name a suite only for its failures.
+        self.counts_by_suite = sum(suite.tests.passed for suite in build.suites) >= build.tests.passed
+
     @property
     def unnamed_failures(self) -> int:
         return max(0, self.build.tests.bad - len(self.build.failures))
@@ -128,9 +131,11 @@ def _is_end(one: Key, other: Key) -> bool:
 def _with_failed_suites(build: Build) -> Iterator[Failure]:
     yield from build.failures
     listed = {failure.suite for failure in build.failures}
-    if len(build.failures) < MAX_FAILURES:
-        unexplained = (name for name in build.failed_suites if name not in listed)
-        yield from (Failure(name, None, "error", "failed, and the output names no test") for name in unexplained)
+    # pytest's closing line can put a count on another suite than the one that the failure is listed in.
+    are_all_listed = build.tests.bad <= len(build.failures)
+    for suite in build.suites if len(build.failures) < MAX_FAILURES else ():
+        if suite.state == "failed" and suite.name not in listed and not (suite.tests.bad and are_all_listed):
+            yield Failure(suite.name, None, "error", "failed, and the output names no test")
 
 
 def _is_finished(kind: Kind, build: Build) -> bool:

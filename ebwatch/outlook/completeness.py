@@ -20,13 +20,14 @@ def tests_finished(
     return progress.total is None or progress.done >= progress.total
 
 
-def ended_suites(suites: Iterable[Suite], failures: Iterable[Failure], running: Iterable[str | None]) -> list[Suite]:
+def ended_suites(suites: Iterable[Suite], failures: Sequence[Failure], running: Iterable[str | None]) -> list[Suite]:
     """Those that do not run any more, and show no sign of having been cut short."""
+    explained = {failure.suite for failure in failures}
     excluded = {*running, *(failure.suite for failure in failures if failure.test is None)}
     return [
         suite
         for suite in suites
         if suite.name not in excluded
-        and (suite.state == "passed" or (suite.state == "failed" and suite.tests.bad))
+        and (suite.state == "passed" or (suite.state == "failed" and (suite.tests.bad or suite.name in explained)))
         and not (suite.signal or suite.tests.crashed or suite.tests.timed_out)
     ]

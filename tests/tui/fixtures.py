@@ -100,9 +100,21 @@ RUNNING = Build(
     estimate=Estimate(6100, 5800, "the last build"),
     suites=(
         Suite("test_autograd", "passed", model.Tests(passed=9120, skipped=400), seconds=610, usual=590),
-        Suite("test_nn", "failed", model.Tests(passed=8800, failed=2, skipped=511), seconds=2400, usual=2100),
+        Suite(
+            "test_nn",
+            "failed",
+            model.Tests(passed=8800, failed=2, skipped=511),
+            seconds=2400,
+            usual=2100,
+            retry_seconds=420,
+        ),
         Suite("distributed/test_c10d", "failed", model.Tests(passed=240), "SIGSEGV", 95),
         Suite("test_tensorexpr", "running", model.Tests(passed=44), seconds=1130, usual=60),
+    ),
+    failures=(
+        Failure("test_nn", "test_conv", "tolerance", "not close", "TestNN.test_conv", seen_before=True, group=0),
+        Failure("test_nn", "test_pool", "tolerance", "not close", "TestNN.test_pool", seen_before=False, group=0),
+        Failure("distributed/test_c10d", None, "crash", "SIGSEGV", seen_before=True, group=1),
     ),
     failure_groups=(
         FailureGroup(

@@ -31,6 +31,19 @@ async def test_a_new_stall_does_not_replace_the_build_being_studied():
 
 
 @in_event_loop
+async def test_new_failures_come_first_and_a_group_stays_open_when_the_history_arrives():
+    unknown = tuple(replace(one, seen_before=None) for one in RUNNING.failures)
+    async with dashboard(update_of(replace(RUNNING, failures=unknown))) as screen:
+        await screen.press("f", "enter")
+        await screen.sees("no history", "TestNN.test_pool")
+        marked = tuple(replace(one, seen_before=one.group == 0) for one in unknown)
+        groups = tuple(replace(one, example=replace(one.example, seen_before=True)) for one in RUNNING.failure_groups)
+        screen.watcher.publish(update_of(replace(RUNNING, failures=marked, failure_groups=groups)))
+        await screen.sees("1 new, 2 seen before", "seen test_nn › TestNN.test_pool")
+        assert screen.y("new  crash") < screen.y("seen tolerance")
+
+
+@in_event_loop
 async def test_suites_sort_and_the_cursor_keeps_its_suite():
     async with dashboard(update_of(RUNNING)) as screen:
         for keys, first in (("s", "test_tensorexpr"), ("s", "test_c10d"), ("ss", "test_nn"), ("s", "test_nn")):
