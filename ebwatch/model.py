@@ -260,6 +260,8 @@ class Allowance:
     allowed: int
     source: str  # easyconfig or easyblock
     uncounted: tuple[str, ...] = ()  # failed suites in which it will find nothing to count
+    per_backend: tuple[str, ...] = ()  # those of them whose failures it files under the name of a distributed backend
+    has_hooks: bool = False  # a hook may allow more
 
 
 @dataclass(frozen=True)
@@ -379,6 +381,7 @@ class Build:
     command_script: Optional[str] = None  # EasyBuild 5's cmd.sh, which opens a shell in that command's environment
     log: Optional[str] = None
     flaky_tests: tuple[FlakyTest, ...] = ()
+    retry_seconds: Optional[float] = None  # of all tests, also of those that are in no suite
 
     @property
     def ended(self) -> bool:

@@ -17,7 +17,7 @@ ERROR_SUFFIX = lazy_regex(r" \((?:at \S{1,300}:\d+ in \S+|took [\w ]{1,40})\) ?$
 BUILD_FAILED = lazy_regex(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed(?:(?: \(err:|:) ['\"](.*))?")
 SHORTENED = "build failed (first 300 chars): "
 EXITED = lazy_regex(r"exited with exit code (-?\d{1,4}) and output:$")
-COMMAND_FAILED = lazy_regex(r"""(?:^|: )(?:cmd ["']|shell command ')""")
+COMMAND_FAILED = lazy_regex(r"""(?:^|: )(?:cmd ["']|shell command '|Test command had non-zero exit code)""")
 QUOTED_COMMAND = lazy_regex(r'cmd "(.{1,2000})" exited with exit code')
 THREAD = lazy_regex(r" \(via thread with ID (\d{1,20})\)$")
 TRACE_DETAIL = lazy_regex(r"\t\[(?:started at:|working dir:|input:|output) ")
@@ -71,6 +71,9 @@ _MESSAGES = {
     "parallelism": r"Setting parallelism: (\d{1,5})$",
     "easyblock": r"This is easyblock (\w{1,100}) ",
     "dumped": r"Dumped easyconfig instance to (.+)",
+    "hooks": r"(?:Dumped hooks file |Running (?:entry point )?'\w{1,200}' hook function )()",
+    "test_reports": r"Environment variable EASYBUILD_WRITE_PYTORCH_TEST_REPORTS set to ()",
+    "failed_tests": r"Detected (\d{1,9}) failed tests \(out of ",
     "options": r"Command line: (.*)",
     "directory": r"Using (.+) as temporary directory$",
     "plan": r"Dependency resolution complete, building as follows: (.*)",

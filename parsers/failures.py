@@ -15,10 +15,16 @@ from ebwatch.parsers.easybuild_wording import ERROR_SUFFIX
 from ebwatch.parsers.recent_lines import RecentLines
 from ebwatch.parsers.results import FailedTest
 from ebwatch.parsers.rules import MAX_MATCHED, SURVIVED, WRAPPER, Match, Rules
+from ebwatch.parsers.short_traceback import NATIVE_FRAME, without_runner_frames
 
 MAX_GROUPS = 50
 _EXCEPTION = lazy_regex(r"[\w.]{0,100}(?:Error|Exception|Exit|Interrupt|Failed|Timeout\w*)(?::|$)")
 _PYTEST_MARGIN = lazy_regex(r"E {3,}")
+# What torch.distributed and PyTorch's logging put before each line of a rank.
+_RANK_PREFIX = lazy_regex(
+    r"(\[rank\d{1,6}\]:)?(?:[EWIF]\d{4} [\d:.]{8,20} \d{1,20} \S{1,400}:\d{1,9}\]"
+    r"|\[\d{4}-\d\d-\d\d [\d:,]{8,20}\] [\w.]{1,200}: \[[A-Z]{4,8}\]|\[[EWI]\d{4} [\d:.]{8,20} \S{1,400}:\d{1,9}\])? ?"
+)
 _DECORATION = ("---", "___", "_ _ ", "===", "[...]")
 _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the process ended
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
@@ -48,11 +54,14 @@ class Explained:
 
 
 def explain(failed: FailedTest, rules: Rules) -> Explained:
-    excerpt = (*failed.printed.lines(), *failed.traceback.lines())
+    ranks_and_lines = map(_split_rank, (*without_runner_frames(failed.printed.lines()), *failed.traceback.lines()))
+    lines = [(rank, line) for rank, line in ranks_and_lines if line]
+    excerpt = tuple(rank + line for rank, line in lines)
+    text = [line for _, line in lines if not NATIVE_FRAME.match(line)]
     # Indented lines quote source code, whose words say nothing of what happened.
     said = [
         line[margin.end() :] if (margin := _PYTEST_MARGIN.match(line)) else line
-        for line in excerpt
+        for line in text
         if not line.startswith(("  ", "\t", ">", *_DECORATION)) or "what():" in line
     ]
     found = rules.explain_test(said)
@@ -69,7 +78,7 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         cause, message, advice = found.rule.cause, _whole_message(found, said), found.rule.advice
     else:
         last_line = said[-1] if said else "failed, and the log does not say why"
-        message = _raised(excerpt, said) or (found.line if found else last_line)
+        message = _raised(text, said) or (found.line if found else last_line)
         other_exception = _EXCEPTION.match(message) and not message.startswith(("AssertionError", "Failed"))
         asserted = found or message.startswith("AssertionError") or failed.outcome == "failed"
         cause = "assertion" if asserted and not other_exception else "error"
@@ -78,6 +87,14 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
     failure = Failure(_safe(test.suite), _safe(test.name), cause, message, _safe(test.id), _safe(failed.signal))
     signature = cause if cause in _ONE_PROBLEM else f"{cause} {_VARYING.sub('#', message)[:120]}"
     return Explained(failure, signature, excerpt, advice)
+
+
+def _split_rank(line: str) -> tuple[str, str]:
+    """The rank's name, and the line without that and without its time stamp."""
+    prefix = _RANK_PREFIX.match(line) if line.startswith(("[", "E", "W", "I", "F")) else None
+    if prefix is None or not prefix[0].strip():
+        return "", line
+    return f"{prefix[1]} " if prefix[1] else "", line[prefix.end() :]
 
 
 def _whole_message(found: Match, said: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import get_args
 
 from ebwatch.model import Ending, Progress, Suite, SuiteState, Tests
 from ebwatch.parsers.failures import Cause, Explained
-from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, Test
+from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, SuiteFailure, Test
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Findings:
     ended_by_slurm: bool = False  # `error` is the line in which Slurm says that it cancelled the job
     cause: Cause | None = None  # of `error`, or a guess where there is none
     flaky: tuple[Test, ...] = ()
+    retry_seconds: float | None = None  # also of tests that are in no suite
+    suite_failures: Mapping[str, SuiteFailure] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -60,7 +63,12 @@ def _add_suites(earlier: Suite, later: Suite) -> Suite:
     worst_first: tuple[SuiteState, ...] = ("failed", "running", "passed")
     state = next(state for state in worst_first if state in (earlier.state, later.state))
     tests = add_tests([earlier.tests, later.tests])
-    return Suite(earlier.name, state, tests, earlier.signal or later.signal, earlier.seconds or later.seconds)
+    seconds, retry_seconds = _add(earlier.seconds, later.seconds), _add(earlier.retry_seconds, later.retry_seconds)
+    return Suite(earlier.name, state, tests, earlier.signal or later.signal, seconds, retry_seconds=retry_seconds)
+
+
+def _add(earlier: float | None, later: float | None) -> float | None:
+    return later if earlier is None else round(earlier + (later or 0.0), 4)
 
 
 def _merge_suites(parts: Sequence[tuple[Suite, ...]]) -> tuple[Suite, ...]:
@@ -98,6 +106,8 @@ def merge(parts: Sequence[Findings]) -> Findings:
         ending=last.ending,
         advances=sum(part.advances for part in parts),
         report_files=report_files,
+        retry_seconds=functools.reduce(_add, (part.retry_seconds for part in parts)),
+        suite_failures={name: one for part in parts for name, one in part.suite_failures.items()},
         fault=next((part.fault for part in parts if part.fault), None),
         suites_left_out=any(part.suites_left_out for part in parts),
         recognised=any(part.recognised for part in parts),

@@ -14,6 +14,7 @@ from ebwatch.parsers.failures import explain
 from ebwatch.parsers.findings import Findings, add_tests, make_tests
 from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, MAX_FAILURES, MAX_SUITES, Excerpt, FailedTest, Outcome, Test
 from ebwatch.parsers.rules import Rules
+from ebwatch.parsers.short_traceback import ShortTraceback
 
 NOT_A_REPORT = "is XML, but not a JUnit report"
 HAS_DTD = "has a DTD, which no test runner writes and ebwatch does not read"
@@ -29,7 +30,7 @@ _BATCH_CASES, _BATCH_BYTES = 50_000, 32 << 20
 MAX_MERGED = 2_000_000  # further tests are counted, but once for each attempt
 _RETRIES = frozenset({"rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError"})
 # Of two attempts, the later one in this list counts.
-_RANK = {name: rank for rank, name in enumerate(("skipped", "xfailed", "errors", "failed", "passed"))}
+_RANK = {name: rank for rank, name in enumerate(("skipped", "errors", "failed", "xfailed", "passed"))}
 
 
 @dataclass
@@ -165,15 +166,21 @@ class ReportParser:
         self._case, key = None, (case.suite, case.owner, case.name)
         earlier = self._cases.get(key)
         # pytest-rerunfailures leaves an empty case for a failed attempt, and a failed teardown makes a second case.
-        if earlier is None or earlier.outcome == "passed" or _RANK[case.outcome] > _RANK[earlier.outcome]:
+        if earlier is None or _replaces(case.outcome, earlier.outcome):
             case.retried |= earlier is not None and earlier.outcome in BAD_OUTCOMES
             self._cases[key] = case
+
+
+def _replaces(later: Outcome, earlier: Outcome) -> bool:
+    """Within one report."""
+    return earlier in ("passed", "xfailed") or _RANK[later] > _RANK[earlier]
 
 
 class Attempts:
     """The cases of any number of reports, in any order. Each test counts once, and a pass on any attempt wins."""
 
     def __init__(self) -> None:
+        self.failed_by_variant: Counter[str] = Counter()
         self._counts: dict[str, Counter[Outcome]] = {}
         # By the hash of suite, variant and id, which takes a quarter of the memory of the names.
         self._outcomes: dict[int, Outcome] = {}
@@ -213,6 +220,7 @@ class Attempts:
                     self._failed_once.add(key)
             if outcome != earlier:
                 counts[outcome] += 1
+                self.failed_by_variant[variant] += (outcome in BAD_OUTCOMES) - (earlier in BAD_OUTCOMES)
                 if earlier is not None:
                     counts[earlier] -= 1
                     self._failures.pop(key, None)
@@ -240,13 +248,12 @@ class Attempts:
 
 def _failed(test: Test, case: Case) -> FailedTest:
     text = case.traceback if case.traceback.strip() else case.message
-    return FailedTest(test, case.outcome, printed=_excerpt(case.printed), traceback=_excerpt(text))
+    return FailedTest(test, case.outcome, None, _fill(Excerpt(), case.printed), _fill(ShortTraceback(), text))
 
 
-def _excerpt(text: str) -> Excerpt:
-    excerpt = Excerpt()
+def _fill(excerpt: Excerpt, text: str) -> Excerpt:
     # pytest spells out the characters that XML forbids, those of colour codes among them.
     for line in ESCAPE_SEQUENCE.sub("", text.replace("#x1B", "\x1b")).splitlines():
         if line.strip():
-            excerpt.add(line)
+            excerpt.add(line.rstrip())
     return excerpt

@@ -37,7 +37,6 @@ class OutputParser:
         self._slurm = next(one for one in self._formats if type(one) is Slurm)
         self._epilogue = Epilogue()
         self._error = CommandError(rules)
-        self._exit_code: int | None = None
         self._routine = RoutineReader(self._formats, self._results, self._error, rules)
         self._cache = ResultsCache(self._results, rules)
 
@@ -88,7 +87,8 @@ class OutputParser:
             self._errors.add(error, "the end of a command's output.")
 
     def _finish(self, exit_code: int | None) -> None:
-        results, self._exit_code = self._results, exit_code
+        results = self._results
+        results.exit_code = exit_code
         if results.running and (exit_code or results.fatal_signal or self._test_has_died()):
             results.abort("crashed")
             results.ending = "failed"
@@ -132,13 +132,15 @@ class OutputParser:
         if ending == "succeeded" and any(test.name for test in running):
             ending = None
         job_end = self.job_end
-        cause = cause_of_tests(failures, self._error.cause(bool(self._exit_code) or ending == "failed"))
+        cause = cause_of_tests(failures, self._error.cause(bool(results.exit_code) or ending == "failed"))
         error = cause.text if cause and not cause.is_guess else None
         return Findings(
             tests=tests,
             suites=self._cache.suites({test.suite for test in running}),
             failures=failures,
             flaky=results.flaky,
+            retry_seconds=results.retry_seconds,
+            suite_failures=dict(results.suite_failures),
             running=running,
             last_test=results.last_test,
             progress=results.progress,

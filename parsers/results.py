@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
@@ -108,10 +109,23 @@ class SuiteTally:
     signal: str | None = None
     seconds: float | None = None
     shared: bool = False  # unused, but part of the released signature
+    retry_seconds: float | None = None
 
     def __deepcopy__(self, memo: dict[int, object]) -> SuiteTally:
         """There can be thousands, and the generic copy is slow."""
-        return SuiteTally(self.counts.copy(), self.running, self.ran, self.failed, self.signal, self.seconds)
+        twin = SuiteTally(self.counts.copy(), self.running, self.ran, self.failed, self.signal, self.seconds)
+        twin.retry_seconds = self.retry_seconds
+        return twin
+
+
+@dataclass(frozen=True)
+class SuiteFailure:
+    """What decides how EasyBuild counts a failed suite, besides its tests."""
+
+    is_final: bool = True  # false while the suite has another pass to run
+    in_summary: int | None = None  # the failures in the closing line of its test runner, if it ended with one
+    in_reports: Mapping[str, int] | None = None  # the failed tests in its XML, by distributed backend or ""
+    may_change: bool = False  # it runs again, or its XML has yet to be read
 
 
 class Results:
@@ -134,6 +148,11 @@ class Results:
         self.interleaved = False  # several processes write to this output at once
         self.partial = False
         self.suites_left_out = False
+        self.retry_seconds: float | None = None
+        self.exit_code: int | None = None
+        self.suite_failures: dict[str, SuiteFailure] = {}
+        self.summary_failures: int | None = None  # in the last closing line of a test runner, unless a test has begun
+        self.summary_seconds: float | None = None  # in all closing lines, until a runner of suites takes them
         self.final_crash: str | None = None  # the line of a crash outside any test, if the output ends with that
         self.owner: object | None = None  # a format whose tests print other runners' output, which must not count
         self.printed = Excerpt()  # lines of no format, since the last test or suite began
@@ -184,6 +203,15 @@ class Results:
         may_be_retry = self._has_retries and suite in self.listed_in
         return not may_be_retry and None not in self.running and len(self.running) < MAX_RUNNING
 
+    def is_retry(self, test: Test) -> bool:
+        """Whether the attempt that is recorded next repeats one that failed."""
+        return self._has_retries and test in self.failures and self.failures[test].retry_announced
+
+    def add_retry_time(self, suite: str | None, seconds: float) -> None:
+        tally = self.tally(suite)
+        tally.retry_seconds = round((tally.retry_seconds or 0.0) + seconds, 4)
+        self.retry_seconds = round((self.retry_seconds or 0.0) + seconds, 4)
+
     def advance(self, steps: int = 1) -> None:
         self.advances += steps
         self.ending = None
@@ -219,6 +247,7 @@ class Results:
         self.advance()
         self.forget_printed()
         self.summarised.discard(test.suite)
+        self.summary_failures = None
         if len(self.running) >= MAX_RUNNING:
             del self.running[next(iter(self.running))]
         self.running[slot] = self.last_test = test
@@ -324,7 +353,10 @@ class Results:
             failed.test = failed.test._replace(suite=suite)
             self._list(failed)
 
-    def summarise(self, suite: str | None) -> None:
+    def summarise(self, suite: str | None, failures: int | None = None, seconds: float | None = None) -> None:
+        self.summary_failures = failures
+        if seconds is not None:
+            self.summary_seconds = (self.summary_seconds or 0.0) + seconds
         if suite in self.suites or len(self.summarised) < MAX_SUITES:
             self.summarised.add(suite)
 

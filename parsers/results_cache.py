@@ -93,7 +93,8 @@ class ResultsCache:
         state: SuiteState = "running" if name in self._active else "passed"
         if failed:
             state = "failed"
-        return Suite(safe(name, 300), state, make_tests(tally.counts), tally.signal, tally.seconds)
+        tests = make_tests(tally.counts)
+        return Suite(safe(name, 300), state, tests, tally.signal, tally.seconds, retry_seconds=tally.retry_seconds)
 
     def _explain(self) -> None:
         explained = {}

@@ -75,6 +75,9 @@ class Installation:
     lacks_output: bool = False  # a command has failed, and this is a console, which does not show all that it printed
     is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
     at_last_step: bool = False
+    has_hooks: bool = False  # they can change any parameter after the easyconfig was dumped
+    counts_from_reports: bool = False  # PyTorch's easyblock counts the failed tests in the XML, not in the output
+    failed_tests: int | None = None  # as that easyblock has counted them
     steps_passed: bool = False  # an error after this is one that EasyBuild only warns of
     left_in_mid_step: bool = False  # it removed its lock then, and logged no error
 

@@ -121,6 +121,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         tests=replace(findings.tests, partial=True) if is_unread else findings.tests,
         suites=outlook.suites,
         failed_suites=findings.failed_suites,
+        retry_seconds=findings.retry_seconds,
         failures=tuple(one.failure for one in findings.failures),
         failure_groups=groups,
         flaky_tests=_flaky_tests(findings.flaky),

@@ -27,6 +27,15 @@ def forecast(
     suite: str | None, is_reported: bool, outlook: Outlook, session: Session, parameters: Mapping[str, object] | None
 ) -> Forecast:
     """`is_reported` says that the process that runs the test lives on, and so can report its failure."""
+    result = _by_the_easyconfig(suite, is_reported, outlook, session, parameters)
+    if result.can_pass is False and outlook.allowance is not None and outlook.allowance.has_hooks:
+        return Forecast(None, f"A hook may let the build pass. By the easyconfig alone: {result.text}")
+    return result
+
+
+def _by_the_easyconfig(
+    suite: str | None, is_reported: bool, outlook: Outlook, session: Session, parameters: Mapping[str, object] | None
+) -> Forecast:
     found = outlook.allowance
     if _IGNORED.search(session.options) and session.package.step == "test":
         return Forecast(True, "The build can still pass, because it runs with --ignore-test-failure.")

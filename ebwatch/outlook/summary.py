@@ -47,5 +47,7 @@ def make_outlook(
         steps=steps,
         suites=suites,
         estimate=time_left(steps, suites, typical) if typical and makes_progress else None,
-        allowance=allowance(findings.tests, suites, session, parameters) if package.name else None,
+        allowance=allowance(findings.tests, suites, session, parameters, findings.suite_failures)
+        if package.name
+        else None,
     )

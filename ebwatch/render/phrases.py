@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ebwatch.base.units import duration, size
+from ebwatch.base.sanitize import shorten
+from ebwatch.base.units import duration, plural, size
 from ebwatch.model import (
     Allowance,
     Build,
@@ -50,7 +51,24 @@ def timing(timed: Step | Suite) -> str:
 
 
 def allowance(found: Allowance) -> str:
-    return f"{found.used:,} of {found.allowed:,} allowed"
+    hooks = ", or more by a hook" if found.has_hooks and found.used > found.allowed else ""
+    return f"{found.used:,} of {found.allowed:,} allowed{hooks}"
+
+
+def tolerated(build: Build) -> str:
+    """The failures that a build has succeeded with, in sentences that each begin with a space."""
+    tests, text = build.tests, ""
+    failed = build.allowance.used if build.allowance else tests.failed + tests.errors
+    if failed:
+        suites = f", in {shorten(', '.join(build.failed_suites), 200)}" if build.failed_suites else ""
+        text = f" EasyBuild tolerated {plural(failed, 'failed test')}{suites}."
+    lost = [one for one in build.failures if one.test is None or one.cause in ("crash", "timeout") or one.signal]
+    lost = lost if tests.crashed or tests.timed_out else [one for one in lost if one.test is None]
+    if lost and failed <= tests.failed + tests.errors:
+        listed = "; ".join(f"{' '.join(filter(None, (one.suite, one.test)))} ({one.message})" for one in lost[:3])
+        more = f", and {len(lost) - 3:,} more" if len(lost) > 3 else ""
+        text += f" EasyBuild never counted what crashed or did not finish: {shorten(listed, 400)}{more}."
+    return text
 
 
 def time_left(estimate: Estimate) -> str:
@@ -108,6 +126,7 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
         text = f"{who} succeeded{f' after {duration(seconds)}' if seconds else ''}."
         if len(build.packages) > 1 and build.stack is None:
             text = f"{text} {tally(build)}."
+        text += tolerated(build)
     else:
         text = {
             "started": f"Watching {who}{where}.",

@@ -92,7 +92,10 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
     )
     step = [f"{step.name} step {phrases.timing(step)}" for step in build.steps[-1:] if step.seconds is not None]
     left = [f"{phrases.time_left(build.estimate)}, judging by {build.estimate.basis}"] if build.estimate else []
-    yield "Time", [", ".join((*step, *left))]
+    lost = (
+        [f"{duration(build.retry_seconds)} lost to retries"] if build.retry_seconds and build.retry_seconds >= 1 else []
+    )
+    yield "Time", [", ".join((*step, *lost, *left))]
     yield "Tests", [phrases.counts(build.tests)]
     yield "Allowance", [phrases.allowance(build.allowance)] if build.allowance else []
     yield "Failed", [shorten(", ".join(build.failed_suites), 400)]

@@ -18,6 +18,7 @@ _SECONDS = lazy_regex(r" (\d{1,9}\.\d\d) sec$")
 _SUMMARY = lazy_regex(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
 _LISTED = lazy_regex(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
 _PREAMBLE = lazy_regex(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
+_TIME = lazy_regex(r" (\d{1,9}\.\d\d) sec$")
 _WRAPPED_END = lazy_regex(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
 _OUTCOMES: tuple[tuple[tuple[str, ...], Outcome], ...] = (
     (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
@@ -129,6 +130,8 @@ class CTest(Format):
         outcome: Outcome = "passed" if word is None else _outcome(word)
         if number in self._outcomes:  # --repeat
             results.supersede(test, self._outcomes[number])
+            if results.is_retry(test) and (time := _TIME.search(result.string)):
+                results.add_retry_time(test.suite, float(time[1]))
         elif word is not None and word.startswith("Not Run (Disabled)"):
             self._disabled += 1
         self._outcomes[number] = outcome

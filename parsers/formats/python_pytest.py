@@ -1,4 +1,7 @@
-"""pytest: default, -q, -v, -s and xdist, with rerunfailures and PyTorch's additions. Counts follow its closing line."""
+"""pytest: default, -q, -v, -s and xdist, with rerunfailures and PyTorch's additions. Counts follow its closing line.
+
+Under a runner of suites, a test with failed subtests is one failure, as it is in the XML that EasyBuild counts.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +14,16 @@ from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.short_traceback import capture_traceback
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
 _WORD = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|\('RERUN'|SUB[A-Z]+)"
 _NODE = lazy_regex(rf"({_FILE})::([^\s\[]{{1,600}})")
 _PARAMETERS_END = lazy_regex(rf"\](?= (?:{_WORD}\b|\('RERUN'|<- |- )| ?$)")
 _VERDICT = lazy_regex(rf" ?(?:<- \S+ )?{_WORD}(?:$|[,(\[]| +[(\[]| +$)")
+_FAILED_SUBTEST = lazy_regex(r"(?:^|[ \])])SUBFAIL(?:ED)?(?:$|[ (\[])")
+_DURATION = lazy_regex(r" \[(\d{1,9}\.\d{1,9})s\]")
+_TOTAL_TIME = lazy_regex(r" in (\d{1,12}(?:\.\d{1,9})?)(?:s| seconds)")
 _GLUED_VERDICT = lazy_regex(r"(PASSED|FAILED|SKIPPED|XFAIL)(?: \[[\d.]+s\])?(?: +\[ *\d+%\])?$")
 _WORKER_VERDICT = lazy_regex(rf"\[gw\d+\] (?:\[[\d%/ ]+\] )?{_WORD}.{{0,300}}? (?={_FILE}::)")
 _MARKS = lazy_regex(rf"(?:({_FILE}) )?([.FEsxXRu,-]{{1,2000}}) *(\[ *\d+%\])?$")
@@ -99,6 +106,10 @@ class Pytest(Format):
         self._open: Test | None = None
         self._last_passed: Test | None = None
         self._suite: str | None = None
+        self._subtest_failed_in: Test | None = None
+        self._failed_subtests = self._failed_by_subtests = 0  # the closing line has the latter among its passes
+        self._retried: Test | None = None  # the only test so far, if it had failed in an earlier process
+        self._retry_seconds = 0.0
         self._seen: Counter[Outcome] = Counter()
         self._listed: Counter[Outcome] = Counter()
         self._failed: dict[str, list[FailedTest]] = {}
@@ -194,11 +205,14 @@ class Pytest(Format):
             if (worker := _WORKER_VERDICT.match(line)) and (node := split_node(line, worker.end())):
                 self._distributed = True
                 self.results.advance()
-                self._record(make_test(self.results, node[0], node[1]), worker[1])
+                self._record(make_test(self.results, node[0], node[1]), worker[1], line)
                 return None
         if self._open is not None and not self._distributed:
             if verdict := _VERDICT.match(line) or _GLUED_VERDICT.search(line, max(0, len(line) - 120)):
-                self._record(self._open, verdict[1])
+                self._record(self._open, verdict[1], line)
+                return None
+            if "SUBFAIL" in line and _FAILED_SUBTEST.search(line):
+                self._record(self._open, "SUBFAIL", line)
                 return None
         elif line[-1] in "].FEsxX" and (marks := _MARKS.match(line)) and (marks[3] or (marks[1] and self._in_session)):
             self._count_marks(marks[1], marks[2])
@@ -218,18 +232,33 @@ class Pytest(Format):
         return test.suite if self.results.suite else None
 
     def _start(self, test: Test, rest: str) -> str | None:
+        if self._suite is None or (self._retried is not None and test != self._retried):
+            self._retried = test if self._suite is None and self.results.is_retry(test) else None
         self._open, self._suite = test, test.suite
         self.results.start(test, self._slot(test))
         if verdict := _VERDICT.match(rest):
-            self._record(test, verdict[1])
-            self.in_plain_run = self._open is None and not self._distributed
+            self._record(test, verdict[1], rest)
+            self.in_plain_run = self._open is None and not self._distributed and self._retried is None
+            return None
+        if "SUBFAIL" in rest and _FAILED_SUBTEST.search(rest):
+            self._record(test, "SUBFAIL", rest)
             return None
         return rest.lstrip() or None
 
-    def _record(self, test: Test, word: str) -> None:
+    def _record(self, test: Test, word: str, text: str) -> None:
         if word.startswith("SUB"):  # the test goes on; the closing line counts its failed subtests
+            if word.startswith("SUBFAIL") and self.results.suite is not None:
+                self._subtest_failed_in = test
+                self._failed_subtests += 1
             return
         self._open = None
+        if self.results.is_retry(test) and (duration := _DURATION.search(text)):
+            self._retry_seconds += float(duration[1])
+            self.results.add_retry_time(test.suite, float(duration[1]))
+        if self._subtest_failed_in is not None:
+            if word == "PASSED" and test == self._subtest_failed_in:
+                word, self._failed_by_subtests = "FAILED", self._failed_by_subtests + 1
+            self._subtest_failed_in = None
         if "RERUN" in word:
             if test != self._last_passed:  # then only its teardown failed, and a second pass is no recovery
                 self.results.rerun(test, self._slot(test))
@@ -294,17 +323,24 @@ class Pytest(Format):
             failed = next((one for one in died if one.test.suite == suite and not error), None)
             failed = failed or self.results.failure(Test(suite, None, None), outcome)
         else:
+            if self._failed_subtests and title not in self._failed:
+                title = next((name for name in self._failed if title.startswith(f"{name} ")), title)
+                if title in self._failed and self._described.issuperset(self._failed[title]):
+                    self.results.capturing = FailedTest(self._failed[title][0].test, None)  # the first stands for all
+                    return
             waiting = (one for one in self._failed.get(title, ()) if one not in self._described)
             failed = next(waiting, None) or self.results.failure(make_test(self.results, None, title), outcome)
         self._remember(failed)
         if len(self._described) < MAX_FAILURES:
             self._described.add(failed)
-        self.results.capture(failed)
+        capture_traceback(self.results, failed)
 
     def _summary_item(self, item: re.Match[str]) -> None:
         outcome: Outcome = "errors" if item[1] == "ERROR" else "failed"
-        self._listed[outcome] += 1
         self.results.capture(None)
+        if item[2] and self._failed_subtests:
+            return
+        self._listed[outcome] += 1
         if (node := split_node(item.string, item.end())) is None:
             return
         file, test_id, rest = node
@@ -324,6 +360,12 @@ class Pytest(Format):
         for number, word in re.findall(r"\b(\d{1,12}) ([a-z]+)", totals):
             if word in _TOTAL_OUTCOMES:
                 summary[_TOTAL_OUTCOMES[word]] = int(number)
+        failures = summary["failed"] + summary["errors"]
+        if self._failed_subtests:
+            self._count_subtests_once(summary)
+        seconds = float(time[1]) if (time := _TOTAL_TIME.search(totals)) else None
+        if self._retried is not None and seconds is not None:  # the whole process was a retry
+            results.add_retry_time(self._retried.suite, max(0.0, seconds - self._retry_seconds))
         # Where suites print at once, the lines before this one are not all its own.
         if not results.interleaved:
             results.reconcile(self._seen, summary, self._suite)
@@ -333,9 +375,16 @@ class Pytest(Format):
             results.running.clear()
         results.advance()
         results.capture(None)
-        results.summarise(self._suite)
+        results.summarise(self._suite, failures, seconds)
         results.end(self._ending(summary), self)
         self._reset()
+
+    def _count_subtests_once(self, summary: dict[Outcome, int]) -> None:
+        if self._subtest_failed_in is not None:  # pytest stopped before the test had a verdict of its own
+            self._record(self._subtest_failed_in, "FAILED", "")
+        summary["passed"] = max(0, summary["passed"] - self._failed_by_subtests)
+        failed = summary["failed"] - self._failed_subtests + self._failed_by_subtests
+        summary["failed"] = max(failed, self._seen["failed"])
 
     def _ending(self, summary: dict[Outcome, int]) -> Ending | None:
         if self._interrupted:

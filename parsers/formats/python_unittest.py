@@ -13,6 +13,7 @@ from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Outcome, Results, Test
 from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.short_traceback import capture_traceback
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
 _SUBTEST = r"((?: \[.{0,200}?\])?(?: \(\w+=.{0,200}?\))?)"
@@ -23,7 +24,7 @@ _VERDICT = lazy_regex(
     r"(ok|FAIL|ERROR|expected failure|unexpected success|skip(?=ped ['\"]|ped$|: ))(?:ped.*|: .*| \([\d.]+s\))?$"
 )
 _GLUED_VERDICT = lazy_regex(r"(ok|FAIL|ERROR)(?: \([\d.]+s\))?$")
-_RAN = lazy_regex(r"Ran (\d{1,12}) tests? in [\d.]+s$")
+_RAN = lazy_regex(r"Ran (\d{1,12}) tests? in (\d{1,12}(?:\.\d+)?)s$")
 _RESULT = lazy_regex(r"(OK|FAILED|NO TESTS RAN)(?: \(((?:[a-zA-Z ]+=\d{1,12}(?:, )?)+)\))?$")
 _OUTCOMES: dict[str, Outcome] = {
     "ok": "passed",
@@ -80,6 +81,7 @@ class Unittest(Format):
         self._started = 0
         self._skipped_parts = 0  # fixtures and subtests, which `skipped=` counts and `Ran` does not
         self._ran: int | None = None
+        self._seconds: float | None = None
         self._process = self.results.processes
 
     def line(self, line: str) -> str | None:
@@ -100,7 +102,7 @@ class Unittest(Format):
             self._list_failure(header)
         elif first == "R" and (ran := _RAN.match(line)):
             self._close_open_test()
-            self._ran = int(ran[1])
+            self._ran, self._seconds = int(ran[1]), float(ran[2])
             self.results.capture(None)
         elif self._ran is not None and (result := _RESULT.match(line)):
             self._close(result[1], result[2] or "")
@@ -244,7 +246,7 @@ class Unittest(Format):
         if name not in _FIXTURES and (name, where) != self._last_listed:
             self._failed_tests += 1
         self._last_listed = (name, where)
-        self.results.capture(self.results.failure(self._test(name, where, header[4].rstrip()), outcome))
+        capture_traceback(self.results, self.results.failure(self._test(name, where, header[4].rstrip()), outcome))
 
     def _close(self, word: str, details: str) -> None:
         assert self._ran is not None
@@ -262,7 +264,7 @@ class Unittest(Format):
         results = self.results
         results.reconcile(self._seen, summary)
         results.advance()
-        results.summarise(results.suite)
+        results.summarise(results.suite, summary["failed"] + summary["errors"], self._seconds)
         results.end(_ENDINGS.get(word), self)
         self._reset()
 

@@ -7,6 +7,7 @@ import re
 import signal as signals
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Literal
@@ -17,14 +18,29 @@ from ebwatch.model import Current, Ending, Progress, Rerun
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
 from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
-from ebwatch.parsers.results import BAD_OUTCOMES, MAX_SUITES, Excerpt, Outcome, Results, Test, signal_named_in
+from ebwatch.parsers.formats.pytorch_times import SuiteTimes
+from ebwatch.parsers.results import (
+    BAD_OUTCOMES,
+    MAX_SUITES,
+    Excerpt,
+    Outcome,
+    Results,
+    SuiteFailure,
+    Test,
+    signal_named_in,
+)
 from ebwatch.parsers.runners import program_pattern, shell_command
 from ebwatch.samples import ProcessSample
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
 _TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
 _RUNNING = lazy_regex(rf"Running {_SUITE}{_TIME}")
-_FINISHED = lazy_regex(rf"Finished {_SUITE}{_TIME}")
+_TOOK = r"(?:.{0,80}, took (?P<took>\d{1,9}\.\d{1,9})min)?"
+_FINISHED = lazy_regex(rf"Finished {_SUITE}{_TIME}{_TOOK}")
+_FINISHED_IN = lazy_regex(rf"Finished {_SUITE} in (?P<minutes>\d{{1,9}}) minutes$")
+_BATCH_COST = lazy_regex(r"Running test batch .{0,200} cost (\d{1,7}(?:\.\d{1,20})?)")
+_TIME_LIMIT = lazy_regex(r"Command took >(\d{1,9})min")
+_RUNNER_FRAME = lazy_regex(r'  File "(?:.{0,1000}/)?run_test\.py", line \d{1,9}, in <module>$')
 _EXECUTING = lazy_regex(r"Executing \[.{0,2000}?'([\w./-]{1,200})\.py'")
 _PRINTING = lazy_regex(rf"(?:##\[group\])?PRINTING (?:BEGINNING OF )?LOG FILE of {_SUITE} \((?P<path>.+)\)$")
 _PRINTED = lazy_regex(rf"FINISHED PRINTING LOG FILE of {_SUITE} \((?P<path>.+)\)$")
@@ -46,6 +62,15 @@ _STARTS = (  # of every line that `_runner_line` takes
 )
 
 
+@dataclass(frozen=True)
+class _EndedProcess:
+    """What a suite's process has left, for the verdict that comes some lines later."""
+
+    printed: Excerpt
+    summary_failures: int | None
+    crashed: tuple[Test, ...]
+
+
 class PyTorch(Format):
     """Follows the suites of run_test.py. Other formats count their tests."""
 
@@ -59,7 +84,7 @@ class PyTorch(Format):
         super().__init__(results)
         self._total: int | None = None
         self._listing: Literal["names", "headings"] | None = None
-        self._open: dict[str, tuple[str, datetime | None]] = {}  # by suite and shard
+        self._open: dict[str, str] = {}  # suites, by suite and shard
         self._done: set[str] = set()
         self._first_pass: set[str] = set()  # 2.6 runs each parallel suite twice, first for its `serial` tests
         self._parallel = False
@@ -67,8 +92,9 @@ class PyTorch(Format):
         self._printing = False
         self._closing_list = False
         self._job_failed = False  # said by PyTorch's CI, whose logs people paste
-        self._now: datetime | None = None
-        self._printed: dict[str, Excerpt] = {}
+        self._has_stopped = False  # at the first failure
+        self._times = SuiteTimes(results)
+        self._ended: dict[str, _EndedProcess] = {}
         self._mark()
 
     def line(self, line: str) -> str | None:
@@ -103,13 +129,18 @@ class PyTorch(Format):
         return "succeeded" if self.results.has_succeeded(self) else so_far
 
     def finish(self) -> None:
+        if not self._has_begun():
+            self._finish_suite_log()
+            return
+        if not self._closing_list and self._has_died():
+            self._fail_open_suites()
         crash = self.results.final_crash
         # Beside other suites, it is not known whose crash it is, and those go on.
         if crash is not None and len(self._open) == 1 and not self._holds_back:
-            ((label, (suite, _)),) = self._open.items()
+            ((label, suite),) = self._open.items()
             self._fail_suite(suite, label, signal_named_in(crash), "crashed")
             self._closing_list = True
-        if self._job_failed or (self._has_begun() and self._has_run_all()):
+        if self._job_failed or self._has_run_all():
             ending = self.results.ending
             for label in list(self._open):
                 self._close(label)
@@ -134,15 +165,48 @@ class PyTorch(Format):
                 found.append(Current(safe(suite, 300), None, "cmdline", True, running_for=process.age))
         return found
 
+    def _finish_suite_log(self) -> None:
+        results = self.results
+        if results.suite is not None and results.suite in results.suites:
+            results.tally(results.suite).seconds = results.summary_seconds
+            if results.summary_failures:
+                results.suite_failures[results.suite] = SuiteFailure(in_summary=results.summary_failures)
+
+    def _has_died(self) -> bool:
+        """Whether run_test.py itself was killed, or raised an exception that is no suite's verdict."""
+        code, lines = self.results.exit_code, self.results.printed.lines()
+        if code is not None and not 0 <= code <= 128:
+            return True
+        has_raised = any(map(_RUNNER_FRAME.match, lines)) and not lines[-1].startswith(" ")
+        return has_raised and code != 0 and not self._has_stopped and "KeyboardInterrupt" not in lines
+
+    def _fail_open_suites(self) -> None:
+        results, cause = self.results, self.results.printed
+        if not cause.length:
+            cause.add(f"run_test.py ended with exit code {results.exit_code} while this suite ran")
+        for label, suite in reversed(list(self._open.items())[-_AT_ONCE:]):
+            if not self._has_ended(suite):
+                results.printed = cause
+                self._fail_suite(suite, label, None, "errors")
+                results.suite_failures[suite] = SuiteFailure(is_final=False)  # EasyBuild has no verdict on it
+        results.ending, self._closing_list = "failed", True
+
     def _has_begun(self) -> bool:
         return bool(self._open or self._done or self._total or self._closing_list)
 
     def _has_run_all(self) -> bool:
         if self._closing_list:
             return True
-        if not all(self._has_ended(suite) for suite, _ in self._open.values()):
+        if not all(self._has_ended(suite) for suite in self._open.values()):
             return False
         return len(self._done | set(self._open) - self._first_pass) >= (self._total or 0)
+
+    def _has_run_for_good(self, label: str) -> bool:
+        """Whether the suite that has ended this shard or pass has no other to run."""
+        suite, _, shard = label.partition(" ")
+        shards = int(shard.partition("/")[2] or 0)
+        others = (f"{suite} {number}/{shards}" for number in range(1, shards + 1))
+        return label not in self._first_pass and all(one == label or one in self._done for one in others)
 
     def _succeed_unless_failed(self, suite: str) -> None:
         """A suite's last line is the same whether it passed or failed."""
@@ -167,13 +231,18 @@ class PyTorch(Format):
             self._end_process(found, text_follows=True)
             self._succeed_unless_failed(found["suite"])
         elif found := _FINISHED.match(line):
-            self._now = _time(found)
             self._close(_label(found))
+            self._times.finished_at(_label(found), _time(found), 60 * float(found["took"]) if found["took"] else None)
+            self._succeed_unless_failed(found["suite"])
+        elif found := _FINISHED_IN.match(line):
+            self._close(_label(found))
+            self._times.finished_in(_label(found), int(found["minutes"]))
             self._succeed_unless_failed(found["suite"])
         elif found := _EXIT_CODE.match(line):
             self._exit(int(found[1]), retrying="retrying" in line)
         elif line.startswith("Command took >"):
             results.note(line)
+            self._time_out(line)
             self._exit(124, retrying="retrying" in line)
         elif line.startswith("##[error]Process completed with exit code"):
             self._job_failed = True
@@ -183,11 +252,12 @@ class PyTorch(Format):
         elif line.startswith(("FAILED CONSISTENTLY: ", "TIMED OUT: ")):
             self._name_failure(line)
         elif line.startswith(_FAILED_CONSISTENTLY):  # after the summary of the last process, which may have passed
-            results.ending = "failed"
+            results.ending, results.summary_failures = "failed", None
         elif found := _UNIT_TESTS_FAILED.match(line):
-            counts = results.tally(results.suite).counts
+            counts, results.summary_failures = results.tally(results.suite).counts, int(found[1])
             results.count("failed", max(0, int(found[1]) - sum(counts[outcome] for outcome in BAD_OUTCOMES)))
-        elif line.startswith("Running test batch ") and " cost " in line:
+        elif found := _BATCH_COST.match(line):
+            self._times.end_batch(float(found[1]))
             self._closing_list = self._total is not None and len(self._done) >= self._total
             if self._has_begun():
                 results.end("succeeded", self)
@@ -227,6 +297,7 @@ class PyTorch(Format):
     def _enter(self, suite: str) -> None:
         self.results.suite = suite
         self.results.processes += 1
+        self.results.summary_failures = None
         self.results.forget_printed()
         self._mark()
 
@@ -253,13 +324,13 @@ class PyTorch(Format):
 
     def _start(self, found: re.Match[str]) -> None:
         results, suite, label = self.results, found["suite"], _label(found)
-        self._now = _time(found)
         self._parallel = self._parallel or bool(found["shard"])
-        for other, (name, _) in reversed(list(islice(reversed(self._open.items()), _AT_ONCE))):
+        for other, name in reversed(list(islice(reversed(self._open.items()), _AT_ONCE))):
             if not self._parallel or self._has_ended(name):
                 self._close(other)
         if not self._parallel:
             results.running.clear()
+        self._times.start(label, suite, _time(found), others_run=bool(self._open))
         self._closing_list = False
         self._first_pass.discard(label)
         if found["marker"] == " (serial)" and len(self._first_pass) < MAX_SUITES:
@@ -271,7 +342,7 @@ class PyTorch(Format):
 
     def _reopen(self, label: str, suite: str) -> None:
         if label not in self._open and len(self._open) + len(self._done) < MAX_SUITES:
-            self._open[label] = (suite, self._now)
+            self._open[label] = suite
             self._done.discard(label)
             tally = self.results.tally(suite)
             tally.running, tally.ran = tally.running + 1, True
@@ -280,24 +351,26 @@ class PyTorch(Format):
 
     def _execute(self, suite: str, line: str) -> None:
         known = suite in self.results.suites  # beyond the most suites, each would cost a search through them all
-        labels = [label for label, (name, _) in self._open.items() if name == suite] if known else []
+        labels = [label for label, name in self._open.items() if name == suite] if known else []
         if labels and "'-m', 'serial'" in line:
             self._first_pass.add(labels[-1])
         if known and not labels and (again := [label for label in self._done if label.partition(" ")[0] == suite]):
             self._reopen(max(again), suite)  # once more for each distributed backend
+            self._times.resume(max(again))
         self.results.advance()
         if not self._printing and not self.results.interleaved and self.results.suite is not None:
             self._enter(self.results.suite)
 
     def _close(self, label: str) -> None:
         if label in self._open:
-            suite, started = self._open.pop(label)
-            tally = self.results.tally(suite)
-            tally.running -= 1
-            if started and self._now and self._now > started:
-                tally.seconds = (tally.seconds or 0) + (self._now - started).total_seconds()
+            results, suite = self.results, self._open.pop(label)
+            results.tally(suite).running -= 1
+            self._times.end(label, None if results.interleaved else results.summary_seconds)
+            results.summary_seconds = None
             if label not in self._first_pass:
                 self._done.add(label)
+            if failure := results.suite_failures.get(suite):
+                results.suite_failures[suite] = replace(failure, is_final=self._has_run_for_good(label))
             self.results.advance()
             self._show_progress()
 
@@ -313,10 +386,19 @@ class PyTorch(Format):
         results.tally(suite).ran = True
         if text_follows:
             self._reassign(suite)
-            self._printed = {**dict(list(self._printed.items())[-8:]), suite: results.printed}
-            results.printed = Excerpt()
+            crashed = tuple(test for test in results.running.values() if test.suite == suite)
+            ended = _EndedProcess(results.printed, results.summary_failures, crashed)
+            self._ended = {**dict(list(self._ended.items())[-8:]), suite: ended}
+            results.abort("crashed", suite=suite)
+            results.printed, results.summary_failures = Excerpt(), None
+            self._mark()
         results.processes += 1
         self._close(_label(found))
+
+    def _time_out(self, line: str) -> None:
+        if limit := _TIME_LIMIT.match(line):
+            for test in filter(self.results.is_retry, self.results.running.values()):
+                self.results.add_retry_time(test.suite, 60.0 * int(limit[1]))
 
     def _exit(self, code: int, retrying: bool) -> None:
         results = self.results
@@ -325,6 +407,7 @@ class PyTorch(Format):
             results.abort(outcome, _signal_name(-code))
         if retrying:
             results.announce_retry()
+        results.summary_failures = None
         if not results.interleaved:
             results.processes += 1
 
@@ -344,9 +427,22 @@ class PyTorch(Format):
         repeated = tally.failed and label not in self._open and not results.running
         if not tally.ran and not self._parallel:  # an excerpt that lacks the suite's `Running` line
             self._reassign(suite)
+        self._note_verdict(suite, label, found["signal"])
         self._fail_suite(suite, label, found["signal"], "crashed" if found["signal"] else "errors")
+        self._has_stopped = self._has_stopped or bool(found["fatal"])
         if found["fatal"] or (repeated and not self._open and not self._first_pass):
             self._closing_list = True
+
+    def _note_verdict(self, suite: str, label: str, signal: str | None) -> None:
+        results, ended = self.results, self._ended.get(suite)
+        if earlier := results.suite_failures.get(suite):
+            if ended and earlier.in_summary is None:
+                results.suite_failures[suite] = replace(earlier, in_summary=ended.summary_failures)
+        elif len(results.suite_failures) < MAX_SUITES:
+            in_summary = ended.summary_failures if ended else results.summary_failures
+            results.suite_failures[suite] = SuiteFailure(self._has_run_for_good(label), in_summary)
+        for test in ended.crashed if ended and signal else ():
+            results.failure(test, "crashed").signal = signal
 
     def _fail_suite(self, suite: str, label: str, signal: str | None, outcome: Outcome) -> None:
         """`outcome` is the suite's own, should none of its tests be to blame."""
@@ -356,10 +452,11 @@ class PyTorch(Format):
         results.abort("crashed", signal, suite)
         if suite not in results.listed_in:
             failed = results.failure(Test(suite, None, None), outcome)
-            printed = self._printed.get(suite, results.printed)
+            printed = self._ended[suite].printed if suite in self._ended else results.printed
             failed.signal, failed.printed = signal, printed if printed.length else Excerpt()
             results.forget_printed()
         self._close(label)
+        self._mark()
 
 
 def _script(argv: tuple[str, ...]) -> str:

@@ -31,7 +31,8 @@ class PyTorchFiles(SideFiles):
     def variant(self, folder_name: str) -> str | None:
         if folder_name in ("python-pytest", "python-unittest"):
             return ""
-        return folder_name if folder_name.startswith("dist-") else None
+        # The backend `test` has no name of its own.
+        return folder_name if folder_name.startswith(("dist-", "-init-")) else None
 
     def folder_of_suite(self, suite: str) -> str:
         return suite.replace("/", ".")

@@ -108,9 +108,8 @@ def test_one_warning_while_the_build_still_runs(easybuild, ebwatch, version, arg
     build.wait_for_file("test_two-began")
     watcher = ebwatch.start("--pid", build.pid, "--json")
     started = watcher.wait_for_event("started")["build"]
-    assert started["allowance"] == (
-        None if args else {"used": 2, "allowed": 3, "source": "easyconfig", "uncounted": []}
-    )
+    expected = {"used": 2, "allowed": 3, "source": "easyconfig", "uncounted": [], "per_backend": [], "has_hooks": False}
+    assert started["allowance"] == (None if args else expected)
     assert started["reruns"][0]["command"].endswith("/test && python run_test.py --verbose --include test_one")
     assert started["reruns"][0]["excluded_tests"] == "excluded_tests = {'': ['test_one']}"
     (build.source_dir / "test_two-go").touch()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Callable
 
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.side_files.suite_logs import SuiteLog, SuiteLogs
 from ebwatch.follow.side_files.suite_reports import SuiteReports
+from ebwatch.model import Suite
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.format import all_side_files
+from ebwatch.parsers.results import SuiteFailure
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
 from ebwatch.parsers.side_files import SideFiles
@@ -24,6 +26,7 @@ class SideFileReader:
         """`set_busy` is given a directory before a call that may block on it."""
         self._location, self._rules, self._set_busy = location, rules, set_busy
         self._merged: tuple[list[Findings], Findings] = ([], Findings())
+        self._counts_reports = False
         self._use(None, SideFiles())
 
     @property
@@ -49,6 +52,7 @@ class SideFileReader:
     def read_logs(
         self, deadline: float, session: Session, findings: Findings, open_files: Collection[str], own_tree: bool
     ) -> None:
+        self._counts_reports = session.package.counts_from_reports
         if self.directory is None:
             self._find_directory(session, findings, open_files)
         self._set_busy(self.directory)
@@ -61,23 +65,42 @@ class SideFileReader:
         known = {*self._logs.suites, *(suite.name for suite in findings.suites)} if withheld else None
         # While the log loads, each poll would find more processes of the same suites, and read their reports anew.
         directory = None if loading else self.directory
-        self._reports.read_new(directory, deadline, self._logs.unseen(findings.report_files), known)
+        failed = {}
+        if self._counts_reports:
+            busy = self._busy_suites(findings)
+            suites = self._judged(self._with_logs(findings).suites, findings)
+            failed = {one.name: one.tests for one in suites if one.state == "failed" and one.name not in busy}
+        self._reports.read_new(directory, deadline, self._logs.unseen(findings.report_files), known, failed)
 
     def add_to(self, findings: Findings, partial: bool) -> Findings:
+        total = self._reports.add_to(self._with_logs(findings))
+        suites, busy = self._judged(total.suites, findings), self._busy_suites(findings)
+        failures = {one.name: self._failure(one.name, total, busy) for one in suites if one.state == "failed"}
+        tests = replace(total.tests, partial=total.tests.partial or partial)
+        return replace(total, suites=suites, tests=tests, progress=findings.progress, suite_failures=failures)
+
+    def _failure(self, suite: str, total: Findings, busy: Collection[str | None]) -> SuiteFailure:
+        failure = total.suite_failures.get(suite, SuiteFailure())
+        is_unread = self._counts_reports and self.directory is not None and not self._reports.is_current(suite)
+        # Reports alone do not tell whether the runner is still retrying a test.
+        may_change = suite in busy or is_unread or suite in self._reports.unnamed
+        return replace(failure, may_change=may_change, in_reports=self._reports.failed_by_variant.get(suite))
+
+    def _busy_suites(self, findings: Findings) -> set[str | None]:
+        return {*(test.suite for test in findings.running), *(log.suite for log in self._logs.live)}
+
+    def _with_logs(self, findings: Findings) -> Findings:
         printed = {name for name, text_follows in findings.report_files.items() if text_follows}
         parts = [*self._logs.findings(printed), findings]
         if parts != self._merged[0]:  # there can be a thousand
             self._merged = (parts, merge(parts))
-        total = self._reports.add_to(self._merged[1])
-        # The runner of suites says which have failed: one that it retries may yet pass.
-        judged = {suite.name: suite.state for suite in findings.suites}
+        return self._merged[1]
+
+    def _judged(self, suites: Sequence[Suite], findings: Findings) -> tuple[Suite, ...]:
+        """The runner of suites says which have failed: one that it retries may yet pass."""
+        by_runner = {suite.name: suite for suite in findings.suites}
         running = {log.suite for log in self._logs.live}
-        states = (judged.get(one.name, "running" if one.name in running else one.state) for one in total.suites)
-        suites = tuple(
-            one if one.state == state else replace(one, state=state) for one, state in zip(total.suites, states)
-        )
-        tests = replace(total.tests, partial=total.tests.partial or partial)
-        return replace(total, suites=suites, tests=tests, progress=findings.progress)
+        return tuple(_judge(one, by_runner.get(one.name), one.name in running) for one in suites)
 
     def _use(self, directory: str | None, names: SideFiles) -> None:
         self.directory = directory
@@ -99,3 +122,14 @@ class SideFileReader:
                 if os.path.isdir(directory := self._location.host_path(path)):
                     self._use(directory, names)
                     return
+
+
+def _judge(total: Suite, by_runner: Suite | None, has_live_log: bool) -> Suite:
+    if by_runner is None:
+        return replace(total, state="running") if has_live_log else total
+    seconds = total.seconds
+    if seconds and by_runner.seconds:  # the runner's time covers that in the suite's logs
+        seconds = max(by_runner.seconds, round(seconds - by_runner.seconds, 2))
+    if (total.state, total.seconds) == (by_runner.state, seconds):
+        return total
+    return replace(total, state=by_runner.state, seconds=seconds)

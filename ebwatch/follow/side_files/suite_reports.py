@@ -1,4 +1,4 @@
-"""JUnit reports, for the suites whose results are neither in the output nor in a log of their own."""
+"""JUnit reports, for the suites whose results are neither in the output nor in a log, and for those that failed."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ class _SuiteResult:
     version: int
     files: tuple[_ReportFile, ...] = ()
     findings: Findings = field(default_factory=Findings)
+    failed_by_variant: Mapping[str, int] = field(default_factory=dict)
     losses: tuple[str, ...] = ()
     pause: float = _FIRST_PAUSE
     again_at: float = float("inf")
@@ -49,6 +50,8 @@ class SuiteReports:
         self._names, self._rules = names, rules
         self._read: dict[str, _SuiteResult] = {}
         self._unseen: Mapping[str, int] = {}
+        self._failed: Mapping[str, Tests] = {}
+        self.failed_by_variant: dict[str, Mapping[str, int]] = {}  # of each failed suite, as of its last end
         self._unnamed: dict[str, int] = {}
         self._listed: dict[str, int] = {}
         self._list_again_at = float("-inf")
@@ -63,13 +66,19 @@ class SuiteReports:
         return report_files.describe_losses([loss for _, read in self._among(self._unseen) for loss in read.losses])
 
     def read_new(
-        self, directory: str | None, deadline: float, unseen: Mapping[str, int], known: Collection[str] | None
+        self,
+        directory: str | None,
+        deadline: float,
+        unseen: Mapping[str, int],
+        known: Collection[str] | None,
+        failed: Mapping[str, Tests] | None = None,
     ) -> None:
         """`unseen` counts, for each suite, the processes that passed and whose text is gone.
 
         While the output is withheld, `known` are the suites that some text tells of, and all others are read too.
+        `failed` are the failed suites that do not run now, with their results in the text.
         """
-        self._unseen = unseen
+        self._unseen, self._failed = unseen, failed or {}
         if directory is not None and known is not None and time.monotonic() >= self._list_again_at:
             self._listed = _list_suites(directory, self._names, known)
             self._list_again_at = time.monotonic() + _LIST_EVERY
@@ -77,6 +86,7 @@ class SuiteReports:
         while directory is not None:
             if self._steps is None:
                 now, wanted = time.monotonic(), {**self._unnamed, **unseen}
+                wanted.update({suite: self._version_of_failed(suite) for suite in self._failed})
                 due = {
                     suite: version
                     for suite, version in wanted.items()
@@ -88,6 +98,22 @@ class SuiteReports:
             if not report_files.run_until(self._steps, deadline):
                 return
             self._steps = None
+
+    def is_current(self, suite: str) -> bool:
+        """Whether the reports of a failed suite have been read since it last ran."""
+        return (
+            suite in self._failed
+            and suite in self._read
+            and self._read[suite].version == self._version_of_failed(suite)
+        )
+
+    @property
+    def unnamed(self) -> Collection[str]:
+        """The suites of which only reports tell."""
+        return self._unnamed
+
+    def _version_of_failed(self, suite: str) -> int:
+        return hash((self._unseen.get(suite), self._failed[suite]))
 
     def add_to(self, text: Findings) -> Findings:
         """`text` is all that the output and the suites' logs gave."""
@@ -118,7 +144,8 @@ class SuiteReports:
         for suite, version in due.items():
             read = _SuiteResult(version, tuple(_files(variants, self._names.folder_of_suite(suite))))
             earlier = self._read.get(suite)
-            if earlier is not None and earlier.files == read.files:
+            # eb removes the files at its end.
+            if earlier is not None and (earlier.files == read.files or not read.files):
                 read = replace(earlier, version=version, pause=min(2 * earlier.pause, _LONGEST_PAUSE))
             else:
                 attempts = Attempts()
@@ -128,8 +155,14 @@ class SuiteReports:
                     yield from report_files.read_report(file.path, parser, add)
                     if parser.problem:
                         read.losses += (f"{file.path} {parser.problem}",)
-                read.findings = attempts.findings(self._rules)
-            incomplete = read.losses or len(read.files) < self._unseen.get(suite, 0)
+                read.findings, read.failed_by_variant = (
+                    attempts.findings(self._rules),
+                    dict(+attempts.failed_by_variant),
+                )
+            incomplete = bool(read.losses) or len(read.files) < self._unseen.get(suite, 0)
+            if in_text := self._failed.get(suite):
+                self.failed_by_variant[suite] = read.failed_by_variant
+                incomplete |= read.findings.tests.bad < in_text.failed + in_text.errors  # NFS may show a file late
             read.again_at = time.monotonic() + read.pause if incomplete else float("inf")
             self._read[suite] = read
             yield
