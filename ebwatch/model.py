@@ -306,11 +306,12 @@ class Package:
 
 @dataclass(frozen=True)
 class Rerun:
-    """How to run one suite alone, or leave it out."""
+    """How to run the failed or hung tests of one suite alone, or leave the suite out."""
 
     suite: str
     command: str
     excluded_tests: Optional[str] = None
+    tests: tuple[str, ...] = ()  # the ids of the tests that it is meant for; empty for the whole suite
 
 
 @dataclass(frozen=True)

@@ -367,6 +367,7 @@ class EasyBuildParser:
         session.run = replace(session.run, finished=(*session.run.finished[-MAX_PACKAGES:], session.package))
         if session.failed_package is session.package:
             self._findings_of_failure = self.findings()
+            self._commands.note_failures(self._findings_of_failure)
 
     def _on_package(self, name: str) -> None:
         if self.session.package.name is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from typing import Callable
 
@@ -14,6 +15,7 @@ from ebwatch.parsers.session import Command, Session
 
 _MAX_COMMAND = 20_000
 _MAX_THREADS = 256
+_MAX_MODULES, _MAX_VARIABLES, _MAX_FAILED = 200, 30, 1000
 
 
 @dataclass
@@ -88,12 +90,48 @@ class CommandMessages:
             findings = self.output.findings()
             if findings.advances:
                 self.earlier = merge([self.earlier, findings])
+                self.note_failures(findings)
         self.output = self.exit_code = self._route.sink = None
+
+    def note_failures(self, findings: Findings) -> None:
+        """A package can run tests with several commands, and others follow them."""
+        package, command = self._session.package, self.latest_command()
+        names = [*findings.failed_suites, *(one.failure.id for one in findings.failures if not one.failure.suite)]
+        if names and len(package.failed_in) < _MAX_FAILED:
+            found = dict.fromkeys(filter(None, names[:_MAX_FAILED]), command or Command(""))
+            package.failed_in = {**found, **package.failed_in}
+
+    def on_module_directory(self, path: str) -> None:
+        package = self._session.package
+        if package.environment.module_directory is None:
+            package.environment = replace(package.environment, module_directory=path)
+
+    def on_module(self, name: str) -> None:
+        """eb checks that each module exists before it loads them. It checks the toolchain last, but loads it first."""
+        package = self._session.package
+        modules = package.environment.modules
+        is_known = any(f"/{one}".endswith(f"/{name}") for one in modules)  # in a hierarchy, by a longer name
+        if package.step == "prepare" and not is_known and len(modules) < _MAX_MODULES:
+            is_toolchain = "-".join(name.split("/")[-2:]) in os.path.basename(package.build_directory or "")
+            modules = (name, *modules) if is_toolchain else (*modules, name)
+            package.environment = replace(package.environment, modules=modules)
+
+    def on_variable(self, text: str) -> None:
+        """Other steps set the compilers' many flags, and those of modules that eb soon removes."""
+        package = self._session.package
+        if package.step in ("configure", "build", "test"):
+            name, _, value = text.partition(" set to ")
+            others = [one for one in package.environment.variables if not one.startswith(f"{name}=")]
+            variables = (*others, f"{name}={value}")[-_MAX_VARIABLES:]
+            package.environment = replace(package.environment, variables=variables)
 
     def _begin(self, command: Command) -> None:
         self.retire_output()
         self._traced_output_file = None
         command.started = advance(self._session)
+        package = self._session.package
+        command.environment = package.environment
+        command.likely_directory = None if package.step == "extensions" else package.start_directory
         self._session.last_command = command
         self._session.commands = [*(one for one in self._session.commands[-500:] if one.parallel), command]
 

@@ -14,6 +14,14 @@ from ebwatch.parsers.results import MAX_FAILURES, MAX_SUITES, Outcome, SuiteFail
 
 
 @dataclass(frozen=True)
+class SeenRunner:
+    """A test runner that is known by its output."""
+
+    name: str  # of its format
+    directory: str | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """The tests, progress, error and ending that some output shows."""
 
@@ -35,6 +43,7 @@ class Findings:
     flaky: tuple[Test, ...] = ()
     retry_seconds: float | None = None  # also of tests that are in no suite
     suite_failures: Mapping[str, SuiteFailure] = field(default_factory=dict)
+    runner: SeenRunner | None = None
 
     def __deepcopy__(self, memo: dict[int, object]) -> Findings:
         return self
@@ -100,6 +109,7 @@ def merge(parts: Sequence[Findings]) -> Findings:
         running=last.running,
         last_test=last.last_test,
         progress=next((part.progress for part in reversed(parts) if part.progress), None),
+        runner=next((part.runner for part in reversed(parts) if part.runner), None),
         error=last.error,
         cause=last.cause,
         ended_by_slurm=last.ended_by_slurm,

@@ -12,6 +12,7 @@ from typing import ClassVar
 from ebwatch.model import Current, Ending, Rerun
 from ebwatch.parsers.results import Outcome, Results, Test
 from ebwatch.parsers.routine import RoutineLines, Run
+from ebwatch.parsers.runner_call import RunnerCall
 from ebwatch.parsers.side_files import SideFiles
 from ebwatch.samples import ProcessSample
 
@@ -28,7 +29,8 @@ class Format:
     likely_outcome: Outcome | None = None  # of the open test, whose own output may merely end in such a word
     epilogue: re.Pattern[str] | None = None  # what its tool prints after a success; other lines withdraw that success
     side_files: SideFiles | None = None  # the logs and reports that its suites write beside the output
-    command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that `rerun` is asked
+    command_pattern: re.Pattern[str] | None = None  # finds its tool in a command's text, so that it is asked for reruns
+    has_suites = True  # if not, a rerun is asked for with a test's name in place of the suite
     progress_unit: str | None = None  # one that no other format uses; it names the tool where the command does not
     routines: ClassVar[Mapping[str, RoutineLines]] = {}  # of a build tool, by the unit of the progress that it shows
 
@@ -73,9 +75,23 @@ class Format:
     def finish(self) -> None:
         """No more output will come."""
 
+    def test_directory(self) -> str | None:
+        """For a runner that `make test` may hide: where it has run tests, "" if it does not say, or None if nowhere."""
+        return None
+
+    @staticmethod
+    def rerun_words(call: RunnerCall, suite: str, tests: Sequence[str]) -> list[str] | None:
+        """The shell words that run the tests with these ids, or else the suite. ebwatch adds the environment."""
+        return None
+
+    @staticmethod
+    def exclusion(suite: str) -> str | None:
+        """The statement in an easyconfig that leaves the suite out."""
+        return None
+
     @classmethod
     def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun | None:
-        """How to run one suite alone. The tests ran in `directory`, and the sources are in `start_directory`."""
+        """A whole command, for want of `rerun_words`. The tests ran in `directory`, below `start_directory`."""
         return None
 
     @classmethod

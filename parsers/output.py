@@ -9,7 +9,7 @@ from ebwatch.base.sanitize import safe
 from ebwatch.model import Ending
 from ebwatch.parsers.epilogue import Epilogue
 from ebwatch.parsers.failures import Cause, CommandError, cause_of_tests
-from ebwatch.parsers.findings import Findings, make_tests
+from ebwatch.parsers.findings import Findings, SeenRunner, make_tests
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.slurm import JobEnd, Slurm
 from ebwatch.parsers.noise import NoiseFilter
@@ -144,6 +144,7 @@ class OutputParser:
             running=running,
             last_test=results.last_test,
             progress=results.progress,
+            runner=self._seen_runner(),
             error=safe(job_end.reason) if job_end else error,
             cause=None if job_end else cause,
             ending=job_end.state if job_end else ending,
@@ -153,6 +154,12 @@ class OutputParser:
             suites_left_out=results.suites_left_out,
             recognised=self._has_recognised_a_line() or bool(running or ending),
         )
+
+    def _seen_runner(self) -> SeenRunner | None:
+        for one in self._formats:
+            if (directory := one.test_directory()) is not None:
+                return SeenRunner(type(one).__name__, directory or None)
+        return None
 
     def cause_of_failure(self) -> Cause | None:
         """For a caller who knows that the command has failed."""

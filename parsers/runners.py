@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.base.sanitize import safe
-from ebwatch.model import Current, Progress
+from ebwatch.model import Current
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.samples import ProcessSample
 
 
-def find_runner(command: str, progress: Progress | None) -> type[Format] | None:
-    """The format that the unit of progress belongs to, or else the one whose tool the command names first."""
+def find_runner(command: str, unit: str | None, seen: str | None = None) -> type[Format] | None:
+    """The format named `seen`, or that of the unit of progress, or else the one whose tool the command names first."""
     named: dict[int, type[Format]] = {}
     for kind in all_formats():
-        if progress is not None and progress.unit == kind.progress_unit:
+        if kind.__name__ == seen or (unit is not None and unit == kind.progress_unit):
             return kind
         if kind.command_pattern is not None and (found := kind.command_pattern.search(command)):
             named.setdefault(found.start(), kind)
@@ -36,8 +34,3 @@ def suites_in_command_lines(processes: Sequence[ProcessSample]) -> list[Current]
 def program_pattern(name: str) -> re.Pattern[str]:
     """A `command_pattern` that finds the program, but not a directory such as `pytest-xdist-3.5`."""
     return lazy_regex(rf"\b{re.escape(name)}(?:-3)?(?![\w./-])")
-
-
-def shell_command(directory: str | None, *words: str) -> str:
-    command = shlex.join(words)
-    return f"cd {shlex.quote(safe(directory, 1000))} && {command}" if directory else command

@@ -5,12 +5,22 @@ from __future__ import annotations
 import functools
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 
 from ebwatch.model import Ending, Progress
 from ebwatch.parsers.formats.slurm import JobEnd
 
 LAST_STEPS = ("permissions", "package", "testcases")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What the log tells of a command's environment. EasyBuild 4 saves no copy of it."""
+
+    module_directory: str | None = None
+    modules: tuple[str, ...] = ()  # in the order in which to load them
+    variables: tuple[str, ...] = ()  # NAME=value, of those that the easyblock has set
 
 
 @dataclass(eq=False)
@@ -26,6 +36,8 @@ class Command:
     extension: str | None = None  # 4.x polls them in the background
     logged: bool = False  # the log itself holds the output
     streamed: bool = False  # it does so as the output arrives
+    likely_directory: str | None = None  # 4.x does not log `directory`
+    environment: Environment = Environment()
 
     @property
     def parallel(self) -> bool:
@@ -72,6 +84,8 @@ class Installation:
     failure: str | None = None  # why it failed
     failed_command: Command | None = None
     failed_extension: str | None = None
+    environment: Environment = Environment()
+    failed_in: Mapping[str, Command] = field(default_factory=dict)  # by suite, or by test where there is no suite
     lacks_output: bool = False  # a command has failed, and this is a console, which does not show all that it printed
     is_partial: bool = False  # eb was told to leave steps out, as with --stop or --module-only
     at_last_step: bool = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ebwatch.base.shell import main_part
 from ebwatch.model import Build
 from ebwatch.render import failure
 from ebwatch.tui.labels import ADVICE
@@ -20,7 +21,7 @@ def card_rows(build: Build, width: int, height: int) -> list[Line]:
         return []
     before = [wrap(build.error, width, "bold")]
     if build.failed_command:
-        before.append(wrap(build.failed_command, width, "muted", Span("$ ", "accent"))[:3])
+        before.append(wrap(main_part(build.failed_command), width, "muted", Span("$ ", "accent"))[:3])
     after = [wrap(text, width, "accent", ADVICE) for text in failure.advice(build)]
     for label, text in (("log ", build.log), ("resume ", build.resume)):
         if text:

@@ -17,6 +17,7 @@ from ebwatch.follow.unrecognised import ChildCommand
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Command, Session
+from ebwatch.system import procfs
 
 
 class CommandTracker:
@@ -58,6 +59,8 @@ class CommandTracker:
             if command.text and command not in self._outputs and command not in self._done:
                 own = (path for path in command.possible_files if self._is_for(path, command, session))
                 self._outputs[command] = CommandOutput(command, ParsedOutput(self._rules), next(own, None))
+                if eb_alive and command in current and not command.directory:
+                    command.likely_directory = self._directory_of_eb(log) or command.likely_directory
         for command, output in list(self._outputs.items()):
             running = eb_alive and command in current
             if command.logged or command.streamed or (command.thread and self._written_file(output, session)):
@@ -73,6 +76,11 @@ class CommandTracker:
             if command not in wanted and not output.behind:
                 self._retire(command)
         self._forget_logged(session)
+
+    def _directory_of_eb(self, log: FileTail) -> str | None:
+        """Its commands start there. If the log has more, eb may have gone on to another."""
+        directory = procfs.link(f"/proc/{self._location.root.pid}/cwd") if self._location.root else None
+        return None if log.has_grown() else directory
 
     def _is_still_running(self, output: CommandOutput, session: Session, log: FileTail) -> bool:
         command = output.command

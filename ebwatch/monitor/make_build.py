@@ -27,7 +27,7 @@ from ebwatch.monitor.job_state import job_of
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
 from ebwatch.monitor.verdict import Verdict
-from ebwatch.outlook.rerun import find_reruns, with_rerun
+from ebwatch.outlook.rerun import Reruns
 from ebwatch.outlook.resume import resume_command
 from ebwatch.parsers.easybuild_wording import record_time
 from ebwatch.parsers.failures import Cause
@@ -53,22 +53,20 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
     is_unread = verdict.ended and log.loading is not None
     has_result = verdict.state in ("succeeded", "failed")
     commands = () if has_result else reversed(log.commands)
-    command = next((_line(one.text.strip()) for one in commands if one.text), None)
+    command = next((_command_line(one.text) for one in commands if one.text), None)
 
     test_frame = response.stacks[0].test_frame if response.stacks else None
     current = verdict.current
     if test_frame is not None and _was_stuck(verdict):
         current = _with_test_of(test_frame, current, verdict.silent_for)
-    hung_suite = current[0].suite if verdict.state == "stalled" and current and current[0].exact else None
-    reruns = find_reruns([*filter(None, [hung_suite]), *findings.failed_suites], command, findings, session)
+    hung = current[0] if verdict.state == "stalled" and current and current[0].exact else None
+    reruns = Reruns(findings, session, log.commands)
     diagnosis = _diagnosis(observation, verdict)
     if diagnosis is not None:
-        diagnosis = replace(diagnosis, advice=with_rerun(diagnosis.advice, reruns.get(hung_suite or "")))
+        diagnosis = reruns.advise_on_stall(diagnosis, hung)
     groups = observation.failure_groups
-    if reruns:
-        groups = tuple(
-            replace(one, advice=with_rerun(one.advice, reruns.get(one.example.suite or ""))) for one in groups
-        )
+    if verdict.state != "succeeded":  # or else eb has removed the directories that a rerun needs
+        groups = reruns.advise_on_failures(groups)
 
     output = verdict.task.output if verdict.task else log.output
     problems = [None if verdict.ended else response.stack_problem, None if has_result else response.evidence_problem]
@@ -128,7 +126,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         error=verdict.error,
         advice=verdict.advice,
         allowance=outlook.allowance,
-        reruns=tuple(reruns.values()),
+        reruns=reruns.all([hung] if hung else []),
         sources=() if verdict.ended else tuple(_sources(observation, response)),
         notes=(*log.notes, *verdict.notes, *filter(None, problems)),
         loading=log.loading if verdict.is_loading else None,
@@ -154,7 +152,7 @@ def _with_failure(build: Build, observation: Observation) -> Build:
         excerpt=cause.excerpt,
         error_is_guess=cause.is_guess,
         failed_extension=package.failed_extension and safe(package.failed_extension),
-        failed_command=_line(command.text.strip()) or None,
+        failed_command=_command_line(command.text) or None,
         command_script=safe(os.path.join(directory, "cmd.sh")) if name == "out.txt" else None,
         log=path and safe(path),
     )
@@ -297,6 +295,12 @@ def _sources(observation: Observation, response: Response) -> Iterator[Source]:
         yield Source("stack", True)
     elif response.stack_problem:
         yield Source("stack", False, response.stack_problem)
+
+
+@functools.lru_cache(maxsize=64)
+def _command_line(text: str) -> str:
+    """With room for the variables that EasyBuild puts before the program."""
+    return safe(text.strip(), 2000)
 
 
 def _line(line: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ebwatch.base.sanitize import shorten
+from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration, size
 from ebwatch.model import Build, Frame, Process, Snapshot, Stack
 from ebwatch.render import failure, phrases
@@ -75,7 +76,7 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         yield "To do", list(stall.advice)
     yield "Error", [build.error or ""]
     yield "Extension", [build.failed_extension or ""]
-    yield "Command", [shorten(build.failed_command or "", 300)]
+    yield "Command", [shorten(main_part(build.failed_command or ""), 300)]
     yield "Output", [f"| {shorten(line, 200)}" for line in build.excerpt]
     yield "To do", failure.advice(build)
     yield "Log", [build.log] if build.error and build.log else []
@@ -84,7 +85,7 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
         yield "Run", [", ".join(_run_times(build))]
         yield "Resume", [build.resume or ""]
     yield "Warning", [warning.text for warning in build.warnings]
-    yield "Command", [shorten(build.command or "", 200)]
+    yield "Command", [shorten(main_part(build.command or ""), 200)]
     yield "Running", [f"{phrases.position(current)} (from {current.source})" for current in build.current]
     yield (
         "Progress",
@@ -107,8 +108,11 @@ def details(build: Build) -> Iterator[tuple[str, list[str]]]:
             for group in build.failure_groups[:_MOST_GROUPS]
         ],
     )
-    if build.diagnosis is None and build.reruns:  # a diagnosis has it among its advice
-        yield "Rerun", [build.reruns[0].command, build.reruns[0].excluded_tests or ""]
+    if build.diagnosis is None and build.reruns and build.state != "succeeded":  # a diagnosis has it among its advice
+        rerun = build.reruns[0]
+        yield "Rerun", [rerun.command]
+        if rerun.excluded_tests and not rerun.tests:
+            yield "Exclude", [rerun.excluded_tests]
     yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
     yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
     yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.model import Ending, Progress, Rerun
+from ebwatch.base.shell import quote
+from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, Outcome, Results, Test
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runner_call import RunnerCall
+from ebwatch.parsers.runners import program_pattern
 
 _LABEL = r"(?:@[\w@.~+-]{0,200})?//\S+"
 _PROGRESS = lazy_regex(r"\[(\d[\d,]{0,12}) / (\d[\d,]{0,12})\]")
@@ -35,6 +38,7 @@ class Bazel(Format):
 
     first_characters = "[/@=FTIE"
     order = 3
+    has_suites = False
     command_pattern = program_pattern("bazel test")
     epilogue = lazy_regex(
         r"INFO: (?:Build Event Protocol |Streaming build results |Elapsed time: |\d{1,9} process)"
@@ -78,9 +82,12 @@ class Bazel(Format):
             return line
         return None
 
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        return Rerun(suite, shell_command(directory, "bazel", "test", "--test_output=streamed", suite))
+    @staticmethod
+    def rerun_words(call: RunnerCall, suite: str, tests: Sequence[str]) -> list[str]:
+        """With other options than the build's, Bazel would compile everything again."""
+        given = call.arguments[: call.arguments.index("--")] if "--" in call.arguments else call.arguments
+        options = [word for word in given if not word.lstrip("'\"-").startswith(("//", "@", ":", "..."))]
+        return [*(call.program or ["bazel", "test"]), *options, "--test_output=streamed", quote(suite)]
 
     def heeds(self, line: str) -> bool:
         return line.startswith(("[", "//", "@", "=", "FAIL", "FLAKY", "TIMEOUT", "INFO: ", "ERROR: ", "Executed "))

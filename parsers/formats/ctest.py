@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.model import Progress, Rerun
+from ebwatch.base.shell import quote
+from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Excerpt, Outcome, Results, Test, signal_named_in
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runner_call import RunnerCall
+from ebwatch.parsers.runners import program_pattern
 
 _START = lazy_regex(r" {0,20}Start +(\d{1,9}): (.+)")
 _RUN_NUMBER = lazy_regex(r" \(run \d{1,9}/\d{1,9}\)$")
@@ -34,6 +37,7 @@ class CTest(Format):
 
     first_characters = " \t0123456789STMNWt]"
     order = 4
+    has_suites = False
     command_pattern = program_pattern("ctest")
     epilogue = lazy_regex(
         r"(?:Label|Subproject) Time Summary:|.{1,200} = {1,20}[\d.]{1,20} sec|The following tests did not run:"
@@ -81,9 +85,14 @@ class CTest(Format):
             return line
         return None
 
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        return Rerun(suite, shell_command(directory, "ctest", "--output-on-failure", "-R", f"^{re.escape(suite)}$"))
+    @staticmethod
+    def rerun_words(call: RunnerCall, suite: str, tests: Sequence[str]) -> list[str]:
+        name = "".join(f"[{one}]" if one in ".+*?()|[" else f"\\{one}" if one in "^$\\" else one for one in suite)
+        options = call.options("-C", "--build-config", "--timeout")
+        return [*(call.program or ["ctest"]), *options, "--output-on-failure", "-R", quote(f"^{name}$")]
+
+    def test_directory(self) -> str | None:
+        return self._project.removeprefix("Test project ") or None
 
     def heeds(self, line: str) -> bool:
         return False

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.model import Progress, Rerun
+from ebwatch.base.shell import quote
+from ebwatch.model import Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Outcome, Results, Test
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runner_call import RunnerCall
+from ebwatch.parsers.runners import program_pattern
 
+_SUITES = lazy_regex(r"^[^ ]{1,200} - (?=[^ ]{1,200}:)")
 _OUTCOMES: dict[str, Outcome] = {
     "OK": "passed",
     "FAIL": "failed",
@@ -43,11 +47,13 @@ class Meson(Format):
 
     first_characters = " 0123456789OEFUST>―-"
     order = 5
+    has_suites = False
     command_pattern = program_pattern("meson test")
     epilogue = lazy_regex(r"Full log written to |Ignored: {2,}\d")
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
+        self._directory: str | None = None
         self._begin(None)
 
     def _begin(self, total: int | None) -> None:
@@ -67,6 +73,7 @@ class Meson(Format):
         elif results.owner is not self:
             return line
         elif line.startswith("Full log written to "):
+            self._directory = line.removeprefix("Full log written to ").rpartition("/meson-logs/")[0]
             results.forget_printed()
             results.owner = None
             self._begin(None)
@@ -76,9 +83,15 @@ class Meson(Format):
             return line
         return None
 
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        return Rerun(suite, shell_command(directory, "meson", "test", "--verbose", suite))
+    @staticmethod
+    def rerun_words(call: RunnerCall, suite: str, tests: Sequence[str]) -> list[str]:
+        # It prints `project:suite / name` or `suite - project:name`, and takes `name` or `project:name`.
+        name = suite.rpartition(" / ")[2] if " / " in suite else _SUITES.sub("", suite)
+        options = call.options("--setup", "-t", "--timeout-multiplier", *([] if call.in_test_directory else ["-C"]))
+        return [*(call.program or ["meson", "test"]), *options, "--verbose", quote(name)]
+
+    def test_directory(self) -> str | None:
+        return self._directory
 
     def heeds(self, line: str) -> bool:
         return False
@@ -96,7 +109,7 @@ class Meson(Format):
             return False  # a test that runs meson itself
         if total != self._total or self._closed:
             self._begin(total)
-        results.owner = self
+        results.owner, self._directory = self, self._directory or ""
         if outcome is None:
             results.start(test, f"meson {name}")
         else:

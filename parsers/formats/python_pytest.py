@@ -9,11 +9,12 @@ import re
 from collections import Counter
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.model import Ending, Progress, Rerun
+from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.formats.python_reruns import pytest_words
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import MAX_FAILURES, FailedTest, Outcome, Results, Test
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runners import program_pattern
 from ebwatch.parsers.short_traceback import capture_traceback
 
 _FILE = r"[\w./@+-]{1,400}\.(?:pyx?|txt|rst|md|ipynb)"
@@ -87,6 +88,7 @@ class Pytest(Format):
     """Counts pytest's tests, and keeps the tracebacks of those that fail."""
 
     order = 20
+    rerun_words = staticmethod(pytest_words)
     command_pattern = program_pattern("pytest")
     is_test_framework = True
     epilogue = lazy_regex(r"The following tests failed and then succeeded ")  # in PyTorch's log of one suite
@@ -169,10 +171,6 @@ class Pytest(Format):
             self.results.count(outcome, number, suite)
         self.results.advance(tests)
         return end
-
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        return Rerun(suite, shell_command(directory, "python", "-m", "pytest", "-v", f"{suite.removesuffix('.py')}.py"))
 
     def heeds(self, line: str) -> bool:
         return (

@@ -8,11 +8,12 @@ from collections import Counter
 from itertools import islice
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.model import Ending, Rerun
+from ebwatch.model import Ending
 from ebwatch.parsers.format import Format, IsNoise
+from ebwatch.parsers.formats.python_reruns import unittest_words
 from ebwatch.parsers.look_ahead import LookAhead
 from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, Outcome, Results, Test
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runners import program_pattern
 from ebwatch.parsers.short_traceback import capture_traceback
 
 _NAME = r"(\w{1,300}) \(([\w.<>]{1,400})\)"
@@ -61,6 +62,7 @@ class Unittest(Format):
     """Counts unittest's tests, and keeps the tracebacks of those that fail."""
 
     order = 10
+    rerun_words = staticmethod(unittest_words)
     command_pattern = program_pattern("unittest")
     is_test_framework = True
     epilogue = lazy_regex(r"Generating XML reports|Generated XML report: |Destroying test database ")
@@ -148,10 +150,6 @@ class Unittest(Format):
             self._count_plain(outcome, number)
         self._count_plain("passed", passes)
         return end
-
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        return Rerun(suite, shell_command(directory, "python", "-m", "unittest", "-v", suite))
 
     def heeds(self, line: str) -> bool:
         return False  # only its own `skim` asks, which has result the line

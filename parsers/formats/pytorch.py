@@ -14,9 +14,10 @@ from typing import Literal
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
-from ebwatch.model import Current, Ending, Progress, Rerun
+from ebwatch.model import Current, Ending, Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
+from ebwatch.parsers.formats.python_reruns import pytorch_exclusion, pytorch_words
 from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
 from ebwatch.parsers.formats.pytorch_times import SuiteTimes
 from ebwatch.parsers.results import (
@@ -29,7 +30,7 @@ from ebwatch.parsers.results import (
     Test,
     signal_named_in,
 )
-from ebwatch.parsers.runners import program_pattern, shell_command
+from ebwatch.parsers.runners import program_pattern
 from ebwatch.samples import ProcessSample
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
@@ -76,6 +77,8 @@ class PyTorch(Format):
 
     order = 30
     side_files = PyTorchFiles()
+    rerun_words = staticmethod(pytorch_words)
+    exclusion = staticmethod(pytorch_exclusion)
     command_pattern = program_pattern("run_test.py")
     progress_unit = "suites"
     epilogue = lazy_regex(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
@@ -145,12 +148,6 @@ class PyTorch(Format):
             for label in list(self._open):
                 self._close(label)
             self.results.ending = ending  # closing them is no new progress
-
-    @classmethod
-    def rerun(cls, suite: str, directory: str | None, start_directory: str | None) -> Rerun:
-        words = ("python", "run_test.py", "--verbose", "--include", suite)
-        command = shell_command(os.path.join(start_directory or "", "test"), *words)
-        return Rerun(suite, command, f"excluded_tests = {{'': [{suite!r}]}}")
 
     @classmethod
     def suites_in_command_lines(cls, processes: Sequence[ProcessSample]) -> list[Current]:

@@ -110,8 +110,7 @@ def test_one_warning_while_the_build_still_runs(easybuild, ebwatch, version, arg
     started = watcher.wait_for_event("started")["build"]
     expected = {"used": 2, "allowed": 3, "source": "easyconfig", "uncounted": [], "per_backend": [], "has_hooks": False}
     assert started["allowance"] == (None if args else expected)
-    assert started["reruns"][0]["command"].endswith("/test && python run_test.py --verbose --include test_one")
-    assert started["reruns"][0]["excluded_tests"] == "excluded_tests = {'': ['test_one']}"
+    assert started["reruns"][0]["excluded_tests"].endswith(".append('test_one')")
     (build.source_dir / "test_two-go").touch()
     if not args:
         assert "can no longer pass: 4 tests failed" in watcher.wait_for_event("warning")["text"]

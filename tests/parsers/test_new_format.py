@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.logs import write_log
-from ebwatch.model import Current, Progress, Rerun
+from ebwatch.model import Current, Rerun
 from ebwatch.parsers.format import Format, all_formats
 from ebwatch.parsers.formats.ninja import Ninja
 from ebwatch.parsers.output import OutputParser
@@ -109,7 +109,7 @@ def test_a_format_brings_its_rerun_command(add_format):
     rerun = classmethod(lambda cls, suite, directory, start_directory: Rerun(suite, f"prove {suite}"))
     add_format(line=passes_on, command_pattern=program_pattern("prove"), rerun=rerun)
     assert find_runner("prove t && ctest", None).rerun("a.t", None, None).command == "prove a.t"
-    assert "run_test.py" in find_runner("prove", Progress(1, 2, "suites")).rerun("a", None, None).command
+    assert find_runner("prove", "suites").__name__ == "PyTorch"
 
 
 def test_a_format_finds_its_suites_in_command_lines(add_format):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration
 from ebwatch.model import Build
 from ebwatch.tui.labels import done_of_total, local_time, state_label
@@ -15,7 +16,7 @@ class BuildHeader(Canvas[Build]):
     def draw(self, data: Build, width: int, height: int) -> list[Line]:
         rows = [_title_bar(data, width), *([Span(" "), *row] for row in flow(_facts(data), width - 2))]
         if data.command:
-            rows.append([Span(" $ ", "accent"), Span(data.command, "muted")])
+            rows.append([Span(" $ ", "accent"), Span(main_part(data.command), "muted")])
         return rows
 
 
