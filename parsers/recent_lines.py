@@ -21,7 +21,7 @@ class RecentLines:
 
     def add_block(self, text: str) -> None:
         if len(text) > _LARGE_BLOCK:
-            self._blocks.extend(reversed(list(islice(_backwards(text), KEPT))))
+            self._blocks.extend(last_lines(text, KEPT))
         elif text.lstrip("\n"):
             self._blocks.append(text)
 
@@ -29,6 +29,11 @@ class RecentLines:
         """Oldest first."""
         lines = chain.from_iterable(map(_backwards, reversed(self._blocks)))
         return list(islice(lines, min(count, KEPT)))[::-1]
+
+
+def last_lines(text: str, count: int) -> list[str]:
+    """Oldest first. Unlike `rsplit`, it does not copy the rest of the text."""
+    return list(islice(_backwards(text), count))[::-1]
 
 
 def _backwards(text: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
+from ebwatch.parsers.recent_lines import last_lines
 
 Outcome = Literal["passed", "failed", "errors", "skipped", "xfailed", "xpassed", "crashed", "timed_out", "flaky"]
 BAD_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "errors", "crashed", "timed_out"})
@@ -78,7 +79,7 @@ class Excerpt:
             self._lines += [line[: self._WIDTH] for line in text.split("\n", first)[:first]]
         if last:
             del self._lines[self._HEAD : self._HEAD + last]
-            self._lines += [line[: self._WIDTH] for line in text.rsplit("\n", last + 1)[-last - 1 : -1]]
+            self._lines += [line[: self._WIDTH] for line in last_lines(text, last)]
         self.length += count
 
     def lines(self) -> list[str]:

@@ -12,7 +12,8 @@ import re
 from typing import NamedTuple
 
 # A literal follows each long repeat, so that a line of another kind is refused quickly.
-_PATH = r"(?:[/.]|[A-Za-z_](?=[\w/+-]{0,200}\.))[!-9;-~]{1,1000}"
+# `re` turns a class into a table only if it has three ranges or more. That is why these include accented letters.
+_PATH = r"(?:[/.]|[A-Za-z_](?=[\w/+-]{0,200}\.))[!-9;-~\xc0-\xff]{1,1000}"
 _WARNING = (
     rf" {{0,8}}{_PATH}:(?:[0-9]{{1,9}}:(?:[0-9]{{1,9}}:|)(?: warning: | note: |   required |   recursively required )"
     r"| In (?!function [`'])| At global scope:| At top level:)"  # old linkers quote a function's name in this way
@@ -21,7 +22,7 @@ _QUOTED_SOURCE = r" [ 0-9]{0,15} \|(?![^ \n])"
 _INCLUDED = rf" {{0,8}}In file included from | {{17,25}}from {_PATH}:[0-9]"
 _COMMAND = (
     r"cd /[!-~]{1,1000} && "
-    r"|/[!-9;-~]{1,1000} (?:(?<!/make )(?<!/gmake ) {0,8}-[A-Za-z]| -f [!-~]{1,1000} (?<=/build\.make ))"
+    r"|/[!-9;-~\xc0-\xff]{1,1000} (?:(?<!/make )(?<!/gmake ) {0,8}-[A-Za-z]| -f [!-~]{1,1000} (?<=/build\.make ))"
 )
 COMPILER_LINES = f"{_QUOTED_SOURCE}|{_WARNING}|{_COMMAND}|{_INCLUDED}"
 

@@ -16,7 +16,7 @@ from ebwatch.base.errors import EXIT_USAGE, UsageError
 from ebwatch.cli.arguments import parse_arguments
 from ebwatch.cli.console import print_error
 from ebwatch.config.load import Config, load_config
-from ebwatch.system.allocator import use_one_arena
+from ebwatch.system.allocator import tune_allocator
 
 # An agent gets its settings from the end that started it. A bad setting must not spoil the start of every shell.
 _COMMANDS_WITHOUT_CONFIG = ("agent", "completion")
@@ -25,7 +25,7 @@ _SECRET_OPTIONS = ("webhook", "heartbeat", "on_event", "remote_command", "build_
 
 
 def main(argv: Sequence[str]) -> int:
-    use_one_arena()
+    tune_allocator()
     try:
         arguments = parse_arguments(argv)
         if getattr(arguments, "debug_log", None) is not None:
