@@ -215,6 +215,7 @@ class StallFacts:
     stack_depths: dict[int, int] = field(default_factory=dict)  # bytes in use by each process's main thread
     ranks: dict[int, Rank] = field(default_factory=dict)  # by pid
     jobservers: tuple[str, ...] = ()  # the pipes from which make's jobs take their tokens
+    per_backend: tuple[int, ...] = ()  # processes of a suite that PyTorch runs once for each distributed backend
     opened_paths: dict[int, str] = field(default_factory=dict)  # by tid, for those that wait to open a FIFO
     lock_users: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by waiting tid: who maps its shared lock
     # From the samples that came before:

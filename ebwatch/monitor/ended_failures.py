@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Failure
+from ebwatch.monitor.failure_marker import with_groups
 from ebwatch.monitor.observation import Observation
 from ebwatch.monitor.verdict import Kill, Verdict
-from ebwatch.parsers.failures import Explained, cause_of_tests, group
+from ebwatch.parsers.failures import Explained, cause_of_tests
 
 _KILLED = lazy_regex(r"SIGKILL|\b[Kk]illed\b(?! by)|signal:? 9\b|(?<![\w.])-9\b|(?:code|status|Error) 137\b")
 _MESSAGE = "hung, and was ended by ebwatch"
@@ -25,14 +26,16 @@ def with_kills(observation: Observation, verdict: Verdict, kills: Sequence[Kill]
     if not kills:
         return observation, verdict
     before = log.findings.failures
-    failures = tuple(_as_ended(one) if any(_was_ended(one.failure, kill) for kill in kills) else one for one in before)
+    failures, groups = with_groups(
+        [_as_ended(one) if any(_was_ended(one.failure, kill) for kill in kills) else one for one in before]
+    )
     findings = replace(log.findings, failures=failures)
     old, new = cause_of_tests(before, None), cause_of_tests(failures, None)
     if old and new and verdict.error == old.text:
         verdict, findings = replace(verdict, error=new.text), replace(findings, cause=new)
     elif verdict.advice and _KILLED.search(verdict.error or ""):
         verdict = replace(verdict, advice=(_PROCESS_ADVICE,))
-    return replace(observation, log=replace(log, findings=findings), failure_groups=group(failures)), verdict
+    return replace(observation, log=replace(log, findings=findings), failure_groups=groups), verdict
 
 
 def _was_ended(failure: Failure, kill: Kill) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ebwatch.base.acting_user import acting_as
 from ebwatch.base.background import BackgroundCall
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.log_state import LogState
-from ebwatch.model import Failure, FailureGroup
+from ebwatch.model import FailureGroup
 from ebwatch.outlook.estimate import Record
 from ebwatch.outlook.known_failures import KnownFailures
 from ebwatch.parsers.failures import Explained, group
@@ -52,17 +53,23 @@ class FailureMarker:
             self._known = self._call.run(lambda: _read_known(name, started), _TIMEOUT)
 
     def _mark(self) -> None:
-        groups, known = group(self._failures), self._known
-        signature_of = {id(one.failure): one.signature for one in self._failures}
-        places = {signature_of[id(one.example)]: place for place, one in enumerate(groups)}
+        known = self._known
+        marked = [
+            replace(one, failure=replace(one.failure, seen_before=known.seen_before(one.failure) if known else None))
+            for one in self._failures
+        ]
+        self._marked, self.groups = with_groups(marked)
 
-        def marked(failure: Failure, place: int | None) -> Failure:
-            return replace(failure, seen_before=known.seen_before(failure) if known else None, group=place)
 
-        self._marked = tuple(
-            replace(one, failure=marked(one.failure, places.get(one.signature))) for one in self._failures
-        )
-        self.groups = tuple(replace(one, example=marked(one.example, place)) for place, one in enumerate(groups))
+def with_groups(failures: Sequence[Explained]) -> tuple[tuple[Explained, ...], tuple[FailureGroup, ...]]:
+    """The failures, each with the place of its group, and those groups."""
+    groups = group(failures)
+    signature_of = {id(one.failure): one.signature for one in failures}
+    places = {signature_of[id(one.example)]: place for place, one in enumerate(groups)}
+    return (
+        tuple(replace(one, failure=replace(one.failure, group=places.get(one.signature))) for one in failures),
+        tuple(replace(one, example=replace(one.example, group=place)) for place, one in enumerate(groups)),
+    )
 
 
 def _read_known(easyconfig: str, started: float) -> KnownFailures:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.config.load import Config
-from ebwatch.model import Current, HungTest, Notice, State
+from ebwatch.model import Current, HungTest, Notice, State, Tests
 from ebwatch.monitor.diagnoser import Diagnoser
 from ebwatch.monitor.end_detector import EndDetector
 from ebwatch.monitor.kill_policy import KillPolicy
@@ -16,7 +16,7 @@ from ebwatch.monitor.running_tests import RunningTests
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
 from ebwatch.monitor.verdict import Stall, Verdict
 from ebwatch.monitor.warning_list import WarningList
-from ebwatch.outlook.forecast import forecast
+from ebwatch.outlook.forecast import Loss, forecast
 from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
 from ebwatch.parsers.findings import Findings
@@ -219,7 +219,9 @@ def _with_hung_test(stall: Stall, observation: Observation, outlook: Outlook) ->
         return stall
     suite = stuck.suite or (stall.logged_test.suite if stall.logged_test else None)
     spared = stuck.with_host[0].pid if stuck.with_host else None
-    can_pass, text = forecast(suite, spared is not None, outlook, session, observation.parameters)
+    so_far = next((one.tests for one in outlook.suites if one.name == suite and one.state != "failed"), Tests())
+    loss = Loss(spared is not None, stall.diagnosis.pid in stall.facts.per_backend, so_far)
+    can_pass, text = forecast(loss, outlook.allowance, session, observation.parameters)
     hung = HungTest(suite, stall.test_name, tuple(one.pid for one in stuck.processes), spared, can_pass, text)
     advice = tuple(END_TEST if one == RERUN and len(hung.pids) > 1 else one for one in stall.diagnosis.advice)
     return replace(stall, diagnosis=replace(stall.diagnosis, hung_test=hung, advice=advice))

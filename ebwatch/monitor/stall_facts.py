@@ -78,6 +78,7 @@ def collect_stall_facts(
         stack_depths={one.pid: depth for one in examined if (depth := syscalls.stack_depth(one.pid))},
         ranks=launched.ranks,
         jobservers=launched.jobservers,
+        per_backend=launched.per_backend,
         opened_paths=dict(_opened_paths(examined)) if state.may_trace else {},
         lock_users=futexes.users_of_shared_locks(examined),
     )

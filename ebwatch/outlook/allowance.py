@@ -34,12 +34,12 @@ def allowance(
 ) -> Allowance | None:
     """`parameters` are the easyconfig's, or None if it cannot be read."""
     package = session.package
-    if _IGNORED.search(session.options):
+    if ignores_test_failures(session):
         return None
     logged = session.max_failed_tests.get(package.easyconfig_file or "")
     allowed = logged if parameters is None else parameters.get("max_failed_tests", logged)
     source = "easyconfig"
-    if allowed is None and parameters is not None and "max_failed_tests" not in parameters and _is_pytorch(session):
+    if allowed is None and parameters is not None and "max_failed_tests" not in parameters and is_pytorch(session):
         version = tuple(map(int, re.findall(r"\d{1,4}", session.easyblocks_version or session.version or "")[:3]))
         if version:
             allowed, source = _TOLERANT_DEFAULT if version >= _TOLERANT_SINCE else 0, "easyblock"
@@ -68,7 +68,7 @@ def cannot_pass_warning(found: Allowance, session: Session, parameters: Mapping[
         limit = "EasyBuild" if not found.has_hooks else f"the {found.source}"
         reason = f"{plural(found.used, 'test')} failed, and {limit} allows {found.allowed} (max_failed_tests)"
         remedy = "If the failures are harmless, raise max_failed_tests or build with --ignore-test-failure"
-    elif _is_pytorch(session) and len(found.uncounted) > _tolerated_suites(parameters):
+    elif is_pytorch(session) and len(found.uncounted) > _tolerated_suites(parameters):
         reason = _why_uncounted(found)
     else:
         return None
@@ -102,7 +102,11 @@ def _count(suite: Suite, failure: SuiteFailure, all_tests: Tests, from_reports: 
     return _Count(in_text, is_missing=bool(seen_to_fail) and not in_text)
 
 
-def _is_pytorch(session: Session) -> bool:
+def ignores_test_failures(session: Session) -> bool:
+    return bool(_IGNORED.search(session.options))
+
+
+def is_pytorch(session: Session) -> bool:
     package = session.package
     return package.easyblock == "EB_PyTorch" if package.easyblock else (package.name or "").startswith("PyTorch/")
 

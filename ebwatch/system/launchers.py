@@ -1,4 +1,4 @@
-"""What MPI launchers and make tell their children through the environment. Nothing else of it is kept."""
+"""What MPI launchers, make and PyTorch tell their children through the environment. Nothing else of it is kept."""
 
 from __future__ import annotations
 
@@ -23,10 +23,11 @@ _JOBSERVER = lazy_regex(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|([0-9]{1,7}),)"
 
 
 class Launches(NamedTuple):
-    """The ranks by pid, and the pipes of make's jobservers."""
+    """The ranks by pid, the pipes of make's jobservers, and the pids of PyTorch's suites for one backend."""
 
     ranks: dict[int, Rank]
     jobservers: tuple[str, ...]
+    per_backend: tuple[int, ...]
 
 
 def read_launches(samples: Sequence[ProcessSample]) -> Launches:
@@ -34,10 +35,13 @@ def read_launches(samples: Sequence[ProcessSample]) -> Launches:
     numbers: dict[int, dict[str, int]] = {}
     ranks: dict[int, Rank] = {}
     jobservers: set[str] = set()
+    per_backend = []
     for process in samples:
         environment = processes.environment(process.pid) if process.state != "Z" else None
         if not environment:
             continue
+        if "-init-" in environment.get("TEST_REPORT_SOURCE_OVERRIDE", ""):
+            per_backend.append(process.pid)
         own = {name: int(environment[name]) for name in _RANK_VARIABLES if _NUMBER.fullmatch(environment.get(name, ""))}
         numbers[process.pid] = own
         # What eb has inherited from its own Slurm job makes nobody a rank.
@@ -51,4 +55,4 @@ def read_launches(samples: Sequence[ProcessSample]) -> Launches:
             jobservers.update(
                 one.target for one in process.descriptors if one.target == path or (one.is_pipe and str(one.fd) == fd)
             )
-    return Launches(ranks, tuple(sorted(jobservers)))
+    return Launches(ranks, tuple(sorted(jobservers)), tuple(per_backend))

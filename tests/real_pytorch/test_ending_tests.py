@@ -24,6 +24,23 @@ class TestLater(TestCase):
 
 run_tests()
 """
+HANGS_ONCE_WITH_GLOO = """\
+import multiprocessing, os, threading
+from hangs import note_hang
+from torch.testing._internal.common_utils import TestCase, run_tests
+
+
+class TestBackend(TestCase):
+    def test_worker(self):
+        if os.environ["BACKEND"] == "gloo" and not os.path.exists(os.environ["HANGS_FILE"]):
+            worker = multiprocessing.Process(target=lambda: (note_hang(), threading.Event().wait()))
+            worker.start()
+            worker.join()
+        self.assertNotEqual(os.environ["BACKEND"], "gloo")
+
+
+run_tests()
+"""
 
 
 def start(pytorch, suite, version, allowed):
@@ -106,3 +123,14 @@ def test_two_suites_that_hang_side_by_side_and_print_into_one_stream(pytorch, eb
     assert (
         truth.results[LOCK]["TestHangLock.test_then"] == truth.results[LOADER]["TestHangLoader.test_then"] == "success"
     )
+
+
+def test_a_hang_in_a_suite_for_one_backend_loses_the_build(pytorch, ebwatch):
+    """Though its failures are within the allowance."""
+    suite = "distributed/test_backends"
+    build = pytorch.start(suite, max_failed_tests=10, files={f"test/{suite}.py": HANGS_ONCE_WITH_GLOO})
+    pid = pytorch.wait_for_hang(build)
+    watcher = ebwatch.start("--pid", build.pid, "--json", "--stall-after", STALL_AFTER, "--kill-stalled-after", "22s")
+    hung = stall_at(watcher, pid)["hung_test"]
+    truth = pytorch.truth(build)
+    assert (hung["can_pass"], truth.status) == (False, 1) and hung["spared"] and 0 < truth.failed <= 10
