@@ -302,6 +302,7 @@ class Package:
     log: Optional[str] = None
     steps: tuple[Step, ...] = ()
     held_up_by: Optional[str] = None  # the package whose failure blocks it, or that its job waits for
+    failed_tests: Optional[int] = None  # as PyTorch's easyblock has counted them
 
 
 @dataclass(frozen=True)

@@ -463,6 +463,8 @@ class EasyBuildParser:
         advance(self.session)
 
     def _on_test_summary(self, message: str) -> None:
+        if totals := wording.TEST_TOTALS.match(message):
+            self.session.package.failed_tests = int(totals[1]) + int(totals[2])
         # "Too many failed tests" follows the summary that names them.
         if self._summary is None or not self._summary.findings().suites:
             self._summary = self._commands.new_parser()

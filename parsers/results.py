@@ -150,6 +150,7 @@ class Results:
         self.partial = False
         self.suites_left_out = False
         self.retry_seconds: float | None = None
+        self.is_filtered: bool | None = None  # whether the first run of pytest deselected tests
         self.exit_code: int | None = None
         self.suite_failures: dict[str, SuiteFailure] = {}
         self.summary_failures: int | None = None  # in the last closing line of a test runner, unless a test has begun

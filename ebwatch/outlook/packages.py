@@ -129,6 +129,7 @@ def _make(
         job=job,
         log=log and safe(log, 4096),
         steps=tuple(Step(one.name, one.seconds) for one in installation.steps),
+        failed_tests=installation.failed_tests,
     )
 
 

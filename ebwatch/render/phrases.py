@@ -55,7 +55,13 @@ def allowance(found: Allowance) -> str:
     return f"{found.used:,} of {found.allowed:,} allowed{hooks}"
 
 
-def tolerated(build: Build) -> str:
+def _tolerated_in(package: Package) -> str:
+    if package.state != "succeeded" or not package.failed_tests:
+        return ""
+    return f" EasyBuild tolerated {plural(package.failed_tests, 'failed test')} in {package.name}."
+
+
+def _tolerated(build: Build) -> str:
     """The failures that a build has succeeded with, in sentences that each begin with a space."""
     tests, text = build.tests, ""
     failed = build.allowance.used if build.allowance else tests.failed + tests.errors
@@ -126,7 +132,8 @@ def sentence(event: str, build: Build, detail: str | None = None) -> str:
         text = f"{who} succeeded{f' after {duration(seconds)}' if seconds else ''}."
         if len(build.packages) > 1 and build.stack is None:
             text = f"{text} {tally(build)}."
-        text += tolerated(build)
+        earlier = [one for one in build.packages if one.name != build.easyconfig and one.failed_tests]
+        text += "".join(map(_tolerated_in, earlier[:3])) + _tolerated(build)
     else:
         text = {
             "started": f"Watching {who}{where}.",
@@ -143,7 +150,7 @@ def package_sentence(package: Package, build: Build) -> str:
     place = f"package {to_build.index(package.name) + 1:,} of {len(to_build):,}"
     after = "" if package.seconds is None else f" after {duration(package.seconds)}"
     if package.state == "succeeded":
-        return f"{who} was built{after} ({place})."
+        return f"{who} was built{after} ({place}).{_tolerated_in(package)}"
     step = f" in the {package.step} step" if package.step else ""
     text = f"{who} failed{step}{after} ({place}){f': {package.error}' if package.error else '.'}"
     if blocked := [one for one in build.packages if one.held_up_by == package.name]:

@@ -115,7 +115,8 @@ class _Report:
         yield "Allowance", phrases.allowance(build.allowance) if build.allowance else None
         yield "Failed suites", ", ".join(build.failed_suites)
         yield "Slowest suites", slowest(build.suites, 300)
-        yield "Retries", retries(build.suites)
+        lost = f"{duration(build.retry_seconds)} lost" if build.retry_seconds else None
+        yield "Retries", retries(build.suites) or lost
 
     def _test_names(self) -> Iterator[str]:
         build = self._build

@@ -217,6 +217,8 @@ class Pytest(Format):
             self._count_marks(marks[1], marks[2])
             return None
         if self._in_session and (collected := _COLLECTED.match(line) or _WORKERS.match(line)):
+            if self.results.is_filtered is None:
+                self.results.is_filtered = "deselected" in line
             self._distributed = collected.re is _WORKERS
             self._total = int(collected[collected.lastindex or 1])
             self._show_progress()

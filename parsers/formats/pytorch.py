@@ -164,10 +164,11 @@ class PyTorch(Format):
 
     def _finish_suite_log(self) -> None:
         results = self.results
-        if results.suite is not None and results.suite in results.suites:
+        if results.suite is not None and results.suite in results.suites and not results.suites[results.suite].ran:
             results.tally(results.suite).seconds = results.summary_seconds
-            if results.summary_failures:
-                results.suite_failures[results.suite] = SuiteFailure(in_summary=results.summary_failures)
+            if results.suite in results.listed_in:  # if it deselected tests, it may be the first of two passes
+                failure = SuiteFailure(not results.is_filtered, results.summary_failures or None)
+                results.suite_failures[results.suite] = failure
 
     def _has_died(self) -> bool:
         """Whether run_test.py itself was killed, or raised an exception that is no suite's verdict."""

@@ -2,10 +2,16 @@
 
 import pytest
 
-from ebwatch.model import Build
+from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.side_files.reader import SideFileReader
+from ebwatch.model import Allowance, Build, Package
 from ebwatch.outlook.allowance import cannot_pass_warning
-from ebwatch.outlook.summary import make_outlook
-from ebwatch.render.phrases import sentence
+from ebwatch.outlook.forecast import forecast
+from ebwatch.outlook.summary import Outlook, make_outlook
+from ebwatch.parsers.findings import Findings
+from ebwatch.parsers.rules import load_rules
+from ebwatch.parsers.session import Installation, Session
+from ebwatch.render.phrases import package_sentence, sentence
 from tests.follow.following import read
 from tests.follow.test_reports import write_report
 from tests.parsers.test_pytorch_counts import SESSION, printed, running
@@ -70,6 +76,18 @@ def test_a_crash_is_no_doom_while_the_suites_second_pass_may_bring_a_failure(jud
     assert judge(first + failed(FAILS, "not serial"), XML)[1] is None
 
 
+def test_the_suites_logs_tell_of_its_passes_while_the_output_is_withheld(tmp_path):
+    directory = tmp_path / "test-reports"
+    directory.mkdir()
+    reader = SideFileReader(BuildLocation("a", None, None), load_rules(), lambda _: None)
+    log = CRASHES.replace(SESSION, f"{SESSION}collected 9 items / 8 deselected / 1 selected\n")
+    for number, is_final in enumerate([False, True]):
+        path = directory / f"test_a_1.1_{number:016}_.log"
+        path.write_text(log)
+        reader.read_logs(float("inf"), Session(), Findings(), [str(path)], own_tree=True)
+        assert reader.add_to(Findings(), partial=True).suite_failures["test_a"].is_final == is_final
+
+
 def test_without_xml_only_the_closing_line_counts(judge):
     cut_short = f"{SESSION}test_a.py::T::test_x FAILED [50%]\ntest_a.py::T::test_y Fatal Python error: Aborted\n"
     found, warning, _ = judge(failed(cut_short, verdict=" Received signal: SIGABRT"))
@@ -99,3 +117,16 @@ def test_success_names_what_was_tolerated(judge, tmp_path):
         " EasyBuild never counted what crashed or did not finish: test_a test_y (killed by SIGABRT)."
     )
     assert sentence("succeeded", Build("a")) == "a succeeded."
+
+
+def test_a_run_of_several_remembers_what_an_earlier_package_was_built_with():
+    packages = (Package("PyTorch/2", "succeeded", failed_tests=2), Package("torchvision/1", "succeeded"))
+    build, text = Build("a", easyconfig="torchvision/1", packages=packages), " tolerated 2 failed tests in PyTorch/2."
+    assert sentence("succeeded", build).endswith(text) and package_sentence(packages[0], build).endswith(text)
+
+
+@pytest.mark.parametrize("has_hooks", [False, True])
+def test_with_hooks_ending_a_hung_test_is_not_said_to_lose_the_build(has_hooks):
+    outlook = Outlook(allowance=Allowance(0, 5, "easyconfig", has_hooks=has_hooks))
+    session = Session(package=Installation(name="PyTorch/2.8.0"))
+    assert forecast("test_a", False, outlook, session, {}).can_pass is (None if has_hooks else False)

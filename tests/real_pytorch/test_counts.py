@@ -29,6 +29,7 @@ class Watched(NamedTuple):
 
     truth: Truth
     events: list
+    events_without_memory: list
 
     @property
     def build(self):
@@ -36,17 +37,20 @@ class Watched(NamedTuple):
 
     @property
     def warnings(self):
-        return [one for one in self.events if one["event"] == "warning" and re.search("pass|limit is", one["text"])]
+        return warnings_among(self.events)
+
+    @property
+    def warnings_without_memory(self):
+        return warnings_among(self.events_without_memory)
 
     @property
     def own_count(self):
         """ebwatch takes the easyblock's count once that is logged, so this is from the log up to there."""
-        text, line, _ = self.truth.log.read_text().rpartition(" INFO Detected ")
-        assert line
+        text, _ = re.split(r" INFO Detected | \d+ test failures?, ", self.truth.log.read_text(), maxsplit=1)
         with tempfile.NamedTemporaryFile("w") as log:
             print(text.rpartition("\n")[0], file=log, flush=True)
             state = read(log.name)
-        assert all(one.in_reports for one in state.findings.suite_failures.values())
+        assert all(bool(one.in_reports) == bool(self.truth.results) for one in state.findings.suite_failures.values())
         return make_outlook(state.session, state.findings, 0.0, {}).allowance.used
 
     def suite(self, name):
@@ -59,11 +63,18 @@ class Watched(NamedTuple):
 
 def watch(pytorch, *suites, **options):
     build = pytorch.start(*suites, **options)
-    watcher = Ebwatch(build.root).start("--pid", build.pid, "--json", "--stall-after", "1h")
+    ebwatch, arguments = Ebwatch(build.root), ("--pid", build.pid, "--json", "--stall-after", "1h")
+    watchers = [ebwatch.start(*arguments), ebwatch.start(*arguments, "--no-read-memory")]
     truth = pytorch.truth(build)
-    watcher.wait(TIMEOUT)
-    assert watcher.events[-1]["event"] == ("failed" if truth.status else "succeeded")
-    return Watched(truth, watcher.events)
+    for watcher in watchers:
+        watcher.wait(TIMEOUT)
+        assert watcher.events[-1]["event"] == ("failed" if truth.status else "succeeded")
+        assert truth.status or not any("no longer pass" in one["text"] for one in watcher.events)
+    return Watched(truth, *(watcher.events for watcher in watchers))
+
+
+def warnings_among(events):
+    return [one for one in events if one["event"] == "warning" and re.search("longer pass|limit is", one["text"])]
 
 
 def failed_in_reports(truth):
@@ -129,6 +140,7 @@ def test_a_failure_on_one_backend_dooms_the_build_below_its_limit(per_backend):
     assert truth.status and truth.failed == 2 and "Missing (1): distributed/test_backends" in truth.log.read_text()
     assert "can no longer pass: distributed/test_backends failed on a distributed backend" in warning["text"]
     assert warning["build"]["allowance"]["used"] == 1
+    assert [one["text"] for one in per_backend.warnings_without_memory] == [warning["text"]]
     assert per_backend.build["tests"]["failed"] == per_backend.own_count == truth.failed
     assert {(one["suite"], one["id"]) for one in per_backend.build["failures"]} == failed_in_reports(truth)
 
@@ -159,7 +171,7 @@ def test_without_xml_a_crash_loses_the_failures_beside_it(pytorch):
     truth, build = watched.truth, watched.build
     uncounted = set(re.findall(r"^\+ (\S+) 1/1", truth.log.read_text(), re.MULTILINE))
     assert truth.status and uncounted == {"test_crash", "test_crash_and_fail"}
-    assert (build["allowance"]["used"], set(build["allowance"]["uncounted"])) == (truth.failed, uncounted)
+    assert (watched.own_count, set(build["allowance"]["uncounted"])) == (truth.failed, uncounted)
     (warning,) = watched.warnings
     assert "can no longer pass: test_crash" in warning["text"]
     crashes = {(one["suite"], one["test"], one["signal"]) for one in build["failures"] if one["cause"] == "crash"}
@@ -177,7 +189,7 @@ def test_without_xml_a_crash_in_a_process_of_its_own_is_counted(pytorch):
     files = {f"test/{name}.py": f"import os\n{crashes}"}
     watched = watch(pytorch, name, "distributed/test_rank_fails", version=OLD, max_failed_tests=2, files=files)
     assert (watched.truth.status, watched.truth.failed) == (0, 2)
-    assert (watched.warnings, watched.build["allowance"]["used"]) == ([], 2)
+    assert (watched.warnings, watched.own_count) == ([], 2)
     assert watched.group("test_sum")["example"]["message"] == "AssertionError: Scalars are not close!"
     assert "never counted" not in watched.events[-1]["text"]
 

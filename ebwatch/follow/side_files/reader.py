@@ -75,12 +75,14 @@ class SideFileReader:
     def add_to(self, findings: Findings, partial: bool) -> Findings:
         total = self._reports.add_to(self._with_logs(findings))
         suites, busy = self._judged(total.suites, findings), self._busy_suites(findings)
-        failures = {one.name: self._failure(one.name, total, busy) for one in suites if one.state == "failed"}
+        failures = {one.name: self._failure(one.name, findings, total, busy) for one in suites if one.state == "failed"}
         tests = replace(total.tests, partial=total.tests.partial or partial)
         return replace(total, suites=suites, tests=tests, progress=findings.progress, suite_failures=failures)
 
-    def _failure(self, suite: str, total: Findings, busy: Collection[str | None]) -> SuiteFailure:
+    def _failure(self, suite: str, findings: Findings, total: Findings, busy: Collection[str | None]) -> SuiteFailure:
         failure = total.suite_failures.get(suite, SuiteFailure())
+        if not failure.is_final and suite not in findings.suite_failures:  # only its logs tell of its passes
+            failure = replace(failure, is_final=self._logs.count(suite) > 1)
         is_unread = self._counts_reports and self.directory is not None and not self._reports.is_current(suite)
         # Reports alone do not tell whether the runner is still retrying a test.
         may_change = suite in busy or is_unread or suite in self._reports.unnamed

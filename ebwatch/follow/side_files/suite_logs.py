@@ -75,6 +75,9 @@ class SuiteLogs:
     def suites(self) -> set[str]:
         return {log.suite for log in self._logs.values()}
 
+    def count(self, suite: str) -> int:
+        return sum(log.suite == suite for log in self._logs.values())
+
     def read_new(self, deadline: float, wanted: Collection[str] | None, running: Collection[str | None]) -> None:
         """`wanted` and `running` are the files and suites that the main output names; None wants every file.
 
