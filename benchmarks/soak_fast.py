@@ -16,7 +16,7 @@ from ebwatch.discovery.targets import Targets
 from ebwatch.monitor.node_monitor import NodeMonitor
 from ebwatch.service.loop import Service
 from ebwatch.service.poll_timer import PollTimer
-from ebwatch.system.allocator import use_one_arena
+from ebwatch.system.allocator import tune_allocator
 from tests.rig import wait_for
 from tests.rig.webhook import Response, Webhook
 
@@ -105,7 +105,7 @@ def count_deliveries(webhook):
 
 def run(root, step):
     """Return what was wrong."""
-    use_one_arena()  # as the command does
+    tune_allocator()  # as the command does
     log, webhook, events, errors = root / "pytorch.log", Webhook(), Counter(), []
     delivered = count_deliveries(webhook)
     week = Week(log, step)
