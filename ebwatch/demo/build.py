@@ -9,6 +9,7 @@ It runs as a script, so it imports only the standard library.
 import contextlib
 import itertools
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -76,8 +77,10 @@ class Build:
             for step, description, command in STEPS:
                 started = time.monotonic()
                 self._begin_step(step, description)
+                if step == "prepare":
+                    self._record("easyblock.py:2146", f"Using {self._source_dir}/ as start dir")
                 if command:
-                    self._run_command(command)
+                    self._run_command(command, is_test=step == "test")
                 self._record("build_log.py:267", f"... (took {_duration(time.monotonic() - started)})")
         except CommandFailed as failure:
             # Reached when someone ends the hung test.
@@ -121,7 +124,7 @@ class Build:
         self._record("easyblock.py:328", f"Closing log for application name {name} version {PLAN[name][0]}")
         self._record("build_log.py:267", "COMPLETED: Installation ended successfully (took < 1 sec)")
 
-    def _run_command(self, command: str) -> None:
+    def _run_command(self, command: str, is_test: bool) -> None:
         self._record("run.py:260", f"running cmd: {command} ")
         descriptor, _ = tempfile.mkstemp(prefix="easybuild-run_cmd-", suffix=".log", dir=self._directory)
         output = bytearray()
@@ -143,10 +146,13 @@ class Build:
                 output += chunk
             child.stdout.close()
         status = child.wait()
-        outcome = f'cmd "{command}" exited with exit code {status} and output:\n{output.decode(errors="replace")}'
-        if status:
+        text = output.decode(errors="replace")
+        outcome = f'cmd "{command}" exited with exit code {status} and output:\n{text}'
+        if status and not is_test:
             raise CommandFailed(outcome)
         self._record("run.py:702", outcome)
+        if status:
+            raise CommandFailed(_judge_tests(text))
 
     def _child_environment(self) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
@@ -154,7 +160,7 @@ class Build:
         return {**inherited, **temporary, "PYTHONDONTWRITEBYTECODE": "1"}
 
     def _report(self, failure: CommandFailed) -> None:
-        origin = "easybuild/tools/run.py:682 in parse_cmd_output"
+        origin = "easybuild/tools/build_log.py:111 in caller_info"
         self._record("build_log.py:171", f"EasyBuild crashed with an error (at {origin}): {failure}", "ERROR")
         self._record("easyblock.py:328", f"Closing log for application name {NAME} version {VERSION}")
         self._record(
@@ -168,6 +174,18 @@ class Build:
         now = datetime.now()
         self._log.write(f"== {now:%Y-%m-%d %H:%M:%S},{now.microsecond // 1000:03} {origin} {level} {message}\n")
         self._log.flush()
+
+
+def _judge_tests(output: str) -> str:
+    """PyTorch's easyblock goes by the output, and marks with `+` a suite in which it finds nothing to count."""
+    counted = re.findall(r"^Ran (\d+) tests? in .*\n\nFAILED \(failures=(\d+).*\n(\w+) failed!", output, re.MULTILINE)
+    uncounted = set(re.findall(r"^(\w+) failed!", output, re.MULTILINE)) - {suite for _, _, suite in counted}
+    failures = sum(int(failed) for _, failed, _ in counted)
+    total = sum(map(int, re.findall(r"^Ran (\d+) test", output, re.MULTILINE)))
+    lines = [f"{failures} test failure{'s' * (failures != 1)}, 0 test errors (out of {total}):"]
+    lines += ["Failed tests (suites/files):"]
+    lines += [f"{suite} ({ran} total tests, failures={failed})" for ran, failed, suite in counted]
+    return "\n".join([*lines, *(f"+ {suite}" for suite in sorted(uncounted))])
 
 
 def _module(name: str) -> str:

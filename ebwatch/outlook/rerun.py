@@ -13,6 +13,7 @@ from ebwatch.outlook.rerun_shell import Origin, rerun_shell
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.runners import find_runner
 from ebwatch.parsers.session import Command, Session
+from ebwatch.render.advice import LEAVE_OUT, RUN_ALONE
 
 _MOST_SUITES = 50
 _MOST_TESTS = 5  # of one suite; with more, the whole suite is run
@@ -55,11 +56,11 @@ class Reruns:
         rerun = self._rerun(test.suite or test.id or "", [test])
         if rerun is None:
             return []
-        advice = [f"To run it alone: {rerun.command}"]
+        advice = [RUN_ALONE + rerun.command]
         if rerun.excluded_tests and test.test:
             advice.append("If the fault is harmless, skip just this test with a patch that adds @unittest.skip.")
         if rerun.excluded_tests:
-            advice.append(f"To leave out the whole suite, end the easyconfig with: {rerun.excluded_tests}")
+            advice.append(LEAVE_OUT + rerun.excluded_tests)
         return advice
 
     def _rerun(self, name: str, tests: Sequence[Current | Failure]) -> Rerun | None:

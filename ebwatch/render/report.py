@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ebwatch import __version__
 from ebwatch.base.sanitize import shorten
+from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration, plural
 from ebwatch.model import Build
 from ebwatch.render import failure, phrases
+from ebwatch.render.advice import is_for_pasting
 from ebwatch.render.failed_tests import history_tally, lines_by_suite
 from ebwatch.render.packages import package_lines, tally
 from ebwatch.render.status import stack_lines, tree_lines
@@ -107,7 +109,7 @@ class _Report:
         yield "Slurm job", build.job.id if build.job else None
         yield "Step", build.step
         yield "Extension", build.failed_extension
-        yield "Command", build.failed_command or build.command
+        yield "Command", main_part(build.failed_command or build.command or "")
         yield "Log", build.log if build.error else None
         yield "Running", "; ".join(f"{phrases.position(one)} (from {one.source})" for one in build.current[:8])
         yield "No progress for", duration(build.silent_for or 0) if build.state in ("quiet", "stalled") else None
@@ -157,6 +159,7 @@ class _Report:
 
     def _listing(self, lines: Sequence[str], width: int) -> Iterator[str]:
         if any(lines):
-            text = "\n".join(shorten(line, width) for line in lines)
+            shown = (line for line in lines if not is_for_pasting(line) or len(line) <= 10 * width)
+            text = "\n".join(line if is_for_pasting(line) else shorten(line, width) for line in shown)
             fence = _fence_for(text, 3)
             yield f"{fence}text\n{text}\n{fence}"

@@ -60,7 +60,7 @@ def test_a_live_hang(easybuild, ebwatch, version):
     text = ebwatch.run("report", "--pid", build.pid, "--stall-after", "1s").stdout
     for wanted in ("minitorch/1.0", os.uname().release, "### Diagnosis", "deadlock", minitorch.HUNG_TEST, "nofile"):
         assert wanted in text
-    assert "--include test_tensorexpr" in text
+    assert f"python test_tensorexpr.py -v TestTensorExprFuser.{minitorch.HUNG_TEST}" in text
     assert "**Python:** `3." in text
     assert "API_TOKEN=***" in text
     assert "hunter2" not in text

@@ -2,13 +2,15 @@ import shlex
 
 import pytest
 
+from ebwatch.alerts.senders.message import compose
 from ebwatch.base.shell import main_part
-from ebwatch.model import Current, Failure, FailureGroup, Progress, Suite
+from ebwatch.model import Build, Current, Diagnosis, Event, Failure, FailureGroup, Progress, Suite
 from ebwatch.outlook.rerun import Reruns
 from ebwatch.parsers.failures import Explained
 from ebwatch.parsers.findings import Findings, SeenRunner
 from ebwatch.parsers.formats.python_reruns import pytorch_exclusion
 from ebwatch.parsers.session import Command, Environment, Installation, Session
+from ebwatch.render.report import report
 from tests.rig.pasting import paste
 
 
@@ -145,3 +147,17 @@ def test_an_exclusion_adds_to_the_others(before, after):
 )
 def test_a_long_preparation_does_not_hide_the_program(command, shown):
     assert main_part(command) == shown
+
+
+def test_a_report_and_an_alert_give_a_command_whole_or_not_at_all():
+    reruns = reruns_of("pytest", ("a", "b"), directory="/" + "long/" * 200)
+    (rerun,) = reruns.all()
+    group = FailureGroup(1, ("a",), Failure("a", "b", "assertion", "", "b"))
+    failed = Build("id", state="failed", failure_groups=reruns.advise_on_failures([group]))
+    assert f"{rerun.command}\n" in report([failed])
+    assert "long/" not in compose(Event(1, "now", "failed", "", failed), 4000, str)
+
+    diagnosis = reruns.advise_on_stall(Diagnosis("deadlock", 1, "", advice=("End it.",)), Current("a", "b", id="b"))
+    stalled = Event(1, "now", "stalled", "", Build("id", state="stalled", diagnosis=diagnosis))
+    assert rerun.command in report([stalled.build]) and rerun.command in compose(stalled, 4000, str)
+    assert "long/" not in compose(stalled, 900, str)

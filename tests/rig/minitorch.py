@@ -3,13 +3,14 @@
     build = easybuild.start(test=minitorch.COMMAND, files=minitorch.files())
     build.wait_for_file(minitorch.HANG_MARKER)
 
-Its programs run on EasyBuild's Python, so they keep to Python 3.6.
+Its programs run on EasyBuild's Python, so they keep to Python 3.6. The runner is that of the demo.
 """
 
 import itertools
 
+from tests.rig.installations import ROOT
+
 COMMAND = "cd test && python run_test.py --verbose"
-SUITES = ("test_nn", "test_tensorexpr")
 HUNG_SUITE = "test_tensorexpr"
 HUNG_TEST = "test_multioutput"
 # Written in the build's source directory when HUNG_TEST begins, whatever it goes on to do.
@@ -47,42 +48,7 @@ PASSED = NN_PASSED + TENSOREXPR_PASSED
 SKIPPED = NN_SKIPPED + TENSOREXPR_SKIPPED
 PASSED_WHEN_LONG = PASSED + len(_TENSOREXPR_LONG)
 
-_RUN_TEST = f"""\
-import signal
-import subprocess
-import sys
-from datetime import datetime
-
-SUITES = {SUITES!r}
-
-
-def say(text):
-    print(text, file=sys.stderr, flush=True)
-
-
-def run_suite(suite):
-    say("Running %s ... [%s]" % (suite, datetime.now()))
-    command = [sys.executable, suite + ".py", "-v"]
-    say("Executing %s ... [%s]" % (command, datetime.now()))
-    status = subprocess.call(command)
-    if status < 0:
-        return "%s failed! Received signal: %s" % (suite, signal.Signals(-status).name)
-    return "%s failed!" % suite if status else None
-
-
-say("Selected tests: " + ", ".join(SUITES))
-failures = []
-for suite in SUITES:
-    failure = run_suite(suite)
-    if failure:
-        if "--continue-through-error" not in sys.argv:
-            raise RuntimeError(failure)
-        say(failure)
-        failures.append(failure)
-for failure in failures:
-    say(failure)
-sys.exit(1 if failures else 0)
-"""
+_RUN_TEST = (ROOT / "ebwatch/demo/pytorch/test/run_test.py").read_text()
 
 _SUITE = """\
 import os

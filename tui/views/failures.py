@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from ebwatch.model import Build, Failure, FailureGroup
+from ebwatch.render.advice import is_for_pasting
 from ebwatch.render.failed_tests import full_name, history_tally
 from ebwatch.render.failure import place
 from ebwatch.tui.failure_card import CARD_FIELDS, card_rows
@@ -39,7 +40,10 @@ class Failures(Listing[Build]):
                 self._top = self._cursor  # as much of the excerpt as fits
 
     def suites(self) -> Sequence[str] | None:
-        return self._groups[self._cursor].suites if self._groups else None
+        if not self._groups:
+            return None
+        group = self._groups[self._cursor]
+        return group.suites or [group.example.id or ""]  # a runner without suites has a rerun for each test
 
     def caption(self, data: Build, width: int, height: int) -> Line:
         position = super().caption(data, width, height)
@@ -113,5 +117,6 @@ def _details(group: FailureGroup, build: Build, width: int) -> list[Line]:
     if len(group.suites) > 1:
         lines += wrap(", ".join(group.suites), width, "text", Span("suites ", "muted"))
     lines += wrap_all(group.advice, width, "accent", ADVICE)
-    commands = [rerun.command for rerun in build.reruns if rerun.suite == example.suite]
+    is_advised = any(map(is_for_pasting, group.advice))
+    commands = [rerun.command for rerun in build.reruns if rerun.suite == example.suite and not is_advised]
     return [*lines, *wrap_all(commands, width, "muted", Span("$ ", "accent"))]

@@ -7,8 +7,10 @@ from typing import Callable
 
 from ebwatch.alerts.events import build_in_question
 from ebwatch.base.sanitize import safe
+from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration
 from ebwatch.model import Event, PackageEvent
+from ebwatch.render.advice import is_for_pasting
 from ebwatch.render.failure import excerpt_around_cause
 from ebwatch.render.packages import names, tally
 from ebwatch.render.phrases import counts, subject
@@ -46,7 +48,7 @@ def compose(event: Event, limit: int, escape: Callable[[str], str], is_late: boo
     if resume and fits(longer := [*lines, f"Resume: {resume}"]):
         lines = longer
     for label, value in _extras(event):
-        if value and fits(longer := [*lines, f"{label}: {safe(value, 300)}"]):
+        if value and fits(longer := [*lines, f"{label}: {safe(value, len(value) if is_for_pasting(value) else 300)}"]):
             lines = longer
     return escape("\n".join(lines))
 
@@ -106,7 +108,7 @@ def _facts(event: Event) -> list[_Field]:
             ("Extension", build.failed_extension),
             ("Cause (a guess)" if build.error_is_guess else "Cause", build.error),
         ]
-        facts.append(("Do", next(iter(advice), fallback)))
+        facts.append(("Do", next((line for line in advice if not is_for_pasting(line)), fallback)))
     elif event.event != "succeeded":
         facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
     seconds = build.elapsed
@@ -122,7 +124,7 @@ def _extras(event: Event) -> list[_Field]:
     build, diagnosis = event.build, event.build.diagnosis
     left = build.job.time_left if build.job and not build.ended else None
     return [
-        ("Command", build.failed_command),
+        ("Command", main_part(build.failed_command or "")),
         ("Log", build.log if build.error else None),
         *(("Output", line) for line in excerpt_around_cause(build, _EXCERPT_LINES)),
         ("Shell in its environment", build.command_script),
