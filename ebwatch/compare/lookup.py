@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ebwatch.compare.result import Evidence, Status
-from ebwatch.compare.side import Side, index
+from ebwatch.compare.side import UNEXPLAINED, Side, index
 from ebwatch.model import Tests
 from ebwatch.outlook.names import Name
 from ebwatch.parsers.results import BAD_OUTCOMES
@@ -70,12 +70,13 @@ class Lookup:
             if not (name.suite and side.counts_by_suite):
                 return self._from_whole_run()
             return Finding("not-run", f"the suite is not in {self._label}")
+        is_unexplained = failure is not None and failure.message == UNEXPLAINED
+        if suite.state == "failed" and (is_unexplained or suite.signal):
+            return Finding("failed", f"in {self._label}, a test of the suite is named")
         if side.kind == "reports" and failure and failure.cause in ("crash", "timeout"):
             return Finding("not-run", f"the reports of {self._label} cannot show a {failure.cause}")
         if not side.has_ended(suite) or not (suite.tests.total or self._has_unseen_passes(suite.state)):
             return Finding("not-run", f"the suite was not seen to end in {self._label}")
-        if suite.state == "failed":
-            return Finding("failed", f"in {self._label}, tests of the suite fail")
         return Finding("passed", evidence="suite")
 
     def _from_counts(self, name: Name) -> Finding:

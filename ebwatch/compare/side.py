@@ -16,6 +16,8 @@ from ebwatch.parsers.findings import add_tests
 from ebwatch.parsers.results import MAX_FAILURES
 from ebwatch.render.phrases import fraction
 
+UNEXPLAINED = "failed, and the output names no test"
+
 
 class Side:
     """A or B."""
@@ -135,7 +137,7 @@ def _with_failed_suites(build: Build) -> Iterator[Failure]:
     are_all_listed = build.tests.bad <= len(build.failures)
     for suite in build.suites if len(build.failures) < MAX_FAILURES else ():
         if suite.state == "failed" and suite.name not in listed and not (suite.tests.bad and are_all_listed):
-            yield Failure(suite.name, None, "error", "failed, and the output names no test")
+            yield Failure(suite.name, None, "error", UNEXPLAINED)
 
 
 def _is_finished(kind: Kind, build: Build) -> bool:

@@ -146,3 +146,12 @@ def test_a_pytorch_run_that_broke_down_fixes_nothing(compare, shared_logs, later
     result = compare(logs / "2.1.2-parallel-crash/easybuild.log", logs / later / "easybuild.log")
     assert result["fixed"] == [] and result["status"] != 0
     assert "b_tolerance" in lists(result)["not_run"]
+
+
+def test_a_file_that_no_longer_imports_is_new_although_its_tests_failed_before(compare, tmp_path):
+    a = reports(tmp_path / "a.xml", ("test_x", "test_it", "fail"))
+    b = tmp_path / "b.xml"
+    b.write_text(
+        '<testsuite name="pytest"><testcase name="test_x"><error message="collection failure"/></testcase></testsuite>'
+    )
+    assert lists(compare(a, b)) == {"newly_failing": ["x"], "not_run": ["it"]}
