@@ -8,7 +8,6 @@ from ebwatch.compare.lookup import Finding, Lookup
 from ebwatch.compare.result import ComparedTest, Comparison, SlowerSuite, Status
 from ebwatch.compare.side import Side
 from ebwatch.outlook.names import Name
-from ebwatch.store.history import software_of
 
 # Much slower is by this factor and this many seconds. The longer a suite takes, the less its time varies by chance.
 _MUCH_SLOWER = ((2.0, 10.0), (1.5, 600.0))
@@ -81,8 +80,7 @@ def _is_much_slower(times: SlowerSuite, a: Side, b: Side) -> bool:
 
 
 def _notes(a: Side, b: Side, has_times: bool) -> Iterator[str]:
-    names = [software_of(side.build.easyconfig) for side in (a, b) if side.build.easyconfig]
-    if len(set(names)) > 1:
-        yield f"A is a build of {names[0]}, and B one of {names[1]}."
+    if a.software and b.software and a.software != b.software:
+        yield f"A is a build of {a.software}, and B one of {b.software}."
     if not has_times:
         yield "No suite has a time on both sides, so the times are not compared."

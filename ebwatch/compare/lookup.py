@@ -108,6 +108,8 @@ class Lookup:
             return Finding("not-run", f"{label} was not seen to reach it")
         if side.build.tests.partial or side.unnamed_failures:
             return Finding("not-run", f"{label} does not show all its results")
+        if not _ran_the_same_tests(origin, side):
+            return Finding("not-run", f"{label} does not name its tests, and they may be other ones")
         # No suite is named, so more passes could as well be those of other tests.
         if not _has_room(origin.build.tests, side.build.tests, sum(origin.subtests.values()), None):
             return Finding("not-run", f"{label} ran fewer tests, and its output does not say which")
@@ -119,6 +121,12 @@ class Lookup:
     def _has_unseen_passes(self, state: str) -> bool:
         """PyTorch's runner says only that a suite, or one shard of it, was successful."""
         return state == "passed" and self._side.is_finished and self._side.build.tests.partial
+
+
+def _ran_the_same_tests(origin: Side, side: Side) -> bool:
+    if origin.software and side.software:
+        return origin.software == side.software
+    return side.build.tests.total <= 1.5 * origin.build.tests.total + 5
 
 
 def _has_room(before: Tests, now: Tests, subtests: int, gone: int | None) -> bool:

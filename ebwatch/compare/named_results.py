@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
 from ebwatch.follow.compressed import open_log
 from ebwatch.follow.saved_reports import SavedReports
-from ebwatch.outlook.names import Name, masked_name_of, name_of
+from ebwatch.outlook.names import Name, is_program, masked_name_of
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.results import LISTENER, Outcome, Test
+from ebwatch.parsers.results import LISTENER, MAX_SUITES, Outcome, Test
 from ebwatch.parsers.rules import Rules
 
 _CHUNK = 1 << 18
+_SHORT = 150  # a longer name may be cut in a `Failure`
 _MOST_TIMES = 100_000
 
 
@@ -26,6 +28,9 @@ class NamedResults:
         self.named_in: Counter[str] = Counter()  # by suite
         self.seconds: dict[str, float] = {}  # of the tests of a runner without suites, each of which is a program
         self._wanted, self._keeps_variants = wanted, keeps_variants
+        self._suite_name = functools.lru_cache(maxsize=MAX_SUITES)(
+            lambda suite: masked_name_of(Test(suite, None, None), keeps_variants).suite
+        )
         self._applies: Callable[[], bool] = lambda: True
 
     def read_reports(self, path: str, rules: Rules) -> None:
@@ -42,15 +47,18 @@ class NamedResults:
             parser.finish()
 
     def result(self, test: Test, outcome: Outcome) -> None:
-        if self._applies():
-            name = masked_name_of(test, self._keeps_variants)
-            self.named_in[name.suite] += 1
-            if name.key[-1] in self._wanted and (outcome != "skipped" or name not in self.outcomes):
-                self.outcomes[name] = outcome
+        if not self._applies():
+            return
+        self.named_in[self._suite_name(test.suite)] += 1
+        last = (test.id or "").rpartition(".")[2]
+        if last.isidentifier() and len(last) < _SHORT and last not in self._wanted:
+            return  # most of a million tests, without the cost of a whole name
+        name = masked_name_of(test, self._keeps_variants)
+        if name.key[-1] in self._wanted and (outcome != "skipped" or name not in self.outcomes):
+            self.outcomes[name] = outcome
 
     def time(self, test: Test, seconds: float) -> None:
-        name = name_of(*test)
-        if not name.suite and self._applies() and len(self.seconds) < _MOST_TIMES:
+        if is_program(*test) and self._applies() and len(self.seconds) < _MOST_TIMES:
             self.seconds[masked_name_of(test).id] = seconds
 
     @contextlib.contextmanager

@@ -15,6 +15,7 @@ from ebwatch.outlook.names import Key, Name, name_of, suite_name
 from ebwatch.parsers.findings import add_tests
 from ebwatch.parsers.results import MAX_FAILURES
 from ebwatch.render.phrases import fraction
+from ebwatch.store.history import software_of
 
 UNEXPLAINED = "failed, and the output names no test"
 
@@ -51,6 +52,10 @@ class Side:
 
         # `pytest -q` and unittest name a suite only for its failures.
         self.counts_by_suite = sum(suite.tests.passed for suite in build.suites) >= build.tests.passed
+
+    @property
+    def software(self) -> str | None:
+        return self.build.easyconfig and software_of(self.build.easyconfig)
 
     @property
     def unnamed_failures(self) -> int:

@@ -47,7 +47,7 @@ def name_of(suite: str | None, test: str | None, test_id: str | None, keeps_vari
     """A subtest gets the name of its test, since a report names only that."""
     test_id = test_id or test or ""
     if test:
-        if test_id.startswith(f"{test}.{test[:20]}"):  # ctest's report: the class repeats it, the suite is the machine
+        if _is_from_ctest_report(test, test_id):
             return Name("", test)
         if test_id == (suite or "").replace("/", "."):  # pytest's report, for a file that it cannot import
             test_id = ""
@@ -55,6 +55,16 @@ def name_of(suite: str | None, test: str | None, test_id: str | None, keeps_vari
         if found and after.startswith(("(", "[")):
             test_id = before + test
     return Name(suite_name(suite, keeps_variant), _LINE_NUMBER.sub("", test_id))
+
+
+def is_program(suite: str | None, test: str | None, test_id: str | None) -> bool:
+    """Whether it is a test of a runner without suites."""
+    return not suite or _is_from_ctest_report(test or "", test_id or "")
+
+
+def _is_from_ctest_report(test: str, test_id: str) -> bool:
+    """There the class repeats the name, and the suite is the machine."""
+    return test_id.startswith(f"{test}.{test[:20]}")
 
 
 def masked_name_of(test: Test, keeps_variant: bool = False) -> Name:

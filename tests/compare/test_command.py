@@ -64,6 +64,7 @@ def test_a_damaged_report_makes_its_side_partial(compare, tmp_path):
     assert any("2.xml is cut short" in note for note in result["b"]["notes"])
 
 
+@pytest.mark.long
 def test_failures_beyond_the_list_are_neither_new_nor_fixed(compare, tmp_path):
     cases = [("test_x", f"test_{number}", "fail") for number in range(2010)]
     result = compare(reports(tmp_path / "a.xml", *cases), reports(tmp_path / "b.xml", *reversed(cases)))
@@ -155,3 +156,10 @@ def test_a_file_that_no_longer_imports_is_new_although_its_tests_failed_before(c
         '<testsuite name="pytest"><testcase name="test_x"><error message="collection failure"/></testcase></testsuite>'
     )
     assert lists(compare(a, b)) == {"newly_failing": ["x"], "not_run": ["it"]}
+
+
+def test_a_large_run_of_unnamed_tests_fixes_no_test_of_a_small_one(compare, tmp_path):
+    a = reports(tmp_path / "a.xml", ("test_x", "test_it", "fail"), ("test_x", "test_ok", "pass"))
+    for passed, expected in ((2, "fixed"), (60, "not_run")):
+        (tmp_path / "b.log").write_text(f"{'.' * passed} [100%]\n{passed} passed in 0.1s\n")
+        assert lists(compare(a, tmp_path / "b.log")) == {expected: ["it"]}

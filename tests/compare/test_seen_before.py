@@ -38,6 +38,7 @@ def test_a_build_without_tests_tells_nothing():
 
 
 @pytest.mark.parametrize("parameter", ["x", "😀" * 250])
+@pytest.mark.long
 def test_the_names_are_bounded_and_the_record_still_opens(parameter):
     names = [f"test_{number}[{parameter}]" for number in range(MAX_NAMES + 1)]
     past = past_tests(FAILED, findings_of(["a.py::test_ok PASSED", *(f"b.py::{name} FAILED" for name in names)]))
