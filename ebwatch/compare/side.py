@@ -149,7 +149,7 @@ def _is_finished(kind: Kind, build: Build) -> bool:
     if kind == "reports":
         return not build.tests.partial
     steps = [step.name for step in build.steps]
-    return tests_finished(build.state, steps, build.progress, build.tests, build.failed_suites)
+    return tests_finished(build.state, steps, build.progress, build.tests, build.suites)
 
 
 def _add_variant(earlier: Suite | None, suite: Suite) -> Suite:

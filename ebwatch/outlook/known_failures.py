@@ -41,7 +41,7 @@ def past_tests(package: Installation, findings: Findings) -> PastTests | None:
 
     steps = [step.name for step in package.steps]
     state = package.verdict or ("failed" if package.error else None)
-    is_finished = tests_finished(state, steps, findings.progress, findings.tests, findings.failed_suites)
+    is_finished = tests_finished(state, steps, findings.progress, findings.tests, findings.suites)
     if is_finished and len(kept) == len(names) and not package.is_partial:
         return PastTests(by_suite, is_whole=True)
     if len(failures) >= MAX_FAILURES:

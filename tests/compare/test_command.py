@@ -146,6 +146,7 @@ def test_a_pytorch_run_that_broke_down_fixes_nothing(compare, shared_logs, later
     logs = shared_logs / "pytorch-live"
     result = compare(logs / "2.1.2-parallel-crash/easybuild.log", logs / later / "easybuild.log")
     assert result["fixed"] == [] and result["status"] != 0
+    assert result["b"]["finished"] == (later != "2.1.2-runner-dies")
     assert "b_tolerance" in lists(result)["not_run"]
 
 

@@ -44,6 +44,13 @@ async def test_new_failures_come_first_and_a_group_stays_open_when_the_history_a
 
 
 @in_event_loop
+async def test_the_time_lost_to_retries_is_shown_without_suites_too():
+    async with dashboard(update_of(replace(RUNNING, suites=(), retry_seconds=90.0))) as screen:
+        await screen.press("s")
+        await screen.sees("No test suite", "1m 30s lost to retries.")
+
+
+@in_event_loop
 async def test_suites_sort_and_the_cursor_keeps_its_suite():
     async with dashboard(update_of(RUNNING)) as screen:
         for keys, first in (("s", "test_tensorexpr"), ("s", "test_c10d"), ("ss", "test_nn"), ("s", "test_nn")):

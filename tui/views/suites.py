@@ -39,7 +39,7 @@ class Suites(Listing[Build]):
     HEADING = "Suites"
     EMPTY = "No test suite has been seen. Suites appear here once the test step runs them."
     HINTS = (Hint("s", "sort"), Hint("S", "reverse"), Hint("C", "copy rerun"), Hint("W", "save it"))
-    READS = ("suites", "current")
+    READS = ("suites", "current", "retry_seconds")
 
     _order = "STATE"
     _reversed = False
@@ -71,6 +71,12 @@ class Suites(Listing[Build]):
 
     def footer(self, width: int) -> list[Line]:
         return footer_of(list(self._times), width, len(self._times)) if self._times else []
+
+    def body(self, data: Build, width: int, height: int) -> list[Line]:
+        lines = super().body(data, width, height)
+        if not data.suites and data.retry_seconds:  # ctest, for one, retries tests that are in no suite
+            lines += [[], [Span(f"  {duration(data.retry_seconds)} lost to retries.")]]
+        return lines
 
     def titles(self, width: int) -> Line:
         arrow = "▴" if self._reversed else "▾"

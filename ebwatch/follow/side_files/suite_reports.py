@@ -134,7 +134,8 @@ class SuiteReports:
             partial = partial or hidden or bool(read.losses) or len(read.files) < processes
         tests = add_tests([text.tests, *added, Tests(partial=partial)])
         whole = [read.findings for _, read in self._among(self._unnamed)]
-        return merge([*whole, replace(text, tests=tests, suites=tuple(suites.values()))])
+        flaky = (*text.flaky, *(test for _, read in self._among(self._unseen) for test in read.findings.flaky))
+        return merge([*whole, replace(text, tests=tests, suites=tuple(suites.values()), flaky=flaky)])
 
     def _among(self, suites: Collection[str]) -> Iterator[tuple[str, _SuiteResult]]:
         return ((suite, self._read[suite]) for suite in suites if suite in self._read)
