@@ -24,7 +24,9 @@ _COMMAND = (
     r"cd /[!-~]{1,1000} && "
     r"|/[!-9;-~\xc0-\xff]{1,1000} (?:(?<!/make )(?<!/gmake ) {0,8}-[A-Za-z]| -f [!-~]{1,1000} (?<=/build\.make ))"
 )
-COMPILER_LINES = f"{_QUOTED_SOURCE}|{_WARNING}|{_COMMAND}|{_INCLUDED}"
+_AUTOMAKE_COMMAND = r"depbase=`echo |mv -f [!-~]{1,1000}\.Tpo |/(?:usr/)?bin/(?:ba)?sh [./]{1,50}libtool {1,3}--"
+_OTHER_COMMAND = r"/[!-9;-~]{1,1000}(?:ccache /[!-9;-~]{1,1000} {1,8}-[A-Za-z]|/ar qc |/ranlib [!-9;-~]{1,1000}(?!.))"
+COMPILER_LINES = f"{_QUOTED_SOURCE}|{_WARNING}|{_COMMAND}|{_INCLUDED}|{_AUTOMAKE_COMMAND}|{_OTHER_COMMAND}"
 
 
 class Run(NamedTuple):

@@ -110,7 +110,13 @@ PYTEST = [
     ["", " ", "\r"],
 ]
 
+OTHER_COMMANDS = [
+    *("depbase=`echo src/a.o | sed 's|[^/]*$|.deps/&|'`;\\", "mv -f .deps/a.Tpo .deps/a.Po"),
+    *("/bin/sh ../libtool  --tag=CC   --mode=compile gcc -c a.c", "/usr/bin/ccache /usr/bin/g++  -DA -c a.cc"),
+    *("/usr/bin/ar qc liba.a a.o", "/usr/bin/ranlib liba.a"),
+]
 ROUTINE = [
+    *OTHER_COMMANDS,
     *(line for name in ("cmake", "ninja") for line in (RECORDED / f"{name}.txt").read_text("utf-8").splitlines()),
     *("gcc -O2 -c a.c", "libtool: compile:  gcc -c a.c", "  CC       a.o", "  [2/4] Building", "[ 99%] Built target a"),
     *("a.c:1:2: note: no quota", "                 from ../a.h:3,", "  123 |", "cd /a && cc --out-of-memory"),
@@ -213,6 +219,16 @@ def test_no_built_in_rule_is_about_a_routine_line():
     routines = [routine for kind in all_formats() for routine in kind.routines.values()]
     for line in [*examples, *ROUTINE]:
         assert not (rules.may_match(line) and any(routine.matches(line) for routine in routines)), line
+
+
+@pytest.mark.parametrize("first", ["gcc -c b.c", "[ 25%] Building", "[1/4] Building"])
+def test_the_commands_of_automake_ccache_and_ar_are_passed_over_in_bulk(first, monkeypatch):
+    read, real = [], OutputParser.line
+    monkeypatch.setattr(OutputParser, "line", lambda parser, line: read.append(line) or real(parser, line))
+    error = "/usr/bin/ranlib: liba.a: No space left on device"
+    parser = parse("\n".join([first, *OTHER_COMMANDS * 50, error, "make: *** [all] Error 1", ""]))
+    assert error in parser.findings().error
+    assert len(read) < 10
 
 
 @pytest.mark.parametrize("skim", [True, False])
