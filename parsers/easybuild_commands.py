@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, replace
 from typing import Callable
 
@@ -15,6 +16,7 @@ from ebwatch.parsers.session import Command, Session
 
 _MAX_COMMAND = 20_000
 _MAX_THREADS = 256
+_KEEPS_TEST_INSTALLATION = (5, 4, 1)
 _MAX_MODULES, _MAX_VARIABLES, _MAX_FAILED = 200, 30, 1000
 
 
@@ -125,8 +127,17 @@ class CommandMessages:
             variables = (*others, f"{name}={value}")[-_MAX_VARIABLES:]
             package.environment = replace(package.environment, variables=variables)
 
+    def _note_test_installation(self) -> None:
+        session, package = self._session, self._session.package
+        text = session.last_command.text.strip() if session.last_command else ""
+        if package.step in ("test", "extensions") and text.startswith("export PYTHONPATH=") and " --prefix=" in text:
+            version = tuple(map(int, re.findall(r"\d{1,4}", session.easyblocks_version or session.version or "")[:3]))
+            if version < _KEEPS_TEST_INSTALLATION:
+                package.environment = replace(package.environment, test_installation=text)
+
     def _begin(self, command: Command) -> None:
         self.retire_output()
+        self._note_test_installation()
         self._traced_output_file = None
         command.started = advance(self._session)
         package = self._session.package

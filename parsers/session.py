@@ -21,6 +21,7 @@ class Environment:
     module_directory: str | None = None
     modules: tuple[str, ...] = ()  # in the order in which to load them
     variables: tuple[str, ...] = ()  # NAME=value, of those that the easyblock has set
+    test_installation: str | None = None  # the command that installs for the tests alone, if eb removes that afterwards
 
 
 @dataclass(eq=False)

@@ -58,18 +58,41 @@ def rerun_shell(origin: Origin, pattern: re.Pattern[str] | None) -> RerunShell |
         steps = [f"source {quote(os.path.join(folder, 'env.sh'))}"]
     else:
         steps = [*_restoring(environment), *([f"cd {quote(directory)}"] if directory else [])]
-    for setting in statement.settings:
-        words = (*setting.assignments, *setting.words)
-        if words[0] not in _CHANGES_DIRECTORY:
-            steps += _without_unrepeatable_values(words)
-        elif program and not runner_directory:
-            if not all(map(_is_repeatable, words)):
-                return None
-            steps.append(" ".join(words))
+    settings = _settings(statement, keeps_directory=not program or bool(runner_directory))
+    if settings is None:
+        return None
+    steps += _with_installation(settings, environment.test_installation or "")
     if runner_directory:
         steps.append(f"cd {quote(runner_directory)}")
     needs_modules = any(step.startswith("module ") for step in steps) and not call.has_saved_environment
     return RerunShell(call, tuple(filter(_is_repeatable, statement.assignments)), tuple(steps), needs_modules)
+
+
+def _settings(statement: Statement, keeps_directory: bool = False) -> list[str] | None:
+    """What sets the shell up for the statement. None if a change of directory cannot be repeated."""
+    steps: list[str] = []
+    for setting in statement.settings:
+        words = (*setting.assignments, *setting.words)
+        if words[0] not in _CHANGES_DIRECTORY:
+            steps += _without_unrepeatable_values(words)
+        elif not keeps_directory:
+            if not all(map(_is_repeatable, words)):
+                return None
+            steps.append(" ".join(words))
+    return steps
+
+
+def _with_installation(settings: list[str], command: str) -> list[str]:
+    """Where EasyBuild removes the installation that it made for the tests, make it again if it is gone."""
+    for statement in statements(command):
+        prefix = next((word.removeprefix("--prefix=") for word in statement.words if word.startswith("--prefix=")), "")
+        own = _settings(statement)
+        is_for_these_tests = prefix and settings and settings[0].startswith(f"export PYTHONPATH={prefix}/")
+        if is_for_these_tests and own is not None and all(map(_is_repeatable, statement.words)):
+            install = " ".join((*filter(_is_repeatable, statement.assignments), *statement.words))
+            steps = " && ".join((*(step for step in own if step != settings[0]), install))
+            return [settings[0], f"{{ test -d {prefix} || ({steps}); }}", *settings[1:]]
+    return settings
 
 
 def _runner_statement(found: Sequence[Statement], pattern: re.Pattern[str] | None) -> tuple[Statement, int]:

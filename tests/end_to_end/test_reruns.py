@@ -9,7 +9,8 @@ from tests.rig.installations import VERSIONS
 from tests.rig.pasting import paste
 from tests.rig.requirements import require_program
 
-pytestmark = [pytest.mark.long, pytest.mark.parametrize("version", VERSIONS)]
+pytestmark = pytest.mark.long
+each_version = pytest.mark.parametrize("version", VERSIONS)
 
 SECRET = "hunter2-in-the-build"
 TESTS = """\
@@ -24,6 +25,14 @@ class Sums(unittest.TestCase):
         pass
 """
 FILES = {"lib/installed.py": "NAME = 'library'\n", "checks/unit/test_sums.py": TESTS}
+SETUP = """\
+import os, pathlib, sys
+if "install" in sys.argv:
+    target = pathlib.Path(os.environ["PYTHONPATH"].split(":")[0])
+    target.mkdir(parents=True, exist_ok=True)
+    with open(target / "installed.py", "x") as file:
+        print("NAME =", repr(os.environ["NAME"]), file=file)
+"""
 PREFIX = f"export PYTHONPATH=$PWD/lib:$PYTHONPATH DB_PASSWORD={SECRET} && cd checks && MODE='very fast'"
 CMAKE = """\
 cmake_minimum_required(VERSION 3.10)
@@ -46,6 +55,7 @@ def failed_build(easybuild, ebwatch, version, **options):
     ("runner", "summary"),
     [("pytest unit", "= 1 failed in"), ("unittest discover -v -s unit", "Ran 1 test ")],
 )
+@each_version
 def test_one_python_test_runs_with_its_modules_variables_and_directory(
     easybuild, ebwatch, tmp_path, version, runner, summary
 ):
@@ -59,6 +69,19 @@ def test_one_python_test_runs_with_its_modules_variables_and_directory(
         assert result.returncode == 1 and SECRET not in result.stdout
 
 
+@pytest.mark.parametrize("version", ["4", "5.2.1", "5"])
+def test_a_test_installation_is_made_again_if_easybuild_has_removed_it(easybuild, ebwatch, tmp_path, version):
+    files = {"setup.py": SETUP, "checks/unit/test_sums.py": TESTS}
+    extra = "use_pip = False\ntestinstall = True\npreinstallopts = 'NAME=installed'"
+    test = f"cd checks && MODE=fast {sys.executable} -m pytest unit"
+    package = Package("demo", test, files, extra, easyblock="PythonPackage")
+    (rerun,) = failed_build(easybuild, ebwatch, version, package=package)["reruns"]
+    for _ in range(2):  # the second time, it is there
+        result = paste(rerun["command"], tmp_path)
+        assert "saw installed fast 1.0" in result.stdout, (rerun, result.stdout)
+
+
+@each_version
 def test_one_test_of_make_test_runs_in_the_folder_of_cmake(easybuild, ebwatch, tmp_path, version):
     require_program("cmake")
     package = Package("demo", "test", {"CMakeLists.txt": CMAKE}, easyblock="CMakeMake")
@@ -67,6 +90,7 @@ def test_one_test_of_make_test_runs_in_the_folder_of_cmake(easybuild, ebwatch, t
     assert "saw 1.0" in result.stdout and "1 tests failed out of 1" in result.stdout, (rerun, result.stdout)
 
 
+@each_version
 def test_a_running_extension_is_rerun_in_its_own_directory(easybuild, ebwatch, tmp_path, version):
     hang = "import os, threading\ndef test_waits():\n    assert not os.path.exists('began')\n"
     hang += "    open('began', 'w').close()\n    threading.Event().wait()\n"
@@ -79,6 +103,7 @@ def test_a_running_extension_is_rerun_in_its_own_directory(easybuild, ebwatch, t
     assert "FAILED test_hang.py::test_waits" in paste(rerun["command"], tmp_path).stdout
 
 
+@each_version
 def test_the_test_command_is_remembered_after_others_have_run(easybuild, ebwatch, tmp_path, version):
     build = easybuild.start(
         version,
@@ -94,6 +119,7 @@ def test_the_test_command_is_remembered_after_others_have_run(easybuild, ebwatch
 
 
 @pytest.mark.parametrize("scheme", ["EasyBuildMNS", "HierarchicalMNS"])
+@each_version
 def test_the_toolchain_is_loaded_before_what_was_built_with_it(easybuild, ebwatch, tmp_path, version, scheme):
     toolchain = "toolchain = {'name': 'GCCcore', 'version': '1.0'}"
     build = easybuild.prepare(

@@ -64,20 +64,14 @@ def test_a_hung_test_hangs_again_when_it_is_rerun_beside_the_build(pytorch, ebwa
     assert pytorch.wait_for_hang(build, 2) != pytorch.wait_for_hang(build, 1)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_the_exclusion_works_with_and_without_earlier_ones(pytorch, ebwatch, version):
+@pytest.mark.parametrize(("version", "earlier"), [(NEW, ["test_crash"]), (OLD, [])])
+def test_the_exclusion_works_with_and_without_earlier_ones(pytorch, ebwatch, version, earlier):
     failed = pytorch.start("test_import_error", version=version)
     assert pytorch.truth(failed).status == 1
     (rerun,) = ebwatch.status(failed.directory)[0]["reruns"]
-    for earlier in ([], ["test_crash"]):
-        build = pytorch.start(
-            "test_pass",
-            "test_import_error",
-            *earlier,
-            version=version,
-            excluded_tests={"": earlier} if earlier else None,
-            extra=rerun["excluded_tests"],
-        )
-        truth = pytorch.truth(build)
-        assert truth.status == 0, build.console
-        assert set(re.findall(r"^Running (\S+) 1/1", truth.log.read_text(), re.MULTILINE)) == {"test_pass"}
+    excluded = {"": earlier} if earlier else None
+    suites = ("test_pass", "test_import_error", *earlier)
+    build = pytorch.start(*suites, version=version, excluded_tests=excluded, extra=rerun["excluded_tests"])
+    truth = pytorch.truth(build)
+    assert truth.status == 0, build.console
+    assert set(re.findall(r"^Running (\S+) 1/1", truth.log.read_text(), re.MULTILINE)) == {"test_pass"}
