@@ -125,7 +125,7 @@ def test_an_error_from_cpp_shows_its_message_and_the_tests_own_frame(at_the_limi
 def test_every_suite_has_a_time_and_only_retried_ones_lose_some(at_the_limit):
     suites = at_the_limit.build["suites"]
     assert all(one["seconds"] > (one["retry_seconds"] or 0) for one in suites)
-    retried = {one["name"] for one in suites if one["retry_seconds"]}
+    retried = {one["name"] for one in suites if one["retry_seconds"] is not None}
     assert retried == {"test_subtests", "test_cpp_error", "test_crash_and_fail", "test_flaky"}
 
 
