@@ -147,7 +147,7 @@ def main() -> None:
         fill(folder, Path(scratch))
         with tarfile.open(archive, "w:gz", compresslevel=6) as file:
             file.add(folder, folder.name, filter=for_every_user)
-    print(f"{archive} ({archive.stat().st_size / 1e6:.1f} MB)\n{write_easyconfig(archive)}")
+    print(f"{archive} ({archive.stat().st_size / 1e6:.0f} MB)\n{write_easyconfig(archive)}")
 
 
 if __name__ == "__main__":

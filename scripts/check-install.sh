@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Prove that ebwatch runs away from the checkout, installed from a wheel built from the sdist and from a git URL.
+# Prove that ebwatch runs away from the checkout, installed from a git URL, and without network from a folder of
+# wheels, in which its own is built from the sdist.
 # Usage: check-install.sh PYTHON
 set -euo pipefail
 
@@ -13,7 +14,7 @@ export XDG_CONFIG_HOME=$scratch/config XDG_STATE_HOME=$scratch/state
 
 install_into() {
     "$python" -m venv "$1"
-    "$1/bin/python" -m pip install --quiet --disable-pip-version-check "$2"
+    "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}"
 }
 
 check() {
@@ -42,7 +43,8 @@ cp "$checkout/sample_logs/eb4-compile-error.log" failed.log
 # With neither --sdist nor --wheel, build makes the wheel from the sdist.
 install_into builder build
 builder/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
-install_into from-wheel dist/*.whl
+builder/bin/python -m pip wheel --quiet --disable-pip-version-check --wheel-dir wheels dist/*.whl
+install_into from-wheel --no-index --find-links wheels ebwatch
 check from-wheel
 
 install_into from-git "git+file://$checkout"

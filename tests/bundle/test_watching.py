@@ -18,7 +18,7 @@ from tests.rig.webhook import Webhook
 
 pytestmark = pytest.mark.bundle
 
-LIST_PYTHONS = 'for python in $(find /usr /opt -name "python*" -path "*/bin/*"); do "$python" -V; done 2>/dev/null'
+LIST_PYTHONS = 'for python in $(find /usr/bin /usr/lib* -name "python*" ! -type d); do "$python" -V; done 2>/dev/null'
 
 
 def start_hang(easybuild, version):

@@ -13,6 +13,11 @@ from tests.rig.requirements import require_program, unavailable
 
 ARCHIVE = ROOT / "dist" / f"ebwatch-{__version__}-linux-{platform.machine()}.tar.gz"
 EASYCONFIG = ROOT / "dist" / f"ebwatch-{__version__}.eb"
+# Not all of /usr, where other software keeps Pythons of its own.
+_SYSTEM = (
+    *("etc", "sys", "bin", "lib", "lib64", "usr/bin", "usr/share"),
+    *("usr/lib64", "usr/lib/*-linux-gnu", "usr/lib/locale", "usr/lib/lmod"),
+)
 
 
 def unpack(directory):
@@ -47,7 +52,7 @@ def foreign_python(directory):
 def broken_libraries(directory):
     """A variable that stops any program which takes one of the libraries of a Python from it."""
     (directory / "lib").mkdir()
-    for name in "z.so.1 ssl.so.3 crypto.so.3 ffi.so.8 bz2.so.1.0 lzma.so.5 expat.so.1 python3.13.so.1.0".split():  # noqa: SIM905
+    for name in ("z.so.1", "ssl.so.3", "crypto.so.3", "ffi.so.8", "bz2.so.1.0", "lzma.so.5", "expat.so.1"):
         (directory / "lib" / f"lib{name}").write_text("This is no library.\n" * 10)
     return {"LD_LIBRARY_PATH": str(directory / "lib")}
 
@@ -60,15 +65,16 @@ def old_node(home, folder, easybuild=None):
     if os.geteuid() != 0:
         unavailable("only root can set up a node and then become another user")
     command = [require_program("bwrap"), "--unshare-net", "--dev", "/dev", "--bind", "/proc", "/proc"]
-    command += ["--perms", "1777", "--dir", "/tmp", "--bind", home, home]
-    visible = [path for path in map(Path, ("/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib64")) if path.exists()]
-    visible.append(folder)
+    command += ["--perms", "1777", "--dir", "/tmp"]
+    visible = [*(path for pattern in _SYSTEM for path in Path("/").glob(pattern)), folder]
     if easybuild:
         tools = (easybuild.parent, TOOLS / "python-3.6")
         visible += {spelling for path in tools for spelling in (path, path.resolve())}
+    for parent in sorted({parent for path in [*visible, home] for parent in path.parents}):
+        command += ["--dir", parent]  # or bwrap would make it for root alone
     for path in visible:
         command += ["--symlink", os.readlink(path), path] if path.is_symlink() else ["--ro-bind", path, path]
-    command += ["--tmpfs", "/usr/local"]
+    command += ["--bind", home, home]
     for python in {path.resolve() for path in Path("/usr/bin").glob("python*")}:
         command += ["--ro-bind", "/dev/null", python]
 
