@@ -12,6 +12,7 @@ import pytest
 from tests.rig import minitorch
 from tests.rig.bundle import foreign_python, old_node
 from tests.rig.installations import easybuild_bin_directory, lmod_directory
+from tests.rig.processes import owned_processes
 from tests.rig.requirements import require_program
 from tests.rig.users import in_mount_namespace
 from tests.rig.webhook import Webhook
@@ -166,15 +167,21 @@ def test_gdb_gets_the_callers_environment(ebwatch, easybuild, terminal, modules,
     assert environment_in(build.wait_for_file(tmp_path / "seen")) == given
 
 
-def test_the_agent_starts_by_ssh(sshd, ebwatch, easybuild, modules):
+def agents_environment(owner):
+    (agent,) = [one for one in owned_processes(owner) if one.cmdline()[-3:] == ["-m", "ebwatch", "agent"]]
+    return agent.environ()
+
+
+def test_the_agent_starts_by_ssh(sshd, ebwatch, easybuild, modules, process_owner):
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in modules.items())
     (sshd.home / ".bashrc").write_text(exports)
     build = start_hang(easybuild, "5")
     watcher = ebwatch.start("--json", "--host", "node01", "--pid", build.pid, "--stall-after", "3s")
     assert_names_the_hang(watcher.wait_for_event("stalled")["build"])
+    assert modules.items() <= agents_environment(process_owner).items()
 
 
-def test_the_agent_starts_in_a_slurm_job(slurm, ebwatch, easybuild, tmp_path):
+def test_the_agent_starts_in_a_slurm_job(slurm, ebwatch, easybuild, tmp_path, process_owner):
     build = easybuild.prepare("5", minitorch.COMMAND, minitorch.files(), python="3.6")
     job = slurm.submit(f"--wrap={shlex.join(build.argv)}", env=build.env, cwd=build.cwd)
     build.wait_for_file(minitorch.HANG_MARKER)
@@ -182,3 +189,4 @@ def test_the_agent_starts_in_a_slurm_job(slurm, ebwatch, easybuild, tmp_path):
     stalled = watcher.wait_for_event("stalled")["build"]
     assert_names_the_hang(stalled)
     assert stalled["job"]["id"] == job
+    assert "PYTHONHOME" in agents_environment(process_owner)
