@@ -195,6 +195,7 @@ class Judge:
         verdict = replace(
             verdict,
             outlook=outlook,
+            current=_stuck_suite_first(verdict),
             stalls=tuple(_with_hung_test(stall, observation, outlook) for stall in verdict.stalls),
             packages=packages,
             run_estimate=run_estimate(packages, outlook.estimate) if verdict.state in ("running", "quiet") else None,
@@ -211,6 +212,12 @@ class Judge:
             return cause.advice
         found = self._rules.match_command(error)
         return found.rule.advice if found else None
+
+
+def _stuck_suite_first(verdict: Verdict) -> tuple[Current, ...]:
+    """Parallel suites that print into one stream share a timer, so only the diagnosis says which is meant."""
+    suite = verdict.stall.test.suite if verdict.stall and verdict.stall.test else None
+    return tuple(sorted(verdict.current, key=lambda one: one.suite != suite)) if suite else verdict.current
 
 
 def _with_hung_test(stall: Stall, observation: Observation, outlook: Outlook) -> Stall:

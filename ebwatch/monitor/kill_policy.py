@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ebwatch.base.sanitize import safe
@@ -42,7 +42,8 @@ class _EndedTest:
     task: str | None  # the suite of its timer; each process of a suite may have a timer of its own
     ended_at: float
     looked_at: float
-    hosts: list[int]  # a pid for each time that its process was spared
+    hosts: list[int] = field(default_factory=list)  # a pid for each time that its process was spared
+    hangs: set[object] = field(default_factory=set)  # the causes and places at which it was ended
 
 
 class KillPolicy:
@@ -123,7 +124,7 @@ class KillPolicy:
         if stall.test is None or self._earlier(stall) is not ended:
             return Decision()
         since = observation.now - ended.ended_at
-        is_same_hang = (stall.diagnosis.cause, stall.test.place) == (ended.stall.diagnosis.cause, ended.stuck.place)
+        is_same_hang = (stall.diagnosis.cause, stall.test.place) in ended.hangs
         # It was spared to report the failure, but still waits for the workers that are gone.
         is_same_hang |= (
             stall.diagnosis.pid in ended.hosts and stall.facts.silent_for >= since and _may_go_on(stall) is None
@@ -154,8 +155,9 @@ class KillPolicy:
                 why,
                 tries=0,
             )
-            ended = _EndedTest(kill, stall, stuck, timer.task.suite if timer.task else None, now, now, [])
+            ended = _EndedTest(kill, stall, stuck, timer.task.suite if timer.task else None, now, now)
             self._ended.append(ended)
+        ended.hangs.add((stall.diagnosis.cause, stuck.place))
         processes = stuck.processes
         if stuck.with_host:
             ended.hosts.append(stuck.with_host[0].pid)
