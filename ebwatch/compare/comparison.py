@@ -11,8 +11,6 @@ from ebwatch.outlook.names import Name
 
 # Much slower is by this factor and this many seconds. The longer a suite takes, the less its time varies by chance.
 _MUCH_SLOWER = ((2.0, 10.0), (1.5, 600.0))
-# A log's time includes the start of each process, and a report's does not.
-_MARGIN_BETWEEN_KINDS = 60.0
 
 
 def compare(a: Side, b: Side) -> Comparison:
@@ -30,7 +28,7 @@ def compare(a: Side, b: Side) -> Comparison:
         fixed=where(True, "passed"),
         flaky=tuple(test for test in tests if test.b == "flaky" or (test.a == "flaky" and test.b != "failed")),
         not_run=where(True, "skipped", "not-run"),
-        slower=tuple(sorted((one for one in times if _is_much_slower(one, a, b)), key=lambda one: one.a - one.b)),
+        slower=tuple(sorted(filter(_is_much_slower, times), key=lambda one: one.a - one.b)),
         notes=tuple(_notes(a, b, has_times=bool(times))),
     )
 
@@ -67,20 +65,20 @@ def _times(a: Side, b: Side) -> Iterator[SlowerSuite]:
             if name in a.named.seconds and name not in cut_short:
                 yield SlowerSuite(name, a.named.seconds[name], seconds)
         return
+    if a.kind == "reports" and b.kind != "reports":
+        return  # a log's time includes the start of each process, and a report's does not
     for suite in b.suites.values():
         before = a.find_suite(suite.name, b)
         if before and a.has_ended(before) and before.seconds is not None and suite.seconds is not None:
             yield SlowerSuite(suite.name, before.seconds, suite.seconds)
 
 
-def _is_much_slower(times: SlowerSuite, a: Side, b: Side) -> bool:
-    is_alike = (a.kind == "reports") == (b.kind == "reports") or bool(a.named.seconds and b.named.seconds)
-    least = 0.0 if is_alike else _MARGIN_BETWEEN_KINDS
-    return any(times.b >= factor * times.a and times.b - times.a >= max(more, least) for factor, more in _MUCH_SLOWER)
+def _is_much_slower(times: SlowerSuite) -> bool:
+    return any(times.b >= factor * times.a and times.b - times.a >= more for factor, more in _MUCH_SLOWER)
 
 
 def _notes(a: Side, b: Side, has_times: bool) -> Iterator[str]:
     if a.software and b.software and a.software != b.software:
         yield f"A is a build of {a.software}, and B one of {b.software}."
     if not has_times:
-        yield "No suite has a time on both sides, so the times are not compared."
+        yield "No suite has comparable times on both sides."

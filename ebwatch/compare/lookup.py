@@ -60,8 +60,9 @@ class Lookup:
         if side.build.tests.partial or not named_in:
             return False
         suite = side.find_suite(name.suite, self._origin)
-        is_all_of_suite = suite is not None and 0 < suite.tests.total <= named_in[suite.name]
-        return is_all_of_suite or side.build.tests.total <= sum(named_in.values())
+        if suite is not None and "" not in named_in:
+            return 0 < suite.tests.total <= named_in[suite.name]
+        return side.build.tests.total <= sum(named_in.values())
 
     def _of_whole_suite(self, name: Name) -> Finding:
         side, failure = self._side, self._origin.failed.get(name)

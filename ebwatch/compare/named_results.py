@@ -12,12 +12,12 @@ from ebwatch.follow.compressed import open_log
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.outlook.names import Name, is_program, masked_name_of
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.results import LISTENER, MAX_SUITES, Outcome, Test
+from ebwatch.parsers.results import BAD_OUTCOMES, LISTENER, MAX_SUITES, Outcome, Test
 from ebwatch.parsers.rules import Rules
 
 _CHUNK = 1 << 18
 _SHORT = 150  # a longer name may be cut in a `Failure`
-_MOST_TIMES = 100_000
+_MOST_KEPT = 100_000
 
 
 class NamedResults:
@@ -31,6 +31,7 @@ class NamedResults:
         self._suite_name = functools.lru_cache(maxsize=MAX_SUITES)(
             lambda suite: masked_name_of(Test(suite, None, None), keeps_variants).suite
         )
+        self._has_failed: set[Test] = set()
         self._applies: Callable[[], bool] = lambda: True
 
     def read_reports(self, path: str, rules: Rules) -> None:
@@ -49,7 +50,10 @@ class NamedResults:
     def result(self, test: Test, outcome: Outcome) -> None:
         if not self._applies():
             return
-        self.named_in[self._suite_name(test.suite)] += 1
+        if test not in self._has_failed:  # a retry is no further test
+            self.named_in[self._suite_name(test.suite)] += 1
+        if outcome in BAD_OUTCOMES and len(self._has_failed) < _MOST_KEPT:
+            self._has_failed.add(test)
         last = (test.id or "").rpartition(".")[2]
         if last.isidentifier() and len(last) < _SHORT and last not in self._wanted:
             return  # most of a million tests, without the cost of a whole name
@@ -58,7 +62,7 @@ class NamedResults:
             self.outcomes[name] = outcome
 
     def time(self, test: Test, seconds: float) -> None:
-        if is_program(*test) and self._applies() and len(self.seconds) < _MOST_TIMES:
+        if is_program(*test) and self._applies() and len(self.seconds) < _MOST_KEPT:
             self.seconds[masked_name_of(test).id] = seconds
 
     @contextlib.contextmanager

@@ -74,6 +74,10 @@ def test_a_test_that_passes_on_a_retry_is_flaky(compare, tmp_path):
     b = run_ctest(tmp_path / "b", {"it": "test -e tried || ! touch tried", "ok": "pass"}, "--repeat", "until-pass:2")
     assert b.outcomes()["it"] == "pass"
     assert lists(compare(a.log, b.log)) == {"flaky": ["it"]}
+    b.log.write_text("".join(line for line in b.log.read_text().splitlines(keepends=True) if "test_ok" not in line))
+    # The retry does not make up for the test whose name is missing, so that is not known to be absent.
+    c = run_ctest(tmp_path / "c", {"it": "pass", "ok": "fail"})
+    assert [test["evidence"] for test in compare(c.log, b.log)["fixed"]] == ["run"]
     (test,) = compare(b.log, a.log)["newly_failing"]
     assert (test["a"], test["b"]) == ("flaky", "failed")
 
