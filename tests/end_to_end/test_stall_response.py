@@ -56,6 +56,7 @@ def test_a_key_ends_just_the_stuck_process(easybuild, ebwatch, terminal):
     screen.keys("g")
     screen.wait_for_text("gdb stops the process")
     screen.keys("y")
+    wait_for(lambda: "gdb stops the process" not in screen.screen())  # until then, the dialog takes all keys
     screen.wait_for_text("PyThread_acquire_lock")
     screen.keys("x")
     screen.wait_for_text("--ignore-test-failure")
