@@ -65,6 +65,7 @@ def watch(pytorch, *suites, **options):
     build = pytorch.start(*suites, **options)
     ebwatch, arguments = Ebwatch(build.root), ("--pid", build.pid, "--json", "--stall-after", "1h")
     watchers = [ebwatch.start(*arguments), ebwatch.start(*arguments, "--no-read-memory")]
+    build.wait(2 * TIMEOUT)  # these builds retry many tests
     truth = pytorch.truth(build)
     for watcher in watchers:
         watcher.wait(TIMEOUT)
