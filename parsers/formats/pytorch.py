@@ -425,8 +425,9 @@ class PyTorch(Format):
         repeated = tally.failed and label not in self._open and not results.running
         if not tally.ran and not self._parallel:  # an excerpt that lacks the suite's `Running` line
             self._reassign(suite)
-        self._note_verdict(suite, label, found["signal"])
-        self._fail_suite(suite, label, found["signal"], "crashed" if found["signal"] else "errors")
+        signal = "SIGABRT" if found["signal"] == "SIGIOT" else found["signal"]  # run_test.py picks its rare alias
+        self._note_verdict(suite, label, signal)
+        self._fail_suite(suite, label, signal, "crashed" if signal else "errors")
         self._has_stopped = self._has_stopped or bool(found["fatal"])
         if found["fatal"] or (repeated and not self._open and not self._first_pass):
             self._closing_list = True

@@ -119,6 +119,13 @@ def test_a_crash_stays_with_its_suite_and_keeps_its_stack(verdict_comes_late):
     assert one.excerpt[-1] == '  File "/src/test_a.py", line 3 in test_x'
 
 
+def test_an_abort_has_its_usual_name():
+    assert (
+        parse(running("test_a") + "test_a 1/1 failed! Received signal: SIGIOT\n").findings().suites[0].signal
+        == "SIGABRT"
+    )
+
+
 RUNNER_RAISES = 'Traceback (most recent call last):\n  File "/src/test/run_test.py", line 9, in <module>\n    main()\n'
 
 
