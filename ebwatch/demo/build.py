@@ -73,6 +73,7 @@ class Build:
         # An installation may be read-only, and the copy must be removable.
         for folder in (self._source_dir, self._source_dir / "test"):
             folder.chmod(0o700)
+        os.chdir(self._source_dir)
         try:
             for step, description, command in STEPS:
                 started = time.monotonic()
@@ -134,7 +135,6 @@ class Build:
                 command,
                 shell=True,
                 executable=shutil.which("bash"),
-                cwd=self._source_dir,
                 env=self._child_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

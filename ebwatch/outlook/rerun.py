@@ -67,7 +67,7 @@ class Reruns:
         if not _is_whole(name) or name.startswith("-"):  # that would be taken for an option
             return None
         is_suite = not tests or bool(tests[0].suite)
-        ids = tuple(dict.fromkeys(one.id or "" for one in tests))
+        ids = tuple(dict.fromkeys(map(_test_id, tests)))
         is_narrowed = is_suite and len(ids) <= _MOST_TESTS and all(map(_is_whole, ids))
         command = self._package.failed_in.get(name, self._latest)
         seen = self._findings.runner if command.text and not is_suite else None
@@ -84,6 +84,11 @@ class Reruns:
         unit = self._findings.progress.unit if self._findings.progress else None
         wanted = _Wanted(name, is_suite, ids if is_narrowed else ())
         return _make_rerun(wanted, origin, unit, seen.name if seen else None, start_directory, secrets_version())
+
+
+def _test_id(one: Current | Failure) -> str:
+    """A stack gives the test's name without its class."""
+    return one.id or (f"*.{one.test}" if one.test else "")
 
 
 def _is_whole(name: str) -> bool:

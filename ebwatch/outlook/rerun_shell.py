@@ -57,7 +57,7 @@ def rerun_shell(origin: Origin, pattern: re.Pattern[str] | None) -> RerunShell |
     if call.has_saved_environment:  # env.sh also enters the directory
         steps = [f"source {quote(os.path.join(folder, 'env.sh'))}"]
     else:
-        steps = [*_restoring(environment), *([f"cd {quote(directory)}"] if directory else [])]
+        steps = [*_restoring(environment), *([f"cd {quote(os.path.normpath(directory))}"] if directory else [])]
     settings = _settings(statement, keeps_directory=not program or bool(runner_directory))
     if settings is None:
         return None

@@ -69,10 +69,10 @@ def test_one_python_test_runs_with_its_modules_variables_and_directory(
         assert result.returncode == 1 and SECRET not in result.stdout
 
 
-@pytest.mark.parametrize("version", ["4", "5.2.1", "5"])
+@pytest.mark.parametrize("version", ["4", "5.1.2", "5"])
 def test_a_test_installation_is_made_again_if_easybuild_has_removed_it(easybuild, ebwatch, tmp_path, version):
     files = {"setup.py": SETUP, "checks/unit/test_sums.py": TESTS}
-    extra = "use_pip = False\ntestinstall = True\npreinstallopts = 'NAME=installed'"
+    extra = "use_pip = check_ldshared = False\ntestinstall = True\npreinstallopts = 'NAME=installed'"
     test = f"cd checks && MODE=fast {sys.executable} -m pytest unit"
     package = Package("demo", test, files, extra, easyblock="PythonPackage")
     (rerun,) = failed_build(easybuild, ebwatch, version, package=package)["reruns"]

@@ -91,6 +91,12 @@ def test_a_hung_suite_comes_first_with_its_hung_test():
     assert [(one.suite, one.tests) for one in found] == [("b", ("three",)), ("a", ("one",))]
 
 
+@pytest.mark.parametrize(("command", "end"), [("python run_test.py", "--include a -- -k b"), ("pytest", "-v a.py")])
+def test_a_name_from_a_stack_is_used_only_where_no_class_is_needed(command, end):
+    (rerun,) = reruns_of(command).all([Current("a", "b", "stack")])
+    assert rerun.command.endswith(end)
+
+
 @pytest.mark.parametrize("text", ["$(touch x)", "`touch x`", "'; touch x; '", '"; touch x; "', "a b\\!*"])
 def test_text_from_the_log_stays_text(tmp_path, text):
     directory = tmp_path / text
