@@ -178,7 +178,7 @@ class Build:
 
 def _judge_tests(output: str) -> str:
     """PyTorch's easyblock goes by the output, and marks with `+` a suite in which it finds nothing to count."""
-    counted = re.findall(r"^Ran (\d+) tests? in .*\n\nFAILED \(failures=(\d+).*\n(\w+) failed!", output, re.MULTILINE)
+    counted = re.findall(r"^Ran (\d+) tests? in .*\n\nFAILED \(failures=(\d+)[,)].*\n(\w+) failed!", output, re.MULTILINE)
     uncounted = set(re.findall(r"^(\w+) failed!", output, re.MULTILINE)) - {suite for _, _, suite in counted}
     failures = sum(int(failed) for _, failed, _ in counted)
     total = sum(map(int, re.findall(r"^Ran (\d+) test", output, re.MULTILINE)))

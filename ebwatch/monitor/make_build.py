@@ -27,7 +27,7 @@ from ebwatch.monitor.job_state import job_of
 from ebwatch.monitor.observation import Observation, ProcessState
 from ebwatch.monitor.response import Response
 from ebwatch.monitor.verdict import Verdict
-from ebwatch.outlook.rerun import Reruns
+from ebwatch.outlook.rerun import Reruns, hung_in
 from ebwatch.outlook.resume import resume_command
 from ebwatch.parsers.easybuild_wording import record_time
 from ebwatch.parsers.failures import Cause
@@ -59,11 +59,12 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
     current = verdict.current
     if test_frame is not None and _was_stuck(verdict):
         current = _with_test_of(test_frame, current, verdict.silent_for)
-    hung = current[0] if verdict.state == "stalled" and current and current[0].exact else None
     reruns = Reruns(findings, session, log.commands)
     diagnosis = _diagnosis(observation, verdict)
-    if diagnosis is not None:
-        diagnosis = reruns.advise_on_stall(diagnosis, hung)
+    stalls = (diagnosis, *(one.diagnosis for one in verdict.stalls[1:])) if diagnosis else ()
+    hung = [hung_in(one, current) if verdict.state == "stalled" else None for one in stalls]
+    stalls = tuple(map(reruns.advise_on_stall, stalls, hung))
+    diagnosis = stalls[0] if stalls else None
     groups = observation.failure_groups
     if verdict.state != "succeeded":  # or else eb has removed the directories that a rerun needs
         groups = reruns.advise_on_failures(groups)
@@ -110,7 +111,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         stall_after=verdict.stall_after,
         activity=verdict.activity,
         diagnosis=diagnosis,
-        stalls=(diagnosis, *(one.diagnosis for one in verdict.stalls[1:])) if diagnosis else (),
+        stalls=stalls,
         stacks=() if verdict.ended else response.stacks,
         processes=processes.listed,
         limits=_limits(observation, diagnosis),
@@ -126,7 +127,7 @@ def make_build(observation: Observation, verdict: Verdict, response: Response) -
         error=verdict.error,
         advice=verdict.advice,
         allowance=outlook.allowance,
-        reruns=reruns.all([hung] if hung else []),
+        reruns=reruns.all([one for one in hung if one]),
         sources=() if verdict.ended else tuple(_sources(observation, response)),
         notes=(*log.notes, *verdict.notes, *filter(None, problems)),
         loading=log.loading if verdict.is_loading else None,

@@ -86,6 +86,13 @@ class Reruns:
         return _make_rerun(wanted, origin, unit, seen.name if seen else None, start_directory, secrets_version())
 
 
+def hung_in(stall: Diagnosis, current: Sequence[Current]) -> Current | None:
+    """Of the tests that run side by side, the one that this stall is in."""
+    suite = (stall.hung_test and stall.hung_test.suite) or stall.task
+    named = [one for one in current if suite and one.suite == suite]
+    return next((one for one in named or ([] if stall.task else current[:1]) if one.exact), None)
+
+
 def _test_id(one: Current | Failure) -> str:
     """A stack gives the test's name without its class."""
     return one.id or (f"*.{one.test}" if one.test else "")

@@ -13,7 +13,7 @@ _TEST_NAME = lazy_regex(r"(?!(?:setUp|tearDown)(?:Class|Module)$)\w+")
 _METHOD = lazy_regex(rf"\w+\.{_TEST_NAME.pattern}")
 _PYTEST_ID = lazy_regex(r"((?:\w+\.)*\w+)(\[.*\])?")
 _PYTEST_SETTINGS = ("-c", "-o", "-p", "-W", "--config-file", "--override-ini", "--rootdir", "--confcutdir")
-_BACKEND_PREFIX = lazy_regex(r"^(?:dist-\w+|-init)[\w-]*/")
+_BACKEND_PREFIX = lazy_regex(r"^(?:dist|-init)-[\w-]*/")
 # Only run_test.py knows how to start these: with each backend, after building something, or without a file.
 _NEEDS_RUNNER = ("distributed/", "cpp/", "test_cpp_extensions_", "test_autoload_", "test_openreg", "doctests")
 

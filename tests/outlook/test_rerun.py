@@ -5,7 +5,7 @@ import pytest
 from ebwatch.alerts.senders.message import compose
 from ebwatch.base.shell import main_part
 from ebwatch.model import Build, Current, Diagnosis, Event, Failure, FailureGroup, Progress, Suite
-from ebwatch.outlook.rerun import Reruns
+from ebwatch.outlook.rerun import Reruns, hung_in
 from ebwatch.parsers.failures import Explained
 from ebwatch.parsers.findings import Findings, SeenRunner
 from ebwatch.parsers.formats.python_reruns import pytorch_exclusion
@@ -95,6 +95,12 @@ def test_a_hung_suite_comes_first_with_its_hung_test():
 def test_a_name_from_a_stack_is_used_only_where_no_class_is_needed(command, end):
     (rerun,) = reruns_of(command).all([Current("a", "b", "stack")])
     assert rerun.command.endswith(end)
+
+
+@pytest.mark.parametrize(("task", "suite"), [(None, "a"), ("b", "b"), ("an extension", None)])
+def test_of_parallel_suites_the_stuck_one_is_rerun(task, suite):
+    found = hung_in(Diagnosis("deadlock", 1, "", task=task), [Current("a", exact=True), Current("b", exact=True)])
+    assert (found and found.suite) == suite
 
 
 @pytest.mark.parametrize("text", ["$(touch x)", "`touch x`", "'; touch x; '", '"; touch x; "', "a b\\!*"])
