@@ -3,6 +3,7 @@
 Usage: python -I build.py DIRECTORY, where DIRECTORY is an empty `eb-XXXXXXXX`.
 
 When standard input ends, or on SIGTERM, it ends its children, removes DIRECTORY and exits.
+If someone ends the hung test, it fails and exits at once, and DIRECTORY stays until standard input ends.
 It runs as a script, so it imports only the standard library.
 """
 
@@ -178,7 +179,8 @@ class Build:
 
 def _judge_tests(output: str) -> str:
     """PyTorch's easyblock goes by the output, and marks with `+` a suite in which it finds nothing to count."""
-    counted = re.findall(r"^Ran (\d+) tests? in .*\n\nFAILED \(failures=(\d+)[,)].*\n(\w+) failed!", output, re.MULTILINE)
+    summary = r"^Ran (\d+) tests? in .*\n\nFAILED \(failures=(\d+)[,)].*\n(\w+) failed!"
+    counted = re.findall(summary, output, re.MULTILINE)
     uncounted = set(re.findall(r"^(\w+) failed!", output, re.MULTILINE)) - {suite for _, _, suite in counted}
     failures = sum(int(failed) for _, failed, _ in counted)
     total = sum(map(int, re.findall(r"^Ran (\d+) test", output, re.MULTILINE)))
@@ -242,9 +244,10 @@ def main(arguments: list[str]) -> int:
             target=_stop_when_parent_has_gone, args=(main_thread,), name="watch-parent", daemon=True
         ).start()
         Build(directory).run()
-        # The logs stay for the watcher until it has gone.
-        while True:
-            signal.pause()
+        # eb exits after a failure. Its logs stay for the watcher until that has gone.
+        _ignore_stop_signals()
+        subprocess.Popen(["/bin/sh", "-c", 'read -r _; rm -rf "$0"', directory], cwd="/", start_new_session=True)
+        os._exit(1)
     finally:
         _end_children()
         shutil.rmtree(directory, ignore_errors=True)

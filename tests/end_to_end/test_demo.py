@@ -26,3 +26,4 @@ def test_its_rerun_runs_and_ending_its_hang_fails_it(ebwatch, tmp_path):
         with open(os.path.join(directory, log)) as file:
             text = file.read()
         assert "1 test failure, 0 test errors" in text and "failures=1)\n+ test_tensorexpr" in text
+    assert not os.path.exists(directory)
