@@ -6,8 +6,8 @@ from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.side_files.reader import SideFileReader
 from ebwatch.model import Allowance, Build, Package
 from ebwatch.outlook.allowance import cannot_pass_warning
-from ebwatch.outlook.forecast import forecast
-from ebwatch.outlook.summary import Outlook, make_outlook
+from ebwatch.outlook.forecast import Loss, forecast
+from ebwatch.outlook.summary import make_outlook
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import load_rules
 from ebwatch.parsers.session import Installation, Session
@@ -127,6 +127,6 @@ def test_a_run_of_several_remembers_what_an_earlier_package_was_built_with():
 
 @pytest.mark.parametrize("has_hooks", [False, True])
 def test_with_hooks_ending_a_hung_test_is_not_said_to_lose_the_build(has_hooks):
-    outlook = Outlook(allowance=Allowance(0, 5, "easyconfig", has_hooks=has_hooks))
+    found = Allowance(0, 5, "easyconfig", has_hooks=has_hooks)
     session = Session(package=Installation(name="PyTorch/2.8.0"))
-    assert forecast("test_a", False, outlook, session, {}).can_pass is (None if has_hooks else False)
+    assert forecast(Loss(False), found, session, {}).can_pass is (None if has_hooks else False)
