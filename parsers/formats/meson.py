@@ -68,12 +68,13 @@ class Meson(Format):
             return line
         if "/" in line and (number := _NUMBER.match(line)) and (verdict := _VERDICT.search(line, number.end())):
             return None if self._test(number, verdict) else line
+        if line.startswith("Full log written to /") and self._directory is not None:
+            self._directory = line.removeprefix("Full log written to ").rpartition("/meson-logs/")[0]
         if line[0] in "OEFUST" and (total := _TOTAL.match(line)) and (total[1] == "Ok" or self._closed):
             self._close(total[1], int(total[2]))
         elif results.owner is not self:
             return line
         elif line.startswith("Full log written to "):
-            self._directory = line.removeprefix("Full log written to ").rpartition("/meson-logs/")[0]
             results.forget_printed()
             results.owner = None
             self._begin(None)

@@ -9,8 +9,10 @@ from ebwatch.outlook.rerun import Reruns, hung_in
 from ebwatch.parsers.failures import Explained
 from ebwatch.parsers.findings import Findings, SeenRunner
 from ebwatch.parsers.formats.python_reruns import pytorch_exclusion
+from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.session import Command, Environment, Installation, Session
 from ebwatch.render.report import report
+from tests.rig.installations import ROOT
 from tests.rig.pasting import paste
 
 
@@ -84,6 +86,14 @@ def test_a_hidden_runner_is_known_by_its_output():
 )
 def test_only_a_few_tests_with_whole_names_are_picked_out(suite, tests, words):
     assert commands("python run_test.py", *((suite, test) for test in tests)) == [f"cd /build && python {words}"]
+
+
+@pytest.mark.parametrize(("log", "name"), [("meson-verbose.log", "Meson"), ("ctest-verbose.log", "CTest")])
+def test_ctest_and_meson_say_where_they_ran(log, name):
+    parser = LogParser()
+    parser.feed((ROOT / "sample_logs" / log).read_bytes())
+    seen = parser.findings().runner
+    assert seen.name == name and seen.directory.startswith("/build/demo/") and "meson-logs" not in seen.directory
 
 
 def test_a_hung_suite_comes_first_with_its_hung_test():
