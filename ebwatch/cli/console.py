@@ -7,6 +7,7 @@ import select
 import sys
 from typing import TextIO
 
+from ebwatch.base import own_lines
 from ebwatch.base.sanitize import printable
 
 
@@ -28,7 +29,9 @@ def _write_line(text: str, stream: TextIO | None) -> bool:
     if stream is None:
         return False
     try:
-        return write_bytes(f"{text}\n".encode(stream.encoding or "ascii", "replace"), stream.fileno())
+        line = f"{text}\n".encode(stream.encoding or "ascii", "replace")
+        with own_lines.printing(line, stream.fileno()):
+            return write_bytes(line, stream.fileno())
     except (OSError, ValueError):
         return False
 

@@ -9,13 +9,19 @@ import time
 from ebwatch.alerts.events import event_json, is_announced, make_event
 from ebwatch.cli.hangup import on_hangup
 from ebwatch.cli.printer import Printer
+from ebwatch.config.webhooks import DEFAULT_EVENTS
 from ebwatch.model import ENDED, Event, EventName, Snapshot
 from ebwatch.render.status import headline
 from ebwatch.service.loop import Service, ServiceUpdate
 
 
-def event_line(event: Event, as_json: bool, is_late: bool = False) -> str:
-    return event_json(event, is_late) if as_json else f"{event.time} {event.event.upper()} {event.text}"
+def print_event(printer: Printer, event: Event, as_json: bool, is_late: bool = False) -> None:
+    """However slow the reader is, it gets every event that is worth an alert."""
+    line = event_json(event, is_late) if as_json else f"{event.time} {event.event.upper()} {event.text}"
+    if event.event in DEFAULT_EVENTS:
+        printer.print_always(line)
+    else:
+        printer(line)
 
 
 def is_printed(event: Event, arguments: argparse.Namespace) -> bool:
@@ -35,7 +41,7 @@ class EventPrinter:
         on_hangup(self._on_reader_gone)
 
     def _print(self, event: Event) -> None:
-        self._output(event_line(event, self._arguments.json))
+        print_event(self._output, event, self._arguments.json)
 
     def _on_reader_gone(self) -> None:
         if not self._service.sends_alerts:
@@ -46,10 +52,10 @@ class EventPrinter:
             if is_printed(event, self._arguments):
                 self._print(event)
         snapshot = update.snapshot
-        for event in update.late_endings:
-            # A script that waits for one build would take another's ending for it.
-            if self._arguments.forever:
-                self._output(event_line(event, self._arguments.json, is_late=True))
+        # Without --forever, a script that waits for one build would take the ending of another for its own.
+        if self._arguments.forever:
+            for event in update.late_endings:
+                print_event(self._output, event, self._arguments.json, is_late=True)
         if snapshot.is_loading:
             return
         if not self._has_listed_leftovers:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Callable
 
+from ebwatch.base.units import plural
+
 _MOST_WAITING = 500
 _MOST_DEFERRED = 20
 
@@ -17,18 +19,36 @@ _MOST_DEFERRED = 20
 class Printer:
     """Carries out writes in the order in which they were given."""
 
-    def __init__(self, write: Callable[[str], object], thread_name: str) -> None:
-        self._write = write
+    def __init__(self, write: Callable[[str], object], stream_name: str, errors: Printer | None = None) -> None:
+        """Dropped lines are reported to `errors`, or else to this printer itself."""
+        self._write, self._stream_name, self._errors = write, stream_name, errors or self
+        self._dropped = self._reported = 0
+        self._report_lock = threading.Lock()
         self._deferred: deque[str] | None = None  # used only in the printer's thread
         # Not a WorkQueue, whose lock would deadlock a signal handler that prints.
         self._waiting: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._work, name=thread_name, daemon=True)
+        self._thread = threading.Thread(target=self._work, name=stream_name, daemon=True)
         self._thread.start()
 
     def __call__(self, line: str) -> None:
         """The line is dropped if too many are waiting."""
         if self._waiting.qsize() < _MOST_WAITING:
-            self._waiting.put(partial(self._write_or_defer, line))
+            self.print_always(line)
+        else:
+            self._dropped += 1
+
+    def print_always(self, line: str) -> None:
+        self.submit(partial(self._write_or_defer, line))
+
+    def report_dropped(self) -> None:
+        with self._report_lock:
+            count = self._dropped - self._reported
+            self._reported += count
+        if count:
+            self._errors.print_always(
+                f"dropped {plural(count, 'line')} of {self._stream_name}, because it was read too slowly. "
+                "No stall and no ending was dropped. To get every line, redirect it to a file"
+            )
 
     def submit(self, write: Callable[[], object]) -> None:
         """Queue a write of another kind, which is never dropped."""
@@ -50,6 +70,7 @@ class Printer:
         return done
 
     def close(self, timeout: float | None) -> None:
+        self.report_dropped()
         self._waiting.put(None)
         self._thread.join(timeout)
 
@@ -70,3 +91,5 @@ class Printer:
     def _work(self) -> None:
         while (write := self._waiting.get()) is not None:
             write()
+            if self._waiting.empty():  # the reader has caught up
+                self.report_dropped()

@@ -15,7 +15,7 @@ from ebwatch.base.errors import EXIT_OK, EXIT_STALLED, UsageError
 from ebwatch.base.sanitize import printable, register_environment
 from ebwatch.cli.build_console import BuildConsole
 from ebwatch.cli.hangup import on_hangup
-from ebwatch.cli.headless import event_line, is_printed
+from ebwatch.cli.headless import is_printed, print_event
 from ebwatch.cli.printer import Printer
 from ebwatch.cli.suspend import refuse_to_suspend
 from ebwatch.cli.watch import wants_dashboard
@@ -46,7 +46,8 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     dashboard = wants_dashboard(arguments)
     console = BuildConsole(behind_dashboard=dashboard)
     stderr_file = console_file(os.getpid(), console.stderr.fileno() if console.stderr else 2)
-    output, errors = Printer(console.print_line, "stdout"), Printer(console.print_error, "stderr")
+    errors = Printer(console.print_error, "stderr")
+    output = Printer(console.print_line, "stdout", errors)
     refuse_to_suspend(errors)
     build = _start_build(arguments.build_command, console, config)
     ended = _watch_for_exit(build)
@@ -55,21 +56,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     easyconfigs = tuple(word for word in arguments.build_command if word.endswith(".eb"))
     finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file, easyconfigs))
     service = Service(NodeMonitor(finder, config), errors)
-    stalled = threading.Event()
-
-    def print_events(update: ServiceUpdate) -> None:
-        """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
-        for event in update.events:
-            if not is_printed(event, arguments):
-                continue
-            if arguments.headless or arguments.json:
-                output(event_line(event, arguments.json))
-            elif not dashboard and event.event in _NOT_PRINTED_BY_EB:
-                errors(event_line(event, as_json=False))
-            if arguments.exit_on_stall and event.event == "stalled":
-                stalled.set()
-
-    service.subscribe(print_events)
+    stalled = _print_events(service, arguments, output, errors, dashboard)
     if dashboard:
         from ebwatch.cli.dashboard import show_dashboard
 
@@ -93,16 +80,46 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
         output.submit(console.finish_stdout)
         errors.submit(console.finish_stderr)
         _wait_for_readers([output, errors], signalled)
-    _wait_briefly([output, errors])
-    for path in console.remove_delivered():
-        errors(f"the whole console output of the build is in {path}")
-    if not has_ended:
-        errors(f"the build goes on as process {build.pid}; `ebwatch --pid {build.pid}` watches it again")
-    _wait_briefly([errors])
+    _print_last_lines(console, output, errors, running_pid=None if has_ended else build.pid)
     if not has_ended:
         return EXIT_STALLED if stalled.is_set() else EXIT_OK
     status = build.wait()
     return status if status >= 0 else 128 - status
+
+
+def _print_events(
+    service: Service, arguments: argparse.Namespace, output: Printer, errors: Printer, dashboard: bool
+) -> threading.Event:
+    """Subscribes to the service. The event that it returns is set by a stall, if --exit-on-stall was given."""
+    stalled = threading.Event()
+
+    def on_update(update: ServiceUpdate) -> None:
+        """Unless events were asked for, stdout is eb's, and only what eb does not say itself goes to stderr."""
+        for event in update.events:
+            if not is_printed(event, arguments):
+                continue
+            if arguments.headless or arguments.json:
+                print_event(output, event, arguments.json)
+            elif not dashboard and event.event in _NOT_PRINTED_BY_EB:
+                print_event(errors, event, as_json=False)
+            if arguments.exit_on_stall and event.event == "stalled":
+                stalled.set()
+
+    service.subscribe(on_update)
+    return stalled
+
+
+def _print_last_lines(console: BuildConsole, output: Printer, errors: Printer, running_pid: int | None) -> None:
+    _wait_briefly([output, errors])
+    output.report_dropped()
+    errors.report_dropped()
+    for path in console.remove_delivered():
+        errors.print_always(f"the whole console output of the build is in {path}")
+    if running_pid is not None:
+        errors.print_always(
+            f"the build goes on as process {running_pid}; `ebwatch --pid {running_pid}` watches it again"
+        )
+    _wait_briefly([errors])
 
 
 def _summary(snapshot: Snapshot, console: BuildConsole) -> str:

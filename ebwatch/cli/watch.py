@@ -42,7 +42,7 @@ def watch(source: SnapshotSource, arguments: argparse.Namespace) -> int:
 
 
 def _watch_headless(service: Service, arguments: argparse.Namespace, errors: Printer) -> None:
-    output = Printer(print_line, "stdout")
+    output = Printer(print_line, "stdout", errors)
     event_printer = EventPrinter(service, arguments, output, errors)
     service.start()
     signalled = _wait_for_event_or_signal(event_printer.done)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from ebwatch.base import acting_user
+from ebwatch.base import acting_user, own_lines
 
 _REMEMBERED = 64
 
@@ -69,6 +69,9 @@ class FileTail:
             self.restarts += 1
         self._version = version
         data = os.pread(fd, limit, self.offset) if status.st_size else b""  # a file in /proc has no size, and is no log
+        own = own_lines.in_file(status)
+        if own is not None and data and not data.endswith(b"\n"):
+            data += own.rest_of_line(fd, self.offset + len(data))
         self.offset += len(data)
         self._last_bytes = (self._last_bytes + data[-_REMEMBERED:])[-_REMEMBERED:]
-        return data
+        return data if own is None else own.remove_from(data)

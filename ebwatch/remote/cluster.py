@@ -36,7 +36,7 @@ _LOGINS_PER_SECOND = 20  # a jump host's sshd drops logins that come all at once
 _PAUSED_SECONDS = 5.0
 _CLOSING_SECONDS = 1.5
 _KEPT_JOBS = 200  # that have ended
-_ENDINGS_PER_POLL = 50  # the printer and the alert channels drop events that come by the hundred
+_ENDINGS_PER_POLL = 50  # an alert channel has room for only so many events at once
 _FOLLOW_UP_SECONDS = 10.0  # from the end of a job that others wait for to the next listing
 
 
