@@ -15,25 +15,16 @@ _KEPT_LINES = 50  # a log is read in every poll, so older lines have been passed
 class OwnLines:
     """The last lines that ebwatch printed to one file. They are neither output nor progress of the build."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
+        self.path = path
         self._lines: deque[bytes] = deque(maxlen=_KEPT_LINES)
         self._lock = threading.Lock()
-        self._modified_before = self._modified_after = 0.0  # the file's times around ebwatch's latest writes
 
     @contextlib.contextmanager
-    def adding(self, line: bytes, descriptor: int) -> Iterator[None]:
-        with self._lock:  # held during the write, so that no reader meets half of the line
+    def adding(self, line: bytes) -> Iterator[None]:
+        with self._lock:  # held during the write, so that `rest_of_line` waits for the whole line
             self._lines.append(line)
-            modified = os.fstat(descriptor).st_mtime
-            if modified != self._modified_after:
-                self._modified_before = modified
             yield
-            self._modified_after = os.fstat(descriptor).st_mtime
-
-    def time_without(self, modified: float) -> float:
-        """The file's modification time as it would be without these lines."""
-        with self._lock:
-            return self._modified_before if modified == self._modified_after else modified
 
     def rest_of_line(self, descriptor: int, offset: int) -> bytes:
         """For a read that ended inside a line: only a whole line can be recognised."""
@@ -56,14 +47,14 @@ def printing(line: bytes, descriptor: int) -> contextlib.AbstractContextManager[
     status = os.fstat(descriptor)
     if not stat.S_ISREG(status.st_mode) or line.isspace():
         return contextlib.nullcontext()
-    return _by_file.setdefault((status.st_dev, status.st_ino), OwnLines()).adding(line, descriptor)
+    own = OwnLines(os.path.realpath(f"/proc/self/fd/{descriptor}"))
+    return _by_file.setdefault((status.st_dev, status.st_ino), own).adding(line)
+
+
+def paths() -> set[str]:
+    """The files that ebwatch has printed to. Its lines also move the offset of a build that shares the descriptor."""
+    return {own.path for own in list(_by_file.values())}
 
 
 def in_file(status: os.stat_result) -> OwnLines | None:
     return _by_file.get((status.st_dev, status.st_ino))
-
-
-def modified_by_others(status: os.stat_result) -> float:
-    """When something other than ebwatch last wrote to the file."""
-    own = in_file(status)
-    return status.st_mtime if own is None else own.time_without(status.st_mtime)

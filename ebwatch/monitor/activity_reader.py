@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Sequence
 
+from ebwatch.base import own_lines
 from ebwatch.base.background import BackgroundCall
 from ebwatch.follow.location import BuildLocation
 from ebwatch.follow.log_state import LogState
@@ -101,7 +102,7 @@ class ActivityReader:
             output_bytes += processes.output_bytes
         files = FileActivity(
             output_bytes=output_bytes + changes.retry_bytes,
-            output_files=changes.retry_logs | own_logs,
+            output_files=changes.retry_logs | own_logs | own_lines.paths(),
             newest_file=changes.newest_file,
             wall_time=observation.wall_time,
             newest_directory=changes.newest_directory,

@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ebwatch.base.own_lines import modified_by_others
 from ebwatch.parsers.repetition import LINES_COMPARED, Novelty, RepeatDetector, is_like_a_retry
 from ebwatch.samples import ProcessSample
 from ebwatch.system import files
@@ -54,10 +53,10 @@ class FileWatcher:
         opened = [one for one in files.held_open(processes, output_files) if one.status.st_mtime <= latest]
         near = list(files.nearby(processes, output_files, temporary)) if nearby else []
         contents = {one.identity: one for one in (*near, *opened) if one.has_content and one.status.st_mtime <= latest}
-        newest_first = sorted(contents.values(), key=lambda one: -modified_by_others(one.status))
+        newest_first = sorted(contents.values(), key=lambda one: -one.status.st_mtime)
         for file in newest_first[:_MOST_READ]:
             self._read_new(file)
-        changed = (modified_by_others(one.status) for one in newest_first if one.identity not in self._retry_logs)
+        changed = (one.status.st_mtime for one in newest_first if one.identity not in self._retry_logs)
         directories = [one for one in opened if one.is_directory]
         directories += [one for one in near if one.is_directory and self._has_shrunk(one)]
         return FileChanges(
@@ -75,9 +74,6 @@ class FileWatcher:
             del self._written[oldest]
             self._retry_logs.pop(oldest, None)
         if (known.size, known.modified) == (size, file.status.st_mtime):
-            return
-        if modified_by_others(file.status) == known.modified != file.status.st_mtime:  # only ebwatch has added to it
-            known.size = size
             return
         added = size - known.size if size > known.size else size  # or it was written anew
         if _only_retries(known, files.read_end(file, _TAIL_BYTES), added):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -71,3 +72,20 @@ def test_a_slow_reader_loses_no_stall_or_ending_and_is_told_of_the_rest(catches_
     assert [name for name in names if name != "step"] == important
     (complaint,) = complaints
     assert complaint.startswith(f"dropped {700 - names.count('step')} lines of stdout")
+
+
+@pytest.mark.long
+def test_the_commands_own_stderr_is_still_progress(ebwatch, tmp_path):
+    script = "import sys, time\ninput()\nfor _ in range(600): print(time.time(), file=sys.stderr); time.sleep(0.1)"
+    argv = ebwatch.argv("run", "--stall-after", "2s", "--", sys.executable, "-c", script)
+    out, errors = tmp_path / "out", tmp_path / "errors"
+    with open(out, "w") as stdout, open(errors, "w") as stderr:
+        run = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr)
+    try:
+        wait_for(lambda: "STALLED" in errors.read_text())
+        run.stdin.write(b"\n")
+        run.stdin.flush()
+        wait_for(lambda: "RECOVERED" in errors.read_text(), timeout=50)
+    finally:
+        run.terminate()
+        run.communicate()
