@@ -20,7 +20,7 @@ from ebwatch.tui.toolkit.canvas import Canvas
 from ebwatch.tui.toolkit.palette import Palette, textual_theme
 from ebwatch.tui.toolkit.textual_internals import clear_text_caches, send_only_changed_cells, terminal_driver
 
-# A lone update is drawn at once. A stream is drawn this often: nobody reads faster, and every frame costs bytes.
+# A single update is drawn at once, and a series of them this often. Every frame sends bytes to the terminal.
 _FRAME_SECONDS = 0.4
 _CLEAR_CACHES_SECONDS = 30.0
 
@@ -129,7 +129,7 @@ class Dashboard(App[str]):
             self.exit("leave" if key == "l" else "cancel")
 
     def close(self) -> None:
-        """From any thread, or a signal handler."""
+        """This may be called from any thread, and from a signal handler."""
         self._close_requested = True
         if self._event_loop is not None:
             with suppress(RuntimeError):
@@ -137,7 +137,7 @@ class Dashboard(App[str]):
 
     def _show_latest(self) -> None:
         if update := self._latest.take():
-            # One frame may be saved up, so that news right after a routine update does not wait.
+            # After a pause, two frames may follow each other at once, so that a routine update does not delay news.
             self._next_frame = max(self._next_frame + _FRAME_SECONDS, time.monotonic())
             self._build_screen.show(update)
             stalled = {one.id for one in update.snapshot.builds if one.state == "stalled" and not one.leftover}

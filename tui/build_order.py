@@ -50,7 +50,9 @@ class Entry(NamedTuple):
         if len(self.members) == 1:
             return build.elapsed if build.run_seconds is None else build.run_seconds
         spans = [(start.timestamp(), one.seconds or 0) for one in build.packages if (start := parse_time(one.started))]
-        return max(start + seconds for start, seconds in spans) - min(spans)[0] if spans else None
+        if not spans:
+            return None
+        return max(start + seconds for start, seconds in spans) - min(start for start, _ in spans)
 
     @property
     def ended_at(self) -> str | None:
@@ -71,11 +73,13 @@ def _urgency(build: Build) -> tuple[bool, int, float]:
     return build.leftover, _LIVE_FIRST.index(state if state in _LIVE_FIRST else "unknown"), -_end_time(build)
 
 
-def _lead(members: Sequence[Build]) -> Build:
-    """Jobs that wait may wait for one that has failed, so that one tells more. So does the failure that came first."""
+def _main_build(members: Sequence[Build]) -> Build:
+    """The job that stands for a stack. If none runs, the first failure explains more than a job that waits."""
     failed = [build for build in members if build.state in ("failed", "died")]
-    lead = min(members, key=_urgency)
-    return min(failed, key=_end_time) if failed and (lead.state == "pending" or lead.ended) else lead
+    most_urgent = min(members, key=_urgency)
+    if failed and (most_urgent.state == "pending" or most_urgent.ended):
+        return min(failed, key=_end_time)
+    return most_urgent
 
 
 _SORT_KEYS: dict[str, Callable[[Entry], Any]] = {
@@ -97,8 +101,8 @@ class ListOptions:
     is_reversed: bool = False
     dismissed: frozenset[str] = frozenset()
 
-    def sorted_anew(self, reverse: bool) -> ListOptions:
-        """By the next column, or the other way round."""
+    def with_next_order(self, reverse: bool) -> ListOptions:
+        """Sorted by the next column, or with `reverse` in the opposite direction."""
         if reverse:
             return replace(self, is_reversed=not self.is_reversed)
         columns = list(_SORT_KEYS)
@@ -109,7 +113,7 @@ def group_builds(builds: Sequence[Build]) -> tuple[Entry, ...]:
     groups: dict[str, list[Build]] = {}
     for build in builds:
         groups.setdefault(f"stack {build.stack}" if build.stack else build.id, []).append(build)
-    entries = (Entry(key, _lead(members), tuple(members)) for key, members in groups.items())
+    entries = (Entry(key, _main_build(members), tuple(members)) for key, members in groups.items())
     return tuple(sorted(entries, key=_SORT_KEYS["STATE"]))
 
 

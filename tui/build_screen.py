@@ -28,9 +28,19 @@ from ebwatch.tui.widgets.tabs import Tabs
 if TYPE_CHECKING:
     from ebwatch.tui.views.listing import Listing
 
-_TAB_ORDER = ("overview", HOME, "packages", "details", "suites", "failures", "tree", "resources", "deliveries")
+_TAB_ORDER = (
+    "overview",
+    HOME,
+    "stack_view",
+    "diagnosis_view",
+    "suites",
+    "failures",
+    "process_view",
+    "resources",
+    "alert_view",
+)
 # Elsewhere `g` goes to the top, as in vi.
-_VIEWS_WITH_GDB = (HOME, "details", "tree", "stacks")
+_VIEWS_WITH_GDB = (HOME, "diagnosis_view", "process_view", "stack_traces")
 _MESSAGE_SECONDS = 6
 _ALL_THE_WAY = 10**9
 _PACKAGE_LOG_LINES = 12
@@ -50,7 +60,8 @@ class BuildScreen(Screen[None]):
 
     DEFAULT_CSS = "BuildScreen { overflow: hidden hidden; background: $background !important; }"
     AUTO_FOCUS = ""
-    # Priority runs each before the next key is routed, so keys typed ahead keep their order and reach a dialog.
+    # With priority, Textual runs each action before it routes the next key.
+    # So keys that are typed ahead keep their order, and reach a dialog that has just opened.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "Down", id="down", priority=True),
         Binding("up,k", "move(-1)", "Up", id="up", priority=True),
@@ -81,13 +92,13 @@ class BuildScreen(Screen[None]):
         self._entries: tuple[Entry, ...] = ()
         self._options = ListOptions()
         self._package_name: str | None = None  # chosen in the stack
-        self._package_read: tuple[object, ...] = ()  # for which `_package_log` was asked for
+        self._package_log_key: tuple[object, ...] = ()  # when it changes, the package's log is read again
         self._package_log: LogPage | None = None
         self._selected_id: str | None = None  # like `_pinned_id`, a build's id or an entry's key
         self._pinned_id: str | None = None  # while a view of one build is open
-        self._shown_id: str | None = None  # that the watcher was last told of
+        self._shown_id: str | None = None  # the build that the watcher believes to be on the screen
         self._view = self._previous_view = HOME
-        self._stacks_of: Process | None = None  # chosen in the tree, for the stacks
+        self._stacks_of: Process | None = None  # whose stack traces the user has asked for
         self._message: str | None = None
         self._message_timer: asyncio.TimerHandle | None = None
 
@@ -139,14 +150,15 @@ class BuildScreen(Screen[None]):
         elif name == "builds":
             if (index := cast(BuildList, self._host.canvas(name)).index_at(y)) is not None:
                 self.action_move(index - self._selection().selected)
-        elif name == self._view and (listing := self._listing()) and (steps := listing.steps_to(y)) is not None:
-            if steps:
-                self.action_move(steps)
-            else:
+        elif name == self._view and (listing := self._listing()):
+            steps = listing.steps_to(y)
+            if steps == 0:
                 self.action_open(None)
+            elif steps is not None:
+                self.action_move(steps)
 
     def action_view(self, name: str) -> None:
-        if name == self._view and name in ("overview", "packages", "suites"):
+        if name == self._view and name in ("overview", "stack_view", "suites"):
             self._sort(reverse=False)
         elif name == self._view == "help":
             self.action_back()
@@ -155,16 +167,7 @@ class BuildScreen(Screen[None]):
                 self._previous_view, self._stacks_of = HOME, None
             elif self._view in _TAB_ORDER:
                 self._previous_view = self._view
-            # Another build may become the worst, and must not take the place of the one that is shown.
-            build, entry = self._build(), self._entry()
-            if entry and self._view == "overview" and self._options != self._plain_options():
-                self._selected_id = entry.key  # without the filter and the order, another would be first
-            if build is None or entry is None or name in (HOME, "overview"):
-                self._pinned_id = None
-            elif name == "packages" and not entry.member(self._selected_id):
-                self._pinned_id = entry.key  # the job that matters most changes as the stack goes on
-            else:
-                self._pinned_id = build.id
+            self._keep_build_for(name)
             self._view = name
             self._draw()
 
@@ -174,14 +177,18 @@ class BuildScreen(Screen[None]):
     def action_cycle(self, step: int) -> None:
         view = self._view if self._view in _TAB_ORDER else self._previous_view
         build = self._build()
-        order = [one for one in _TAB_ORDER if one != "packages" or one == view or (build and build.builds_several)]
+        has_stack = view == "stack_view" or (build and build.builds_several)
+        order = [one for one in _TAB_ORDER if has_stack or one != "stack_view"]
         self.action_view(order[(order.index(view) + step) % len(order)])
 
     def action_move(self, step: int) -> None:
         if self._view not in (HOME, "overview"):
             self._change_listing(lambda listing: listing.move(step))
-        elif entries := (selection := self._selection()).entries:
-            self._selected_id = entries[max(0, min(selection.selected + step, len(entries) - 1))].key
+            return
+        selection = self._selection()
+        if selection.entries:
+            index = max(0, min(selection.selected + step, len(selection.entries) - 1))
+            self._selected_id = selection.entries[index].key
             self._draw()
 
     def action_page(self, direction: int) -> None:
@@ -213,8 +220,10 @@ class BuildScreen(Screen[None]):
         self.app.push_screen(FilterPrompt(self._palette), answered)
 
     def action_dismiss_ended(self, everything: bool) -> None:
-        entries, index = self._selection()[:2]
-        keys = {entry.key for entry in (entries if everything else entries[index : index + 1]) if entry.is_over}
+        selection = self._selection()
+        entries, index = selection.entries, selection.selected
+        chosen = entries if everything else entries[index : index + 1]
+        keys = {entry.key for entry in chosen if entry.is_over}
         if not keys:
             self.show_message("Only a build that has ended can be dismissed.")
             return
@@ -241,7 +250,7 @@ class BuildScreen(Screen[None]):
                 name = None if package.state == "running" else package.name
             self.app.push_screen(LogScreen(self._palette, self._watcher.read_log, build, name))
 
-    def action_stacks(self) -> None:
+    def action_stack_traces(self) -> None:
         build = self._build()
         if build is None or not process_actions.has_live_processes(build):
             self.show_message("No process of this build can be seen, so there are no stacks to take.")
@@ -249,7 +258,7 @@ class BuildScreen(Screen[None]):
         process = self._stacks_of = self._process(build)
         identity = (process.pid, process.start_ticks) if process else (None, 0)
         self._watcher.act(Action("stacks", build.id, *identity))
-        self.action_view("stacks")
+        self.action_view("stack_traces")
 
     def action_act_on_process(self, kind: process_actions.Kind) -> None:
         if kind == "native-stacks" and self._view not in _VIEWS_WITH_GDB:
@@ -273,8 +282,8 @@ class BuildScreen(Screen[None]):
                 self._watcher.act(Action(chosen, build.id, process.pid, process.start_ticks))
                 if kind == "native-stacks":
                     self._stacks_of = process
-                    self.action_view("stacks")
-                elif self._view != "tree":
+                    self.action_view("stack_traces")
+                elif self._view != "process_view":
                     self.action_back()
 
         asked = process_actions.hung_test_question(test, process) if test else process_actions.question(kind, process)
@@ -288,7 +297,7 @@ class BuildScreen(Screen[None]):
             from ebwatch.render.report import report
 
             text, name = report([build]), "the report"
-        elif build.resume and (self._view in ("packages", "package") or not build.reruns):
+        elif build.resume and (self._view in ("stack_view", "package") or not build.reruns):
             text, name = build.resume, "the command that resumes the run"
         else:
             listing = self._listing()
@@ -330,9 +339,21 @@ class BuildScreen(Screen[None]):
 
         self.app.push_screen(DurationPrompt(self._palette, title, question, suggestion), answered)
 
+    def _keep_build_for(self, view: str) -> None:
+        """Another build may become the worst, and must not take the place of the one that the view shows."""
+        build, entry = self._build(), self._entry()
+        if entry and self._view == "overview" and self._options != self._plain_options():
+            self._selected_id = entry.key  # without the filter and the order, another would be first
+        if build is None or entry is None or view in (HOME, "overview"):
+            self._pinned_id = None
+        elif view == "stack_view" and not entry.member(self._selected_id):
+            self._pinned_id = entry.key  # the job that matters most changes as the stack goes on
+        else:
+            self._pinned_id = build.id
+
     def _sort(self, reverse: bool) -> None:
         if self._view == "overview":
-            self._options = self._options.sorted_anew(reverse)
+            self._options = self._options.with_next_order(reverse)
             self._draw()
         else:
             self._change_listing(lambda listing: listing.sort(reverse))
@@ -375,18 +396,18 @@ class BuildScreen(Screen[None]):
         if build := self._build_of_job(package):
             self._selected_id = build.id
             self.action_view(HOME)
-            self._previous_view = "packages"
+            self._previous_view = "stack_view"
         else:
-            self._package_name, self._package_read = package.name, ()
+            self._package_name, self._package_log_key = package.name, ()
             self.action_view("package")
             self.action_move(-_ALL_THE_WAY)
 
     def _read_package_log(self, build: Build, package: Package) -> None:
-        """Once, and again when the package ends or its log moves."""
+        """The log is read once, and again when the package ends or its log moves."""
         wanted = (build.id, package.name, package.state, package.log)
-        if wanted == self._package_read:
+        if wanted == self._package_log_key:
             return
-        self._package_read, self._package_log = wanted, None
+        self._package_log_key, self._package_log = wanted, None
         request = LogRequest(build.id, _PACKAGE_LOG_LINES, package=package.name)
         if package.error:  # the last lines of a failed package tell only of eb's clean-up
             request = replace(request, top=_END_OF_LOG, find=package.error[:SEARCHED_LETTERS], backwards=True)
@@ -407,12 +428,14 @@ class BuildScreen(Screen[None]):
         return process_actions.find_again(build, chosen) if chosen else process_actions.culprit(build)
 
     def _listing(self) -> Listing[Any] | None:
-        shown = (
-            self._view == "help"
-            or (self._view != HOME and self._build())
-            or (self._view == "overview" and self._entries)
-        )
-        return cast("Listing[Any]", self._host.canvas(self._view)) if shown else None
+        """The open view, unless that is the Build view or has no build to show."""
+        if self._view == HOME:
+            return None
+        if self._view == "overview":
+            is_shown = bool(self._entries)
+        else:
+            is_shown = self._view == "help" or self._build() is not None
+        return cast("Listing[Any]", self._host.canvas(self._view)) if is_shown else None
 
     def _change_listing(self, change: Callable[[Listing[Any]], None]) -> None:
         if listing := self._listing():

@@ -46,7 +46,7 @@ class Series(NamedTuple):
     values: Sequence[float]
     label: Callable[[float], str]
     style: str
-    least_scale: float  # so that the noise of an idle build is not blown up to look like work
+    least_scale: float  # so that the noise of an idle build is not enlarged until it looks like work
     stall_style: str = "bad"
 
     @property
@@ -74,7 +74,7 @@ def series_count(trend_data: TrendData) -> int:
 
 
 def plot(series: Series, trend_data: TrendData, width: int, height: int) -> list[Line]:
-    """The whole series squeezed into `width` columns. Nothing is a flat `_`, and the time of a stall is red."""
+    """The whole series squeezed into `width` columns. Zero is drawn as `_`, and the time of a stall is red."""
     values = series.values
     count = len(values)
     if width <= 0:
@@ -88,9 +88,16 @@ def plot(series: Series, trend_data: TrendData, width: int, height: int) -> list
     split = width - min(width, int(width * trend_data.stalled_for / (count * trend_data.trend.step)))
     rows = []
     for base in range(8 * (height - 1), -1, -8):
-        text = "".join(_EIGHTHS[max(0, min(8, level - base))] if level or base else "_" for level in levels)
+        text = "".join(_cell(level, base) for level in levels)
         rows.append([Span(text[:split], series.style), Span(text[split:], series.stall_style)])
     return rows
+
+
+def _cell(level: int, base: int) -> str:
+    """`base` is the level at the bottom of the cell. Both count eighths of a row."""
+    if level == base == 0:
+        return "_"
+    return _EIGHTHS[max(0, min(8, level - base))]
 
 
 def labelled_plots(trend_data: TrendData, width: int, rows_each: int) -> list[Line]:

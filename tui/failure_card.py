@@ -28,9 +28,8 @@ def card_rows(build: Build, width: int, height: int) -> list[Line]:
             after.append(wrap(text, width, "text", Span(label, "muted")))
     reserved = min(len(build.excerpt), _LEAST_EXCERPT, max(0, height - len(before) - 1))
     shared = share_rows([*before, *after], height - reserved)
-    first, last = (
-        [row for paragraph in part for row in paragraph] for part in (shared[: len(before)], shared[len(before) :])
-    )
+    first = [row for paragraph in shared[: len(before)] for row in paragraph]
+    last = [row for paragraph in shared[len(before) :] for row in paragraph]
     return [*first, *_excerpt_rows(build, width, height - len(first) - len(last)), *last]
 
 

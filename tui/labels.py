@@ -47,7 +47,7 @@ def counted(progress: Progress) -> str:
 
 
 def steady_seconds(seconds: float) -> float:
-    """Whole minutes after the first, since a clock that shows seconds costs bytes all the time."""
+    """Rounded down to minutes after the first minute, so that the screen need not be sent again every second."""
     return seconds if seconds < 60 else seconds // 60 * 60
 
 

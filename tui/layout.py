@@ -1,4 +1,4 @@
-"""Share the screen among the panels. Pure: names and sizes in, regions out."""
+"""Share the screen among the panels: from their names and sizes, work out their regions."""
 
 from __future__ import annotations
 
@@ -84,6 +84,19 @@ def arrange(
     rows: Sequence[PanelRow], wanted: Mapping[str, WantedRows], height: int, stalled: bool
 ) -> dict[str, Region]:
     """The region of each panel that has something to show and gets room."""
+    regions, y = {}, 0
+    for panel_row, row_height in zip(rows, _row_heights(rows, wanted, height, stalled)):
+        if not row_height:
+            continue
+        for panel, x, width in panel_row:
+            # Only the limits may be shorter than their row, because the sources can stand under them.
+            panel_height = min(row_height, wanted[panel].total) if panel == "limits" else row_height
+            regions[panel] = Region(x, y, width, panel_height)
+        y += row_height
+    return regions
+
+
+def _row_heights(rows: Sequence[PanelRow], wanted: Mapping[str, WantedRows], height: int, stalled: bool) -> list[int]:
     row_of = {column.panel: index for index, panel_row in enumerate(rows) for column in panel_row}
     heights = [0] * len(rows)
     for panel, most in _STALLED if stalled else _USUAL:
@@ -97,14 +110,9 @@ def arrange(
         if room >= want.frame + min(content_rows, 1):
             heights[index] = max(heights[index], min(room, want.frame + content_rows))
 
+    # These panels share the rows that are still free.
     for panel in ("log", "stack", "processes", "diagnosis"):
         if panel in row_of and heights[row_of[panel]]:
             index = row_of[panel]
-            heights[index] += max(0, min(height - sum(heights), sum(wanted[panel]) - heights[index]))
-    regions = {}
-    for index, panel_row in enumerate(rows):
-        for panel, x, width in panel_row if heights[index] else ():
-            # The others fill the rows of a taller neighbour, or keep the row's frame whole.
-            panel_height = min(heights[index], sum(wanted[panel])) if panel == "limits" else heights[index]
-            regions[panel] = Region(x, sum(heights[:index]), width, panel_height)
-    return regions
+            heights[index] += max(0, min(height - sum(heights), wanted[panel].total - heights[index]))
+    return heights

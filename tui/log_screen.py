@@ -38,6 +38,10 @@ _HINTS = (
 )
 
 
+def _is_search(request: LogRequest) -> bool:
+    return bool(request.find or request.find_failure)
+
+
 class PageRead(Message):
     """The watcher has answered a request."""
 
@@ -88,7 +92,7 @@ class LogScreen(ModalScreen[None]):
         self._typing = self._has_opened = False
         self._status_text = ""
         self._pending_request: LogRequest | None = None
-        # Each key acts on the page that the key before it brings.
+        # A key waits until the page for the key before it has been read, because it acts on that page.
         self._queued_actions: deque[Callable[[], None]] = deque(maxlen=20)
 
     def compose(self) -> ComposeResult:
@@ -105,8 +109,9 @@ class LogScreen(ModalScreen[None]):
             self._when_page_is_read(self._go_to_the_cause)
 
     def _go_to_the_cause(self) -> None:
-        build, index = self._build, cause_index(self._build)
+        build = self._build
         if build.state == "failed" and build.error and self._package in (None, build.easyconfig):
+            index = cause_index(build)
             cause = build.error if index is None else build.excerpt[index].strip()
             self._search_text = cause[:SEARCHED_LETTERS]
             self._search(False, backwards=True, is_new=True)
@@ -148,7 +153,7 @@ class LogScreen(ModalScreen[None]):
         if page.resume is not None:
             self._status_text = f"Searching, at {100 * page.resume // max(1, page.size)}%. Esc stops it."
             self._send(replace(request, top=page.resume))
-        elif (request.find or request.find_failure) and page.found is None:
+        elif _is_search(request) and page.found is None:
             what = "failure" if request.find_failure else "match"
             self._status_text = f"No {what} {'above' if request.backwards else 'below'}."
         else:
@@ -160,7 +165,8 @@ class LogScreen(ModalScreen[None]):
             self._queued_actions.popleft()()
 
     def action_back(self) -> None:
-        if self._pending_request is not None and (self._pending_request.find or self._pending_request.find_failure):
+        if self._pending_request is not None and _is_search(self._pending_request):
+            self._queued_actions.clear()  # a key that was typed during the search would start it again
             self._pending_request, self._status_text = None, "The search was stopped."
             self._draw()
         else:
@@ -255,6 +261,7 @@ class LogScreen(ModalScreen[None]):
         self._view.show(state, Region(0, 0, width, max(0, height - 1)))
         self._hints.show(_HINTS, Region(0, max(0, height - 1), width, 1))
         # Hiding the field would paint the whole screen again, so it waits above the top edge.
-        x, y = len(_SEARCH_PROMPT.text), height - 2 if self._typing else -1
+        x = len(_SEARCH_PROMPT.text)
+        y = height - 2 if self._typing else -1
         self._field.styles.offset = (x, y)
         self._field.styles.width = max(1, status_width(page, width) - x)

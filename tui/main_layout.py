@@ -24,6 +24,7 @@ from ebwatch.tui.widgets.tabs import TabState
 if TYPE_CHECKING:
     from ebwatch.tui.views.listing import Listing
 
+# The panels of the Build view, and then the other views. Each is imported when it is first shown.
 WIDGETS = {
     "tabs": "widgets.tabs.Tabs",
     "builds": "widgets.build_list.BuildList",
@@ -47,15 +48,15 @@ WIDGETS = {
     "message": "widgets.message.MessageLine",
     "hints": "widgets.key_hints.KeyHints",
     "overview": "views.overview.Overview",
-    "packages": "views.stack.Stack",
+    "stack_view": "views.stack.Stack",
     "package": "views.package.PackageDetails",
-    "details": "views.details.Details",
+    "diagnosis_view": "views.diagnosis.DiagnosisView",
     "suites": "views.suites.Suites",
     "failures": "views.failures.Failures",
-    "tree": "views.processes.Processes",
+    "process_view": "views.processes.Processes",
     "resources": "views.resources.Resources",
-    "deliveries": "views.alerts.Alerts",
-    "stacks": "views.stacks.Stacks",
+    "alert_view": "views.alerts.Alerts",
+    "stack_traces": "views.stack_traces.StackTraces",
     "help": "views.help.Help",
 }
 HOME = "build"
@@ -94,7 +95,7 @@ class MainLayout:
         free = Region(0, 0, width, height)
 
         def take(name: str, rows: int) -> None:
-            """From the top, or with negative `rows` from the bottom."""
+            """Give a widget rows from the top of the free space, or with negative `rows` from its bottom."""
             nonlocal free
             if 0 < abs(rows) <= free.height:
                 upper, lower = free.split_horizontal(rows)
@@ -103,14 +104,15 @@ class MainLayout:
         take("hints", -1)
         if data_by_widget["message"]:
             take("message", -min(3, host.wanted_rows("message", data_by_widget["message"], width).content))
-        if (build or state.view == "overview") and (state.view != HOME or height >= TABS_FROM_HEIGHT):
+        is_tall = height >= TABS_FROM_HEIGHT
+        if (build or state.view == "overview") and (is_tall or state.view != HOME):
             take("tabs", 1)
         if state.listing:
             if state.view not in ("overview", "help"):
                 take("header", 2)
             take(state.view, free.height)
         elif build:
-            places.update(self._arrange(build, data_by_widget, free, height >= TABS_FROM_HEIGHT))
+            places.update(self._arrange(build, data_by_widget, free, is_tall))
         else:
             take("empty", free.height)
         host.show(data_by_widget, places)
@@ -119,16 +121,7 @@ class MainLayout:
         phase = (build.id, build.step, build.ended, build.diagnosis is None, build.loading is None, free.size)
         if phase != self._phase:
             self._phase, self._most_rows = phase, {}
-        present = {
-            "limits": limits_worth_showing(build),
-            "progress": self._most_rows.get("progress") or has_progress(build),
-            "steps": build.steps,
-            "trends": series_count(cast(TrendData, data["trends"])),
-            "log": not build.excerpt,  # after a failure, the log ends with EasyBuild's own call stack
-            "stack": build.builds_several and is_tall,
-            "stack_line": build.builds_several and not is_tall,
-        }
-        missing = {name for name, there in present.items() if not there}
+        missing = self._missing_panels(build, cast(TrendData, data["trends"]), is_tall)
 
         def places_without(absent: set[str]) -> dict[str, Region]:
             rows = panel_rows(free.width, absent)
@@ -136,8 +129,9 @@ class MainLayout:
             return arrange(rows, wanted, free.height, build.diagnosis is not None)
 
         places = places_without(missing | {"sources"})
-        if present["stack"] and "stack" not in places:
-            missing ^= {"stack", "stack_line"}
+        if "stack" not in missing and "stack" not in places:
+            # The tree got no room, so one line takes its place.
+            missing = (missing - {"stack_line"}) | {"stack"}
             places = places_without(missing | {"sources"})
         if build.sources and (gap := self._gap_for_sources(places, data)):
             places["sources"] = gap
@@ -146,13 +140,27 @@ class MainLayout:
             places = with_sources if with_sources.keys() >= places.keys() else places
         return {name: place.translate(free.offset) for name, place in places.items()}
 
+    def _missing_panels(self, build: Build, trends: TrendData, is_tall: bool) -> set[str]:
+        is_present = {
+            "limits": limits_worth_showing(build),
+            "progress": self._most_rows.get("progress") or has_progress(build),
+            "steps": build.steps,
+            "trends": series_count(trends),
+            "log": not build.excerpt,  # after a failure, the log ends with EasyBuild's own call stack
+            "stack": build.builds_several and is_tall,
+            "stack_line": build.builds_several and not is_tall,
+        }
+        return {name for name in is_present if not is_present[name]}
+
     def _gap_for_sources(self, places: dict[str, Region], data: dict[str, object]) -> Region | None:
-        """Beside the log and under the limits, if there is room."""
+        """The free place beside the log and under the limits, if it is large enough."""
         limits = places.get("limits")
         if limits is None or not limits.x:
             return None
         room, wanted = places["log"].bottom - limits.bottom, self._wanted("sources", data, limits.width)
-        return Region(limits.x, limits.bottom, limits.width, min(room, sum(wanted))) if room > wanted.frame else None
+        if room <= wanted.frame:
+            return None
+        return Region(limits.x, limits.bottom, limits.width, min(room, wanted.total))
 
     def _wanted(self, name: str, data: dict[str, object], width: int) -> WantedRows:
         wanted = self._host.wanted_rows(name, data[name], width)
@@ -183,24 +191,25 @@ def _data_by_widget(state: ViewState, update: Update) -> dict[str, object]:
             builds=selection,
             package=(build, state.package, state.package_log),
             alerts=update.alerts,
-            deliveries=update.alerts,
+            alert_view=update.alerts,
             notices=notices,
-            details=(build, notices),
+            diagnosis_view=(build, notices),
             trends=trend_data,
             trend_line=trend_data,
             resources=(build, trend_data),
-            stacks=(build.stacks, build.sources, state.stacks_of.pid if state.stacks_of else None),
+            stack_traces=(build.stacks, build.sources, state.stacks_of.pid if state.stacks_of else None),
         )
     return data_by_widget
 
 
 def _tabs(state: ViewState, update: Update) -> TabState:
-    build, view = state.build, "packages" if state.view == "package" else state.view
+    build = state.build
+    view = "stack_view" if state.view == "package" else state.view
     counts = {"o": len(state.selection.entries), "a": len(update.alerts)}
     if build:
         counts.update(e=len(build.packages), s=len(build.suites), f=len(build.failure_groups), p=len(build.processes))
-    has_stack = view == "packages" or (build and build.builds_several)
-    return TabState(f"view({view!r})", counts, () if has_stack else ("view('packages')",))
+    has_stack = view == "stack_view" or (build and build.builds_several)
+    return TabState(f"view({view!r})", counts, () if has_stack else ("view('stack_view')",))
 
 
 def _expected_plots(build: Build) -> int:

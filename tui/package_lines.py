@@ -1,10 +1,11 @@
-"""The lines that tell of a run's packages."""
+"""The lines that show the packages of a run."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ebwatch.base.units import duration, plural, size
 from ebwatch.model import Build, Package, PackageState
@@ -14,17 +15,27 @@ from ebwatch.tui.labels import steady_duration, steady_seconds
 from ebwatch.tui.package_tree import FINISHED, Node
 from ebwatch.tui.toolkit.lines import Line, Span, fit, flow, joined, width_of
 
-_UNKNOWN = ("?", "muted", "not seen")
-# In the order of the bar, each with its symbol, colour and word.
-_STATES: dict[PackageState, tuple[str, str, str]] = {
-    "succeeded": ("✓", "good", "built"),
-    "skipped": ("✓", "muted", "already installed"),
-    "failed": ("✗", "bad", "failed"),
-    "cancelled": ("○", "warning", "cancelled"),
-    "blocked": ("⊘", "warning", "blocked"),
-    "running": ("●", "accent", "building"),
+
+class _Label(NamedTuple):
+    """How the state of a package is shown."""
+
+    symbol: str
+    color: str
+    word: str
+
+
+_UNKNOWN = _Label("?", "muted", "not seen")
+_STALLED = _Label("■", "bad", "stalled")
+# The parts of the bar have this order.
+_STATES: dict[PackageState, _Label] = {
+    "succeeded": _Label("✓", "good", "built"),
+    "skipped": _Label("✓", "muted", "already installed"),
+    "failed": _Label("✗", "bad", "failed"),
+    "cancelled": _Label("○", "warning", "cancelled"),
+    "blocked": _Label("⊘", "warning", "blocked"),
+    "running": _Label("●", "accent", "building"),
     "unknown": _UNKNOWN,
-    "pending": ("○", "muted", "to come"),
+    "pending": _Label("○", "muted", "to come"),
 }
 _TIME_WIDTH = 8
 _BAR_WIDTH = 10
@@ -32,8 +43,8 @@ _BARS_FROM_WIDTH = 100
 
 
 def package_state(package: Package) -> Span:
-    symbol, color, _ = _STATES.get(package.state, _UNKNOWN)
-    return Span(f"{symbol} {package.state.upper()}", f"{color} bold")
+    label = _STATES.get(package.state, _UNKNOWN)
+    return Span(f"{label.symbol} {package.state.upper()}", f"{label.color} bold")
 
 
 def finished_count(packages: Sequence[Package]) -> int:
@@ -41,12 +52,12 @@ def finished_count(packages: Sequence[Package]) -> int:
 
 
 def stack_bar(packages: Sequence[Package], width: int) -> Line:
-    """A part for each state. However few packages have failed, they get a cell."""
+    """Each state has a part of at least one cell, so that a single failure among many packages shows."""
     counts = Counter(package.state for package in packages)
     cells = {state: max(1, width * counts[state] // len(packages)) for state in _STATES if counts[state]}
     if cells:
         cells[max(cells, key=lambda state: counts[state])] += width - sum(cells.values())
-    return [Span(("·" if state == "pending" else "■") * count, _STATES[state][1]) for state, count in cells.items()]
+    return [Span(("·" if state == "pending" else "■") * count, _STATES[state].color) for state, count in cells.items()]
 
 
 def stack_summary(build: Build, width: int) -> Line:
@@ -62,14 +73,16 @@ def stack_summary(build: Build, width: int) -> Line:
             parts.append([Span(f"{counts[state]:,} {word}", color)])
     if estimate := build.run_estimate:
         steady = replace(estimate, seconds_left=steady_seconds(estimate.seconds_left))
-        words, _, rest = run_time_left(steady).partition(", ")
-        # Without room for the packages that it leaves out, the time must still not pass for the whole.
-        is_short = width_of(joined([*parts, [Span(f"{words}, {rest}")]])) > width
-        parts.append([Span(words.replace("about", "over") if rest and is_short else run_time_left(steady))])
+        text = run_time_left(steady)
+        if steady.without_history and width_of(joined([*parts, [Span(text)]])) > width:
+            # There is no room to say how many packages are not counted, so "over" says that some are not.
+            text = f"over {duration(steady.seconds_left)} left"
+        parts.append([Span(text)])
     if build.run_seconds is not None and not build.stack:
-        took = f"took {duration(build.run_seconds)}" if build.ended else f"{steady_duration(build.run_seconds)} so far"
-        # In its first minute, the time would change with every second.
-        parts.append([Span(took, "muted")] if build.ended or build.run_seconds >= 60 else [])
+        if build.ended:
+            parts.append([Span(f"took {duration(build.run_seconds)}", "muted")])
+        elif build.run_seconds >= 60:  # in the first minute, the time would change with every second
+            parts.append([Span(f"{steady_duration(build.run_seconds)} so far", "muted")])
     return flow(parts, width)[0]
 
 
@@ -109,7 +122,8 @@ class PackageTable:
             times = self._times(duration(sum(seconds)) if seconds else "", None, "muted")
             remark = [Span(", ".join(one.name.partition("/")[0] for one in node.folded[:30]), "muted")]
             return [*fit(name, self._name_width), *times, *self._bar(None), Span("  "), *remark]
-        symbol, color = self._mark(package)
+        label = _STALLED if self._is_stalled(package) else _STATES.get(package.state, _UNKNOWN)
+        symbol, color, _ = label
         style = {"running": f"{color} bold", "failed": "bad bold", "succeeded": "text"}.get(package.state, "muted")
         name = [guide, Span(f"{symbol} ", color), Span(package.name, style), fold_mark]
         took = ""
@@ -117,14 +131,11 @@ class PackageTable:
             took = steady_duration(package.seconds) if package.state == "running" else duration(package.seconds)
         times = self._times(took, package.usual, "bold" if package.state == "running" else "text")
         folded = [Span(f"with {plural(len(node.folded), 'more package')}", "muted")] if node.folded else []
-        remark = joined([self._remark(package, color), folded])
+        remark = joined([self._remark(package, label), folded])
         return [*fit(name, self._name_width), *times, *self._bar(package), Span("  "), *remark]
 
     def _is_stalled(self, package: Package) -> bool:
         return package.state == "running" and self._build.state == "stalled" and package.name == self._build.easyconfig
-
-    def _mark(self, package: Package) -> tuple[str, str]:
-        return ("■", "bad") if self._is_stalled(package) else _STATES.get(package.state, _UNKNOWN)[:2]
 
     def _times(self, took: str, usual: float | None, style: str) -> Line:
         line = [Span(took.rjust(_TIME_WIDTH), style)]
@@ -141,17 +152,21 @@ class PackageTable:
         share = package.seconds / package.usual
         return [Span("  "), *bar(share, _BAR_WIDTH, "warning" if share > 1 else "accent")]
 
-    def _remark(self, package: Package, color: str) -> Line:
+    def _remark(self, package: Package, label: _Label) -> Line:
         if package.held_up_by:
             words = "blocked by" if package.state == "blocked" else f"{package.state}, needs"
-            return [Span(f"{words} {package.held_up_by}", color)]
+            return [Span(f"{words} {package.held_up_by}", label.color)]
         if package.state == "succeeded" or (package.state == "pending" and not self._has_run_ended):
             return []
-        word = "not begun" if package.state == "pending" else _STATES.get(package.state, _UNKNOWN)[2]
-        if package.step and package.state in ("running", "failed", "cancelled"):
-            word = "stalled" if self._is_stalled(package) else word
-            word = f"{package.step} step" if word == "building" else f"{word} in {package.step}"
-        return [Span(word, color), Span(f": {package.error}" if package.error else "")]
+        if package.state == "pending":
+            words = "not begun"
+        elif package.step and label is _STATES["running"]:
+            words = f"{package.step} step"
+        elif package.step and package.state in ("running", "failed", "cancelled"):
+            words = f"{label.word} in {package.step}"
+        else:
+            words = label.word
+        return [Span(words, label.color), Span(f": {package.error}" if package.error else "")]
 
     @property
     def _has_run_ended(self) -> bool:

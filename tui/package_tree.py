@@ -37,7 +37,7 @@ class PackageTree:
     def __init__(self, packages: Sequence[Package]) -> None:
         self._packages = packages
         self._children: dict[int, list[int]] = {}
-        self._unfinished: set[int] = set()  # itself, or something in its branch
+        self._unfinished: set[int] = set()  # those that are unfinished, or need one that is
         parents = _parents(packages)
         for index, package in enumerate(packages):
             self._children.setdefault(parents[index], []).append(index)
@@ -66,9 +66,8 @@ class PackageTree:
         rows: list[tuple[Node, int | None]] = []
         if self._unfinished and len(finished) >= _LEAST_IN_GROUP and parent in self._unfinished:
             key = NodeKey("" if parent == _TOP else self._packages[parent].name, is_group=True)
-            rows.append(
-                (Node(key, None, folded=() if opened.get(key) else self._within(finished), can_fold=True), None)
-            )
+            folded = () if opened.get(key) else self._within(finished)
+            rows.append((Node(key, None, folded=folded, can_fold=True), None))
             if not opened.get(key):
                 children = [index for index in children if index in self._unfinished]
         rows += [(Node(NodeKey(self._packages[index].name), self._packages[index]), index) for index in children]
@@ -88,21 +87,21 @@ class PackageTree:
 
 
 def _parents(packages: Sequence[Package]) -> dict[int, int]:
-    """Only an earlier package counts as needed, so there is no cycle."""
+    """The parent of each package in the tree. Only an earlier package counts as needed, so there is no cycle."""
     index_of = {package.name: index for index, package in enumerate(packages)}
     needs = [
-        [at for name in package.needs if (at := index_of.get(name, index)) < index]
+        [index_of[name] for name in package.needs if index_of.get(name, index) < index]
         for index, package in enumerate(packages)
     ]
-    needed = {at for some in needs for at in some}
+    needed = {dependency for dependencies in needs for dependency in dependencies}
     parents = {index: _TOP for index in range(len(packages)) if index not in needed}
     waiting = deque(parents)
     while waiting:
         index = waiting.popleft()
-        for at in needs[index]:
-            if at not in parents:
-                parents[at] = index
-                waiting.append(at)
+        for dependency in needs[index]:
+            if dependency not in parents:
+                parents[dependency] = index
+                waiting.append(dependency)
     return parents
 
 

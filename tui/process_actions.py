@@ -1,4 +1,4 @@
-"""What the user can have done to a process, and what they are told before it is."""
+"""The actions on a process, and the questions that the user must answer first."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ CASES = {
     "processes": (STALL, SMALL, "p"),
     "resources": (STALL, LARGE, "r"),
     "alerts": (STALL, SMALL, "a"),
-    "stacks": (STALL, SMALL, "y"),
+    "stack-traces": (STALL, SMALL, "y"),
     "help": (STALL, LARGE, "?"),
     "commands": (STALL, SMALL, ":theme"),
     "end-process": (STALL, SMALL, "x"),

@@ -156,3 +156,12 @@ async def test_the_mouse_picks_builds_tabs_and_rows():
         await screen.sees("USUAL")
         await screen.pilot.click(offset=(20, screen.y("test_autograd")))
         assert "test_autograd" in screen.row("❯")
+
+
+@in_event_loop
+async def test_suites_have_no_column_for_usual_times_without_an_earlier_build():
+    suites = tuple(replace(suite, usual=None) for suite in RUNNING.suites)
+    async with dashboard(update_of(replace(RUNNING, suites=suites))) as screen:
+        await screen.press("s")
+        await screen.sees("PASS")
+        assert "USUAL" not in screen.text()

@@ -20,7 +20,7 @@ _ROWS_ABOVE_LIST = 2
 
 
 class CommandPalette(TextDialog[str]):
-    """Dismissed with the action of the chosen command. Textual's own costs a dozen widgets and needs emoji."""
+    """Dismissed with the action of the chosen command. Textual's palette has a dozen widgets and needs emoji."""
 
     def __init__(self, palette: Palette, commands: Sequence[Command]) -> None:
         super().__init__(palette, "Commands", "type to search")

@@ -24,10 +24,12 @@ class _Box(Panel[tuple[str, list[Line]]]):
     FRAME_STYLE = "accent"
 
     def heading(self, data: tuple[str, list[Line]]) -> Line:
-        return [Span(data[0], "bold")]
+        heading, _ = data
+        return [Span(heading, "bold")]
 
     def body(self, data: tuple[str, list[Line]], width: int, height: int) -> list[Line]:
-        return data[1]
+        _, lines = data
+        return lines
 
 
 class Dialog(ModalScreen[Optional[Answer]]):
@@ -58,7 +60,7 @@ class Dialog(ModalScreen[Optional[Answer]]):
     async def on_key(self, event: events.Key) -> None:
         event.stop()
         event.prevent_default()
-        if not self.is_active:  # typed ahead of its closing
+        if not self.is_active:  # the key was typed while the dialog was closing
             return
         if event.key == "escape":
             self.dismiss(None)

@@ -75,7 +75,7 @@ class Canvas(Widget, Generic[Data]):
             self.display = False
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual's own works out borders, padding and tints for each widget in each frame. A canvas has none."""
+        """The stock method works out borders, padding and tints for each widget in each frame. A canvas has none."""
         for y in crop.line_range:
             if y not in self._strips:
                 self._strips[y] = self.render_line(y)

@@ -41,7 +41,7 @@ class ChoiceList(OptionList, can_focus=False):
             self.action_first()
 
     def move_cursor(self, step: Literal[-1, 1]) -> None:
-        """OptionList paints all its rows for this, which takes seven times the bytes of the two that change."""
+        """Repaint only the two rows that change. OptionList repaints all, which takes seven times the bytes."""
         before, top = self.highlighted, self.scroll_y
         self._skips_repaint = True
         if step > 0:

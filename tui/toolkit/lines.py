@@ -60,7 +60,7 @@ def fit(line: Line, width: int) -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """`left` and `right` at the two ends of a line. `left` is the one that gives way."""
+    """`left` and `right` at the two ends of a line. If both do not fit, `left` is cut first."""
     right = clip(right, width * 2 // 3)
     if not right:
         return fit(left, width)
@@ -86,7 +86,7 @@ def blank_rows(count: int) -> list[Line]:
 
 
 def wrap(text: str, width: int, style: str = "text", bullet: Span | None = None) -> list[Line]:
-    """`text` broken at spaces, hanging under its bullet."""
+    """`text` broken at spaces. The later rows are indented by the width of the bullet."""
     indent = cell_len(bullet.text) if bullet else 0
     room = max(2, width - indent)
     rows: list[str] = []
@@ -104,7 +104,7 @@ def wrap_all(texts: Iterable[str], width: int, style: str, bullet: Span) -> list
 
 
 def wrap_exactly(text: str, width: int) -> list[str]:
-    """For code, where spaces matter."""
+    """Break code at the width, and keep all its spaces."""
     return chop_cells(printable(text), max(2, width)) or [""]
 
 

@@ -1,4 +1,4 @@
-"""Keeps a screen's widgets, and asks nothing of one whose input has not changed."""
+"""Keeps a screen's widgets, and measures or draws one only when its data or its place has changed."""
 
 from __future__ import annotations
 
@@ -22,6 +22,10 @@ class WantedRows(NamedTuple):
 
     content: int  # a widget that wants none is left out
     frame: int
+
+    @property
+    def total(self) -> int:
+        return self.content + self.frame
 
 
 class WidgetHost:
@@ -54,14 +58,17 @@ class WidgetHost:
     def invalidate(self, name: str) -> None:
         """Have a widget drawn again although its data is the same."""
         if name in self._shown:
-            self._shown[name] = (_OUTDATED, self._shown[name][1])
+            _, place = self._shown[name]
+            self._shown[name] = (_OUTDATED, place)
 
     def wanted_rows(self, name: str, data: object, width: int) -> WantedRows:
         canvas = self.canvas(name)
         data = _fields_read(canvas, data)
-        if name not in self._wanted or self._wanted[name][0] != (data, width):
-            self._wanted[name] = (data, width), WantedRows(canvas.rows_wanted(data, width), canvas.frame_rows())
-        return self._wanted[name][1]
+        measured_for, wanted = self._wanted.get(name, (None, None))
+        if wanted is None or measured_for != (data, width):
+            wanted = WantedRows(canvas.rows_wanted(data, width), canvas.frame_rows())
+            self._wanted[name] = (data, width), wanted
+        return wanted
 
     def show(self, data_by_widget: Mapping[str, object], places: Mapping[str, Region]) -> None:
         for name in self._shown.keys() - places.keys():

@@ -1,4 +1,4 @@
-"""Failures that share a signature. A group unfolds to its excerpt and advice."""
+"""Groups of similar failures. A group unfolds to its excerpt and advice."""
 
 from __future__ import annotations
 
@@ -56,33 +56,37 @@ class Failures(Listing[Build]):
         if data.error and not data.failure_groups:
             self._groups = ()
             return numbered([*wrap(place(data), width, "bad bold"), *card_rows(data, width, UNLIMITED_ROWS)])
-        cause_width = min(20, max((len(group.example.cause) for group in data.failure_groups), default=0))
         members: dict[int | None, list[Failure]] = {}
         for failure in data.failures:
             members.setdefault(failure.group, []).append(failure)
+        groups = [(group, members.get(index, [])) for index, group in enumerate(data.failure_groups)]
+        # Groups with a new failure come first.
+        groups.sort(key=lambda pair: not any(failure.seen_before is False for failure in pair[1]))
         has_marks = any(failure.seen_before is not None for failure in data.failures)
-        marks = [_mark(members.get(index, ())) for index in range(len(data.failure_groups))]
-        mark_width = max((len(mark.text) + 1 for mark in marks), default=0) if has_marks else 0
-        rows, groups = [], []
-        for index, group in sorted(enumerate(data.failure_groups), key=lambda pair: "new" not in marks[pair[0]].text):
-            example, identity = group.example, _identity(group)
-            lines = [
-                [
-                    Span("▾" if identity in self._open else "▸", "accent"),
-                    Span(f"{group.count:>5,}× ", "bad bold"),
-                    *(fit([marks[index]], mark_width) if has_marks else ()),
-                    *fit([Span(example.cause, "warning")], cause_width),
-                    Span(f"  {example.message}"),
-                    Span(f"  {', '.join(group.suites)}", "muted"),
-                ]
-            ]
-            if identity in self._open:
-                details = [*_details(group, data, width - 2), *_test_lines(members.get(index, ()), has_marks), []]
+        mark_width = max((len(_mark(failures).text) + 1 for _, failures in groups), default=0) if has_marks else 0
+        cause_width = min(20, max((len(group.example.cause) for group, _ in groups), default=0))
+        rows, self._groups = [], []
+        for group, failures in groups:
+            identity = _identity(group)
+            is_open = identity in self._open
+            lines = [_group_line(group, is_open, fit([_mark(failures)], mark_width), cause_width)]
+            if is_open:
+                details = [*_details(group, data, width - 2), *_test_lines(failures, has_marks), []]
                 lines += [[Span("  "), *line] for line in details]
             rows += [Row((identity, number), line) for number, line in enumerate(lines)]
-            groups += [group] * len(lines)
-        self._groups = groups
+            self._groups += [group] * len(lines)
         return rows
+
+
+def _group_line(group: FailureGroup, is_open: bool, mark: Line, cause_width: int) -> Line:
+    return [
+        Span("▾" if is_open else "▸", "accent"),
+        Span(f"{group.count:>5,}× ", "bad bold"),
+        *mark,
+        *fit([Span(group.example.cause, "warning")], cause_width),
+        Span(f"  {group.example.message}"),
+        Span(f"  {', '.join(group.suites)}", "muted"),
+    ]
 
 
 def _identity(group: FailureGroup) -> Hashable:
@@ -92,7 +96,7 @@ def _identity(group: FailureGroup) -> Hashable:
 
 
 def _mark(failures: Sequence[Failure]) -> Span:
-    """Of a whole group."""
+    """The mark of a whole group."""
     answers = [failure.seen_before for failure in failures]
     if len(set(answers)) == 1:
         return _MARKS[answers[0]]

@@ -34,6 +34,15 @@ def footer_of(lines: list[Line], width: int, height: int) -> list[Line]:
     return [[Span("─" * width, "border")], *first_rows(lines, height), *blank_rows(height - len(lines))]
 
 
+def _scroll_bar(count: int, visible: int, top: int) -> range:
+    """The visible rows that the bar covers. There is none if all rows fit."""
+    if count <= visible:
+        return range(0)
+    length = max(1, visible * visible // count)
+    start = (visible - length) * top // (count - visible)
+    return range(start, start + length)
+
+
 class Listing(Panel[Data]):
     """A panel of rows that scroll under a cursor."""
 
@@ -54,7 +63,7 @@ class Listing(Panel[Data]):
         return []
 
     def footer(self, width: int) -> list[Line]:
-        """About the row under the cursor."""
+        """The lines that say more about the row under the cursor."""
         return []
 
     def unfold(self, wanted: bool | None) -> None:
@@ -84,15 +93,15 @@ class Listing(Panel[Data]):
         self._selected_key = self.cursor_key
 
     def steps_to(self, y: int) -> int | None:
+        """How far the cursor must move to reach this row of the screen, or None if no row is there."""
         index = self._top + y - self._first_y
-        return (
-            index - self._cursor if self._top <= index < min(len(self._rows), self._top + self._visible_rows) else None
-        )
+        end = min(len(self._rows), self._top + self._visible_rows)
+        return index - self._cursor if self._top <= index < end else None
 
     def caption(self, data: Data, width: int, height: int) -> Line:
-        return (
-            [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")] if len(self._rows) > self._visible_rows else []
-        )
+        if len(self._rows) <= self._visible_rows:
+            return []
+        return [Span(f"{self._cursor + 1} of {len(self._rows)}", "muted")]
 
     def body(self, data: Data, width: int, height: int) -> list[Line]:
         inner = max(1, width - _GUTTERS)
@@ -106,11 +115,9 @@ class Listing(Panel[Data]):
         room = self._visible_rows = max(1, height - len(lines) - len(footer))
         self._first_y = 1 + len(lines)
         self._top = max(0, self._cursor - room + 1, min(self._top, self._cursor, len(rows) - room))
-        thumb = max(1, room * room // len(rows))
-        thumb_top = (room - thumb) * self._top // max(1, len(rows) - room)
+        scroll_bar = _scroll_bar(len(rows), room, self._top)
         for y, row in enumerate(rows[self._top : self._top + room]):
             line = fit(row.line() if callable(row.line) else row.line, inner)
             line = with_cursor(line, self._top + y == self._cursor)
-            on_thumb = len(rows) > room and thumb_top <= y < thumb_top + thumb
-            lines.append([*line, Span(" ┃", "muted")] if on_thumb else line)
+            lines.append([*line, Span(" ┃", "muted")] if y in scroll_bar else line)
         return lines + blank_rows(height - len(lines) - len(footer)) + footer

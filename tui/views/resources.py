@@ -29,7 +29,7 @@ class Resources(Listing[tuple[Build, TrendData]]):
         ]
         lines = [
             *section("Limits", limit_table(build, width) + folded_limits(build, width)),
-            *section("Budgets", _budgets(build, width)),
+            *section("Thresholds", _thresholds(build, width)),
             *section("Activity", labelled_plots(trend_data, width, 3) + _usage(build)),
             *section("Steps", step_rows(build, width)),
             *section("Machine", machine),
@@ -37,7 +37,7 @@ class Resources(Listing[tuple[Build, TrendData]]):
         return numbered(lines[:-1])
 
 
-def _budgets(build: Build, width: int) -> list[Line]:
+def _thresholds(build: Build, width: int) -> list[Line]:
     found = []
     if build.stall_after and build.silent_for is not None and not build.ended:
         words = f"{duration(build.silent_for)} of {duration(build.stall_after)}"

@@ -57,9 +57,7 @@ class Suites(Listing[Build]):
         return None if self.cursor_key is None else [str(self.cursor_key)]
 
     def rows(self, data: Build, width: int) -> list[Row]:
-        has_retries = any(suite.retry_seconds for suite in data.suites)
-        hidden = ("SKIP" if width < _WIDE else None) if has_retries else "RETRY"
-        self._numbers = {name: room for name, room in _NUMBERS.items() if name != hidden}
+        self._numbers = _number_columns(data.suites, width)
         facts = (("slowest", slowest(data.suites, width - _LABEL_WIDTH)), ("retries", retries(data.suites)))
         self._times = [[Span(f"  {label:<{_LABEL_WIDTH}}", "muted"), Span(text)] for label, text in facts if text]
         room = width - _STATE_WIDTH - sum(self._numbers.values())
@@ -108,6 +106,18 @@ class Suites(Listing[Build]):
             *(Span(cells[name].text.rjust(room), cells[name].style) for name, room in self._numbers.items()),
             Span(f"  {remark}" if self._has_remarks else "", "muted"),
         ]
+
+
+def _number_columns(suites: Sequence[Suite], width: int) -> dict[str, int]:
+    """An empty column is left out, so that the name of the running test has more room."""
+    columns = dict(_NUMBERS)
+    if all(suite.usual is None for suite in suites):
+        del columns["USUAL"]
+    if not any(suite.retry_seconds for suite in suites):
+        del columns["RETRY"]
+    elif width < _WIDE:
+        del columns["SKIP"]
+    return columns
 
 
 def _time(seconds: float | None) -> str:

@@ -74,7 +74,8 @@ class BuildTable:
             "TIME": 7,
         }
         hosts = {build.host or "" for build in builds}
-        # Each has its width, and what it must leave for NOW. A host that all builds share tells little.
+        # For each column: the width of its content, and how much room it must leave for the column NOW.
+        # A host that all builds share tells little, so it must leave more.
         optional = {
             "ENDED": (6 if any(entry.ended_at for entry in entries) else 0, 6),
             "JOB": (min(12, max(len(_job(entry)) for entry in entries)), 10),
@@ -85,12 +86,13 @@ class BuildTable:
         }
         if 2 * sum(build.job is not None for build in builds) < len(builds):  # most are told apart by their hosts
             optional = {"ENDED": optional["ENDED"], "HOST": optional["HOST"], **optional}
-        left = width - sum(room + len(self._gap.text) for room in widths.values())
-        for title, (room, kept) in optional.items():
-            needed = max(room, len(title) + 1) + len(self._gap.text)
-            if room and left - needed >= kept:
-                widths[title] = needed - len(self._gap.text)
-                left -= needed
+        gap = len(self._gap.text)
+        left = width - sum(room + gap for room in widths.values())
+        for title, (content_width, kept_for_now) in optional.items():
+            room = max(content_width, len(title) + 1)
+            if content_width and left - room - gap >= kept_for_now:
+                widths[title] = room
+                left -= room + gap
         widths["NOW"] = max(0, left)
         self._widths = {title: widths[title] for title in _COLUMNS if title in widths}
 

@@ -53,19 +53,22 @@ def limit_table(build: Build, width: int) -> list[Line]:
     for name, limit in shown:
         used, soft, hard = _amounts(name, limit, "unlimited")
         label = _label(name, limit)
-        share = (
-            limit.used / limit.soft if isinstance(limit.soft, int) and limit.soft and limit.used is not None else None
-        )
         rows.append(
             [
                 *fit([label], 10),
-                *([Span(" " * room)] if share is None else gauge(share, room)),
+                *_gauge(limit, room),
                 Span(f"{used:>7}", label.style if _is_nearly_used_up(limit) else "bold"),
                 Span(f"{soft:>10}"),
                 Span(f"{hard:>10}", "muted"),
             ]
         )
     return rows
+
+
+def _gauge(limit: Limit, width: int) -> Line:
+    if isinstance(limit.soft, int) and limit.soft and limit.used is not None:
+        return gauge(limit.used / limit.soft, width)
+    return [Span(" " * width)]
 
 
 def _flowed(build: Build, width: int) -> list[Line]:

@@ -39,21 +39,9 @@ class ProgressPanel(Panel[Build]):
 
     def body(self, data: Build, width: int, height: int) -> list[Line]:
         bar_width = max(8, width - 36)
-        loading = []
-        if data.loading is not None:
-            words = Span(f" {int(data.loading * 100)}%", "bold"), Span("  reading the logs", "warning")
-            loading.append([*bar(data.loading, bar_width, "warning"), *words])
+        loading = [] if data.loading is None else [_loading_bar(data.loading, bar_width)]
         bars = [_bar(progress, bar_width) for progress in (data.progress, data.extensions) if progress]
         counts = flow(_counts(data.tests, _allowance(data.allowance)), width)
-        extras = []
-        if data.failed_suites:
-            extras.append([Span("✗ failed suites ", "bad"), Span(", ".join(data.failed_suites))])
-        if estimate := data.estimate:
-            words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
-            extras.append([Span(words_left, "muted")])
-        if height < UNLIMITED_ROWS:  # they fill rows that a neighbour has asked for, and ask for none
-            finished = (suite for suite in reversed(data.suites) if suite.state != "running")
-            extras += [_finished(suite, width) for suite in islice(finished, max(0, height - 3))]
         # Rows go first to one test, then to the counts, a bar, and the other tests.
         tests = min(len(data.current), max(1, height - len(loading) - _count_present(counts, bars)))
         spare = height - len(loading) - tests - _count_present(counts)
@@ -62,7 +50,7 @@ class ProgressPanel(Panel[Build]):
             current[-1] = _current(data.current[tests - 1], width, f"+{hidden} more")
         if current and height <= 1:
             loading = []
-        rows = (loading + bars[: max(0, spare)] + current + counts + extras)[:height]
+        rows = (loading + bars[: max(0, spare)] + current + counts + _extras(data, width, height))[:height]
         if rows or height == UNLIMITED_ROWS:
             return rows
         return [[Span("No tests or targets seen in this step.", "muted")]]
@@ -76,6 +64,25 @@ def has_progress(build: Build) -> bool:
 def _count_present(*parts: object) -> int:
     """Each part that is not empty needs at least one row."""
     return len([part for part in parts if part])
+
+
+def _extras(build: Build, width: int, height: int) -> list[Line]:
+    """The rows that are shown only if there is room."""
+    extras = []
+    if build.failed_suites:
+        extras.append([Span("✗ failed suites ", "bad"), Span(", ".join(build.failed_suites))])
+    if estimate := build.estimate:
+        words_left = f"{duration(estimate.seconds_left_in_step)} left in this step, by {estimate.basis}"
+        extras.append([Span(words_left, "muted")])
+    if height < UNLIMITED_ROWS:  # finished suites only fill spare rows, and never make the panel taller
+        finished = (suite for suite in reversed(build.suites) if suite.state != "running")
+        extras += [_finished(suite, width) for suite in islice(finished, max(0, height - 3))]
+    return extras
+
+
+def _loading_bar(share: float, width: int) -> Line:
+    words = Span(f" {int(share * 100)}%", "bold"), Span("  reading the logs", "warning")
+    return [*bar(share, width, "warning"), *words]
 
 
 def _bar(progress: Progress, width: int) -> Line:

@@ -23,7 +23,7 @@ class StepLine(Canvas[Build]):
     def draw(self, data: Build, width: int, height: int) -> list[Line]:
         steps = data.steps
         shown = {index: _step_label(data, step) for index, step in enumerate(steps)}
-        # The briefest steps give way first, and the present one never.
+        # The shortest steps are left out first, and the current one is always shown.
         spare = sorted(shown, key=lambda index: (steps[index].name == data.step, steps[index].seconds or 0))
         line = joined(shown.values(), _LINK)
         while width_of(line) > width - 2 and len(shown) > 1:

@@ -1,4 +1,4 @@
-"""The stacks of the build's threads, identical ones grouped."""
+"""The stack traces of the build's threads, identical ones grouped."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ _Data = tuple[tuple[Stack, ...], tuple[Source, ...], Optional[int]]
 _VISIBLE_FRAMES = 10
 
 
-class Stacks(Listing[_Data]):
+class StackTraces(Listing[_Data]):
     """The stacks, with those of the chosen process first."""
 
-    HEADING = "Stacks"
+    HEADING = "Stack traces"
     EMPTY = "No stacks yet."
     HINTS = (Hint("y", "again"), Hint("g", "gdb"), Hint("x", "end process"), Hint("c", "copy report"))
 

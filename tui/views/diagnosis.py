@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.model import Build
+from ebwatch.model import Build, Source
 from ebwatch.render.failure import place
 from ebwatch.render.phrases import cause, chain_lines
 from ebwatch.tui.failure_card import card_rows
@@ -14,7 +14,7 @@ from ebwatch.tui.widgets.key_hints import Hint
 from ebwatch.tui.widgets.notices import WarningsAndNotes
 
 
-class Details(Listing[tuple[Build, WarningsAndNotes]]):
+class DiagnosisView(Listing[tuple[Build, WarningsAndNotes]]):
     """The diagnosis or error in full, in sections."""
 
     HEADING = "Diagnosis"
@@ -39,10 +39,13 @@ class Details(Listing[tuple[Build, WarningsAndNotes]]):
         lines += section("Notes", wrap_all(notices.notes, width, "text", BULLET))
         lines += section("Saved evidence", wrap(build.evidence, width) if build.evidence else [])
         lines += section("Command", wrap(build.command, width) if build.command else [])
-        sources: list[Line] = []
-        for source in build.sources:
-            mark = Span("✓ ", "good") if source.available else Span("✗ ", "warning")
-            sources += wrap(f"{source.name}: {source.detail}" if source.detail else source.name, width, "text", mark)
-            if source.remedy and not source.available:
-                sources += wrap(source.remedy, width, "muted", Span("  → ", "accent"))
-        return numbered((lines + section("Sources", sources))[:-1])
+        lines += section("Sources", [row for source in build.sources for row in _source_rows(source, width)])
+        return numbered(lines[:-1])
+
+
+def _source_rows(source: Source, width: int) -> list[Line]:
+    mark = Span("✓ ", "good") if source.available else Span("✗ ", "warning")
+    rows = wrap(f"{source.name}: {source.detail}" if source.detail else source.name, width, "text", mark)
+    if source.remedy and not source.available:
+        rows += wrap(source.remedy, width, "muted", Span("  → ", "accent"))
+    return rows
