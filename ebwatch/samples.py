@@ -113,7 +113,8 @@ class ProcessSample(NamedTuple):
         """Short enough for a sentence: `python test_nn.py (pid 12)`."""
         words = [word.rpartition("/")[2] or word for word in self.argv]
         script = next((word for word in words[1:4] if word.endswith((".py", ".sh", ".pl", ".R"))), None)
-        return f"{' '.join(filter(None, (words[0][:40], script and script[:60])))} (pid {self.pid})"
+        command = " ".join(filter(None, (words[0][:40], script and script[:60])))
+        return f"{command} (pid {self.pid})"
 
     def waited_on(self, thread: Thread) -> list[Descriptor]:
         return [descriptor for descriptor in self.descriptors if descriptor.fd in thread.fds]

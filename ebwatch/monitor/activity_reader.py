@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from ebwatch.base import own_lines
 from ebwatch.base.background import BackgroundCall
@@ -18,6 +19,9 @@ from ebwatch.samples import ProcessSample
 from ebwatch.stall.measurements import BytesRead, Counters, FileActivity, TcpSocket
 from ebwatch.system import counters, procfs
 
+if TYPE_CHECKING:
+    from ebwatch.system.tcp_traffic import Connection
+
 _LONGEST_SEARCH_PAUSE = 30.0
 _MOST_RUNNING = 1024
 
@@ -25,7 +29,8 @@ _MOST_RUNNING = 1024
 def pids_by_timer(location: BuildLocation, log: LogState, processes: ProcessState) -> dict[str, tuple[int, ...]]:
     # eb counts only while it works itself, as when it downloads or copies.
     eb_waits = location.is_eb and (log.commands or log.session.package.awaited_lock)
-    pids = {WHOLE_BUILD: tuple(one.pid for one in (processes.below_root if eb_waits else processes.samples))}
+    counted = processes.below_root if eb_waits else processes.samples
+    pids = {WHOLE_BUILD: tuple(one.pid for one in counted)}
     for task in log.parts:
         first: Collection[int] = ()
         if task.file is not None:
@@ -94,7 +99,8 @@ class ActivityReader:
             lambda: (silence, silence.files.read(samples, own_logs, nearby, location.directory)), 1.0
         )
         if answer is not None:
-            answer[0].changes = answer[1]  # a late answer may be about another timer
+            answered, changes = answer  # a late answer may be about another timer
+            answered.changes = changes
         changes, output_bytes = silence.changes, log.size
         if timer in tasks and tasks[timer].file:
             output_bytes = tasks[timer].size
@@ -178,18 +184,25 @@ def _tcp_sockets(samples: Sequence[ProcessSample]) -> tuple[TcpSocket, ...]:
     everything = tcp_traffic.connections() if targets else []
     own = {target: one for one in everything if (target := f"socket:[{one.inode}]") in targets}
     addresses = {one.local for one in own.values()}
-    callers: dict[int, set[int]] = {one.local[1]: set() for one in own.values() if one.is_listener}
-    for one in everything if callers else ():
-        if not one.is_listener and one.local[1] in callers:
-            callers[one.local[1]].add(one.remote[1])
-        elif one.remote[1] in callers and one.remote[0] == one.local[0]:
-            callers[one.remote[1]].add(one.local[1])
+    callers = _callers({one.local[1] for one in own.values() if one.is_listener}, everything)
     return tuple(
         TcpSocket(target, True, 0, callers=frozenset(callers[one.local[1]]))
         if one.is_listener
         else TcpSocket(target, False, one.transferred, one.remote in addresses, one.quiet_for)
         for target, one in own.items()
     )
+
+
+def _callers(ports: set[int], connections: Sequence[Connection]) -> dict[int, set[int]]:
+    """For each listening port, the ports from which it was called. Either end of a closed connection may remain."""
+    callers: dict[int, set[int]] = {port: set() for port in ports}
+    for one in connections if ports else ():
+        (local_host, local_port), (remote_host, remote_port) = one.local, one.remote
+        if not one.is_listener and local_port in ports:
+            callers[local_port].add(remote_port)
+        elif remote_port in ports and remote_host == local_host:
+            callers[remote_port].add(local_port)
+    return callers
 
 
 def _age(modified: float | None, wall_time: float) -> float:

@@ -11,10 +11,11 @@ from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
 from ebwatch.follow.exit_traces import ExitTraces, is_abandoned, read_exit_traces
 from ebwatch.follow.location import BuildLocation
+from ebwatch.follow.log_state import LogState
 from ebwatch.monitor.activity_reader import ActivityReader, pids_by_timer
 from ebwatch.monitor.failure_marker import FailureMarker
 from ebwatch.monitor.log_reader import LogReader
-from ebwatch.monitor.observation import DetailRequest, Observation, ResourceState
+from ebwatch.monitor.observation import DetailRequest, Observation, ProcessState, ResourceState
 from ebwatch.monitor.outlook_loader import OutlookLoader
 from ebwatch.monitor.plan_history import PlanHistory
 from ebwatch.monitor.process_sampler import ProcessSampler
@@ -78,24 +79,17 @@ class Collector:
         is_out_of_date = processes is not None and not alive and not reader.read_after_exit
         if options.cannot_wait and is_out_of_date and log.loading is None:  # it has grown since it was read to its end
             log = replace(log, loading=0.5)
-        package = log.session.package
         self._has_caught_up |= log.loading is None or reader.blocked_read is not None
         log = self._failures.mark(log, self._outlook.typical_times)
         self._resources = replace(self._resources, check=None)
-        if processes is not None and alive and self._has_caught_up:
-            if processes.is_new:
-                self._pids = pids_by_timer(self.location, log, processes)
-            every = min(_RESOURCE_SECONDS, options.config.thresholds_for(package.name, package.step).idle / 2)
-            with tasks_for(None):  # it opens no file of the build, and runs squeue
-                self._resources = self._resource_reader.read(
-                    processes, package, options.table, culprit, now, wall_time, check_every=every
-                )
         if self._has_caught_up:
-            self._outlook.update(package)
-        if self._has_caught_up and (alive or log.verdict is None):
-            self._plan_history.update(log)
-        if processes is not None and self._has_caught_up:
-            self._usage.update(processes, log, now, wall_time)
+            if processes is not None and alive:
+                self._read_running_build(processes, log, options, culprit, now, wall_time)
+            self._outlook.update(log.session.package)
+            if alive or log.verdict is None:
+                self._plan_history.update(log)
+            if processes is not None:
+                self._usage.update(processes, log, now, wall_time)
         ran_here = self.location.root is not None or log.session.host == self._host
         return Observation(
             now=now,
@@ -119,6 +113,24 @@ class Collector:
             paused_for=options.paused_for,
             cannot_wait=options.cannot_wait,
         )
+
+    def _read_running_build(
+        self,
+        processes: ProcessState,
+        log: LogState,
+        options: PollOptions,
+        culprit: int | None,
+        now: float,
+        wall_time: float,
+    ) -> None:
+        package = log.session.package
+        if processes.is_new:
+            self._pids = pids_by_timer(self.location, log, processes)
+        every = min(_RESOURCE_SECONDS, options.config.thresholds_for(package.name, package.step).idle / 2)
+        with tasks_for(None):  # it opens no file of the build, and runs squeue
+            self._resources = self._resource_reader.read(
+                processes, package, options.table, culprit, now, wall_time, check_every=every
+            )
 
     def add_details(self, observation: Observation, request: DetailRequest, table: ProcessTable) -> Observation:
         """Every request gets an answer, if only an empty one, so that the judge does not ask again."""
@@ -144,9 +156,8 @@ class Collector:
             observation = replace(observation, stacks=self._stacks.read(observation, request.stacks))
         if request.exit_traces:
             task = Task(lambda: read_exit_traces(self.location, observation.log)).start("read-exit-traces")
-            observation = replace(
-                observation, exit_traces=task.result() if task.wait(_TRACES_SECONDS) else ExitTraces()
-            )
+            traces = task.result() if task.wait(_TRACES_SECONDS) else ExitTraces()
+            observation = replace(observation, exit_traces=traces)
         if request.abandonment:
             abandoned = is_abandoned(self.location, observation.log.session, self._host)
             observation = replace(observation, is_abandoned=abandoned)

@@ -26,7 +26,8 @@ class Diagnoser:
     def __init__(self) -> None:
         self._stalls: dict[str, Stall] = {}  # by timer
         self._stacks: dict[str, tuple[ThreadStack, ...]] = {}  # that were taken for a diagnosis still to come
-        self._diagnosed_at = self._busy_at = float("-inf")
+        self._diagnosed_at = float("-inf")
+        self._due_at = float("-inf")  # the last poll in which a diagnosis was due, and so may have used the details
 
     def diagnose(
         self, observation: Observation, stalled: Sequence[StallTimer], thresholds: Thresholds, kill_after: float | None
@@ -39,16 +40,16 @@ class Diagnoser:
         due.sort(key=lambda timer: timer.key in self._stalls)
         may_diagnose = observation.has_new_sample and self._diagnosed_at != observation.now
         if due:
-            self._busy_at = observation.now
+            self._due_at = observation.now
         if due and may_diagnose and (request := self._diagnose(observation, due[0], thresholds)):
             return request
         return tuple(self._stalls[timer.key] for timer in stalled if timer.key in self._stalls)
 
-    def look_afresh(
+    def diagnose_anew(
         self, observation: Observation, timer: StallTimer, thresholds: Thresholds
     ) -> Stall | DetailRequest | None:
         """A diagnosis with new stacks, also of a timer that is not stalled. None if it cannot be had in this poll."""
-        if self._busy_at == observation.now or not observation.has_new_sample:
+        if self._due_at == observation.now or not observation.has_new_sample:
             return None
         other = Diagnoser()
         return other._diagnose(observation, timer, thresholds) or other._stalls.get(timer.key)
@@ -146,5 +147,5 @@ def _with_activity(facts: StallFacts, timer: StallTimer, now: float, thresholds:
         awake=activity.awake(lately),
         steady=(*activity.steady, *newly_found),
         cpu=activity.cpu,
-        stacks=activity.completed(facts.stacks),
+        stacks=activity.with_waiting_stacks(facts.stacks),
     )

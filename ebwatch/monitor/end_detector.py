@@ -25,7 +25,7 @@ class EndDetector:
         self._seen_running = False
         self._log_ended_at: float | None = None
 
-    def note_life(self, observation: Observation) -> None:
+    def note_if_running(self, observation: Observation) -> None:
         self._seen_running |= observation.is_alive or observation.location.launched
 
     def detect(self, observation: Observation, last_current: tuple[Current, ...]) -> Verdict | DetailRequest | None:
@@ -175,8 +175,8 @@ def _error(verdict: Verdict, observation: Observation) -> str | None:
         return safe(traces.console.error)
     if logged or not processes.exit_code:
         return logged
-    last_words = f' Its last line was "{traces.last_line}".' if traces.last_line else ""
-    return safe(f"It exited with status {processes.exit_code}.{last_words}")
+    last_line = f' Its last line was "{traces.last_line}".' if traces.last_line else ""
+    return safe(f"It exited with status {processes.exit_code}.{last_line}")
 
 
 def _explain_death(observation: Observation, processes: ProcessState, own_lock: str | None) -> str:

@@ -15,7 +15,7 @@ from ebwatch.outlook.known_failures import KnownFailures
 from ebwatch.parsers.failures import Explained, group
 from ebwatch.store import history
 
-_TIMEOUT = 2.0  # long, since a single look gets no second chance
+_TIMEOUT = 2.0  # long, since a command such as `status` asks only once
 
 
 class FailureMarker:
@@ -62,13 +62,13 @@ class FailureMarker:
 
 
 def with_groups(failures: Sequence[Explained]) -> tuple[tuple[Explained, ...], tuple[FailureGroup, ...]]:
-    """The failures, each with the place of its group, and those groups."""
+    """The failures, each with the index of its group, and those groups."""
     groups = group(failures)
     signature_of = {id(one.failure): one.signature for one in failures}
-    places = {signature_of[id(one.example)]: place for place, one in enumerate(groups)}
+    indexes = {signature_of[id(one.example)]: index for index, one in enumerate(groups)}
     return (
-        tuple(replace(one, failure=replace(one.failure, group=places.get(one.signature))) for one in failures),
-        tuple(replace(one, example=replace(one.example, group=place)) for place, one in enumerate(groups)),
+        tuple(replace(one, failure=replace(one.failure, group=indexes.get(one.signature))) for one in failures),
+        tuple(replace(one, example=replace(one.example, group=index)) for index, one in enumerate(groups)),
     )
 
 

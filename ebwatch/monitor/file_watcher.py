@@ -12,6 +12,7 @@ from ebwatch.samples import ProcessSample
 from ebwatch.system import files
 from ebwatch.system.files import FoundFile
 
+_CLOCK_SLACK = 5.0
 _TAIL_BYTES = 8192
 _MOST_READ = 4  # files in one sample; a retry loop has a log or two
 _MOST_FOLLOWED = 16
@@ -49,7 +50,7 @@ class FileWatcher:
     def read(
         self, processes: Sequence[ProcessSample], output_files: Collection[str], nearby: bool, temporary: str | None
     ) -> FileChanges:
-        latest = time.time() + 5
+        latest = time.time() + _CLOCK_SLACK  # a file from the future would always look new
         opened = [one for one in files.held_open(processes, output_files) if one.status.st_mtime <= latest]
         near = list(files.nearby(processes, output_files, temporary)) if nearby else []
         contents = {one.identity: one for one in (*near, *opened) if one.has_content and one.status.st_mtime <= latest}
@@ -90,11 +91,9 @@ class FileWatcher:
         modified, fewest = self._directories.setdefault(directory.identity, (directory.status.st_mtime, None))
         if modified == directory.status.st_mtime or (count := files.count_entries(directory)) is None:
             return False
-        self._directories[directory.identity] = (
-            directory.status.st_mtime,
-            min(count, count if fewest is None else fewest),
-        )
-        return fewest is not None and count < fewest
+        is_fewest = fewest is None or count < fewest
+        self._directories[directory.identity] = directory.status.st_mtime, count if is_fewest else fewest
+        return fewest is not None and is_fewest
 
 
 def _only_retries(known: _WrittenFile, tail: bytes, added: int) -> bool:

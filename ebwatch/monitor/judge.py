@@ -15,7 +15,7 @@ from ebwatch.monitor.observation import DetailRequest, Observation, ProcessState
 from ebwatch.monitor.running_tests import RunningTests
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
 from ebwatch.monitor.verdict import Stall, Verdict
-from ebwatch.monitor.warning_list import WarningList
+from ebwatch.monitor.warning_list import SUSPENDED, WarningList
 from ebwatch.outlook.forecast import Loss, forecast
 from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
@@ -26,7 +26,6 @@ from ebwatch.stall.stall_clock import Thresholds
 
 # How long a stalled build must move before that counts as a recovery, and how long if it also shows an error.
 _RECOVERY_SECONDS, _DYING_SECONDS = 1.0, 10.0
-_SUSPENDED = Notice("suspended", "eb and all its processes are suspended. Resume the job, or send SIGCONT.")
 
 
 class Judge:
@@ -51,7 +50,7 @@ class Judge:
         """After a DetailRequest, call it again with the same observation and those details."""
         log, package = observation.log, observation.log.session.package
         self._leave_out_pauses(observation)
-        self._end_detector.note_life(observation)
+        self._end_detector.note_if_running(observation)
         if (waiting := self._wait_for_the_log(observation)) is not None:
             return waiting
         thresholds = config.thresholds_for(package.name and safe(package.name), package.step)
@@ -145,18 +144,14 @@ class Judge:
         return not is_known and 0 < log.output_bytes == self._first_size
 
     def _by_timer(self, observation: Observation, timer: StallTimer, thresholds: Thresholds) -> Verdict:
-        now, processes, package = (
-            observation.now,
-            observation.processes or ProcessState(),
-            observation.log.session.package,
-        )
+        now, processes = observation.now, observation.processes or ProcessState()
         silent_for, activity = timer.clock.silent_for(now), timer.clock.activity
         kind = activity.kind(thresholds.idle) if activity and activity.established else None
         reason = f"no progress for {silent_for:.0f} s with activity {kind}; the thresholds are {tuple(thresholds)}"
         verdict = Verdict(timer.state, reason, silent_for=silent_for, activity=kind)
         if processes.is_suspended:
             self._suspended_since = self._suspended_since or now
-            warnings = (_SUSPENDED,) if now - self._suspended_since >= thresholds.idle else ()
+            warnings = (SUSPENDED,) if now - self._suspended_since >= thresholds.idle else ()
             return replace(verdict, state="quiet", reason="it is suspended", activity="suspended", warnings=warnings)
         self._suspended_since = None
         if processes.access_remedy:
@@ -166,9 +161,9 @@ class Judge:
             return replace(verdict, state=state, notes=(note,))
         if kind == "working" and silent_for >= thresholds.busy and timer.state != "stalled":
             text = f"No visible progress for {duration(silent_for)}, but it still starts processes or writes files."
-            return replace(
-                verdict, warnings=(Notice(f"working {package.name and safe(package.name)} {package.step}", text),)
-            )
+            package = observation.log.session.package
+            key = f"working {package.name and safe(package.name)} {package.step}"
+            return replace(verdict, warnings=(Notice(key, text),))
         return verdict
 
     def _may_be_dying(self, observation: Observation, state: State) -> bool:
@@ -191,6 +186,7 @@ class Judge:
             observation.typical_times,
             makes_progress=verdict.state in ("running", "quiet"),
         )
+        advice = self._advice(verdict.error, log.findings)
         packages = list_packages(log.session, _run_facts(observation, verdict, outlook))
         verdict = replace(
             verdict,
@@ -199,12 +195,12 @@ class Judge:
             stalls=tuple(_with_hung_test(stall, observation, outlook) for stall in verdict.stalls),
             packages=packages,
             run_estimate=run_estimate(packages, outlook.estimate) if verdict.state in ("running", "quiet") else None,
-            advice=tuple(filter(None, [self._advice(verdict.error, log.findings)])),
+            advice=(advice,) if advice else (),
         )
         return replace(verdict, warnings=self._warnings.update(observation, verdict))
 
     def _advice(self, error: str | None, findings: Findings) -> str | None:
-        """Failed tests have theirs with their group."""
+        """The advice for failed tests is given with their group, and not here."""
         if error is None or findings.failures:
             return None
         cause = findings.cause

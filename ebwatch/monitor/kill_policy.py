@@ -67,7 +67,8 @@ class KillPolicy:
         if self._step != (package.name, package.step):
             self._step, self._ended = (package.name, package.step), []
         if self._requests:
-            return self._on_request(observation, stalls, *self._requests.pop(0))
+            pid, start_ticks = self._requests.pop(0)
+            return self._on_request(observation, stalls, pid, start_ticks)
         unattended = self._unattended(observation, stalls, kill_after)
         if unattended.kill is not None:
             return unattended
@@ -94,7 +95,7 @@ class KillPolicy:
         has_not_helped = since_last < self._timers.silence_of(stall.timer, now)
         if has_not_helped and since_last < _SECONDS_TO_TAKE_EFFECT:
             return Decision()
-        earlier = self._earlier(stall)
+        earlier = self._ended_before(stall)
         if has_not_helped or (earlier and earlier.kill.tries >= _MOST_TRIES):
             return _held_back(stall, "ending a process has not helped")
         if reason := _reason_to_hold_back(observation, stall):
@@ -112,7 +113,7 @@ class KillPolicy:
             if not timers:
                 continue
             timer = next((one for one in timers if one.key == ended.stall.timer), timers[-1])
-            stall = self._diagnoser.look_afresh(observation, timer, shorter)
+            stall = self._diagnoser.diagnose_anew(observation, timer, shorter)
             if not isinstance(stall, Stall):
                 return stall or Decision()
             ended.looked_at = now
@@ -121,14 +122,13 @@ class KillPolicy:
 
     def _judge_retry(self, observation: Observation, stall: Stall, ended: _EndedTest, full: Thresholds) -> Decision:
         """A retry that waits in another place may be healthy, so it gets the whole threshold."""
-        if stall.test is None or self._earlier(stall) is not ended:
+        if stall.test is None or self._ended_before(stall) is not ended:
             return Decision()
         since = observation.now - ended.ended_at
-        is_same_hang = (stall.diagnosis.cause, stall.test.place) in ended.hangs
-        # It was spared to report the failure, but still waits for the workers that are gone.
-        is_same_hang |= (
-            stall.diagnosis.pid in ended.hosts and stall.facts.silent_for >= since and _may_go_on(stall) is None
-        )
+        # A host was spared to report the failure, but may still wait for the workers that are gone.
+        is_silent_host = stall.diagnosis.pid in ended.hosts and stall.facts.silent_for >= since
+        is_host_stuck = is_silent_host and _why_it_may_go_on(stall) is None
+        is_same_hang = (stall.diagnosis.cause, stall.test.place) in ended.hangs or is_host_stuck
         is_stalled = since >= full.idle and any(one.key == stall.timer for one in self._timers.stalled(observation.now))
         if ended.kill.why == _ON_REQUEST:
             may_end = is_same_hang or is_stalled
@@ -137,31 +137,25 @@ class KillPolicy:
             may_end = is_same_hang and is_known and _reason_to_hold_back(observation, stall) is None
         return self._end(observation, stall, stall.test, ended.kill.why) if may_end else Decision()
 
-    def _earlier(self, stall: Stall) -> _EndedTest | None:
+    def _ended_before(self, stall: Stall) -> _EndedTest | None:
         stuck = stall.test
         return next((one for one in self._ended if stuck and _is_same_test(one, stuck, stall.test_id)), None)
 
     def _end(self, observation: Observation, stall: Stall, stuck: StuckTest, why: str) -> Decision:
-        now, ended = observation.now, self._earlier(stall)
+        now, ended = observation.now, self._ended_before(stall)
         if ended is None:
             self._count += 1
             timer = next(one for one in self._timers.all if one.key == stall.timer)
-            kill = Kill(
-                f"test {self._count}",
-                (),
-                observation.log.session.package.name,
-                stuck.suite,
-                stall.test_name,
-                why,
-                tries=0,
-            )
+            package = observation.log.session.package.name
+            kill = Kill(f"test {self._count}", (), package, stuck.suite, stall.test_name, why, tries=0)
             ended = _EndedTest(kill, stall, stuck, timer.task.suite if timer.task else None, now, now)
             self._ended.append(ended)
         ended.hangs.add((stall.diagnosis.cause, stuck.place))
         processes = stuck.processes
         if stuck.with_host:
-            ended.hosts.append(stuck.with_host[0].pid)
-            if ended.hosts.count(ended.hosts[-1]) > _MOST_TRIES_IN_ONE_HOST:
+            host = stuck.with_host[0].pid
+            ended.hosts.append(host)
+            if ended.hosts.count(host) > _MOST_TRIES_IN_ONE_HOST:
                 processes = stuck.with_host
         ended.kill = replace(ended.kill, processes=processes, why=why, tries=ended.kill.tries + 1)
         ended.ended_at = ended.looked_at = now
@@ -171,7 +165,7 @@ class KillPolicy:
 def _retry_thresholds(thresholds: Thresholds, stall: Stall) -> Thresholds:
     """A retry that sleeps or polls where the test did may still get what it waits for, so it has longer."""
     idle = thresholds.idle * _RETRY_SHARE
-    if _may_go_on(stall) is None:
+    if _why_it_may_go_on(stall) is None:
         idle = min(idle, _LONGEST_RETRY_WAIT)
     idle = max(idle, min(thresholds.idle, _SHORTEST_RETRY_WAIT))
     return Thresholds(idle, max(idle, thresholds.busy * _RETRY_SHARE))
@@ -208,10 +202,10 @@ def _reason_to_hold_back(observation: Observation, stall: Stall) -> str | None:
         return "no test is known to be at fault"
     if stall.diagnosis.cause in _NOT_HELPED_BY_ENDING:
         return f"that does not help against {stall.diagnosis.cause}"
-    return _may_go_on(stall)
+    return _why_it_may_go_on(stall)
 
 
-def _may_go_on(stall: Stall) -> str | None:
+def _why_it_may_go_on(stall: Stall) -> str | None:
     """Why the wait of the process at fault may end by itself."""
     diagnosis, facts = stall.diagnosis, stall.facts
     culprit = next(one for one in facts.processes if one.pid == diagnosis.pid)

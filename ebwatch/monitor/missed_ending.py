@@ -39,10 +39,10 @@ def missed_ending(live: LiveBuild, config: Config) -> Build | None:
     process = live.process
     if process is None or live.build.pid is None or process.pid_namespace != _pid_namespace():
         return None
-    now = procfs.stat(live.build.pid)
-    if now is not None and now.alive and now.start_ticks == process.start_ticks:
+    stat = procfs.stat(live.build.pid)
+    if stat is not None and stat.alive and stat.start_ticks == process.start_ticks:
         return None
-    if now is None and procfs.exists_unseen(live.build.pid):
+    if stat is None and procfs.exists_unseen(live.build.pid):
         return None
     if ending := _by_its_log(process.path, config):
         return ending

@@ -56,7 +56,8 @@ class NodeMonitor:
         self._failed_polls: Counter[str] = Counter()  # in a row
         self._next_discovery = self._next_thorough = self._next_sample = float("-inf")
         self._polled_at: float | None = None
-        self._poller, self._queued = 0, 0.0  # the thread of the last poll, and its wait for a CPU until then
+        self._poll_thread = 0  # of the last poll
+        self._seconds_queued = 0.0  # for which that thread had waited for a CPU until then
 
     @property
     def undecided(self) -> bool:
@@ -115,15 +116,15 @@ class NodeMonitor:
         table_is_new = False
         if now >= self._next_discovery or thorough or (sample_now and not self.monitors):
             table_is_new = self._discover(now, thorough)
-        samples = sample_now or thorough or now >= self._next_sample
-        if samples and not table_is_new:
+        is_sample_due = sample_now or thorough or now >= self._next_sample
+        if is_sample_due and not table_is_new:
             table.refresh(everything=thorough)
-        options = PollOptions(self.config, table, samples, paused_for, cannot_wait)
+        options = PollOptions(self.config, table, is_sample_due, paused_for, cannot_wait)
         for monitor in self._due(options, thorough):
             self._poll_one(monitor, options)
-        self._polled_at, self._poller = self.clock.monotonic(), threading.get_native_id()
-        self._queued = counters.seconds_queued(self._poller)
-        if samples:
+        self._polled_at, self._poll_thread = self.clock.monotonic(), threading.get_native_id()
+        self._seconds_queued = counters.seconds_queued(self._poll_thread)
+        if is_sample_due:
             affordable = min(SLOWEST_SAMPLING, (self._polled_at - now) / _SAMPLING_SHARE)
             self._next_sample = now + max(self.interval - 0.05, min(affordable, self.config.shortest_threshold / 10))
         self._forget_ended()
@@ -141,7 +142,8 @@ class NodeMonitor:
         longest_gap = 2 * self.interval + 1
         if self._polled_at is None or now - self._polled_at <= longest_gap:
             return 0.0
-        unexplained = now - self._polled_at - max(0.0, counters.seconds_queued(self._poller) - self._queued)
+        queued = max(0.0, counters.seconds_queued(self._poll_thread) - self._seconds_queued)
+        unexplained = now - self._polled_at - queued
         return unexplained if unexplained > longest_gap else 0.0
 
     def _poll_one(self, monitor: BuildMonitor, options: PollOptions) -> None:
@@ -171,7 +173,7 @@ class NodeMonitor:
         else:
             self._notes, self._is_denied = tuple(map(safe, found.notes)), found.is_denied
             self._take_locations(found.locations)
-        # Among thousands of directories a search is dear; the thorough one still comes on time.
+        # Among thousands of directories a search is expensive; the thorough one still comes on time.
         affordable = 0.0 if thorough else (self.clock.monotonic() - now) / _SAMPLING_SHARE
         self._next_discovery = now + (affordable if affordable > SLOWEST_SAMPLING else _DISCOVERY_SECONDS - 0.1)
         if found is not None and found.awaits_eb:

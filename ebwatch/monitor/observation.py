@@ -13,7 +13,7 @@ from ebwatch.outlook.estimate import TypicalTimes
 from ebwatch.samples import Cgroup, Disk, ProcessSample, StallFacts, ThreadStack, Usage
 from ebwatch.stall.measurements import FileActivity
 
-WHOLE_BUILD = ""  # the key that stands beside those of its parallel tasks
+WHOLE_BUILD = ""  # the key of the build's own timer; each parallel task has another
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class StackAnswer:
 
 @dataclass(frozen=True)
 class DetailRequest:
-    """What the judge needs that is too dear to read in every poll. The keys are those of the stall timers."""
+    """What the judge needs that is too expensive to read in every poll. The keys are those of the stall timers."""
 
     silences: tuple[str, ...] = ()
     activity: tuple[str, ...] = ()

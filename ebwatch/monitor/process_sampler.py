@@ -53,7 +53,7 @@ class ProcessSampler:
         self._state = replace(
             earlier,
             samples=samples,
-            listed=_list(samples[:MAX_LISTED], earlier.samples, now - self._sampled_at if self._state else None),
+            listed=_as_listed(samples[:MAX_LISTED], earlier.samples, now - self._sampled_at if self._state else None),
             is_new=True,
             alive=alive,
             exit_code=exit_code,
@@ -110,20 +110,20 @@ def _first_state(pid: int) -> ProcessState:
 
 def _exit_of(process: Stat, earlier: ProcessState, is_shell: bool) -> tuple[bool, int | None]:
     """Whether it is alive, and its exit code. Only a zombie still has one, and without permission /proc shows 0."""
-    now = procfs.stat(process.pid)
-    if now is None or now.start_ticks != process.start_ticks:
+    stat = procfs.stat(process.pid)
+    if stat is None or stat.start_ticks != process.start_ticks:
         return False, earlier.exit_code
-    if now.alive:
+    if stat.alive:
         return True, None
     code = processes.exit_code_of_child(process.pid)
     if code is None and earlier.access_remedy is None:
-        code = os.waitstatus_to_exitcode(now.exit_status)
+        code = os.waitstatus_to_exitcode(stat.exit_status)
     if code is not None and is_shell and 128 < code < 128 + signal.NSIG:
         code = 128 - code  # as a shell reports a signal
     return False, code
 
 
-def _list(
+def _as_listed(
     samples: Sequence[ProcessSample], earlier: Sequence[ProcessSample], elapsed: float | None
 ) -> tuple[Process, ...]:
     cpu_before = {(one.pid, one.start_ticks): one.cpu_seconds for one in earlier}

@@ -148,7 +148,8 @@ def _memory_of_job(variables: Mapping[str, str]) -> int | None:
         text = variables.get(name, "")
         return int(text) if text.isdecimal() and len(text) < 20 else 0
 
-    return (number("SLURM_MEM_PER_NODE") or number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE")) << 20 or None
+    mebibytes = number("SLURM_MEM_PER_NODE") or number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE")
+    return mebibytes << 20 if mebibytes else None
 
 
 def _whose_limits(processes: ProcessState, culprit: int | None) -> int | None:

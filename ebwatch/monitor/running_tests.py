@@ -22,7 +22,7 @@ class RunningTests:
         """The stalled suite first, then what is exact, and of that the longest-running."""
         now, processes = observation.now, observation.processes
         current = _with_command_lines(observation.log.current, processes.samples if processes else ())
-        began = {(one.suite, one.id): now - timers.silent_for(one.suite, now) for one in current}
+        began = {(one.suite, one.id): now - timers.silence_of_suite(one.suite, now) for one in current}
         self._since = {key: self._since.get(key, time) for key, time in began.items()}
         timed = (replace(one, running_for=one.running_for or now - self._since[one.suite, one.id]) for one in current)
         task = timers.worst(now).task
@@ -40,4 +40,5 @@ def _with_command_lines(current: Sequence[Current], processes: Sequence[ProcessS
     started = suites_in_command_lines(processes)
     if len(started) == 1:  # a test that runs without a runner of suites does not print its file's name
         current = [one if one.suite else replace(one, suite=started[0].suite) for one in current]
-    return [*(one for one in started if one.suite not in {other.suite for other in current}), *current]
+    named = {one.suite for one in current}
+    return [*(one for one in started if one.suite not in named), *current]

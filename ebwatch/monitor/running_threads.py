@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ebwatch.base.background import BackgroundCall
 from ebwatch.samples import ThreadStack
-from ebwatch.stall.busy_waiting import AGREEING_LOOKS, gives_way, is_telling, stands_still, waiting_thread
+from ebwatch.stall.busy_waiting import AGREEING_LOOKS, has_enough_samples, keeps_yielding, stands_still, waiting_thread
 from ebwatch.stall.measurements import Look, MemoryChange, RunningThread, WaitingThread
 from ebwatch.system import counters, procfs
 from ebwatch.system.page_checksums import Checksums, changed_pages, checksums
@@ -83,43 +83,46 @@ class RunningThreads:
         taken = stacks.sample_running(threads, time.monotonic() + self._look_seconds)
         last, self._totals = self._totals, {tid: read_totals(pid, tid) for pid, tid in threads}
         never_slept = {tid for tid, totals in self._totals.items() if _has_not_slept(before[tid], totals)}
-        telling = self._add_up(taken, never_slept)
+        sampled = self._add_up(taken, never_slept)
         waiting, computing, is_starved = [], [], False
         for pid, tid in threads:
-            if tid not in telling:
+            if tid not in sampled:
                 later = self._totals[tid]
-                if later and any(earlier and gives_way(earlier, later) for earlier in (before[tid], last.get(tid))):
+                if later and any(
+                    earlier and keeps_yielding(earlier, later) for earlier in (before[tid], last.get(tid))
+                ):
                     waiting.append(WaitingThread(pid, tid, frozenset()))
                 elif later:
                     is_starved = True
-            elif found := waiting_thread(telling[tid]):
+            elif found := waiting_thread(sampled[tid]):
                 waiting.append(found)
             else:
                 computing.append(tid)
         if is_starved:  # on a crowded node, both the thread and the unwinding need more time
             self._look_seconds = min(_LONGEST_LOOK, 3 * self._look_seconds)
         memory = self._compare_memory({one.pid for one in waiting})
-        places = tuple(telling[one.tid] for one in waiting if one.tid in telling)
+        places = tuple(sampled[one.tid] for one in waiting if one.tid in sampled)
         return Look(tuple(waiting), tuple(computing), memory, places)
 
     def _add_up(self, taken: Sequence[ThreadStack], never_slept: set[int]) -> dict[int, ThreadStack]:
-        """The stacks that are telling. Those of a starved thread are saved up from look to look."""
+        """The stacks that have enough samples. Those of a starved thread are saved up from look to look."""
         self._saved = {tid: samples for tid, samples in self._saved.items() if tid in never_slept}
-        telling = {}
+        sampled = {}
         for stack in taken:
             samples = (*self._saved.pop(stack.tid, ()), *stack.samples)
-            if is_telling(whole := ThreadStack(stack.pid, stack.tid, samples)):
-                telling[stack.tid] = whole
+            if has_enough_samples(whole := ThreadStack(stack.pid, stack.tid, samples)):
+                sampled[stack.tid] = whole
             elif stack.tid in never_slept:
                 self._saved[stack.tid] = samples
-        return telling
+        return sampled
 
     def _compare_memory(self, pids: set[int]) -> tuple[MemoryChange, ...]:
         kept = {pid: sums for pid, sums in self._memory.items() if procfs.stat(pid)}
         changes = []
         for pid in pids:
-            shared, private = kept.get(pid, (None, None))
-            kept[pid] = checksums(pid, True, _SHARED_BYTES), checksums(pid, False, _PRIVATE_BYTES // len(pids))
-            changes.append(MemoryChange(pid, changed_pages(shared, kept[pid][0]), changed_pages(private, kept[pid][1])))
+            old_shared, old_private = kept.get(pid, (None, None))
+            shared, private = checksums(pid, True, _SHARED_BYTES), checksums(pid, False, _PRIVATE_BYTES // len(pids))
+            changes.append(MemoryChange(pid, changed_pages(old_shared, shared), changed_pages(old_private, private)))
+            kept[pid] = shared, private
         self._memory = kept
         return tuple(changes)

@@ -50,7 +50,8 @@ class SecretFinder:
         if version == self._version and not self._has_secret_words:
             return state
         pairs = zip(state.listed, state.samples)
-        return replace(state, listed=tuple(replace(one, cmdline=_joined(its.argv, version)) for one, its in pairs))
+        listed = tuple(replace(process, cmdline=_command_line(sample.argv, version)) for process, sample in pairs)
+        return replace(state, listed=listed)
 
     def mask_again(self, build: Build) -> Build:
         """Text is masked once and then kept, which may have been before a secret was known."""
@@ -65,7 +66,8 @@ class SecretFinder:
 
 
 @functools.lru_cache(maxsize=1024)
-def _joined(argv: tuple[str, ...], secrets_version: int) -> str:
+def _command_line(argv: tuple[str, ...], secrets_version: int) -> str:
+    """`secrets_version` is only part of the cache's key, so that a new secret is masked."""
     return sanitize.safe(" ".join(argv), 400)
 
 

@@ -25,7 +25,7 @@ class SnapshotSource(Protocol):
     config: Config
     clock: Clock
     interval: float  # between polls, unless woken
-    wake: Callable[[], None]  # it calls this when a poll is worth while
+    wake: Callable[[], None]  # it calls this when something has changed
 
     @property
     def undecided(self) -> bool:

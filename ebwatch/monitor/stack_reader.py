@@ -51,5 +51,9 @@ def pids_worth_a_stack(observation: Observation, samples: Sequence[ProcessSample
     root = observation.location.root
     eb_pid = root.pid if root and observation.location.is_eb else None
     living = [one for one in reversed(samples) if one.state != "Z" and one.pid != eb_pid]
-    is_plain_parent = {one.pid: one.wait == "child" and one.thread_count == 1 for one in living}
-    return [one.pid for one in living if "python" in one.argv[0] or not is_plain_parent[one.pid]][:_MOST_PROCESSES]
+    return [one.pid for one in living if not _only_waits_for_child(one)][:_MOST_PROCESSES]
+
+
+def _only_waits_for_child(process: ProcessSample) -> bool:
+    """Python's stack is worth having even then, since it may name the test."""
+    return process.wait == "child" and process.thread_count == 1 and "python" not in process.argv[0]

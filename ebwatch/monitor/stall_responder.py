@@ -21,7 +21,7 @@ from ebwatch.monitor.verdict import Kill, Stall, Verdict
 from ebwatch.samples import ProcessSample, ThreadStack
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.store import evidence
-from ebwatch.system import kill
+from ebwatch.system import kill as killing
 
 if TYPE_CHECKING:
     from ebwatch.interface import Action
@@ -113,23 +113,23 @@ class StallResponder:
             withheld = self._withheld_output()
             self._await(lambda: self._save(observation, verdict, withheld))
 
-    def _end_soon(self, observation: Observation, verdict: Verdict, order: Kill) -> None:
-        if order.processes and order.tries == 1:
+    def _end_soon(self, observation: Observation, verdict: Verdict, kill: Kill) -> None:
+        if kill.processes and kill.tries == 1:
             self._save_soon(observation, verdict)
-        self._await(lambda: self._end(order))
+        self._await(lambda: self._end(kill))
 
-    def _end(self, order: Kill) -> None:
+    def _end(self, kill: Kill) -> None:
         """Parents go first, so that none starts a new worker. A retry changes the warning, and is no new alert."""
-        ended = [one for one in order.processes if kill.kill(one.pid, one.start_ticks)]
+        ended = [one for one in kill.processes if killing.kill(one.pid, one.start_ticks)]
         if ended:
             saved = f" Evidence: {self.response.evidence}" if self.response.evidence else ""
-            text = f"ebwatch ended {_described(order, ended)}, by {order.why}.{_retries(order)}{saved}"
-            self._update(kills=(*(one for one in self.response.kills if one.key != order.key), order))
+            text = f"ebwatch ended {_described(kill, ended)}, by {kill.why}.{_retries(kill)}{saved}"
+            self._update(kills=(*(one for one in self.response.kills if one.key != kill.key), kill))
         else:
-            name = order.processes[0].name if order.processes else f"pid {order.key}"
+            name = kill.processes[0].name if kill.processes else f"pid {kill.key}"
             text = f"ebwatch did not end {name}: it is eb itself, has gone, or is not part of the build."
         debug_log.write(text)
-        notice = Notice(f"ended {order.key}", safe(text))
+        notice = Notice(f"ended {kill.key}", safe(text))
         others = [one for one in self.response.warnings if one.key != notice.key]
         self._update(warnings=(*others[-_MAX_WARNINGS:], notice))
 
@@ -166,11 +166,12 @@ class StallResponder:
         self._update(stacks=taken, stack_problem=problem)
 
 
-def _described(order: Kill, ended: Sequence[ProcessSample]) -> str:
+def _described(kill: Kill, ended: Sequence[ProcessSample]) -> str:
     more = f" and {len(ended) - 1} more" if len(ended) > 1 else ""
-    test = " ".join(filter(None, (order.suite, order.test)))
-    return f"{ended[0].name}{more}{f' of the hung test {test}' if test else ''}"
+    test = " ".join(filter(None, (kill.suite, kill.test)))
+    of_test = f" of the hung test {test}" if test else ""
+    return f"{ended[0].name}{more}{of_test}"
 
 
-def _retries(order: Kill) -> str:
-    return f" That test has now hung, and been ended, {order.tries} times." if order.tries > 1 else ""
+def _retries(kill: Kill) -> str:
+    return f" That test has now hung, and been ended, {kill.tries} times." if kill.tries > 1 else ""

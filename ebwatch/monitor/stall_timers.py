@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ebwatch.follow.log_state import ParallelTask
 from ebwatch.model import State
-from ebwatch.monitor.observation import WHOLE_BUILD, ActivitySample, DetailRequest, Observation, ProcessState
+from ebwatch.monitor.observation import WHOLE_BUILD, ActivitySample, DetailRequest, Observation
 from ebwatch.stall.stall_clock import StallClock, Thresholds
 
 
@@ -50,7 +50,7 @@ class StallTimers:
     def silence_of(self, key: str, now: float) -> float:
         return self._timers[key].clock.silent_for(now)
 
-    def silent_for(self, suite: str | None, now: float) -> float:
+    def silence_of_suite(self, suite: str | None, now: float) -> float:
         own = (timer for timer in reversed(self.all) if suite and timer.task and timer.task.suite == suite)
         return next(own, self._timers[WHOLE_BUILD]).clock.silent_for(now)
 
@@ -62,7 +62,7 @@ class StallTimers:
         return self._note_progress(observation) or self._judge_silence(observation, thresholds)
 
     def _note_progress(self, observation: Observation) -> DetailRequest | None:
-        log, now, processes = observation.log, observation.now, observation.processes or ProcessState()
+        log, now = observation.log, observation.now
         tasks: dict[str, ParallelTask | None] = {task.key: task for task in log.parts}
         tasks[WHOLE_BUILD] = None
         new = tuple(key for key in tasks if key not in self._timers and key not in observation.silences)
@@ -73,13 +73,7 @@ class StallTimers:
             count, weak_count = (task or log).progress_count, (task or log).weak_progress_count
             silent_for = observation.silences.get(key, 0.0)
             timer = earlier.get(key) or StallTimer(key, StallClock(now, silent_for), count, weak_count)
-            # Where the text cannot be had, any output counts as progress.
-            if task is not None:
-                unseen_output = not task.text_is_live and bool(processes.new_output.get(task.thread or 0))
-            else:
-                is_hidden = not log.text_is_live or not log.commands
-                unseen_output = is_hidden and any(processes.new_output.values()) and bool(processes.below_root)
-            if count != timer.progress_count or unseen_output:
+            if count != timer.progress_count or _has_unseen_output(observation, task):
                 timer.clock.progress(now)
             elif weak_count != timer.weak_progress_count:
                 timer.clock.weak_progress(now)
@@ -103,6 +97,17 @@ class StallTimers:
             if has_processes and timer.task is not None and not observation.pids.get(timer.key):
                 timer.state = "running"  # a file that a runner left behind
         return None
+
+
+def _has_unseen_output(observation: Observation, task: ParallelTask | None) -> bool:
+    """Where the text cannot be had, any output counts as progress."""
+    log, processes = observation.log, observation.processes
+    if processes is None:
+        return False
+    if task is not None:
+        return not task.text_is_live and bool(processes.new_output.get(task.thread or 0))
+    is_hidden = not log.text_is_live or not log.commands
+    return is_hidden and any(processes.new_output.values()) and bool(processes.below_root)
 
 
 def _observe(timer: StallTimer, sample: ActivitySample, observation: Observation) -> None:

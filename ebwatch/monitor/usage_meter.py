@@ -27,10 +27,11 @@ _LIGHT_STEPS = (None, "fetch", "ready", "source", "extract", "patch", "prepare")
 _STEPS_WITH_FULL_DIRECTORY = ("install", "sanitycheck")
 
 
-class _Reading(Generic[T]):
+class _ThrottledReading(Generic[T]):
     """Read again only when the build has done something, and the more seldom the longer it takes."""
 
     def __init__(self, thread_name: str, share: float) -> None:
+        """`share` is the part of one core that the reading may use in the long run."""
         self.value: T | None = None
         self.not_before = float("-inf")
         self._call: BackgroundCall[tuple[T | None, float]] = BackgroundCall(thread_name)
@@ -77,8 +78,8 @@ class _PackageMeter:
         self.usage = Usage(unseen_seconds=unseen_seconds)
         self._cpu_before = cpu_before
         self._step: str | None = None
-        self._memory: _Reading[int] = _Reading("read-memory-use", _MEMORY_SHARE)
-        self._disk: _Reading[DirectorySize] = _Reading("read-directory-size", _DISK_SHARE)
+        self._memory: _ThrottledReading[int] = _ThrottledReading("read-memory-use", _MEMORY_SHARE)
+        self._disk: _ThrottledReading[DirectorySize] = _ThrottledReading("read-directory-size", _DISK_SHARE)
 
     def count_cpu(self, total: float) -> None:
         if self._cpu_before is not None:

@@ -19,10 +19,11 @@ _MOST_PEAK_WARNINGS = 5
 _BLOCKED = "blocked"
 _LOCK_WAIT = "eb-lock"
 _EXPOSED = "secret-in-environment"
+SUSPENDED = Notice("suspended", "eb and all its processes are suspended. Resume the job, or send SIGCONT.")
 
 
 class WarningList:
-    """A warning stays, so that a value that hovers around its mark is announced once."""
+    """A warning stays, so that a value that goes up and down around its threshold is announced once."""
 
     def __init__(self) -> None:
         self._by_key: dict[str, Notice] = {}
@@ -32,6 +33,8 @@ class WarningList:
             self._by_key.setdefault(_BLOCKED, Notice(_BLOCKED, observation.blocked_read))
         else:
             self._by_key.pop(_BLOCKED, None)
+        if verdict.activity != "suspended":
+            self._by_key.pop(SUSPENDED.key, None)
         self._update_lock_wait(observation.log.session.package, verdict)
         if observation.exposed_variables and not verdict.ended:
             self._by_key.setdefault(_EXPOSED, _exposed_warning(observation.exposed_variables))

@@ -41,7 +41,7 @@ class ServiceUpdate(Update):
     """An update, with the events that have happened since the one before it."""
 
     events: tuple[Event, ...] = ()
-    late_endings: tuple[Event, ...] = ()  # of builds that ended while no watcher ran; any build of the channels
+    late_endings: tuple[Event, ...] = ()  # of builds that ended while no watcher ran, whether it is watched now or not
 
 
 class Service:
@@ -95,11 +95,11 @@ class Service:
         with self._publishing:
             self._listeners.append(listener)
             if self.snapshot is not None:
-                listener(self._make_update(self.snapshot, events=()))
+                listener(self._make_update(self.snapshot))
         self._has_listener.set()
 
     def act(self, action: Action) -> None:
-        if action.kind == "show":  # it can come with every key, and is in no hurry
+        if action.kind == "show":  # it can come with every key press, and can wait for the next poll
             self._shown.append(action)
         else:
             self._actions.append(action)
@@ -250,17 +250,17 @@ class Service:
         """The dispatcher calls this too, from its threads, when a delivery has changed."""
         with self._publishing:
             if self.snapshot is not None:
-                update = self._make_update(self.snapshot, tuple(self._unpublished_events))
-                update = replace(update, late_endings=tuple(self._unpublished_endings))
+                events, late_endings = tuple(self._unpublished_events), tuple(self._unpublished_endings)
+                update = replace(self._make_update(self.snapshot), events=events, late_endings=late_endings)
                 self._unpublished_events.clear()
                 self._unpublished_endings.clear()
                 for listener in self._listeners:
                     listener(update)
 
-    def _make_update(self, snapshot: Snapshot, events: tuple[Event, ...]) -> ServiceUpdate:
+    def _make_update(self, snapshot: Snapshot) -> ServiceUpdate:
         outcome = self._outcome if time.monotonic() < self._outcome_expires else None
         alerts = self._dispatcher.alerts
-        return ServiceUpdate(snapshot, alerts, self._trends, self._snooze.seconds_left, outcome, events)
+        return ServiceUpdate(snapshot, alerts, self._trends, self._snooze.seconds_left, outcome)
 
 
 def _bug_warnings(snapshot: Snapshot) -> dict[str, str]:

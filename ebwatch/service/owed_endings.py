@@ -1,4 +1,4 @@
-"""A build that was seen alive owes its ending to each channel, also if it ends while no watcher runs."""
+"""Send each channel the ending of every build that was seen alive, also if it ended while no watcher ran."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ class OwedEndings:
     def _load(self) -> None:
         for channel in self._dispatcher.channel_keys:
             for live in live_builds.load(channel):
-                self._owed.setdefault(_key(live.build), (live, []))[1].append(channel)
+                _, channels = self._owed.setdefault(_key(live.build), (live, []))
+                channels.append(channel)
 
     def _record_live_builds(self, snapshot: Snapshot, now: float) -> None:
         unended = {_key(build): build for build in snapshot.builds if not build.ended}
@@ -119,7 +120,11 @@ def _may_be_one_host(first: Build, second: Build) -> bool:
 def _outline(build: Build) -> Build:
     """What stays true of it after its end."""
     return Build(
-        *(build.id, build.host, build.pid, build.easyconfig, build.step),
+        id=build.id,
+        host=build.host,
+        pid=build.pid,
+        easyconfig=build.easyconfig,
+        step=build.step,
         user=build.user,
         path=build.path,
         easybuild=build.easybuild,

@@ -17,17 +17,17 @@ from ebwatch.stall.moving_average import MovingAverage
 MIN_SAMPLES = 3
 MIN_SECONDS = 1.0
 _BUSY_LOAD = 0.2  # cores; a loop that sleeps and checks stays well below
-_BUSY_SHARE = 0.03  # of the idle threshold; less is a blip, such as a garbage collection
-_WORKER_CPU_SECONDS = 0.25  # a new process that uses this much is no mere check
+_BUSY_SHARE = 0.03  # of the idle threshold; less is a short burst, such as a garbage collection
+_WORKER_CPU_SECONDS = 0.25  # a new process that uses this much does more than check something
 _STARTING_CPU = 0.02  # seconds; on a crowded node, even `sleep` queues for a long time to get them
 _REMEMBERED = 2000  # commands, or files
 _LOG_PAGES = 64 * 1024  # that a few new lines in a log can make dirty
 _MAPPED_STEP = 256 * 1024  # a piece of code that runs for the first time brings in less
-
 _FIRST_LOOKS_SECONDS = 30.0
+_STEADY_SAMPLES = 4
 _NEVER = float("-inf")
 
-Identity = tuple[int, int]
+Identity = tuple[int, int]  # a process's pid and start time
 
 
 class _Totals(NamedTuple):
@@ -38,6 +38,14 @@ class _Totals(NamedTuple):
     stored: int
 
 
+def _totals_of(processes: Sequence[ProcessSample]) -> _Totals:
+    return _Totals(
+        sum(process.cpu_seconds + process.reaped_cpu_seconds for process in processes),
+        sum(process.written for process in processes),
+        sum(process.stored for process in processes),
+    )
+
+
 class Activity:
     """Compares each sample of silent processes with those before it."""
 
@@ -45,18 +53,18 @@ class Activity:
         """`with_past` is for a silence that began before the watching did, and is judged by the traces that it left."""
         self._window, self._idle_threshold = window, idle_threshold
         self._with_past = with_past
-        self._last_work = self._last_trickle = self._last_wake = _NEVER
+        self._last_work = self._last_weak_sign = self._last_wake = _NEVER
         self._last_new_file = self._last_mapped_step = self._last_message = _NEVER
         self._forget_cpu_use()
         self._busy_waiting = BusyWaiting()
         self._has_waited = self._is_looking = False
         self._data_flow = DataFlow(window)
         self._keep_alive = KeepAlive(window)
-        self._first = self._now = 0.0
+        self._began = self._now = 0.0
         self._samples = 0
         self._cpu_seconds: dict[int, float] = {}
         self._totals: deque[_Totals] = deque(maxlen=2)
-        self._most_unexplained = 0
+        self._most_written_elsewhere = 0  # in bytes, not counting the build's output
         self._newest_file = self._newest_directory = 0.0
         self._files_read: set[int] = set()
         self._new_commands: set[Identity] = set()
@@ -76,7 +84,8 @@ class Activity:
 
     @property
     def established(self) -> bool:
-        return self._samples >= MIN_SAMPLES and self._now - self._first >= MIN_SECONDS
+        """Whether there are enough samples to judge by."""
+        return self._samples >= MIN_SAMPLES and self._now - self._began >= MIN_SECONDS
 
     @property
     def may_turn_out_waiting(self) -> bool:
@@ -84,7 +93,7 @@ class Activity:
 
     @property
     def last_work(self) -> float:
-        return max(self._last_work, self.weigh(self._last_trickle))
+        return max(self._last_work, self.trusted_until(self._last_weak_sign))
 
     @property
     def wants_past(self) -> bool:
@@ -92,21 +101,22 @@ class Activity:
 
     @property
     def steady(self) -> tuple[int, ...]:
-        return tuple(pid for (pid, _), seen in self._times_seen.items() if seen >= min(self._samples, 4))
+        """The pids that were in several samples."""
+        return tuple(pid for (pid, _), seen in self._times_seen.items() if seen >= min(self._samples, _STEADY_SAMPLES))
 
     @property
     def seen(self) -> set[int]:
         return {pid for pid, _ in self._times_seen}
 
-    def completed(self, stacks: Sequence[ThreadStack]) -> tuple[ThreadStack, ...]:
-        """A starved thread may get no CPU while stacks are taken. If it only waits, the looks know where."""
+    def with_waiting_stacks(self, stacks: Sequence[ThreadStack]) -> tuple[ThreadStack, ...]:
+        """A starved thread may get no CPU while stacks are taken. If it only waits, its last look is used."""
         taken = {stack.tid for stack in stacks}
         return (*stacks, *(stack for stack in self._busy_waiting.stacks if stack.tid not in taken))
 
     def awake(self, within: float) -> tuple[int, ...]:
         return tuple(tid for tid, woke in self._woke.items() if self._now - woke < within)
 
-    def weigh(self, weak_sign_at: float) -> float:
+    def trusted_until(self, weak_sign_at: float) -> float:
         """The time until which a weak sign of progress is believed."""
         since = self._keep_alive.since
         return weak_sign_at if since is None else min(weak_sign_at, since)
@@ -118,21 +128,18 @@ class Activity:
             return "busy"
         return "polling" if self._now - self._last_wake < within else "idle"
 
-    def shift(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         self._last_work += seconds
-        self._last_trickle += seconds
-        self._keep_alive.shift(seconds)
+        self._last_weak_sign += seconds
+        self._keep_alive.pause(seconds)
         self.last_busy += seconds
 
     def observe(self, now: float, processes: Sequence[ProcessSample], files: FileActivity) -> None:
-        totals = _Totals(
-            sum(process.cpu_seconds + process.reaped_cpu_seconds for process in processes),
-            sum(process.written for process in processes),
-            sum(process.stored for process in processes),
-        )
-        elapsed, self._now = max(now - self._now, 0.01) if self._samples else 0.01, now
-        counters, judges_past = files.counters, self.wants_past
+        elapsed = max(now - self._now, 0.01) if self._samples else 0.01
+        self._now = now
+        counters, wanted_past = files.counters, self.wants_past
         self._is_looking = counters.is_looking
+
         still_running = self._observe_threads(processes)
         self._busy_waiting.observe(processes, counters)
         waiting, cpu_for_waiting = self._observe_busy_waiting(processes)
@@ -141,17 +148,18 @@ class Activity:
         if waiting and not starved:
             self._note_first_waiting()
         self._observe_messages()
-        new_workers = self._observe_processes(processes)
+
+        has_new_worker = self._observe_processes(processes)
         woken = {tid for tid, woke in self._woke.items() if woke == now}
         flow = self._data_flow.observe(processes, counters, woken, elapsed)
-        works = [flow.is_bulk, self._observe_offsets(processes, files.output_files), self._observe_mappings(processes)]
+        moved_in_file = self._observe_offsets(processes, files.output_files)
+        moved_in_mapping = self._observe_mappings(processes)
         moving_data = flow.pids | self._observe_reading(processes)
         ran_something_new = self._observe_new_commands(processes)
+
+        totals = _totals_of(processes)
         if not self._samples:
-            self._first = now
-            self._most_unexplained = totals.written - files.output_bytes
-            self._newest_file = files.newest_file or files.wall_time
-            self._newest_directory = files.newest_directory or files.wall_time
+            self._note_first_sample(totals, files)
         else:
             # A process collected in mid-sample is missed once, so a total must beat both of the last two.
             grown = _Totals(*(value - max(earlier) for value, *earlier in zip(totals, *self._totals)))
@@ -159,16 +167,23 @@ class Activity:
             load = max(0.0, grown.cpu - cpu_for_waiting) / elapsed
             self._keep_alive.observe(now, elapsed, processes, counters.sockets, self._woke, waiting, moving_data, load)
             busy = self._observe_load(1.0 if starved else min(load, 1.0), elapsed)
-            works += [self._wrote_files(totals, grown, files, busy), self._emptied_directory(files) and bool(woken)]
-            if any(works) or (new_workers and busy):
+            wrote = self._wrote_files(totals, grown, files, busy)
+            deleted = self._emptied_directory(files) and bool(woken)
+            if flow.is_bulk or moved_in_file or moved_in_mapping or wrote or deleted or (has_new_worker and busy):
                 self._last_work = now
             if moving_data or ran_something_new:
-                self._last_trickle = now
+                self._last_weak_sign = now
         self._samples += 1
         self._totals.append(totals)
-        if judges_past and not self.wants_past:
+        if wanted_past and not self.wants_past:
             self._with_past = False
-            self._judge_the_past(processes, files, waiting)
+            self._infer_past_activity(processes, files, waiting)
+
+    def _note_first_sample(self, totals: _Totals, files: FileActivity) -> None:
+        self._began = self._now
+        self._most_written_elsewhere = totals.written - files.output_bytes
+        self._newest_file = files.newest_file or files.wall_time
+        self._newest_directory = files.newest_directory or files.wall_time
 
     def _observe_load(self, load: float, elapsed: float) -> bool:
         self._load.add(load, elapsed)
@@ -183,15 +198,15 @@ class Activity:
         threads, waiting, cpu = self._busy_waiting.threads, set(), 0.0
         for process in processes if threads else ():
             tids = {thread.tid for thread in process.threads}
-            if tids & threads and tids & self._running <= threads:
+            if (tids & threads) and (tids & self._running) <= threads:
                 waiting.add(process.pid)
                 cpu += process.cpu_seconds - self._cpu_seconds.get(process.pid, process.cpu_seconds)
         self._cpu_seconds = {process.pid: process.cpu_seconds for process in processes}
         return waiting, cpu
 
     def _note_first_waiting(self) -> None:
-        """They were taken for computing only until the looks agreed, which takes minutes on a crowded node."""
-        is_early = self._now - self._first < max(_FIRST_LOOKS_SECONDS, self._idle_threshold / 3)
+        """Their CPU use so far was waiting too. On a crowded node, the looks take minutes to show that."""
+        is_early = self._now - self._began < max(_FIRST_LOOKS_SECONDS, self._idle_threshold / 3)
         if is_early and not self._has_waited and not self._busy_waiting.has_computed:
             self._forget_cpu_use()
         self._has_waited = True
@@ -216,7 +231,8 @@ class Activity:
                 woke[thread.tid] = self._now - thread.asleep_for
                 self._last_wake = max(self._last_wake, woke[thread.tid])
         running, earlier = {thread.tid for thread in threads if thread.wait == "running"}, self._running
-        self._woke, self._running, self._switches = woke, running, {thread.tid: thread.switches for thread in threads}
+        self._woke, self._running = woke, running
+        self._switches = {thread.tid: thread.switches for thread in threads}
         starting = {one.tid for process in processes if process.cpu_seconds < _STARTING_CPU for one in process.threads}
         return (running & earlier) - starting
 
@@ -228,10 +244,10 @@ class Activity:
         for process in processes:
             identity, command = (process.pid, process.start_ticks), hash(process.argv)
             times_seen[identity] = self._times_seen.get(identity, 0) + 1
-            worker = command not in self._commands or process.cpu_seconds >= _WORKER_CPU_SECONDS
+            is_worker = command not in self._commands or process.cpu_seconds >= _WORKER_CPU_SECONDS
             if self._samples and command not in self._commands and times_seen[identity] == 1:
                 self._new_commands.add(identity)
-            if not self._samples or (worker and identity not in self._counted_as_work):
+            if not self._samples or (is_worker and identity not in self._counted_as_work):
                 self._counted_as_work.add(identity)
                 found = True
             self._commands.add(command)
@@ -256,10 +272,10 @@ class Activity:
             if self._times_seen[process.pid, process.start_ticks] > 1 and not paths <= self._files_read:
                 found.add(process.pid)
             self._files_read |= paths
-        is_second = self._now - self._last_new_file <= self._window
+        is_repeated = self._now - self._last_new_file <= self._window
         if found:
             self._last_new_file = self._now
-        return found if is_second else set()
+        return found if is_repeated else set()
 
     def _observe_offsets(self, processes: Sequence[ProcessSample], output_files: Collection[str]) -> bool:
         """Whether a file that stays open is being read or written further than before."""
@@ -285,30 +301,31 @@ class Activity:
             found = found or (further and not loads_libraries)
         self._mapped = marks
         # One step may be code that runs late, or the pages that were read for a stack trace.
-        is_second = self._now - self._last_mapped_step <= self._idle_threshold
+        is_repeated = self._now - self._last_mapped_step <= self._idle_threshold
         if found:
             self._last_mapped_step = self._now
-        return found and is_second
+        return found and is_repeated
 
     def _wrote_files(self, totals: _Totals, grown: _Totals, files: FileActivity, busy: bool) -> bool:
-        unexplained = totals.written - files.output_bytes
-        wrote = unexplained > self._most_unexplained or (busy and grown.written <= 0)  # or through a mapping
-        self._most_unexplained = unexplained if grown.written < 0 else max(unexplained, self._most_unexplained)
+        elsewhere = totals.written - files.output_bytes
+        may_write_mapping = busy and grown.written <= 0  # the kernel does not count that as written
+        wrote = elsewhere > self._most_written_elsewhere or may_write_mapping
+        if grown.written < 0 or elsewhere > self._most_written_elsewhere:
+            self._most_written_elsewhere = elsewhere
         changed = files.newest_file is not None and files.newest_file > self._newest_file
         self._newest_file = max(self._newest_file, files.newest_file or 0.0)
         # Pipes and /dev/null count as written too. tmpfs does not count as stored, but its files change.
         return wrote and (grown.stored > (_LOG_PAGES if files.has_retry_log else 0) or changed)
 
     def _emptied_directory(self, files: FileActivity) -> bool:
-        earlier, self._newest_directory = (
-            self._newest_directory,
-            max(self._newest_directory, files.newest_directory or 0),
-        )
+        earlier = self._newest_directory
+        self._newest_directory = max(earlier, files.newest_directory or 0)
         return self._newest_directory > earlier
 
-    def _judge_the_past(
+    def _infer_past_activity(
         self, processes: Sequence[ProcessSample], files: FileActivity, waiting: Collection[int]
     ) -> None:
+        """From file times, sockets and CPU totals, since nothing was sampled before the watching began."""
         now = self._now
         if files.newest_file is not None:
             changed = now - max(0.0, files.wall_time - files.newest_file)
@@ -317,7 +334,9 @@ class Activity:
         if files.newest_directory is not None:
             changed = now - max(0.0, files.wall_time - files.newest_directory)
             self._last_work = max(self._last_work, min(changed, self._last_wake))
-        self._last_trickle = max([self._last_trickle, *past_flows(now, processes, files.counters.sockets, self._woke)])
+        self._last_weak_sign = max(
+            [self._last_weak_sign, *past_flows(now, processes, files.counters.sockets, self._woke)]
+        )
         for process in processes:
             if process.pid not in waiting and process.cpu_seconds >= max(_WORKER_CPU_SECONDS, _BUSY_LOAD * process.age):
                 self._last_work = max(self._last_work, now - process.age)

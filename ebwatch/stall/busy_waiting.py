@@ -17,7 +17,7 @@ _WAITING_SHARE = 0.8  # of a thread's stacks
 _YIELDING_SHARE = 0.1  # an interpreter's loop around the call takes the rest, and the kernel's part is not sampled
 _SHORTEST_TURN = 50e-6  # a thread that computes keeps its CPU for milliseconds
 _SHORTEST_COMPUTATION = 1e-3  # between two sleeps
-_TELLING_CPU_SECONDS = 0.02  # less, with no sleep and no read, shows only that the node is crowded
+_CONCLUSIVE_CPU_SECONDS = 0.02  # less, with no sleep and no read, shows only that the node is crowded
 _EMPTY_READS = 20_000  # in a second of CPU, which leaves no time for anything else
 _PAGES_OF_A_LOOP = 32  # counters, and an interpreter's temporary objects
 _REMOTE_LAUNCHERS = ("ssh", "rsh", "srun")
@@ -43,11 +43,11 @@ def waiting_thread(stack: ThreadStack) -> WaitingThread | None:
     return None
 
 
-def is_telling(stack: ThreadStack) -> bool:
+def has_enough_samples(stack: ThreadStack) -> bool:
     return len(stack.samples) >= _FEWEST_STACKS
 
 
-def gives_way(earlier: RunningThread, later: RunningThread) -> bool:
+def keeps_yielding(earlier: RunningThread, later: RunningThread) -> bool:
     """On a crowded node, a thread that yields gets too little CPU for its stack to be sampled."""
     turns = later.turns - earlier.turns
     is_brief = later.cpu_seconds - earlier.cpu_seconds < _SHORTEST_TURN * turns
@@ -82,9 +82,11 @@ def stands_still(look: Look) -> bool:
 def _is_unchanged(change: MemoryChange | None, thread: WaitingThread, waiting_threads: int) -> bool:
     if change is None or change.shared != 0:
         return False
-    if waiting_threads > 1:  # they may hand work to each other through any one word
+    if waiting_threads > 1:  # they may hand work to each other through a single variable
         return change.private == 0
-    return thread.is_in_mpi if change.private is None else change.private <= _PAGES_OF_A_LOOP
+    if change.private is None:
+        return thread.is_in_mpi
+    return change.private <= _PAGES_OF_A_LOOP
 
 
 class BusyWaiting:
@@ -93,7 +95,7 @@ class BusyWaiting:
     def __init__(self) -> None:
         self._totals: dict[int, RunningThread] = {}
         self._last_seen: dict[int, WaitingThread] = {}
-        self._agreeing: Counter[int] = Counter()
+        self._agreeing: Counter[int] = Counter()  # by tid, the looks in a row that found it waiting
         self._reading_nothing: set[int] = set()
         self._stacks: dict[int, ThreadStack] = {}
         self._has_remote_ranks = False
@@ -120,7 +122,7 @@ class BusyWaiting:
             os.path.basename(one.argv[0]) in _REMOTE_LAUNCHERS for one in processes if one.argv
         )
         for look in counters.looks:
-            self._take(look)
+            self._observe_look(look)
 
     def _compare_totals(self, living: set[int], running: Sequence[RunningThread]) -> None:
         """A thread stays what it was until it has run for long enough to show something else."""
@@ -132,12 +134,12 @@ class BusyWaiting:
         for later in running:
             tid, earlier = later.tid, self._totals.setdefault(later.tid, later)
             reads_nothing, sleeps_often = _reads_nothing(earlier, later), _sleeps_often(earlier, later)
-            if reads_nothing or sleeps_often or later.cpu_seconds - earlier.cpu_seconds >= _TELLING_CPU_SECONDS:
+            if reads_nothing or sleeps_often or later.cpu_seconds - earlier.cpu_seconds >= _CONCLUSIVE_CPU_SECONDS:
                 self._totals[tid] = later
                 _set_membership(self._reading_nothing, tid, reads_nothing)
                 _set_membership(self.sleeping_often, tid, sleeps_often)
 
-    def _take(self, look: Look) -> None:
+    def _observe_look(self, look: Look) -> None:
         # A process that is seen for the first time says nothing against the others.
         compared = {change.pid for change in look.memory if change.shared is not None}
         # Threads that hand work to each other may be caught in different looks.
@@ -156,7 +158,7 @@ class BusyWaiting:
             starts_anew = has_moved or thread.pid not in compared
             self._agreeing[thread.tid] = 1 if starts_anew else self._agreeing[thread.tid] + 1
         self._last_seen = {tid: thread for tid, thread in known.items() if tid not in look.computing}
-        self._agreeing = +self._agreeing
+        self._agreeing = +self._agreeing  # this drops the counts of 0
         self._stacks.update({stack.tid: stack for stack in look.stacks})
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+
 from ebwatch.base.units import plural
 from ebwatch.stall.causes import blocked, held_up, locks, loops, network, orphans, pipes, questions, ranks
 from ebwatch.stall.causes.finding import RERUN, Finding, Weight
@@ -28,6 +30,7 @@ def find_culprit(graph: WaitGraph) -> tuple[Node, Finding] | None:
     awaited = graph.awaited()
 
     def suspicion(node: Node) -> tuple[float, ...]:
+        """The first item that differs decides between two processes."""
         process, weight = node.process, findings[node.process.pid].weight
         is_stuck = weight in (Weight.WAKEABLE, Weight.BLOCKED)
         return (
@@ -46,8 +49,9 @@ def find_culprit(graph: WaitGraph) -> tuple[Node, Finding] | None:
 
     culprit = max(ends, key=suspicion)
     finding = findings[culprit.process.pid]
-    if finding.weight == Weight.COMPUTING and (crowd := loops.oversubscribed(graph)):
-        return graph.nodes[crowd[0].pid], crowd[1]
+    if finding.weight == Weight.COMPUTING and (oversubscribed := loops.oversubscribed(graph)):
+        process, finding = oversubscribed
+        return graph.nodes[process.pid], finding
     if finding.cause in ("polling", "spin"):
         finding = questions.repeated_question(graph, culprit) or finding
     return culprit, finding
@@ -63,13 +67,14 @@ def _findings(graph: WaitGraph) -> dict[int, Finding]:
         if job.absent:
             findings |= ranks.with_absent_ranks(graph, job, findings)
         else:
-            process, findings[process.pid] = ranks.all_waiting(graph, job)
+            process, finding = ranks.all_waiting(graph, job)
+            findings[process.pid] = finding
     return findings | orphans.left_behind(graph)
 
 
 def _own_finding(graph: WaitGraph, node: Node) -> Finding:
     is_steady = graph.is_steady(node.process)
-    if is_steady and (found := next((one for cause in _OF_ANY_PROCESS if (one := cause(graph, node))), None)):
+    if is_steady and (found := _first_finding(_OF_ANY_PROCESS, graph, node)):
         return found
     # Each try of a loop may be a new process, and yet wait for the same lock or peer.
     for cause in _OF_ANY_THREAD if is_steady else (locks.file_lock, network.silent_peer):
@@ -78,11 +83,17 @@ def _own_finding(graph: WaitGraph, node: Node) -> Finding:
                 return found
     if not is_steady or (graph.is_eb(node.process) and len(graph.nodes) > 1):
         return _passive(graph, node)
-    if found := next((one for cause in _OF_THE_LEAD if (one := cause(graph, node))), None):
+    if found := _first_finding(_OF_THE_LEAD, graph, node):
         return found
     if node.lead_edges or node.lead.wait == "child" or loops.is_part_of_loop(graph, node):
         return _passive(graph, node)
     return _unexplained(graph, node, Weight.ASLEEP if not node.edges or node.lead.wait == "lock" else Weight.PASSIVE)
+
+
+def _first_finding(
+    causes: Iterable[Callable[[WaitGraph, Node], Finding | None]], graph: WaitGraph, node: Node
+) -> Finding | None:
+    return next(filter(None, (cause(graph, node) for cause in causes)), None)
 
 
 def _passive(graph: WaitGraph, node: Node) -> Finding:
@@ -109,16 +120,7 @@ def _ends(graph: WaitGraph, findings: dict[int, Finding]) -> list[Node]:
         weights = []
         for node in group:
             own = findings[node.process.pid].weight
-            beyond = Weight.PASSIVE
-            for edge in node.edges:
-                if graph.is_mutual(node, edge):
-                    continue
-                theirs = heaviest[graph.nodes[edge.target.pid].group]
-                # A parent waits for its child in more ways than can be seen, so only a stuck one is blamed.
-                if not graph.is_upward(node, edge):
-                    beyond = max(beyond, theirs)
-                elif edge.kind != "pipe" and findings[edge.target.pid].weight == Weight.BLOCKED:
-                    beyond = max(beyond, Weight.BLOCKED)
+            beyond = _heaviest_awaited(graph, node, findings, heaviest)
             harmless = Weight.LISTENER if own > Weight.POLLING else Weight.SERVER
             if beyond <= harmless or own >= Weight.CRASH:
                 ends.append(node)
@@ -126,3 +128,17 @@ def _ends(graph: WaitGraph, findings: dict[int, Finding]) -> list[Node]:
             weights.append(beyond)
         heaviest.append(max(weights))
     return ends
+
+
+def _heaviest_awaited(graph: WaitGraph, node: Node, findings: dict[int, Finding], by_group: list[Weight]) -> Weight:
+    """Of the findings outside its own group that the process waits for, directly or not."""
+    weights = [Weight.PASSIVE]
+    for edge in node.edges:
+        if graph.is_mutual(node, edge):
+            continue
+        # A parent waits for its child in more ways than can be seen, so only a stuck one is blamed.
+        if not graph.is_upward(node, edge):
+            weights.append(by_group[graph.nodes[edge.target.pid].group])
+        elif edge.kind != "pipe" and findings[edge.target.pid].weight == Weight.BLOCKED:
+            weights.append(Weight.BLOCKED)
+    return max(weights)

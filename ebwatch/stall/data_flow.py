@@ -39,7 +39,7 @@ class DataFlow:
         self._sockets: dict[str, TcpSocket] = {}
         self._read: dict[int, int] = {}
         self._written: dict[int, int] = {}
-        self._most_kept: dict[int, int] = {}
+        self._most_kept: dict[int, int] = {}  # by pid, the bytes that were read and not written on
         self._writers: set[int] = set()
         self._receivers: dict[int, int] = {}
 
@@ -112,7 +112,8 @@ class DataFlow:
             for reader in readers & ends.keys()
             if sender != reader and ends[sender].writes & ends[reader].reads
         }
-        return {pid for link in links if link[1] in keepers or link[::-1] in links for pid in link}
+        active = [(sender, reader) for sender, reader in links if reader in keepers or (reader, sender) in links]
+        return {pid for pair in active for pid in pair}
 
 
 def past_flows(
@@ -146,4 +147,4 @@ def _ends(process: ProcessSample, tcp: set[str]) -> _Ends:
     writes = {one.target for one in process.descriptors if one.is_pipe and one.writable}
     both = reads & writes  # make's jobserver, or a pipe by which a process wakes itself
     local = {_LOCAL_SOCKETS for one in process.descriptors if one.is_socket and one.target not in tcp}
-    return _Ends(reads - both | local, writes | local)
+    return _Ends((reads - both) | local, writes | local)

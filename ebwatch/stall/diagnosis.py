@@ -29,13 +29,13 @@ def diagnose(facts: StallFacts) -> Diagnosis:
     chain = wait.chain
     if found.pid != wait.pid:
         chain = chain_to(graph, graph.nodes[found.pid], ()) if found.pid in graph.nodes else ()
-    figures = (
-        resources.limits_in_figures(graph, found.pid) if found.cause not in ("limit", "memory", "eb-lock") else None
-    )
+    evidence = found.evidence
+    if found.cause not in ("limit", "memory", "eb-lock") and (figures := resources.limits_in_figures(graph, found.pid)):
+        evidence += (figures,)
     return replace(
         found,
         summary=safe(found.summary, 700),
-        evidence=tuple(map(safe, (*found.evidence, *filter(None, [figures])))),
+        evidence=tuple(map(safe, evidence)),
         advice=tuple(map(safe, found.advice)),
         chain=chain,
     )

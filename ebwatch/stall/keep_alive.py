@@ -1,4 +1,4 @@
-"""Whether dots, a meter or a trickle of data only cover for a process that gets nowhere."""
+"""Whether dots, a meter or a trickle of data only hide a process that makes no progress."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class KeepAlive:
         """From when on weak signs of progress mean nothing, or None if they count."""
         return None if self._found_since is None else max(self._found_since, self._stuck_since)
 
-    def shift(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         self._stuck_since += seconds
         if self._found_since is not None:
             self._found_since += seconds
@@ -82,7 +82,8 @@ class KeepAlive:
         """On a crowded node, a process that wakes to redraw its meter is mostly seen in the queue for a CPU."""
         earlier, self._cpu_when_awaiting = self._cpu_when_awaiting, {}
         for process in lasting:
-            cpu, is_queued = earlier.get(process.pid), process.threads[0].wait == "running"
+            cpu = earlier.get(process.pid)
+            is_queued = process.threads[0].wait == "running"
             if _awaits_a_remote_peer(process, sockets):
                 self._cpu_when_awaiting[process.pid] = process.cpu_seconds
             elif is_queued and cpu is not None and process.cpu_seconds - cpu < _WAKING_CPU_SECONDS:

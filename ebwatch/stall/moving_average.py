@@ -8,7 +8,7 @@ _FEWEST_VALUES = 3
 
 
 class MovingAverage:
-    """Each value counts for as long as it held, so that uneven sampling does not bend the mean."""
+    """Each value counts for as long as it held, so that uneven sampling does not distort the mean."""
 
     def __init__(self, window: float) -> None:
         self._window = window

@@ -19,12 +19,17 @@ _MPI_CALL = lazy_regex(r"MPIX?_[A-Z][a-z0-9_]+|mpi_[a-z0-9_]+_")
 
 
 class Place(NamedTuple):
-    """Where a thread is, in the words that an expert would use."""
+    """Where a thread is: the call that it is in, and the function that made it."""
 
     call: str | None  # into MPI, libc or another runtime, such as `MPI_Barrier`; None in the program's own code
     function: str | None  # the program's own function that made the call, such as `load_plugin`
     frame: Frame | None = None  # of that function
     share: float = 1.0  # of the looks at the thread that found it here
+
+    @property
+    def names(self) -> tuple[str | None, str | None]:
+        """What two looks must share to be at the same place."""
+        return self.call, self.function
 
 
 def place_of(stack: ThreadStack) -> Place | None:
@@ -32,8 +37,8 @@ def place_of(stack: ThreadStack) -> Place | None:
     places = [place for place in map(place_in, stack.samples) if place is not None]
     if not places:
         return None
-    names, count = Counter(place[:2] for place in places).most_common(1)[0]
-    return next(place for place in places if place[:2] == names)._replace(share=count / len(stack.samples))
+    names, count = Counter(place.names for place in places).most_common(1)[0]
+    return next(place for place in places if place.names == names)._replace(share=count / len(stack.samples))
 
 
 def place_in(frames: Sequence[Frame]) -> Place | None:
@@ -89,10 +94,15 @@ def group_stacks(stacks: Sequence[ThreadStack]) -> tuple[Stack, ...]:
     return tuple(groups[:_MAX_STACKS])
 
 
+def _is_at(frames: Sequence[Frame], place: Place) -> bool:
+    found = place_in(frames)
+    return found is not None and found.names == place.names
+
+
 def _typical_frames(stack: ThreadStack) -> tuple[Frame, ...]:
     """Of a running thread: the outer frames that the looks at its usual place have in common."""
     place = place_of(stack)
-    usual = [one for one in stack.samples if place and (place_in(one) or Place(None, None))[:2] == place[:2]]
+    usual = [one for one in stack.samples if place and _is_at(one, place)]
     if not usual:
         return stack.samples[0] if stack.samples else ()
     longest = max(usual, key=len)

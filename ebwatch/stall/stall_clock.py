@@ -18,6 +18,7 @@ class Thresholds(NamedTuple):
 
     @property
     def details_after(self) -> float:
+        """The silence after which the threads and files of the processes are read."""
         return min(min(self) / 4, 30.0)
 
     @property
@@ -36,10 +37,10 @@ class StallClock:
         self.activity: Activity | None = None
         self.stalled = False
         self.stalled_at = now  # tells one stall from the next, so `pause` leaves it
-        self._judged_afresh_at = now
+        self._work_counts_from = now  # later work ends the stall
 
     def silent_for(self, now: float) -> float:
-        weak = self.activity.weigh(self._weak_progress_at) if self.activity else self._weak_progress_at
+        weak = self.activity.trusted_until(self._weak_progress_at) if self.activity else self._weak_progress_at
         return max(0.0, now - max(self._progress_at, weak))
 
     def weak_progress(self, now: float) -> None:
@@ -47,15 +48,17 @@ class StallClock:
         self._weak_progress_at = now
 
     def progress(self, now: float) -> None:
-        self._progress_at, self._began_unwatched, self.activity, self.stalled = now, False, None, False
+        self._progress_at = now
+        self._began_unwatched = self.stalled = False
+        self.activity = None
 
     def pause(self, seconds: float) -> None:
         """Time in which the build could not run, or could not be watched, does not count against it."""
         self._progress_at += seconds
         self._weak_progress_at += seconds
-        self._judged_afresh_at += seconds
+        self._work_counts_from += seconds
         if self.activity is not None:
-            self.activity.shift(seconds)
+            self.activity.pause(seconds)
 
     def watch_activity(self, now: float, thresholds: Thresholds) -> Activity | None:
         """The tracker to feed, once the silence is long enough to be worth reading the details."""
@@ -87,11 +90,11 @@ class StallClock:
             self.stalled = False
         else:
             # A stall lasts until there is progress or work: a burst of CPU is no recovery.
-            has_worked = self.activity.last_work > self._judged_afresh_at
+            has_worked = self.activity.last_work > self._work_counts_from
             lasting = self.stalled and not has_worked and silent >= min(thresholds)
             self.stalled = lasting or self.is_past(now, thresholds)
             if not lasting:
-                self.stalled_at = self._judged_afresh_at = now
+                self.stalled_at = self._work_counts_from = now
         if self.stalled:
             return "stalled"
         return "quiet" if silent >= min(QUIET_AFTER, thresholds.idle) else "running"

@@ -9,8 +9,8 @@ from ebwatch.base.units import duration, size
 from ebwatch.model import Job, Limit, Notice
 from ebwatch.samples import Cgroup, Disk
 
-NEARLY = 0.9
-WARN_BEFORE = 30 * 60  # the end of the job
+_NEARLY = 0.9
+WARN_BEFORE = 30 * 60  # seconds before the end of the job
 JOB_WARNING = "job-end"
 # A share alone would warn on every large shared file system, and an amount alone on every small tmpfs.
 _LOW_BYTES, _LOW_INODES, _LOW_SHARE = 5 << 30, 100_000, 0.05
@@ -24,7 +24,7 @@ def job_warning(job: Job | None) -> Notice | None:
 
 
 def memory_warnings(cgroup: Cgroup, new_oom_kills: int) -> Iterator[Notice]:
-    if cgroup.memory_limit and cgroup.memory_used and cgroup.memory_used >= NEARLY * cgroup.memory_limit:
+    if cgroup.memory_limit and cgroup.memory_used and cgroup.memory_used >= _NEARLY * cgroup.memory_limit:
         use = f"{size(cgroup.memory_used)} of {size(cgroup.memory_limit)}"
         yield Notice("memory", f"Memory is near the cgroup's limit: {use}. Ask for more, or lower --parallel.")
     if new_oom_kills:
@@ -49,6 +49,6 @@ def limit_warnings(process_name: str, limits: Mapping[str, Limit], privileged: b
         limit = limits.get(name)
         if limit is None or isinstance(limit.soft, str) or (name == "nproc" and privileged):
             continue
-        if limit.used is not None and limit.used >= NEARLY * limit.soft:
+        if limit.used is not None and limit.used >= _NEARLY * limit.soft:
             text = f"{process_name} is near its {name} limit: {what} {limit.used} of {limit.soft}. Raise {setting}."
             yield Notice(f"limit {name}", safe(text))

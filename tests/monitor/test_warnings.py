@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from tests.rig import wait_for
@@ -74,3 +75,28 @@ def test_a_nearly_full_temporary_directory(easybuild, ebwatch):
     build.wait_for_file("began")
     warning = ebwatch.start("--pid", build.pid, "--json").wait_for_event("warning")
     assert "temporary directory" in warning["text"] and "of 40 MiB free" in warning["text"]
+
+
+def test_the_advice_to_resume_goes_when_the_build_is_resumed(easybuild):
+    build = easybuild.start(version="5", test="touch began; sleep 600")
+    build.wait_for_file("began")
+    watching = Watching(pids=[build.pid], stall_after=20, keep_evidence=False)
+
+    def tree():
+        return [psutil.Process(build.pid), *psutil.Process(build.pid).children(recursive=True)]
+
+    def has_warning():
+        watching.pass_time(1)
+        return any(one.key == "suspended" for one in watching.build.warnings)
+
+    wait_for(lambda: any(one.name() == "sleep" for one in tree()))
+    processes = tree()
+    try:
+        for process in processes:
+            process.suspend()
+        wait_for(has_warning)
+    finally:
+        for process in processes:
+            process.resume()
+    wait_for(lambda: watching.poll().builds[0].activity != "suspended")
+    assert not has_warning()

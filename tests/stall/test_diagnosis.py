@@ -56,6 +56,13 @@ def test_a_dead_nfs_server():
     assert "/apps (nfs4)" in found.evidence[0] and "rpc_wait_bit_killable" in found.summary
 
 
+@pytest.mark.parametrize(("cwd", "more"), [(None, ""), ("/apps/b", " Its working directory is on /apps (nfs4).")])
+def test_a_working_directory_is_placed_only_if_it_was_read(cwd, more):
+    stuck = process(2, 1, b"io_schedule", OUTPUT, state="D")._replace(cwd=cwd)
+    found = diagnosis_of(stuck, mounts={"/": "xfs", "/apps": "nfs4"})
+    assert found.evidence[0] == f"The mount is not known.{more}"
+
+
 def test_no_route_out():
     sockets = (Socket(5, "TCP", "connecting", "192.0.2.1:40000", "198.51.100.7:443"),)
     found = diagnosis_of(process(2, 1, b"poll_schedule_timeout", OUTPUT, Descriptor(3, "socket:[5]")), sockets=sockets)

@@ -309,7 +309,7 @@ def test_the_looks_supply_the_stack_of_a_rank_that_got_no_cpu_at_the_alert():
     taken = ThreadStack(10, 10, ((Frame("opal_progress", None, None),),))
     activity, looks = Activity(30, 900, with_past=False), 3 * (look().looks[0]._replace(stacks=seen),)
     activity.observe(0, ranks(0), FileActivity(counters=Counters(looks=looks)))
-    assert activity.completed([taken]) == (taken, seen[1])
+    assert activity.with_waiting_stacks([taken]) == (taken, seen[1])
 
 
 def test_threads_that_hand_work_over_are_busy_though_each_look_catches_only_one():

@@ -34,7 +34,8 @@ def disk_wait(graph: WaitGraph, node: Node) -> Finding | None:
     thread = next((one for one in process.threads if one.wait == "disk" and not graph.is_awake(one)), None)
     if thread is None:
         return None
-    summary = f"{name(graph, process)} is stuck in the kernel (state D{f', in {thread.call}' if thread.call else ''})."
+    call = f", in {thread.call}" if thread.call else ""
+    summary = f"{name(graph, process)} is stuck in the kernel (state D{call})."
     child = next(iter(graph.children(process)), None)
     if child is not None and re.search("clone|fork", thread.call):
         if child.threads and child.threads[0].wait not in ("sleep", "signal"):
@@ -59,13 +60,12 @@ def _mount_waited_on(graph: WaitGraph, process: ProcessSample, thread: Thread) -
     # A lookup has no descriptor yet, but the kernel function tells the kind of file system.
     kind = next((kind for kind, pattern in _FILE_SYSTEMS.items() if re.search(pattern, thread.call)), None)
     fitting = [point for point, mounted in mounts.items() if kind and mounted.startswith(kind) and mounted != "fusectl"]
-    paths = (os.path.join(process.cwd or "/", word) for word in (*process.argv[1:], ""))
-    named = [point for point in map(mount_of, paths) if point in fitting][:1] or fitting[:3]
-    if named:
-        return f"It waits for the mount {' or '.join(f'{point} ({mounts[point]})' for point in named if point)}."
-    mount = mount_of(process.cwd or "")
-    return (
-        f"The mount is not known. Its working directory is on {mount} ({mounts[mount]})."
-        if mount
-        else "The mount is not known."
-    )
+    cwd = process.cwd or "/"
+    in_use = [mount_of(os.path.join(cwd, word)) for word in (*process.argv[1:], "")]
+    suspects = [point for point in in_use if point and point in fitting][:1] or fitting[:3]
+    if suspects:
+        described = " or ".join(f"{point} ({mounts[point]})" for point in suspects)
+        return f"It waits for the mount {described}."
+    if process.cwd and (mount := mount_of(process.cwd)):
+        return f"The mount is not known. Its working directory is on {mount} ({mounts[mount]})."
+    return "The mount is not known."

@@ -29,6 +29,7 @@ def holds_up_another(graph: WaitGraph, node: Node, finding: Finding) -> Finding:
 
 
 def _need(graph: WaitGraph, waiter: Node, edge: Edge) -> tuple[Cause, str, str] | None:
+    """The cause, the words that stand between the two processes' names, and the advice."""
     if edge.through is None:
         return None
     if edge.kind == "file-lock":
@@ -36,6 +37,6 @@ def _need(graph: WaitGraph, waiter: Node, edge: Edge) -> tuple[Cause, str, str] 
     if edge.kind == "pipe" and edge.thread.wait == "write" and not graph.is_awake(edge.thread):
         return "pipe", "is blocked writing to a full pipe, which should be read by", DRAIN_ADVICE
     connection = awaited_connection(graph, waiter, edge.thread)
-    if connection is not None and connection[0] is edge.through and not edge.target.stray:
-        return "network", f"waits on {connection[1].remote} for an answer from", PEER_ADVICE
+    if connection is not None and connection.descriptor is edge.through and not edge.target.stray:
+        return "network", f"waits on {connection.socket.remote} for an answer from", PEER_ADVICE
     return None

@@ -22,13 +22,14 @@ def cycle(graph: WaitGraph, node: Node) -> Finding | None:
     threads = lock_cycle(graph, node.process)
     if not threads:
         return None
-    parts = [f"thread {one.tid} {what(graph, graph.by_tid[one.tid][0], one)}" for one in threads[:_MAX_DESCRIBED]]
+    parts = [f"thread {one.tid} {what(graph, graph.process_of[one.tid], one)}" for one in threads[:_MAX_DESCRIBED]]
     if len(threads) > _MAX_DESCRIBED:
-        parts.append(f"{plural(len(threads) - _MAX_DESCRIBED, 'more thread')} close the cycle")
+        more = len(threads) - _MAX_DESCRIBED
+        parts.append(f"{plural(more, 'more thread')} {'closes' if more == 1 else 'close'} the cycle")
     is_untimed = all(one.is_timed is False for one in threads)
     state = "is deadlocked" if is_untimed else "is deadlocked until a timeout runs out"
     summary = f"{name(graph, node.process)} {state}: {'; '.join(parts)}."
-    own = tuple(one for one in threads if graph.by_tid[one.tid][0] is node.process)
+    own = tuple(one for one in threads if graph.process_of[one.tid] is node.process)
     return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), "proven" if is_untimed else "likely", own)
 
 
@@ -39,7 +40,7 @@ def lost_owner(graph: WaitGraph, node: Node) -> Finding | None:
             continue
         certainty: Certainty = "proven" if thread.is_timed is False else "likely"
         summary = f"{name(graph, process)} {what(graph, process, thread)}."
-        holder, _ = graph.by_tid.get(thread.owner.tid, (None, None))
+        holder = graph.process_of.get(thread.owner.tid)
         if holder is not None and holder.pid in graph.ancestors(process):
             summary += f" That thread of {holder.name} held the mutex at the fork, and was not copied."
             return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (), certainty, (thread,))
@@ -59,7 +60,8 @@ def file_lock(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
     holder = graph.lock_holder(process, file) if file else None
     path = file.target if file else "a file"
     if thread.wait == "file-lock":
-        summary = f"{name(graph, process)} waits for {f'the {lock.kind} lock' if lock else 'a lock'} on {path}."
+        which = f"the {lock.kind} lock" if lock else "a lock"
+        summary = f"{name(graph, process)} waits for {which} on {path}."
     else:
         summary = f"{name(graph, process)} keeps waking up with {path} open, which is locked."
     if lock is None:
@@ -102,26 +104,12 @@ def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
     if sharers:
         return _shared_semaphore(graph, node, sharers)
     wakers = [one for one in node.helpers if one.wait != "lock" or one.is_timed or graph.is_awake(one)]
-    workers = [edge.target for edge in node.edges if graph.is_mutual(node, edge)]
-    evidence, advice = [], [RERUN]
-    if lead.wait != "lock":
-        state = f"Its event loop waits{where(graph, lead)} with no timer, and for nothing outside the process."
-    elif len(process.threads) == 1:
-        state = f"Its only thread {what(graph, process, lead)} and nothing wakes it."
-    else:
-        state = f"{_count_locked(process)} and nothing wakes them."
-        if where(graph, lead):
-            evidence.append(f"Thread {lead.tid} {what(graph, process, lead)}.")
-    if workers:
-        state = f"It waits{where(graph, lead)} for a result, but its workers wait too: {names(graph, workers)}."
-        evidence = _replaced_worker(process, workers)
-    elif wakers and lead.wait == "lock":
-        state = f"Thread {lead.tid} {what(graph, process, lead)}, and none of its other threads has woken it."
-        evidence = []
+    state, evidence = _describe_wait(graph, node, has_wakers=bool(wakers))
+    advice = [RERUN]
     if lead.is_timed is None:
         evidence.append("Whether that wait has a timeout cannot be read.")
     parent = graph.by_pid.get(process.ppid)
-    if parent is not None and parent.argv == process.argv and parent.thread_count > 1 == process.thread_count:
+    if parent is not None and parent.argv == process.argv and parent.thread_count > 1 and process.thread_count == 1:
         evidence.append(f"It is a fork of pid {parent.pid}, which has other threads.")
         advice.append(_FORK_ADVICE)
     # A thread that sleeps or works may end the wait. One that listens needs somebody else to act first.
@@ -129,6 +117,23 @@ def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
     summary = f"{name(graph, process)} {'seems to be' if may_end else 'is'} deadlocked. {state}"
     weight = Weight.WAKEABLE if wakers else Weight.BLOCKED
     return Finding(weight, "deadlock", summary, tuple(advice), tuple(evidence), "unclear" if may_end else "likely")
+
+
+def _describe_wait(graph: WaitGraph, node: Node, has_wakers: bool) -> tuple[str, list[str]]:
+    """A sentence for the summary, and the evidence that goes with it."""
+    process, lead, within = node.process, node.lead, where(graph, node.lead)
+    workers = [edge.target for edge in node.edges if graph.is_mutual(node, edge)]
+    if workers:
+        state = f"It waits{within} for a result, but its workers wait too: {names(graph, workers)}."
+        return state, _replaced_worker(process, workers)
+    if lead.wait != "lock":
+        return f"Its event loop waits{within} with no timer, and for nothing outside the process.", []
+    waits = what(graph, process, lead)
+    if has_wakers:
+        return f"Thread {lead.tid} {waits}, and none of its other threads has woken it.", []
+    if len(process.threads) == 1:
+        return f"Its only thread {waits} and nothing wakes it.", []
+    return f"{_count_locked(process)} and nothing wakes them.", [f"Thread {lead.tid} {waits}."] if within else []
 
 
 def _count_locked(process: ProcessSample) -> str:

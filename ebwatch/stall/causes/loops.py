@@ -18,19 +18,19 @@ _OVERSUBSCRIBED = 4  # runnable threads for each CPU
 _SPINNING_LOAD = 0.2  # cores
 
 
-def _runnable(process: ProcessSample) -> int:
-    return sum(thread.wait == "running" for thread in process.threads)
+def _runnable(*processes: ProcessSample) -> int:
+    return sum(thread.wait == "running" for process in processes for thread in process.threads)
 
 
 def oversubscribed(graph: WaitGraph) -> tuple[ProcessSample, Finding] | None:
-    cpus, runnable = graph.facts.cpus, sum(map(_runnable, graph.living))
+    cpus, runnable = graph.facts.cpus, _runnable(*graph.living)
     if not cpus or runnable <= _OVERSUBSCRIBED * max(1.0, cpus):
         return None
     process = max(graph.living, key=_runnable)
     share = f"{process.name} has {_runnable(process)} of them"
     if _runnable(process) == 1:
-        process = max(graph.living, key=lambda one: sum(map(_runnable, graph.children(one))))
-        share = f"{process.name} has started {sum(map(_runnable, graph.children(process)))} of them"
+        process = max(graph.living, key=lambda one: _runnable(*graph.children(one)))
+        share = f"{process.name} has started {_runnable(*graph.children(process))} of them"
     allowed = "1 CPU" if cpus == 1 else f"{cpus:g} CPUs"
     summary = f"{runnable} threads compete for {allowed}; {share}."
     advice = "Set OMP_NUM_THREADS=1, lower eb's --parallel, or ask for more CPUs."

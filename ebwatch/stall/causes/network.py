@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ebwatch.samples import Descriptor, Socket, Thread
 from ebwatch.stall.causes.finding import Finding, Weight, certainty_of_cycle
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
@@ -12,27 +14,35 @@ PEER_ADVICE = "The peer is on this node. Look at its output and its stack to lea
 _LOOPBACK = ("127.", "[::1]", "[::ffff:127.")
 
 
-def awaited_connection(graph: WaitGraph, node: Node, thread: Thread) -> tuple[Descriptor, Socket] | None:
-    """The one that the thread needs an answer on. A server, or a launcher, sits on its sockets for life."""
+class Connection(NamedTuple):
+    """A socket, and the descriptor by which a process has it open."""
+
+    descriptor: Descriptor
+    socket: Socket
+
+
+def awaited_connection(graph: WaitGraph, node: Node, thread: Thread) -> Connection | None:
+    """The one that the thread needs an answer on. A server or a launcher always waits on sockets, and needs none."""
     if thread.wait not in ("connect", "read", "write", "poll"):
         return None
     if thread is not node.lead and thread.tid in graph.stacks and serves_communication(graph.stacks[thread.tid]):
         return None
-    sockets = [
-        (one, graph.sockets[one.target]) for one in node.process.waited_on(thread) if one.target in graph.sockets
-    ]
-    for descriptor, socket in sockets:
-        if socket.state == "connecting":
-            return descriptor, socket
-    if thread.wait == "poll" and any(socket.state == "listening" for _, socket in sockets):
+    awaited = node.process.waited_on(thread)
+    connections = [Connection(one, graph.sockets[one.target]) for one in awaited if one.target in graph.sockets]
+    for connection in connections:
+        if connection.socket.state == "connecting":
+            return connection
+    if thread.wait == "poll" and any(one.socket.state == "listening" for one in connections):
         return None
-    for descriptor, socket in sockets:
-        is_local_service = socket.protocol == "Unix" and thread is not node.lead
-        if socket.state == "connected" and socket.remote and not socket.is_accepted and not is_local_service:
-            is_helper_of_library = thread is not node.lead and thread.wait == "poll" and socket.peer is not None
-            if not is_helper_of_library:
-                return descriptor, socket
-    return None
+    return next((one for one in connections if _expects_answer(node, thread, one.socket)), None)
+
+
+def _expects_answer(node: Node, thread: Thread, socket: Socket) -> bool:
+    if socket.state != "connected" or not socket.remote or socket.is_accepted:
+        return False
+    # Libraries keep helper threads that always listen to a service on this node.
+    is_local_service = socket.protocol == "Unix" or (thread.wait == "poll" and socket.peer is not None)
+    return thread is node.lead or not is_local_service
 
 
 def silent_peer(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
@@ -57,7 +67,7 @@ def silent_peer(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
 
 
 def no_caller(graph: WaitGraph, node: Node) -> Finding | None:
-    """A test's helper server listens for life, so this weighs little."""
+    """A test's helper server listens all the time, so this weighs little."""
     process, lead = node.process, node.lead
     awaited = process.waited_on(lead) or (process.descriptors if lead.wait == "accept" else ())
     for socket in (graph.sockets[one.target] for one in awaited if one.target in graph.sockets):

@@ -20,7 +20,7 @@ def left_behind(graph: WaitGraph) -> dict[int, Finding]:
     found: dict[int, Finding] = {}
     if not any(one.stray for one in graph.living):
         return found
-    # While the command itself lives, eb would wait for it even without the leftover.
+    # While the command itself lives, eb would wait for it even without the orphan.
     command_lives = any(not one.stray and not graph.is_eb(one) for one in graph.living)
     for reader in graph.by_pid.values():
         is_waiting = not command_lives if graph.is_eb(reader) else graph.is_steady(reader)
@@ -49,20 +49,10 @@ def dead_child(graph: WaitGraph, node: Node, wait: Finding) -> Finding | None:
     if not zombies or graph.is_eb(process) or wait.weight >= Weight.CRASH:
         return None
     zombie = max(zombies, key=lambda one: (_has_crashed(one), _has_failed(one)))
-    is_vague = wait.cause in ("unknown", "polling", "deadlock") or wait.weight == Weight.BLOCKED
-    certainty: Certainty = "likely"
-    if graph.is_pausing(node):
-        weight, certainty = wait.weight, "unclear"
-        is_vague = _has_failed(zombie)
-    elif _has_crashed(zombie) and wait.weight != Weight.NAMED:
-        weight, is_vague = Weight.CRASH, True
-    elif _has_failed(zombie):
-        weight = Weight.NAMED
-    else:
-        weight = wait.weight
-        is_vague = is_vague and (wait.cause != "deadlock" or len(process.threads) == 1)
-    if not is_vague:
+    weight = _weight_of_zombie(graph, node, zombie, wait)
+    if weight is None:
         return None
+    certainty: Certainty = "unclear" if graph.is_pausing(node) else "likely"
     if _has_failed(zombie) and node.lead.wait in ("read", "poll") and graph.is_proven_stuck(node):
         certainty = "proven"
     summary = (
@@ -71,6 +61,20 @@ def dead_child(graph: WaitGraph, node: Node, wait: Finding) -> Finding | None:
     )
     advice = "Look above in the output for why the child ended. If the parent waits for its result, end the parent."
     return Finding(weight, "orphan", summary, (advice,), (f"{doing(graph, process)}.",), certainty)
+
+
+def _weight_of_zombie(graph: WaitGraph, node: Node, zombie: ProcessSample, wait: Finding) -> Weight | None:
+    """None if the zombie does not explain its parent's wait."""
+    if graph.is_pausing(node):
+        return wait.weight if _has_failed(zombie) else None
+    if _has_crashed(zombie) and wait.weight != Weight.NAMED:
+        return Weight.CRASH
+    if wait.cause not in ("unknown", "polling", "deadlock") and wait.weight != Weight.BLOCKED:
+        return None
+    if _has_failed(zombie):
+        return Weight.NAMED
+    may_wait_for_own_threads = wait.cause == "deadlock" and len(node.process.threads) != 1
+    return None if may_wait_for_own_threads else wait.weight
 
 
 def _exit_code(zombie: ProcessSample) -> int:

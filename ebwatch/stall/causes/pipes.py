@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ebwatch.samples import Thread
+from ebwatch.samples import Descriptor, Thread
 from ebwatch.stall.causes.finding import Finding, Weight, certainty_of_cycle
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 from ebwatch.stall.wait_graph.wording import doing, name, names, what
@@ -15,16 +15,12 @@ def full_pipe(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
     process = node.process
     if thread.wait not in ("write", "poll") or graph.is_awake(thread):
         return None
-    pipes = [
-        (one, graph.other_end(thread, one))
-        for one in process.waited_on(thread)
-        if (one.is_pipe and not one.readable)
-        or (thread.wait == "write" and (one.is_pipe or one.is_terminal or _is_socket_pair(graph, one.target)))
-    ]
+    pipes = [one for one in process.waited_on(thread) if _may_be_full(graph, thread, one)]
     if not pipes or (thread.wait == "poll" and len(thread.fds) > 1):
         return None
     # Without the system call, any of its pipes may be the one, but not one that eb is draining.
-    pipe, readers = min(pipes, key=lambda pair: any(map(graph.is_eb, pair[1])))
+    pipe = min(pipes, key=lambda one: any(map(graph.is_eb, graph.other_end(thread, one))))
+    readers = graph.other_end(thread, pipe)
     others = [one for one in readers if one is not process] or readers
     who = f"Its other end is held by {names(graph, others)}." if others else "Its reader cannot be seen."
     kind = "terminal" if pipe.is_terminal else "pipe"
@@ -36,6 +32,12 @@ def full_pipe(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
     return Finding(Weight.NAMED, "pipe", summary, (DRAIN_ADVICE,), evidence, certainty_of_cycle(graph, node), (thread,))
 
 
+def _may_be_full(graph: WaitGraph, thread: Thread, awaited: Descriptor) -> bool:
+    if thread.wait == "poll":
+        return awaited.is_pipe and not awaited.readable
+    return awaited.is_pipe or awaited.is_terminal or _is_socket_pair(graph, awaited.target)
+
+
 def _is_socket_pair(graph: WaitGraph, target: str) -> bool:
     socket = graph.sockets.get(target)
     return socket is not None and socket.protocol == "Unix" and not (socket.local or socket.remote)
@@ -45,9 +47,10 @@ def fifo(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
     if thread.wait != "fifo" or graph.is_awake(thread):
         return None
     path = graph.facts.opened_paths.get(thread.tid)
-    summary = f"{name(graph, node.process)} waits to open {f'the FIFO {path},' if path else 'a FIFO'}"
+    which = f"the FIFO {path}," if path else "a FIFO"
+    summary = f"{name(graph, node.process)} waits to open {which} whose other end nobody has opened."
     advice = "Find out why the process for the other end did not start."
-    return Finding(Weight.NAMED, "pipe", f"{summary} whose other end nobody has opened.", (advice,), threads=(thread,))
+    return Finding(Weight.NAMED, "pipe", summary, (advice,), threads=(thread,))
 
 
 def lost_token(graph: WaitGraph, node: Node, thread: Thread) -> Finding | None:
@@ -99,11 +102,11 @@ def _waits_for_parent(graph: WaitGraph, node: Node) -> Finding:
     process = node.process
     family = {process.pid, *graph.ancestors(process)}
     above = [graph.nodes[edge.target.pid] for edge in node.lead_edges if graph.is_upward(node, edge)]
-    for parent in above if not graph.is_awake(node.lead) else ():
+    all_wait = graph.is_in_closed_cycle(node) and all(one.lead.wait == "child" for one in above)
+    for parent in above:
         awaited = {edge.target.pid for edge in parent.lead_edges}
         is_only_one = bool(awaited) and awaited <= family and not graph.is_awake(parent.lead)
-        all_wait = graph.is_in_closed_cycle(node) and all(one.lead.wait == "child" for one in above)
-        if parent.group == node.group and (is_only_one or all_wait):
+        if parent.group == node.group and (is_only_one or all_wait) and not graph.is_awake(node.lead):
             summary = (
                 f"{name(graph, process)} and {name(graph, parent.process)} wait for each other. The first "
                 f"{what(graph, process, node.lead)} that the second holds open, and the second "

@@ -15,17 +15,15 @@ _QUESTION = lazy_regex(
     r"\?|\[[yY]\w*/[nN]\w*|\([yY]\w*/[nN]\w*|\b(?:[Ee]nter|[Pp]ress|[Cc]hoose|[Ss]elect|[Pp]assword)\b"
 )
 _PROMPT_END = lazy_regex(r"[?:>\])] *$")
+_LONGEST_PROMPT = 160
 _ADVICE = "Give the answer in advance: pass the tool's non-interactive option, or answer it in the easyblock."
 
 
 def _prompt(graph: WaitGraph) -> str | None:
     facts = graph.facts
-    last = facts.last_lines[-1].strip() if facts.last_lines else ""
-    return (
-        last[-160:]
-        if _QUESTION.search(last[-160:]) or (facts.unfinished_line and _PROMPT_END.search(last[-160:]))
-        else None
-    )
+    last = facts.last_lines[-1].strip()[-_LONGEST_PROMPT:] if facts.last_lines else ""
+    is_prompt = _QUESTION.search(last) or (facts.unfinished_line and _PROMPT_END.search(last))
+    return last if is_prompt else None
 
 
 def _asks(graph: WaitGraph, node: Node, thread: Thread, weight: Weight, source: str) -> Finding:
@@ -34,7 +32,7 @@ def _asks(graph: WaitGraph, node: Node, thread: Thread, weight: Weight, source: 
     if prompt:
         quoted = f' The prompt is "{prompt}".'
     elif lines:
-        quoted = f' The last line is "{shorten(lines[-1], 160)}".'
+        quoted = f' The last line is "{shorten(lines[-1], _LONGEST_PROMPT)}".'
     summary = f"{name(graph, node.process)} waits for an answer on {source}.{quoted}"
     return Finding(weight, "input", summary, (_ADVICE,), threads=(thread,))
 
@@ -71,11 +69,13 @@ def standard_input(graph: WaitGraph, node: Node) -> Finding | None:
 def repeated_question(graph: WaitGraph, node: Node) -> Finding | None:
     """EasyBuild gives commands no input, so a program that insists on an answer asks for ever."""
     lines, prompt = graph.facts.last_lines, _prompt(graph)
-    question = next((line for line in reversed(lines[-3:]) if _QUESTION.search(line[-160:])), prompt)
+    question = next((line for line in reversed(lines[-3:]) if _QUESTION.search(line[-_LONGEST_PROMPT:])), prompt)
     if not question:
         return None
-    stem = re.sub(r"\d+", "#", question.strip()[-160:])[-12:]
-    if re.sub(r"\d+", "#", "\n".join(lines[-20:])).count(stem) < 3 or re.search(r"retry|waiting", question, re.I):
+    quoted = question.strip()[-_LONGEST_PROMPT:]
+    ending = re.sub(r"\d+", "#", quoted)[-12:]
+    times_asked = re.sub(r"\d+", "#", "\n".join(lines[-20:])).count(ending)
+    if times_asked < 3 or re.search(r"retry|waiting", question, re.I):
         return None
-    summary = f'{name(graph, node.process)} asks the same question again and again: "{question.strip()[-160:]}".'
+    summary = f'{name(graph, node.process)} asks the same question again and again: "{quoted}".'
     return Finding(Weight.NAMED, "input", summary, (_ADVICE,))

@@ -27,16 +27,15 @@ def all_waiting(graph: WaitGraph, job: Job) -> tuple[ProcessSample, Finding]:
     if len(job.waiting) == 1:
         certainty = "unclear"
         who = f"{name(graph, odd)} waits for other ranks, and is the only one on this node"
-    evidence = tuple(
-        f"{_label(graph, ranks[:1]).capitalize()} made that call{within}."
-        for words, ranks in list(by_place.items())[:_MAX_NAMED]
-        if (within := where(graph, graph.nodes[ranks[0].pid].lead)) and within not in words
-    )
+    evidence = []
+    for words, ranks in list(by_place.items())[:_MAX_NAMED]:
+        within = where(graph, graph.nodes[ranks[0].pid].lead)
+        if within and within not in words:
+            evidence.append(f"{_label(graph, ranks[:1]).capitalize()} made that call{within}.")
     is_starting = any("MPI_Init" in words for words in by_place)
     advice = (FABRIC_ADVICE if is_starting else _ORDER_ADVICE,)
-    return odd, Finding(
-        Weight.ALL_RANKS, "deadlock", f"{who}: {_places(graph, job.waiting)}.", advice, evidence, certainty
-    )
+    summary = f"{who}: {_places(graph, job.waiting)}."
+    return odd, Finding(Weight.ALL_RANKS, "deadlock", summary, advice, tuple(evidence), certainty)
 
 
 def with_absent_ranks(graph: WaitGraph, job: Job, findings: Mapping[int, Finding]) -> dict[int, Finding]:
@@ -46,11 +45,11 @@ def with_absent_ranks(graph: WaitGraph, job: Job, findings: Mapping[int, Finding
     for pid, node in graph.nodes.items():
         rank = next((absent[one] for one in (pid, *graph.ancestors(node.process)) if one in absent), None)
         if rank is not None and findings[pid].weight > (Weight.PASSIVE if pid in absent else Weight.IDLE):
-            found[pid] = _awaited(graph, node, findings[pid], rank, places)
+            found[pid] = _holds_up_ranks(graph, node, findings[pid], rank, places)
     return found
 
 
-def _awaited(graph: WaitGraph, node: Node, finding: Finding, rank: ProcessSample, places: str) -> Finding:
+def _holds_up_ranks(graph: WaitGraph, node: Node, finding: Finding, rank: ProcessSample, places: str) -> Finding:
     if rank is node.process:
         places += f"; {_label(graph, [rank])} {what(graph, rank, node.lead)}"
     places = f"{places[0].upper()}{places[1:]}."

@@ -23,9 +23,8 @@ def eb_lock(graph: Index) -> Diagnosis | None:
         return None
     age = "" if facts.awaited_lock_age is None else f", which is {duration(facts.awaited_lock_age)} old"
     advice = "If no eb, on any node, is building this, delete that directory. The waiting eb then goes on."
-    return Diagnosis(
-        "eb-lock", facts.root, f"eb waits for its own lock {facts.awaited_lock}{age}.", (), (advice,), "likely"
-    )
+    summary = f"eb waits for its own lock {facts.awaited_lock}{age}."
+    return Diagnosis("eb-lock", facts.root, summary, (), (advice,), "likely")
 
 
 def _is_reached(limit: Limit) -> bool:
@@ -34,13 +33,11 @@ def _is_reached(limit: Limit) -> bool:
 
 
 def limit(graph: Index, wait: Diagnosis) -> Diagnosis | None:
-    for process in sorted(graph.steady, key=lambda one: one.pid != wait.pid):
+    children_first = filter(graph.is_steady, reversed(graph.living))
+    for process in sorted(children_first, key=lambda one: one.pid != wait.pid):
         for name, value in graph.facts.limits.get(process.pid, {}).items():
-            if (
-                name in _LIMITS
-                and _is_reached(value)
-                and not (name == "nproc" and process.pid in graph.facts.privileged)
-            ):
+            is_exempt = name == "nproc" and process.pid in graph.facts.privileged
+            if name in _LIMITS and _is_reached(value) and not is_exempt:
                 what, advice = _LIMITS[name]
                 summary = f"{process.name} is at its {name} limit: {what} {value.used} of {value.soft}."
                 return Diagnosis("limit", process.pid, summary, (wait.summary,), (advice,), "likely")
@@ -92,12 +89,6 @@ def disk_full(graph: Index, wait: Diagnosis) -> Diagnosis | None:
             return Diagnosis("disk-full", wait.pid, summary, (wait.summary,), advice, "likely")
     complaint = next((line for line in reversed(graph.facts.last_lines[-2:]) if _NO_SPACE.search(line)), None)
     if complaint and wait.cause in ("polling", "spin"):
-        return Diagnosis(
-            "disk-full",
-            wait.pid,
-            f'It keeps running out of space or quota: "{complaint[-200:]}".',
-            (wait.summary,),
-            advice,
-            "likely",
-        )
+        summary = f'It keeps running out of space or quota: "{complaint[-200:]}".'
+        return Diagnosis("disk-full", wait.pid, summary, (wait.summary,), advice, "likely")
     return None

@@ -14,7 +14,8 @@ _MAX_LINKS = 40
 
 
 def chain_to(graph: WaitGraph, culprit: Node, last_threads: Sequence[Thread]) -> tuple[Link, ...]:
-    steps = [(culprit.process, list({one.tid: one for one in (*culprit.path, *last_threads)}.values()))]
+    own_threads = {one.tid: one for one in (*culprit.path, *last_threads)}
+    steps = [(culprit.process, list(own_threads.values()))]  # from the culprit upwards
     node, seen = culprit, {culprit.process.pid}
     while found := _waiter(graph, node, seen):
         node, edge = found
@@ -32,7 +33,7 @@ def chain_to(graph: WaitGraph, culprit: Node, last_threads: Sequence[Thread]) ->
 
 
 def _waiter(graph: WaitGraph, node: Node, seen: set[int]) -> tuple[Node, Edge] | None:
-    """One beside it that it holds up tells more than its parent does."""
+    """Who waits for it. That its parent waits is usual, so another process that it holds up comes first."""
     beside, parents = [], []
     for waiter, edge in graph.waiters[node.process.pid]:
         if waiter.process.pid in seen or graph.is_upward(waiter, edge):
@@ -53,8 +54,9 @@ def _waiter(graph: WaitGraph, node: Node, seen: set[int]) -> tuple[Node, Edge] |
 def _link(graph: WaitGraph, process: ProcessSample, thread: Thread, waits_for: int | None) -> Link:
     rank = graph.ranks.get(process.pid)
     words = what(graph, process, thread)
-    if waits_for not in (None, process.pid) and graph.is_eb(process):
+    waits_for_another = waits_for not in (None, process.pid)
+    if waits_for_another and graph.is_eb(process):
         words = "waits for its command"
-    elif waits_for not in (None, process.pid) and thread.wait == "running" and process.pid not in graph.waiting_ranks:
+    elif waits_for_another and thread.wait == "running" and process.pid not in graph.waiting_ranks:
         words = "polls"
     return Link(process.pid, thread.tid, rank.number if rank else None, waits_for, safe(words, 200))

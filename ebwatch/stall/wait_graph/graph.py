@@ -172,7 +172,7 @@ class WaitGraph(Index):
             return
         yield from self._edges_to_others(process, lead)
         for helper in node.helpers:
-            # A worker always has a thread that listens to its parent. That does not make the parent its obstacle.
+            # A worker always has a thread that listens to its parent. That does not mean that it waits for it.
             yield from (edge for edge in self._edges_to_others(process, helper) if not self.is_upward(node, edge))
         is_vague = lead.wait in ("poll", "signal", "other", "disk") or (lead.wait == "sleep" and lead.is_timed is False)
         reads_terminal = any(one.target == "/dev/ptmx" for one in process.waited_on(lead))
@@ -189,24 +189,25 @@ class WaitGraph(Index):
             yield from (Edge("child", thread, one) for one in chosen)
         elif thread.owner is not None:
             if not thread.owner.is_gone and thread.owner.tid in self.by_tid:
-                yield Edge("mutex", thread, self.by_tid[thread.owner.tid][0])
+                yield Edge("mutex", thread, self.process_of[thread.owner.tid])
         elif thread.wait == "lock" and thread.shared:
             users = self.facts.lock_users.get(thread.tid, ())
             if thread.address is None:  # a System V semaphore, which is not in any process's memory
                 users = (process.ppid, *(one.pid for one in self.children(process)))
             sharers = [self.by_pid[pid] for pid in users if pid in self.by_pid]
-            yield from (Edge("semaphore", thread, one) for one in _without_crowd(process, sharers))
+            yield from (Edge("semaphore", thread, one) for one in _without_pool_siblings(process, sharers))
         if thread.wait in ("read", "write", "poll"):
             for one in process.waited_on(thread):
                 kind: EdgeKind = "socket" if one.is_socket else "pipe"
                 yield from (
-                    Edge(kind, thread, other, one) for other in _without_crowd(process, self.other_end(thread, one))
+                    Edge(kind, thread, other, one)
+                    for other in _without_pool_siblings(process, self.other_end(thread, one))
                 )
         if (file := self.file_to_lock(process, thread)) and (holder := self.lock_holder(process, file)):
             yield Edge("file-lock", thread, holder, file)
 
 
-def _without_crowd(process: ProcessSample, others: list[ProcessSample]) -> list[ProcessSample]:
+def _without_pool_siblings(process: ProcessSample, others: list[ProcessSample]) -> list[ProcessSample]:
     """In a large pool, the way from one worker to the others leads through their parent."""
     if len(others) <= _MAX_EDGES_OF_A_WAIT:
         return others

@@ -14,13 +14,13 @@ class Index:
     def __init__(self, facts: StallFacts) -> None:
         self.facts = facts
         self.by_pid = {process.pid: process for process in (*facts.others, *facts.processes)}
-        self.by_tid = {thread.tid: (one, thread) for one in self.by_pid.values() for thread in one.threads}
+        self.by_tid = {thread.tid: thread for one in self.by_pid.values() for thread in one.threads}
+        self.process_of = {thread.tid: one for one in self.by_pid.values() for thread in one.threads}  # by tid
         self.sockets = {one.target: one for one in facts.sockets}
         self.stacks = {stack.tid: stack for stack in facts.stacks if any(stack.samples)}
         self.ranks = dict(facts.ranks)
         self.living = [process for process in facts.processes if process.state != "Z"]
         self._awake, self._steady = set(facts.awake), set(facts.steady)
-        self.steady = list(filter(self.is_steady, reversed(self.living)))  # children before their parents
         self._held = {lock.inode: lock for lock in facts.locks if not lock.waiting}
         self._children: dict[int, list[ProcessSample]] = {}
         self._holders: dict[str, list[tuple[ProcessSample, Descriptor]]] = {}

@@ -52,13 +52,18 @@ def _groups(index: Index, leads: Mapping[int, Thread]) -> Iterator[list[list[Pro
         if rank := index.facts.ranks.get(process.pid):
             numbered.setdefault(rank.launcher, {}).setdefault(rank.number, []).append(process)
         else:
-            alike.setdefault((process.ppid, re.sub(r"\d+", "", " ".join(process.argv))), []).append(process)
+            alike.setdefault((process.ppid, command_without_numbers(process)), []).append(process)
     for job in numbered.values():
         yield [job[number] for number in sorted(job)]
     for siblings in alike.values():
         pids = {one.pid for one in siblings}
         ranks = [one for one in siblings if communicates(index, leads[one.pid]) or _is_connected(index, one, pids)]
         yield [[one] for one in ranks]
+
+
+def command_without_numbers(process: ProcessSample) -> str:
+    """It is the same for all ranks of a job, and for all workers of a pool."""
+    return re.sub(r"\d+", "", " ".join(process.argv))
 
 
 def _is_connected(index: Index, process: ProcessSample, siblings: set[int]) -> bool:
@@ -72,16 +77,14 @@ def _state_of_rank(
 ) -> tuple[_State, ProcessSample]:
     """A rank may be a script that has started the real program."""
     states = {_state(index, one, leads[one.pid]): one for one in reversed(processes)}
-    state: _State = next((one for one in states if one == "waiting"), "unseen" if "unseen" in states else "absent")
+    state = min(states, key=("waiting", "unseen", "absent").index)
     return state, states[state]
 
 
 def _state(index: Index, process: ProcessSample, lead: Thread) -> _State:
     if lead.owner is not None or lead.wait in ("stopped", "disk", "file-lock", "fifo", "child"):
         return "absent"
-    if communicates(index, lead):
-        return "waiting"
-    if _waits_on_rank(index, process, lead):
+    if communicates(index, lead) or _waits_on_rank(index, process, lead):
         return "waiting"
     return "unseen" if index.is_awake(lead) and not index.frames(lead) else "absent"
 

@@ -19,7 +19,7 @@ def thread_path(index: Index, process: ProcessSample) -> list[Thread]:
     while True:
         following = _owner_in(index, process, last)
         if following is None and may_infer and waits_for_own_threads(index, process, last):
-            following = _inferred(index, last, [one for one in process.threads if one.tid not in path])
+            following = _likely_awaited(index, last, [one for one in process.threads if one.tid not in path])
             may_infer = False
         if following is None or following.tid in path:
             return list(path.values())
@@ -27,10 +27,9 @@ def thread_path(index: Index, process: ProcessSample) -> list[Thread]:
 
 
 def _owner_in(index: Index, process: ProcessSample, thread: Thread) -> Thread | None:
-    if thread.owner is None or thread.owner.is_gone or thread.owner.tid not in index.by_tid:
+    if thread.owner is None or thread.owner.is_gone or index.process_of.get(thread.owner.tid) is not process:
         return None
-    its_process, owner = index.by_tid[thread.owner.tid]
-    return owner if its_process is process else None
+    return index.by_tid[thread.owner.tid]
 
 
 def waits_for_own_threads(index: Index, process: ProcessSample, thread: Thread) -> bool:
@@ -46,7 +45,7 @@ def waits_for_own_threads(index: Index, process: ProcessSample, thread: Thread) 
     )
 
 
-def _inferred(index: Index, waiter: Thread, others: Sequence[Thread]) -> Thread | None:
+def _likely_awaited(index: Index, waiter: Thread, others: Sequence[Thread]) -> Thread | None:
     """A condition variable, or a lock of Python's, does not say who it waits for."""
     if not index.runs_test(waiter):
         testing = [one for one in others if index.runs_test(one)]
@@ -85,8 +84,8 @@ def lock_cycle(index: Index, process: ProcessSample) -> list[Thread]:
             if thread.owner.is_gone or thread.owner.tid not in index.by_tid:
                 path = []
                 break
-            thread = index.by_tid[thread.owner.tid][1]
+            thread = index.by_tid[thread.owner.tid]
         tids = [one.tid for one in path]
-        if thread.tid in tids and index.by_tid[thread.tid][0] is process:
+        if thread.tid in tids and index.process_of[thread.tid] is process:
             return path[tids.index(thread.tid) :]
     return []
