@@ -50,10 +50,9 @@ class Channel:
             return self._deliver(event, deadline, is_late)
         except TimeoutError:
             return NO_ANSWER
-        except Exception as error:  # it costs one alert and not the channel; its text may hold the URL
-            return Outcome(
-                False, f"unexpected {type(error).__name__}", retry=isinstance(error, (RuntimeError, OSError))
-            )
+        except Exception as error:  # the channel must go on, and the error's text may hold the URL
+            is_temporary = isinstance(error, (RuntimeError, OSError))
+            return Outcome(False, f"unexpected {type(error).__name__}", retry=is_temporary)
 
     def _deliver(self, event: Event, deadline: Deadline, is_late: bool) -> Outcome:
         raise NotImplementedError

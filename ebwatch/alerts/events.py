@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ebwatch.alerts.reminders import Reminders
+from ebwatch.base.units import iso_time
 from ebwatch.codec import to_json
 from ebwatch.model import (
     ENDED,
@@ -40,8 +41,7 @@ class WarningEvent(Event):
 
 
 def make_event(name: EventName, build: Build, wall_time: float, detail: str | None = None) -> Event:
-    timestamp = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
-    return Event(SCHEMA, timestamp, name, sentence(name, build, detail), build)
+    return Event(SCHEMA, iso_time(wall_time) or "", name, sentence(name, build, detail), build)
 
 
 def warning_event(warning: Notice, build: Build, wall_time: float) -> WarningEvent:
@@ -132,10 +132,15 @@ def _changes(before: Build | None, build: Build, wall_time: float, watching_sinc
     for name in _ANNOUNCED_STATES:
         if build.state == name and old_state != name:
             yield make_event(name, build, wall_time)
-    announced = {one.task for one in before.stalls} if before and old_state == "stalled" else set()
-    for stall in build.stalls[0 if announced else 1 :]:
-        if stall.task is not None and stall.task not in announced:
-            yield stall_event(stall, build, wall_time)
+    for stall in _further_stalls(before, build):
+        yield stall_event(stall, build, wall_time)
+
+
+def _further_stalls(before: Build | None, build: Build) -> list[Diagnosis]:
+    """The parallel tasks that are newly stuck. The build's own `stalled` event covers the first of them."""
+    announced = {one.task for one in before.stalls} if before and before.state == "stalled" else set()
+    stalls = build.stalls if announced else build.stalls[1:]
+    return [stall for stall in stalls if stall.task is not None and stall.task not in announced]
 
 
 def _newly_ended(before: Build | None, build: Build, watching_since: float) -> list[Package]:

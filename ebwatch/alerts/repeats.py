@@ -60,59 +60,87 @@ def digest(*parts: object) -> str:
 
 
 def reason_to_hold(last: LastSent, event: Event, now: float, may_delay: bool, is_late: bool = False) -> Hold | None:
-    """A stall after a delivered recovery always goes out. So when a build flaps, it is the recovery that waits."""
+    """None means that the event is to be sent."""
+    if (event.event in ENDED or event.build.gone) and _has_reported_ending(last, event, is_late):
+        return ALREADY_REPORTED
+    if event.event in ENDED:
+        return None
     happened = event_time(event)
-    if event.event in ENDED or event.build.gone:
-        if _has_reported_ending(last, event, is_late):
-            return ALREADY_REPORTED
-        if event.event in ENDED:
-            return None
     if event.event not in STATE_EVENTS:
-        key = _notice_digest(event)
-        is_repeat = _is_recent(last.notices.get(key, 0), happened, now) or happened < last.past.get(key, 0)
-        return ALREADY_REPORTED if is_repeat else None
+        is_repeat = _is_repeated_notice(last, event, now)
+    elif happened < last.state_time:  # another watcher has sent a newer state
+        is_repeat = not _is_unreported_stall(last, event)
+    elif not _is_recent(last.at, happened, now):
+        is_repeat = False
+    elif event.event == "recovered":
+        return _reason_to_hold_recovery(last, may_delay)
+    else:
+        is_repeat = _is_repeated_stall(last, event)
+    return ALREADY_REPORTED if is_repeat else None
+
+
+def _is_repeated_notice(last: LastSent, event: Event, now: float) -> bool:
+    key, happened = _notice_digest(event), event_time(event)
+    return _is_recent(last.notices.get(key, 0), happened, now) or happened < last.past.get(key, 0)
+
+
+def _is_unreported_stall(last: LastSent, event: Event) -> bool:
     stall = _stall_digest(build_in_question(event))
-    if happened < last.state_time:
-        is_news = event.event == "stalled" and stall not in last.stalls and happened >= last.past.get(stall, 0)
-        return None if is_news else ALREADY_REPORTED
-    if not _is_recent(last.at, happened, now):
-        return None
-    if event.event == "recovered":
-        if last.belief == "recovered":
-            return ALREADY_REPORTED
-        if last.belief != "stalled" or last.rounds < 2 or not may_delay:
-            return None
-        delay = max(SHORTEST_DELAY, 2 * last.silence) * 2 ** min(last.rounds - 2, 10)
-        return Hold("the build is flapping; it goes out if the recovery lasts", min(delay, LONGEST_DELAY))
+    return event.event == "stalled" and stall not in last.stalls and event_time(event) >= last.past.get(stall, 0)
+
+
+def _is_repeated_stall(last: LastSent, event: Event) -> bool:
+    """The event is `stalled` or `reminder`."""
     if last.belief != "stalled":
-        return None
+        return False
+    stall = _stall_digest(build_in_question(event))
     if stall != last.stall:
-        return ALREADY_REPORTED if event.event == "stalled" and stall in last.stalls else None
-    much_longer = (event.build.silent_for or 0) >= min(1.5 * last.silence, last.silence + REMEMBERED_SECONDS)
-    return None if event.event == "reminder" and much_longer else ALREADY_REPORTED
+        return event.event == "stalled" and stall in last.stalls
+    is_much_longer = (event.build.silent_for or 0) >= min(1.5 * last.silence, last.silence + REMEMBERED_SECONDS)
+    return not (event.event == "reminder" and is_much_longer)
+
+
+def _reason_to_hold_recovery(last: LastSent, may_delay: bool) -> Hold | None:
+    """A stall after a delivered recovery always goes out. So when a build flaps, it is the recovery that waits."""
+    if last.belief == "recovered":
+        return ALREADY_REPORTED
+    is_flapping = last.belief == "stalled" and last.rounds >= 2
+    if not (is_flapping and may_delay):
+        return None
+    delay = max(SHORTEST_DELAY, 2 * last.silence) * 2 ** min(last.rounds - 2, 10)
+    return Hold("the build is flapping; it goes out if the recovery lasts", min(delay, LONGEST_DELAY))
 
 
 def after_delivery(last: LastSent, event: Event, now: float) -> LastSent:
-    build, happened = build_in_question(event), event_time(event)
     last = replace(last, serial=last.serial + 1)
     if event.event in ENDED:
-        # Without a pid, a later run in the same log has the same digests, and its alerts are news.
-        over_at = happened + (_SAME_ENDING_SECONDS if build.pid else 1)
-        return LastSent(
-            last.serial,
-            state_time=max(happened, last.state_time),
-            past=_with_past(last, (*last.stalls, *last.notices), over_at),
-            ending=digest(event.event, build.ended_at),
-            ending_pid=build.pid,
-            ending_time=happened,
-        )
+        return _after_ending(last, event)
     if event.event not in STATE_EVENTS:
         notices = [*last.notices.items(), (_notice_digest(event), now)][-_MOST_NOTICES:]
         return replace(last, notices=dict(notices))
     if event.event == "recovered":
-        return replace(_with_stalls_over(last, happened), belief="recovered", at=now)
+        return replace(_with_stalls_over(last, event_time(event)), belief="recovered", at=now)
+    return _after_stall(last, event, now)
+
+
+def _after_ending(last: LastSent, event: Event) -> LastSent:
+    build, happened = event.build, event_time(event)
+    # Without a pid, a later run in the same log has the same digests, and its alerts are news.
+    over_at = happened + (_SAME_ENDING_SECONDS if build.pid else 1)
+    return LastSent(
+        last.serial,
+        state_time=max(happened, last.state_time),
+        past=_with_past(last, (*last.stalls, *last.notices), over_at),
+        ending=digest(event.event, build.ended_at),
+        ending_pid=build.pid,
+        ending_time=happened,
+    )
+
+
+def _after_stall(last: LastSent, event: Event, now: float) -> LastSent:
+    build, happened = build_in_question(event), event_time(event)
     stall = _stall_digest(build)
-    if happened < last.state_time:  # it was overtaken, and does not change what the channel believes
+    if happened < last.state_time:  # the channel has got a newer state, which stays in force
         if last.belief == "stalled":
             return replace(last, stalls=(*last.stalls, stall)[-_MOST_NOTICES:])
         return replace(last, past=_with_past(last, (stall,), last.state_time))

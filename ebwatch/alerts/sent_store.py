@@ -38,7 +38,7 @@ class SentAlertStore:
         self._channel_key, self._longest_lock, self._clock = channel_key, attempt_seconds + _LOCK_MARGIN, clock
         self._memory: dict[str, LastSent] = {}
         self._disk = WorkQueue("alert-store", reserves_thread=True)  # also for reads, which must see the writes
-        self._holders: dict[str, tuple[str, float]] = {}  # of the locks that were taken, and since when
+        self._holders: dict[str, tuple[str, float]] = {}  # by path: the other watcher with the lock, and since when
 
     @contextlib.contextmanager
     def locked(self, build: Build) -> Iterator[LastSent | None]:
@@ -46,18 +46,19 @@ class SentAlertStore:
 
         One that holds it for longer than an attempt can take is taken for dead.
         """
-        path, stored, lock, holder = self._path(build), LastSent(), None, None
-        now = self._clock.monotonic()
-        earlier, since = self._holders.pop(path, (None, now))
+        path, now = self._path(build), self._clock.monotonic()
+        earlier_holder, held_since = self._holders.pop(path, (None, now))
+        dead_holder = earlier_holder if now - held_since > self._longest_lock else None
+        stored = LastSent()
+        lock = holder = None
         with contextlib.suppress(OSError):  # the journal reports a failing state directory
             if not self._disk.pending:
-                dead = earlier if now - since > self._longest_lock else None
-                lock = self._submit(functools.partial(_lock, path, dead))
+                lock = self._submit(functools.partial(_lock, path, dead_holder))
                 holder = _result_by_now(lock)
                 if holder is None:
                     stored = _result_by_now(self._submit(lambda: _read(path)))
         if holder is not None:
-            self._holders[path] = (holder, since if holder == earlier else now)
+            self._holders[path] = (holder, held_since if holder == earlier_holder else now)
             yield None
             return
         try:
@@ -103,7 +104,7 @@ def _lock(path: str, dead_holder: str | None) -> str | None:
         descriptor = os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
         return _holder(path, dead_holder)
-    with contextlib.suppress(OSError), open(descriptor, "w") as file:  # on a full disk, its time must do
+    with contextlib.suppress(OSError), open(descriptor, "w") as file:  # on a full disk, its time identifies it
         file.write(os.urandom(8).hex())
     return None
 

@@ -17,10 +17,18 @@ _LONGEST_TEXT = 8000
 def to_stored(event: Event) -> dict[str, Any]:
     """A build that is too large loses its details first. What tells one alert from another stays."""
     build = event.build
-    shorter = replace(build, processes=(), stacks=(), output=(), suites=(), reruns=(), failures=build.failures[:20])
-    shorter = replace(shorter, flaky_tests=())
+    shorter = replace(
+        build, processes=(), stacks=(), output=(), suites=(), reruns=(), failures=build.failures[:20], flaky_tests=()
+    )
     shortest = Build(
-        *(build.id, build.host, build.pid, build.easyconfig, build.step, build.command, build.state, build.silent_for),
+        build.id,
+        build.host,
+        build.pid,
+        build.easyconfig,
+        build.step,
+        build.command,
+        build.state,
+        build.silent_for,
         current=build.current[:1],
         error=build.error,
         diagnosis=build.diagnosis,

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from ebwatch.alerts import channels, worker
+from ebwatch.alerts import alert_queue, channels, worker
 from ebwatch.alerts.senders.http import parse_retry_after
 from tests.alerts.alerting import event, names, raw_server
 from tests.rig.waiting import wait_for
@@ -139,7 +139,7 @@ def test_closing_retries_and_serves_each_build(webhook, sender):
 
 
 def test_a_flood_keeps_the_ending_and_leaks_nothing(webhook, sender, monkeypatch):
-    monkeypatch.setattr(worker, "MOST_WAITING", 20)
+    monkeypatch.setattr(alert_queue, "MOST_WAITING", 20)
     me, opened = psutil.Process(), threading.Event()
     webhook.responder = lambda request: opened.wait() and Response()
     one = sender({"url": webhook.url, "events": "all"})

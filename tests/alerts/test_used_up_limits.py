@@ -100,7 +100,7 @@ def test_an_alert_needs_no_new_descriptor(secure, webhook):  # noqa: F811
         from tests.alerts.alerting import Sender, event
         one = Sender(sys.argv[1], ca_file=sys.argv[2])
         one.deliver(event("stalled"))
-        one.disk.flush(60), one._journal.flush(60), one._workers[0]._store.flush(60)
+        one.disk.flush(60), one._journal.flush(60), one._workers[0]._sender.store.flush(60)
         while len(one._workers[0]._descriptors._held) < 12:
             pass
         try:

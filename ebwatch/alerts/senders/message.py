@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Callable
 
@@ -9,7 +10,7 @@ from ebwatch.alerts.events import build_in_question
 from ebwatch.base.sanitize import safe
 from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration
-from ebwatch.model import Event, PackageEvent
+from ebwatch.model import Build, Event, PackageEvent
 from ebwatch.render.advice import is_for_pasting
 from ebwatch.render.failure import excerpt_around_cause
 from ebwatch.render.packages import names, tally
@@ -92,23 +93,9 @@ def _facts(event: Event) -> list[_Field]:
         qualifier = "" if current.exact else " (at or after)"
         facts += [(f"Suite{qualifier}", current.suite), (f"Test{qualifier}", current.test)]
     if event.event in ("stalled", "reminder"):
-        facts.append(("No progress for", duration(build.silent_for or 0)))
-        diagnosis = build.diagnosis
-        facts.append(("Cause", f"{diagnosis.cause}. {diagnosis.summary}" if diagnosis else "unknown"))
-        facts.append(("Certainty", diagnosis.certainty if diagnosis and diagnosis.chain else None))
-        facts.append(
-            ("Do", diagnosis.advice[0] if diagnosis and diagnosis.advice else "Run `ebwatch status` on the host.")
-        )
+        facts += _stall_facts(build)
     elif event.event in ("failed", "died", "cancelled"):
-        for failure in build.failures[:1]:
-            facts += [("Failed suite", failure.suite), ("Failed test", failure.test)]
-        advice = [*build.advice, *(line for group in build.failure_groups[:1] for line in group.advice)]
-        fallback = None if event.event == "cancelled" else "Run `ebwatch report` on the build's log."
-        facts += [
-            ("Extension", build.failed_extension),
-            ("Cause (a guess)" if build.error_is_guess else "Cause", build.error),
-        ]
-        facts.append(("Do", next((line for line in advice if not is_for_pasting(line)), fallback)))
+        facts += _failure_facts(event)
     elif event.event != "succeeded":
         facts.append(("Note", event.text.removeprefix(f"{subject(build)}: ").replace(subject(build), "The build")))
     seconds = build.elapsed
@@ -118,7 +105,30 @@ def _facts(event: Event) -> list[_Field]:
     return [*facts, ("Build time", duration(seconds) if seconds else None), ("At", event.time)]
 
 
+def _stall_facts(build: Build) -> list[_Field]:
+    diagnosis = build.diagnosis
+    return [
+        ("No progress for", duration(build.silent_for or 0)),
+        ("Cause", f"{diagnosis.cause}. {diagnosis.summary}" if diagnosis else "unknown"),
+        ("Certainty", diagnosis.certainty if diagnosis and diagnosis.chain else None),
+        ("Do", diagnosis.advice[0] if diagnosis and diagnosis.advice else "Run `ebwatch status` on the host."),
+    ]
+
+
+def _failure_facts(event: Event) -> Iterator[_Field]:
+    build = event.build
+    if build.failures:
+        yield "Failed suite", build.failures[0].suite
+        yield "Failed test", build.failures[0].test
+    yield "Extension", build.failed_extension
+    yield "Cause (a guess)" if build.error_is_guess else "Cause", build.error
+    advice = [*build.advice, *(build.failure_groups[0].advice if build.failure_groups else ())]
+    fallback = None if event.event == "cancelled" else "Run `ebwatch report` on the build's log."
+    yield "Do", next((line for line in advice if not is_for_pasting(line)), fallback)
+
+
 def _extras(event: Event) -> list[_Field]:
+    """What is added only as far as there is room."""
     if isinstance(event, PackageEvent):  # the build is at another package by now
         return []
     build, diagnosis = event.build, event.build.diagnosis
