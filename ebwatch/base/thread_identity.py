@@ -14,6 +14,7 @@ from typing import Any
 # The C library's setgroups() would change all threads.
 _SETGROUPS = {"x86_64": 116, "aarch64": 159, "riscv64": 159, "ppc64le": 81, "ppc64": 81, "s390x": 206}
 _CAPABILITIES_VERSION = 0x20080522
+_EFFECTIVE_LOW, _EFFECTIVE_HIGH = 0, 3  # positions in the array of capability sets
 _CAP_SETGID, _CAP_SETUID, _CAP_SYS_PTRACE = 1 << 6, 1 << 7, 1 << 19
 
 
@@ -59,20 +60,20 @@ def can_change() -> bool:
     except FileNotFoundError:  # a kernel without user namespaces
         users = 1 << 32
     needed = _CAP_SETGID | _CAP_SETUID
-    return users > 1 and _kernel().capabilities[0] & needed == needed
+    return users > 1 and _kernel().capabilities[_EFFECTIVE_LOW] & needed == needed
 
 
 def assume(uid: int, gid: int, groups: Sequence[int], keeps_ptrace: bool) -> None:
     """Raises PermissionError, after which `restore` is still needed."""
     kernel = _kernel()
     sets = list(kernel.capabilities)
-    sets[0] &= _CAP_SYS_PTRACE if keeps_ptrace else 0
-    sets[3] = 0
+    sets[_EFFECTIVE_LOW] &= _CAP_SYS_PTRACE if keeps_ptrace else 0
+    sets[_EFFECTIVE_HIGH] = 0
     if not (kernel.set_ids(uid, gid, groups) and kernel.set_capabilities(sets)):
         raise PermissionError(errno.EPERM, f"ebwatch cannot take the rights of uid {uid}")
 
 
 def restore() -> None:
     kernel = _kernel()
-    kernel.set_capabilities(kernel.capabilities)  # which setting the groups needs
+    kernel.set_capabilities(kernel.capabilities)  # first, because setting the groups needs them
     kernel.set_ids(os.geteuid(), os.getegid(), kernel.groups)

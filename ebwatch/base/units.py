@@ -22,10 +22,11 @@ def parse_duration(text: str) -> float:
 def duration(seconds: float) -> str:
     """The two largest units, such as `3d 12h` or `45s`."""
     left = max(0, int(seconds))
-    for (unit, length), (lesser, lesser_length) in zip(_SECONDS.items(), list(_SECONDS.items())[1:]):
-        if left >= length:
-            rest = left % length // lesser_length
-            return f"{left // length}{unit} {rest}{lesser}" if rest else f"{left // length}{unit}"
+    for unit, next_unit in (("d", "h"), ("h", "m"), ("m", "s")):
+        whole, remainder = divmod(left, _SECONDS[unit])
+        if whole:
+            rest = remainder // _SECONDS[next_unit]
+            return f"{whole}{unit} {rest}{next_unit}" if rest else f"{whole}{unit}"
     return f"{left}s"
 
 

@@ -119,7 +119,6 @@ def _epilog(command: str, takes_targets: bool) -> str:
 
 
 def make_parser(command: str) -> argparse.ArgumentParser:
-    keeps_watching = command in ("watch", "run", "demo")
     takes_targets = command in ("watch", "status", "report")
     parser = _Parser(
         prog="ebwatch" if command == "watch" else f"ebwatch {command}",
@@ -147,6 +146,13 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--since", metavar="DURATION", help="list only what ended in this time, such as 12h or 7d")
         add("--package", metavar="GLOB", help="list only these packages, and suggest what to ask Slurm for")
         return parser
+    _add_monitoring_options(parser, command, takes_targets)
+    return parser
+
+
+def _add_monitoring_options(parser: argparse.ArgumentParser, command: str, takes_targets: bool) -> None:
+    keeps_watching = command in ("watch", "run", "demo")
+    add = parser.add_argument
     if takes_targets:
         add("targets", nargs="*", metavar="TARGET", help="a log file, an eb-* directory or a glob")
         add("--pid", type=int, action="append", default=[], help="watch this process; repeats")
@@ -176,7 +182,6 @@ def make_parser(command: str) -> argparse.ArgumentParser:
         add("--kill-stalled-after", metavar="DURATION", help="end an idle stuck test process with a known cause")
     if command in ("watch", "demo"):
         add("--forever", action="store_true", help="with --headless, stay when all builds have ended")
-    return parser
 
 
 def _split_off_build(words: list[str]) -> tuple[list[str], list[str]]:

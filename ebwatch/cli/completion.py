@@ -24,18 +24,24 @@ _WRAPPER = "run"  # what follows its `--` is another program's command line
 
 
 class _Value(NamedTuple):
+    """What can be completed for an argument: fixed words, file names, or both."""
+
     name: str
     words: tuple[str, ...]
     files: bool
 
 
 class _Option(NamedTuple):
+    """An option, and its value if it takes one."""
+
     flags: tuple[str, ...]
     help: str
     value: _Value | None
 
 
 class _Command(NamedTuple):
+    """A command of ebwatch, and all that can follow it."""
+
     name: str
     options: list[_Option]
     operand: _Value | None
@@ -153,10 +159,14 @@ if [[ $funcstack[1] == _ebwatch ]]; then _ebwatch "$@"; else compdef _ebwatch eb
 
 def _zsh(commands: list[_Command]) -> Iterator[str]:
     def offer(value: _Value) -> str:
-        words = f"({' '.join(value.words)})"
-        if value.words and value.files:
-            return f":{value.name}:{{compadd -- {' '.join(value.words)} || _files}}"
-        return f":{value.name}:{'_files' if value.files else words if value.words else ' '}"
+        words = " ".join(value.words)
+        if words and value.files:
+            action = f"{{compadd -- {words} || _files}}"
+        elif value.files:
+            action = "_files"
+        else:
+            action = f"({words})" if words else " "
+        return f":{value.name}:{action}"
 
     described = " ".join(quote(f"{name}:{text}") for name, text in COMMANDS.items())
     yield _ZSH_START % {

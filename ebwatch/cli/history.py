@@ -13,7 +13,7 @@ from ebwatch.base.units import parse_duration
 from ebwatch.cli.console import print_error, print_line
 from ebwatch.codec import to_json
 from ebwatch.config.load import Config
-from ebwatch.model import Snapshot
+from ebwatch.model import SCHEMA
 from ebwatch.outlook.estimate import Record
 from ebwatch.outlook.job_size import Suggestion, suggest
 from ebwatch.past.entries import Entry, matches
@@ -31,7 +31,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     packages = tuple(entry.package for entry in entries)
     suggestions = () if pattern is None else _suggestions(entries)
     if arguments.json:
-        document = {"schema": Snapshot().schema, "packages": packages}
+        document = {"schema": SCHEMA, "packages": packages}
         print_line(to_json(document if pattern is None else {**document, "suggestions": suggestions}, indent=2))
     elif packages:
         lines = list(history_lines(packages, with_details=pattern is not None))

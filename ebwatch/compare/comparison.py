@@ -15,19 +15,16 @@ _MUCH_SLOWER = ((2.0, 10.0), (1.5, 600.0))
 
 def compare(a: Side, b: Side) -> Comparison:
     tests = sorted(_compared_tests(a, b), key=lambda test: (test.suite or "", test.id or ""))
-
-    def where(in_a: bool | None, *in_b: Status) -> tuple[ComparedTest, ...]:
-        return tuple(test for test in tests if test.b in in_b and in_a in (None, test.a == "failed"))
-
+    failed_in_a = [test for test in tests if test.a == "failed"]
     times = list(_times(a, b))
     return Comparison(
         a=a.summary(),
         b=b.summary(),
-        newly_failing=where(False, "failed"),
-        still_failing=where(True, "failed"),
-        fixed=where(True, "passed"),
+        newly_failing=tuple(test for test in tests if test.a != "failed" and test.b == "failed"),
+        still_failing=tuple(test for test in failed_in_a if test.b == "failed"),
+        fixed=tuple(test for test in failed_in_a if test.b == "passed"),
         flaky=tuple(test for test in tests if test.b == "flaky" or (test.a == "flaky" and test.b != "failed")),
-        not_run=where(True, "skipped", "not-run"),
+        not_run=tuple(test for test in failed_in_a if test.b in ("skipped", "not-run")),
         slower=tuple(sorted(filter(_is_much_slower, times), key=lambda one: one.a - one.b)),
         notes=tuple(_notes(a, b, has_times=bool(times))),
     )

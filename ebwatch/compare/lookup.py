@@ -28,7 +28,8 @@ class Lookup:
         self._origin, self._side, self._label = origin, side, side.label
         self._failed, self._flaky, self._named = index(side.failed), index(side.flaky), index(side.named.outcomes)
         # How many of each suite's failed tests must be among the passes of the other side.
-        self._gone = Counter(name.suite for name in origin.failed if not side.match(name, origin, self._failed))
+        unmatched = (name for name in origin.failed if not side.match(name, origin, self._failed))
+        self._no_longer_failed = Counter(name.suite for name in unmatched)
         self._listed = Counter(name.suite for name in side.failed)
 
     def find(self, name: Name) -> Finding:
@@ -99,7 +100,9 @@ class Lookup:
         if suite.tests.bad > self._listed[suite.name] + side.subtests[suite.name] and side.unnamed_failures:
             return Finding("not-run", f"its suite has failures in {label} that are not named")
         before = origin.find_suite(name.suite, origin)
-        if not _has_room(before.tests if before else Tests(), suite.tests, *self._changes(name.suite)):
+        tests_before = before.tests if before else Tests()
+        has_enough_passes = suite.tests.passed >= tests_before.passed + max(1, self._no_longer_failed[name.suite])
+        if not (has_enough_passes or _ran_no_fewer(tests_before, suite.tests, origin.subtests[name.suite])):
             return Finding("not-run", f"its suite ran fewer tests in {label}, and the output does not say which")
         return Finding("passed", f"its suite ran to the end in {label}", "suite")
 
@@ -112,12 +115,9 @@ class Lookup:
         if not _ran_the_same_tests(origin, side):
             return Finding("not-run", f"{label} does not name its tests, and they may be other ones")
         # No suite is named, so more passes could as well be those of other tests.
-        if not _has_room(origin.build.tests, side.build.tests, sum(origin.subtests.values()), None):
+        if not _ran_no_fewer(origin.build.tests, side.build.tests, sum(origin.subtests.values())):
             return Finding("not-run", f"{label} ran fewer tests, and its output does not say which")
         return Finding("passed", f"{label} ran to its end, with no fewer tests than {origin.label}", "run")
-
-    def _changes(self, suite: str) -> tuple[int, int]:
-        return self._origin.subtests[suite], max(1, self._gone[suite])
 
     def _has_unseen_passes(self, state: str) -> bool:
         """PyTorch's runner says only that a suite, or one shard of it, was successful."""
@@ -130,10 +130,8 @@ def _ran_the_same_tests(origin: Side, side: Side) -> bool:
     return side.build.tests.total <= 1.5 * origin.build.tests.total + 5
 
 
-def _has_room(before: Tests, now: Tests, subtests: int, gone: int | None) -> bool:
-    """Whether the counts show that `gone` failures have passed, and were not just skipped or removed."""
-    if not now.passed:
-        return False
-    if gone is not None and now.passed >= before.passed + gone:
-        return True
-    return now.total >= before.total - subtests and now.skipped + now.xfailed <= before.skipped + before.xfailed
+def _ran_no_fewer(before: Tests, now: Tests, subtests: int) -> bool:
+    """Whether the counts show that no test was removed or newly skipped. `subtests` are extra counts in `before`."""
+    none_removed = now.total >= before.total - subtests
+    none_skipped = now.skipped + now.xfailed <= before.skipped + before.xfailed
+    return now.passed > 0 and none_removed and none_skipped

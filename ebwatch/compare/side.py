@@ -21,7 +21,7 @@ UNEXPLAINED = "failed, and the output names no test"
 
 
 class Side:
-    """A or B."""
+    """One of the two builds that are compared."""
 
     def __init__(self, label: str, target: str, kind: Kind, build: Build, keeps_variants: bool) -> None:
         self.label, self.target, self.kind, self.build = label, target, kind, build
@@ -31,16 +31,14 @@ class Side:
         for failure in _with_failed_suites(build):
             name = name_of(failure.suite, failure.test, failure.id, keeps_variants)
             self.failed.setdefault(name, failure)
-            self.subtests[name.suite] += (failure.id or "").startswith(f"{name.id} ")
+            if (failure.id or "").startswith(f"{name.id} "):
+                self.subtests[name.suite] += 1
         flaky = {name_of(one.suite, one.test, one.id, keeps_variants): one for one in build.flaky_tests}
         self.flaky: dict[Name, FlakyTest] = {name: one for name, one in flaky.items() if name not in self.failed}
         self.is_finished = _is_finished(kind, build)
         self.is_list_cut = len(build.failures) >= MAX_FAILURES
 
-        running = [] if self.is_finished else [one.suite for one in build.current]
-        if not self.is_finished and kind != "reports":  # it may have stopped in the last one, between two tests
-            running += [suite.name for suite in build.suites[-1:]]
-        ended = {suite.name for suite in ended_suites(build.suites, build.failures, running)}
+        ended = self._ended_suite_names()
         self.suites: dict[Key, Suite] = {}
         self._cut_short: set[str] = set()
         for suite in build.suites:
@@ -52,6 +50,13 @@ class Side:
 
         # `pytest -q` and unittest name a suite only for its failures.
         self.counts_by_suite = sum(suite.tests.passed for suite in build.suites) >= build.tests.passed
+
+    def _ended_suite_names(self) -> set[str]:
+        build = self.build
+        running = [] if self.is_finished else [one.suite for one in build.current]
+        if not self.is_finished and self.kind != "reports":  # it may have stopped in the last one, between two tests
+            running += [suite.name for suite in build.suites[-1:]]
+        return {suite.name for suite in ended_suites(build.suites, build.failures, running)}
 
     @property
     def software(self) -> str | None:
@@ -81,10 +86,14 @@ class Side:
         alike = names.get(key[-1], {})
         if key in alike:
             return alike[key]
-        found = [one for other, one in alike.items() if _is_end(key, other) and self._may_be(one, name, origin)]
+        found = [
+            one
+            for other, one in alike.items()
+            if _one_ends_with_other(key, other) and self._may_be_same(one, name, origin)
+        ]
         return found[0] if len(found) == 1 else None
 
-    def _may_be(self, own: Name, other: Name, origin: Side) -> bool:
+    def _may_be_same(self, own: Name, other: Name, origin: Side) -> bool:
         if own.suite and other.suite:  # `test_nn` is not `distributed/test_nn` if a side has both
             is_same = Name(own.suite, "").key == Name(other.suite, "").key
             return is_same or not (self.has_suite(other.suite) or origin.has_suite(own.suite))
@@ -94,7 +103,7 @@ class Side:
 
     def summary(self) -> SideSummary:
         build, notes = self.build, tuple(self._why_partial())
-        notes_of_build = tuple(note for note in build.notes if self.kind != "log" or build.tests.partial)
+        notes_of_build = build.notes if self.kind != "log" or build.tests.partial else ()
         return SideSummary(
             self.target,
             self.kind,
@@ -130,17 +139,19 @@ def index(names: Iterable[Name]) -> Index:
     return found
 
 
-def _is_end(one: Key, other: Key) -> bool:
+def _one_ends_with_other(one: Key, other: Key) -> bool:
     shorter = min(len(one), len(other))
     return one[-shorter:] == other[-shorter:]
 
 
 def _with_failed_suites(build: Build) -> Iterator[Failure]:
     yield from build.failures
+    if len(build.failures) >= MAX_FAILURES:  # the failures of a suite may be among those that were left out
+        return
     listed = {failure.suite for failure in build.failures}
     # pytest's closing line can put a count on another suite than the one that the failure is listed in.
     are_all_listed = build.tests.bad <= len(build.failures)
-    for suite in build.suites if len(build.failures) < MAX_FAILURES else ():
+    for suite in build.suites:
         if suite.state == "failed" and suite.name not in listed and not (suite.tests.bad and are_all_listed):
             yield Failure(suite.name, None, "error", UNEXPLAINED)
 

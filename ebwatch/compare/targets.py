@@ -58,9 +58,9 @@ def target_of(word: str, found: Expansion, snapshot: Snapshot) -> Target:
         raise UsageError(f"{word} holds {len(snapshot.builds):,} builds. Name one, such as {examples}")
     (build,) = snapshot.builds
     if not (build.tests.total or build.suites or build.failures):
-        where = f"its state is {build.state}, in the {build.step} step. " if build.step else ""
+        state = f": its state is {build.state}, in the {build.step} step" if build.step else ""
         why = " ".join(build.notes) or "Give a build that has reached its tests, its log, or its JUnit reports"
-        raise UsageError(f"{word} shows no test results{': ' if where else '. '}{where}{why}")
+        raise UsageError(f"{word} shows no test results{state}. {why}")
     if found.evidence:
         return Target(word, "evidence", build)
     owner = next(iter(found.owners.values()), None)

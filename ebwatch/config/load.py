@@ -63,20 +63,7 @@ class Config:
 
 def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Config:
     """Also registers the URLs as secrets. `flags` has the command line's values by setting, and None if not given."""
-    values: dict[str, Any] = {}
-    origins: dict[str, str] = {}
-    secrets = []
-    for given in _given_values(flags, environment):
-        names = set()
-        for key, value, origin in given:
-            name = ALIASES.get(key, key)
-            parsed = parse_value(SETTINGS[name], value, origin)
-            if name in names:  # `webhook` beside `webhooks`
-                parsed, origin = [*values[name], *parsed], f"{origins[name]} and {origin}"
-            names.add(name)
-            values[name], origins[name] = parsed, origin
-            if name == "heartbeat":  # still a secret if a later value replaces it
-                secrets.append(parsed)
+    values, origins, heartbeats = _merged_values(flags, environment)
     # A threshold given for this run beats the file, also where the file names a package.
     cleared = {key: None for key in THRESHOLD_KEYS if flags.get(key) or environment.get(f"EBWATCH_{key.upper()}")}
     values["thresholds"] = tuple(one._replace(**cleared) for one in values.get("thresholds", ()))
@@ -91,8 +78,29 @@ def load_config(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Con
     config = Config(**values)
     if "busy_stall_after" not in values:  # a busy build is never given less time than an idle one, unless asked
         config = replace(config, busy_stall_after=max(config.busy_stall_after, config.stall_after))
-    register_secrets([*secrets, *(webhook.url for webhook in config.webhooks)])
+    register_secrets([*heartbeats, *(webhook.url for webhook in config.webhooks)])
     return config
+
+
+def _merged_values(
+    flags: Mapping[str, Any], environment: Mapping[str, str]
+) -> tuple[dict[str, Any], dict[str, str], list[str]]:
+    """Each setting's value and origin, and all heartbeat URLs, since a replaced one is still a secret."""
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    heartbeats = []
+    for given in _given_values(flags, environment):
+        names = set()
+        for key, value, origin in given:
+            name = ALIASES.get(key, key)
+            parsed = parse_value(SETTINGS[name], value, origin)
+            if name in names:  # `webhook` and `webhooks` in one place add up
+                parsed, origin = [*values[name], *parsed], f"{origins[name]} and {origin}"
+            names.add(name)
+            values[name], origins[name] = parsed, origin
+            if name == "heartbeat":
+                heartbeats.append(parsed)
+    return values, origins, heartbeats
 
 
 def _given_values(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Iterator[list[tuple[str, Any, str]]]:

@@ -224,7 +224,7 @@ class Cluster:
         self._job_stacks = {stack[0]: JobStack() for stack in self._stacks}
 
     def _drop_old_stacks(self, now: float) -> None:
-        """Whole, and those with a failure last: the exit status depends on them."""
+        """Stacks are dropped whole. Those with a failure are kept longest, because the exit status depends on them."""
         over = [stack for stack in self._stacks if all(self._jobs[key].is_over for key in stack)]
 
         def states(stack: Sequence[str]) -> set[str]:

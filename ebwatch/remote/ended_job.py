@@ -28,14 +28,8 @@ def ended_builds(
     output: JobOutput | None,
 ) -> list[Build]:
     """`outlived` names the builds after which the job ran on, so that its ending is not theirs."""
-    in_file = _from_file(output.build, placeholder) if output and output.build else None
-    builds = list(seen)
-    unfinished = [index for index, one in enumerate(builds) if not has_verdict(one)]
-    if in_file is not None and unfinished and has_verdict(in_file):
-        builds[unfinished[-1]] = _with_verdict_of(in_file, builds[unfinished[-1]])
-    elif in_file is not None and (not builds or _came_later(in_file, builds)):
-        builds.append(in_file)
-    elif not builds and output is not None and output.runs_easybuild and (ending != FORGOTTEN or info.nodes):
+    builds = _with_build_in_file(seen, _from_file(output.build, placeholder)) if output and output.build else list(seen)
+    if not builds and output is not None and output.runs_easybuild and (ending != FORGOTTEN or info.nodes):
         builds.append(replace(placeholder, path=output.path))
     job = Job(info.id, None, info.reason if ending == FORGOTTEN else ending, _end_reason(info, ending, output))
     ended = []
@@ -44,9 +38,21 @@ def ended_builds(
             was_explained = has_verdict(build)
             build = with_ending(build, info.id, ending)
             if output is not None and not was_explained:
-                build = _with_last_words(build, ending, output)
+                build = _with_last_line(build, ending, output)
         ended.append(_finished(replace(build, job=job), info))
     return ended
+
+
+def _with_build_in_file(seen: Sequence[Build], in_file: Build) -> list[Build]:
+    """The build in the output file is either the last one whose end the agent missed, or one that it never saw."""
+    builds = list(seen)
+    unfinished = [index for index, one in enumerate(builds) if not has_verdict(one)]
+    if unfinished and has_verdict(in_file):
+        last = unfinished[-1]
+        builds[last] = _with_verdict_of(in_file, builds[last])
+    elif not builds or _came_later(in_file, builds):
+        builds.append(in_file)
+    return builds
 
 
 def _from_file(build: Build, placeholder: Build) -> Build:
@@ -100,7 +106,7 @@ def _end_reason(info: JobInfo, ending: str, output: JobOutput | None) -> JobEndR
     return output.build.job.end_reason if output and output.build and output.build.job else None
 
 
-def _with_last_words(build: Build, ending: str, output: JobOutput) -> Build:
+def _with_last_line(build: Build, ending: str, output: JobOutput) -> Build:
     if output.problem is not None:
         return replace(build, notes=(*build.notes, output.problem))
     if ending == "FAILED" and output.last_line:

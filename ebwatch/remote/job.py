@@ -59,7 +59,7 @@ class SlurmJob:
         self._was_waiting = info.state == "PENDING"
         self._ending = FORGOTTEN  # until Slurm gives another; it counts only once the job has ended
         self._ending_query = EndingQuery(info)
-        self._empty_visits = 0  # agents in a row that found no build
+        self._agents_without_build = 0  # in a row
         self._stopped: set[str] = set()  # builds that failed or were lost from sight, maybe because of Slurm
         self._stopped_at = now
         self._outlived: set[str] = set()  # builds after which the job ran on
@@ -171,7 +171,7 @@ class SlurmJob:
 
     def _is_new(self) -> bool:
         """Whether a build may yet start in it, so that the first agent should wait for one."""
-        return not self._once and not self._empty_visits and (self._info.elapsed or 0) < _NEW_JOB_SECONDS
+        return not self._once and not self._agents_without_build and (self._info.elapsed or 0) < _NEW_JOB_SECONDS
 
     def _connect(self) -> AgentConnection | None:
         if self.state != "running" or self._info.state != "RUNNING":
@@ -186,8 +186,12 @@ class SlurmJob:
             if self.state == "ending" and node.problem is not None:
                 node.connection.terminate()
         elif was_connected and node.is_idle and not self._once:
-            self._empty_visits = self._empty_visits + 1 if all(one.ended for one in node.known_builds()) else 0
-            node.connect_at = now + min(_LONGEST_PAUSE, _SHORTEST_PAUSE * 2 ** min(self._empty_visits - 1, 10))
+            if all(one.ended for one in node.known_builds()):
+                self._agents_without_build += 1
+            else:
+                self._agents_without_build = 0
+            pause = _SHORTEST_PAUSE * 2 ** min(self._agents_without_build - 1, 10)
+            node.connect_at = now + min(_LONGEST_PAUSE, pause)
 
     def _check_stopped_builds(self, now: float) -> None:
         """When a build stops, find out whether the job has ended too."""

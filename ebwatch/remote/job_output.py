@@ -73,7 +73,7 @@ class JobOutput:
             return
         self.path = safe(record.stdout, 4096)
         self.problem = f"Its output file {self.path} could not be read in time."
-        stdout, stderr = _Ends(record.stdout), _Ends(record.stderr or record.stdout)
+        stdout, stderr = _FileEnds(record.stdout), _FileEnds(record.stderr or record.stdout)
         self.last_line = stderr.last_line or stdout.last_line
         if stdout.is_easybuilds or stderr.is_easybuilds:
             self.runs_easybuild = True
@@ -158,7 +158,7 @@ class OutputReaders:
             self.start_next()
 
 
-class _Ends:
+class _FileEnds:
     """The start and the end of a file, which may be the huge output of some other program."""
 
     def __init__(self, path: str) -> None:

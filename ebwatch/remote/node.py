@@ -69,9 +69,8 @@ class Node:
             return self.known_builds()
         lost = [one if one.ended else self._unreachable(one, now - self._heard_at) for one in self._builds.values()]
         if all(build.ended for build in lost):
-            lost.append(
-                self._unreachable(Build(self.name, self.host), now - self._heard_at if self._snapshot else None)
-            )
+            age = now - self._heard_at if self._snapshot else None
+            lost.append(self._unreachable(Build(self.name, self.host), age))
         return lost
 
     def _disconnect(self, connection: AgentConnection, now: float) -> None:
@@ -94,14 +93,21 @@ class Node:
         if snapshot.is_loading and self._builds and connection is not self._snapshot_from:
             return  # what is known says more than a log that is half read
         heard_before, self._heard_at = self._heard_at, connection.heard_at
-        self.problem, self.answered, self.is_idle, self.names_a_build = None, True, False, connection.names_a_build
+        self.problem = None
+        self.answered = True
+        self.is_idle = False
+        self.names_a_build = connection.names_a_build
         self.notes = tuple(f"{self.host}: {note}" for note in snapshot.notes)
         if connection.version != __version__:
             self.notes += (f"{self.host}: ebwatch is {connection.version} there and {__version__} here.",)
-        earlier, self._builds = self._builds, {}
-        is_new_agent, self._snapshot_from = connection is not self._snapshot_from, connection
+        is_new_agent = connection is not self._snapshot_from
+        self._snapshot_from = connection
         if is_new_agent:
-            self._stalls = {key: (one, heard_before) for key, one in earlier.items() if one.state == "stalled"}
+            self._stalls = {key: (one, heard_before) for key, one in self._builds.items() if one.state == "stalled"}
+        self._take_builds(snapshot, is_new_agent)
+
+    def _take_builds(self, snapshot: Snapshot, is_new_agent: bool) -> None:
+        earlier, self._builds = self._builds, {}
         for build in snapshot.builds:
             key = f"{self.name}:{build.id}"
             known = earlier.pop(key, None)
@@ -130,9 +136,8 @@ class Node:
 
     def _unreachable(self, build: Build, age: float | None) -> Build:
         # One dropped connection that comes straight back is not worth an alert.
-        lasting = self._failures > 1 or (
-            self.connection is not None and self.connection.version is not None and self._failures == 0
-        )
+        has_gone_silent = self.connection is not None and self.connection.version is not None and self._failures == 0
+        lasting = self._failures > 1 or has_gone_silent
         warnings = build.warnings
         if lasting or age is None:
             warnings += (Notice("unreachable", f"The node is unreachable. {self.problem}"),)

@@ -28,7 +28,7 @@ _BY_ENDING: dict[str, PackageState] = {"COMPLETED": "succeeded", "CANCELLED": "c
 _OUTCOMES: dict[str | None, str] = {"failed": "failed", "cancelled": "was cancelled"}
 _OTHER_OUTCOME = "did not end as this job requires"
 _REFRESH_SECONDS_PER_JOB = 0.01  # while only the times change
-_MOST_TELLING_FIRST = ("failed", "cancelled", "blocked", "running", "unknown", "pending", "succeeded")
+_STATES_BY_IMPORTANCE = ("failed", "cancelled", "blocked", "running", "unknown", "pending", "succeeded")
 
 
 class Member(NamedTuple):
@@ -62,14 +62,12 @@ class JobStack:
         self._name = ""
         self._packages: tuple[Package, ...] = ()
         self._blocked: dict[str | None, str] = {}  # by job, why it can never start
-        self._made: dict[str, tuple[Build, Build]] = {}  # by id, a job's own build and the same with the stack
+        self._with_stack_cache: dict[str, tuple[Build, Build]] = {}  # by id: a build, and its result
 
     def builds(self, members: Sequence[Member], now: float) -> list[Build]:
         if len(members) == 1 and not members[0].needs:
             return list(members[0].builds)
-        states = [
-            (one.info, one.ending, [(b.state, b.easyconfig, b.step, b.error) for b in one.builds]) for one in members
-        ]
+        states = list(map(_change_key, members))
         if states != self._states or now >= self._refresh_at:
             self._states, self._refresh_at = states, now + len(members) * _REFRESH_SECONDS_PER_JOB
             self._refresh(members)
@@ -78,7 +76,7 @@ class JobStack:
     def _refresh(self, members: Sequence[Member]) -> None:
         first_id = min(int(one) for member in members for one in (member.info.id, *member.needs))
         self._name = f"stack {members[0].info.key_of(str(first_id))}"
-        self._packages, self._made = _list_packages(members), {}
+        self._packages, self._with_stack_cache = _list_packages(members), {}
         states = {package.name: package.state for package in self._packages}
         never_start = {member.info.id for member in members if member.info.failed_needs}
         self._blocked = {
@@ -88,16 +86,21 @@ class JobStack:
         }
 
     def _with_stack(self, build: Build) -> Build:
-        made = self._made.get(build.id)
-        if made is None or made[0] is not build:
-            error = build.error
-            if build.job is not None and build.job.id in self._blocked:
-                error = f"{error or 'It can never start.'} {self._blocked[build.job.id]}"
-            # The command of one job would build its package outside Slurm, and none of those that wait for it.
-            resume = build.resume if build.builds_several else None
-            made = build, replace(build, stack=self._name, packages=self._packages, error=error, resume=resume)
-            self._made[build.id] = made
-        return made[1]
+        original, with_stack = self._with_stack_cache.get(build.id, (None, build))
+        if original is build:
+            return with_stack
+        error = build.error
+        if build.job is not None and build.job.id in self._blocked:
+            error = f"{error or 'It can never start.'} {self._blocked[build.job.id]}"
+        # The command of one job would build its package outside Slurm, and none of those that wait for it.
+        resume = build.resume if build.builds_several else None
+        with_stack = replace(build, stack=self._name, packages=self._packages, error=error, resume=resume)
+        self._with_stack_cache[build.id] = (build, with_stack)
+        return with_stack
+
+
+def _change_key(member: Member) -> object:
+    return member.info, member.ending, [(one.state, one.easyconfig, one.step, one.error) for one in member.builds]
 
 
 def _list_packages(members: Sequence[Member]) -> tuple[Package, ...]:
@@ -109,9 +112,9 @@ def _list_packages(members: Sequence[Member]) -> tuple[Package, ...]:
             replace(one, name=f"{one.name} (job {job_id})") if names[one.name] > 1 else one for one in packages
         ]
     for member in members:
-        needs = tuple(_main(own[need]).name for need in member.needs if need in own)
+        needs = tuple(_main_package(own[need]).name for need in member.needs if need in own)
         first, *others = own[member.info.id]
-        own[member.info.id] = [_held_up(replace(first, needs=needs), member, own), *others]
+        own[member.info.id] = [_with_held_up_by(replace(first, needs=needs), member, own), *others]
     return tuple(package for packages in own.values() for package in packages)
 
 
@@ -146,21 +149,23 @@ def _state(member: Member, build: Build | None) -> PackageState:
     return "running" if member.info.nodes else "pending"
 
 
-def _main(packages: Sequence[Package]) -> Package:
+def _main_package(packages: Sequence[Package]) -> Package:
     """The one that stands for its job."""
-    return min(reversed(packages), key=lambda package: _MOST_TELLING_FIRST.index(package.state))
+    return min(reversed(packages), key=lambda package: _STATES_BY_IMPORTANCE.index(package.state))
 
 
-def _held_up(package: Package, member: Member, own: Mapping[str, Sequence[Package]]) -> Package:
-    """With the package at the end of the waiting. Slurm's ids rise, so what it needs has had its turn."""
+def _with_held_up_by(package: Package, member: Member, own: Mapping[str, Sequence[Package]]) -> Package:
+    """Name the package that it waits for in the end. Jobs come in id order, so those it needs have that name."""
     info = member.info
     if info.nodes or not (info.failed_needs or package.state == "pending"):
         return package
-    needed = [_main(own[need]) if need in own else Package(f"job {need}") for need in info.failed_needs or info.needs]
+    needed = [
+        _main_package(own[need]) if need in own else Package(f"job {need}") for need in info.failed_needs or info.needs
+    ]
     if not info.failed_needs:
         needed = [one for one in needed if one.state != "succeeded"]
     if not needed:
         return package
-    holder = _main(needed)
+    holder = _main_package(needed)
     package = replace(package, held_up_by=holder.held_up_by or holder.name)
     return replace(package, state="blocked", error=None) if info.failed_needs else package

@@ -1,4 +1,4 @@
-"""The advice that holds something to paste. Cut short, that would do something else, so it is given whole or not."""
+"""Advice that holds a command to paste. It is never shortened, because a part of a command does something else."""
 
 from __future__ import annotations
 

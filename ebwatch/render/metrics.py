@@ -77,7 +77,7 @@ def _state(build: Build) -> str:
 
 
 def _labelled(builds: Iterable[Build]) -> Iterator[tuple[dict[str, str], Build]]:
-    """Twins are numbered after cleaning, which can make two names equal, and by id, which no state changes."""
+    """Builds with equal labels are numbered in the order of their ids, so that each keeps its number."""
     seen: Counter[tuple[str, str]] = Counter()
     for build in sorted(builds, key=lambda build: build.id):
         host, easyconfig = printable(build.host or ""), printable(build.easyconfig or "")

@@ -12,6 +12,7 @@ from ebwatch.model import (
     Current,
     Diagnosis,
     Estimate,
+    Failure,
     Limit,
     Link,
     Package,
@@ -25,8 +26,12 @@ from ebwatch.render.packages import names, tally
 BYTE_LIMITS = ("memlock", "stack", "core", "as", "data", "fsize", "memory")
 
 
+def suite_and_test(named: Current | Failure) -> str:
+    return " ".join(filter(None, (named.suite, named.test)))
+
+
 def position(current: Current) -> str:
-    name = " ".join(filter(None, (current.suite, current.test)))
+    name = suite_and_test(current)
     return name if current.exact else f"at or after {name}"
 
 
@@ -68,10 +73,13 @@ def _tolerated(build: Build) -> str:
     if failed:
         suites = f", in {shorten(', '.join(build.failed_suites), 200)}" if build.failed_suites else ""
         text = f" EasyBuild tolerated {plural(failed, 'failed test')}{suites}."
-    lost = [one for one in build.failures if one.test is None or one.cause in ("crash", "timeout") or one.signal]
-    lost = lost if tests.crashed or tests.timed_out else [one for one in lost if one.test is None]
+    if tests.crashed or tests.timed_out:
+        lost = [one for one in build.failures if one.test is None or one.cause in ("crash", "timeout") or one.signal]
+    else:
+        lost = [one for one in build.failures if one.test is None]
+    # A higher count than that of the plain failures means that EasyBuild has counted these too.
     if lost and failed <= tests.failed + tests.errors:
-        listed = "; ".join(f"{' '.join(filter(None, (one.suite, one.test)))} ({one.message})" for one in lost[:3])
+        listed = "; ".join(f"{suite_and_test(one)} ({one.message})" for one in lost[:3])
         more = f", and {len(lost) - 3:,} more" if len(lost) > 3 else ""
         text += f" EasyBuild never counted what crashed or did not finish: {shorten(listed, 400)}{more}."
     return text
@@ -106,42 +114,60 @@ def whereabouts(build: Build) -> str:
 
 
 def sentence(event: str, build: Build, detail: str | None = None) -> str:
-    who, where = subject(build), whereabouts(build)
     if event in ("stalled", "reminder"):
-        still = "still " if event == "reminder" else ""
-        text = f"{who} is {still}stalled{where}: no progress for {duration(build.silent_for or 0)}."
-        if build.diagnosis is not None:
-            cause = f"Cause: {build.diagnosis.cause}."
-            text = " ".join((text, cause, build.diagnosis.summary, *build.diagnosis.advice[:1]))
+        text = _stall_sentence(build, is_reminder=event == "reminder")
     elif event in ("failed", "died", "cancelled"):
-        verb = "was cancelled" if event == "cancelled" else event
-        step = f" in the {build.step} step" if build.step else ""
-        if build.failed_extension:
-            step += f", at the extension {build.failed_extension}"
-        if build.error_is_guess:
-            step += " (the cause is a guess)"
-        text = f"{who} {verb}{step}{f': {build.error}' if build.error else '.'}"
-        if build.stack is not None:  # its other jobs go on
-            text = f"{text.removesuffix('.')}. Its stack has {tally(build, with_names=True)}."
-        elif len(build.packages) > 1:
-            after = f" after {duration(build.run_seconds)}" if build.run_seconds else ""
-            resume = f" To resume: {build.resume}" if build.resume else ""
-            text = f"{text.removesuffix('.')}. The run ended{after}. {tally(build, with_names=True)}.{resume}"
+        text = _failure_sentence(build, verb="was cancelled" if event == "cancelled" else event)
     elif event == "succeeded":
-        seconds = build.run_seconds or build.elapsed
-        text = f"{who} succeeded{f' after {duration(seconds)}' if seconds else ''}."
-        if len(build.packages) > 1 and build.stack is None:
-            text = f"{text} {tally(build)}."
-        earlier = [one for one in build.packages if one.name != build.easyconfig and one.failed_tests]
-        text += "".join(map(_tolerated_in, earlier[:3])) + _tolerated(build)
+        text = _success_sentence(build)
+    elif event == "started":
+        text = f"Watching {subject(build)}{whereabouts(build)}."
+    elif event == "step":
+        text = f"{subject(build)} is in the {build.step} step."
+    elif event == "recovered":
+        text = f"{subject(build)} is making progress again{whereabouts(build)}."
     else:
-        text = {
-            "started": f"Watching {who}{where}.",
-            "step": f"{who} is in the {build.step} step.",
-            "recovered": f"{who} is making progress again{where}.",
-        }.get(event, f"{who}: {detail or build.state}")
-    saved = build.evidence and event in ("stalled", "reminder", "died", "cancelled")
-    return f"{text} Evidence: {build.evidence}" if saved else text
+        text = f"{subject(build)}: {detail or build.state}"
+    if build.evidence and event in ("stalled", "reminder", "died", "cancelled"):
+        text += f" Evidence: {build.evidence}"
+    return text
+
+
+def _stall_sentence(build: Build, is_reminder: bool) -> str:
+    state = "still stalled" if is_reminder else "stalled"
+    text = f"{subject(build)} is {state}{whereabouts(build)}: no progress for {duration(build.silent_for or 0)}."
+    diagnosis = build.diagnosis
+    if diagnosis is None:
+        return text
+    return " ".join((text, f"Cause: {diagnosis.cause}.", diagnosis.summary, *diagnosis.advice[:1]))
+
+
+def _failure_sentence(build: Build, verb: str) -> str:
+    text = f"{subject(build)} {verb}"
+    if build.step:
+        text += f" in the {build.step} step"
+    if build.failed_extension:
+        text += f", at the extension {build.failed_extension}"
+    if build.error_is_guess:
+        text += " (the cause is a guess)"
+    text += f": {build.error}" if build.error else "."
+    if build.stack is not None:  # the other jobs of the stack go on
+        return f"{text.removesuffix('.')}. Its stack has {tally(build, with_names=True)}."
+    if len(build.packages) > 1:
+        after = f" after {duration(build.run_seconds)}" if build.run_seconds else ""
+        resume = f" To resume: {build.resume}" if build.resume else ""
+        return f"{text.removesuffix('.')}. The run ended{after}. {tally(build, with_names=True)}.{resume}"
+    return text
+
+
+def _success_sentence(build: Build) -> str:
+    seconds = build.run_seconds or build.elapsed
+    after = f" after {duration(seconds)}" if seconds else ""
+    text = f"{subject(build)} succeeded{after}."
+    if len(build.packages) > 1 and build.stack is None:
+        text += f" {tally(build)}."
+    earlier = [one for one in build.packages if one.name != build.easyconfig and one.failed_tests]
+    return text + "".join(map(_tolerated_in, earlier[:3])) + _tolerated(build)
 
 
 def package_sentence(package: Package, build: Build) -> str:

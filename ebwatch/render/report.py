@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ebwatch import __version__
 from ebwatch.base.sanitize import shorten
@@ -18,16 +19,24 @@ from ebwatch.render.packages import package_lines, tally
 from ebwatch.render.status import stack_lines, tree_lines
 from ebwatch.render.suite_times import retries, slowest
 
+
+class _Size(NamedTuple):
+    """How much a report shows."""
+
+    groups: int  # of failures
+    lines: int  # of each listing
+    width: int
+
+
 MAX_CHARACTERS = 65_536
-# Failure groups, lines of each listing and their width, tried in turn until the report fits.
-_SIZES = ((20, 60, 300), (12, 30, 200), (6, 15, 160), (3, 8, 120), (1, 3, 80))
-_Size = tuple[int, int, int]
+# These are tried in turn until the report fits.
+_SIZES = (_Size(20, 60, 300), _Size(12, 30, 200), _Size(6, 15, 160), _Size(3, 8, 120), _Size(1, 3, 80))
 _NAME_WIDTH = 400  # more than any name has
 _ALL_NAMES = sys.maxsize
 
 
 def report(builds: Sequence[Build]) -> str:
-    """The names of failed tests go before other details. Builds that do not fit at all are left out, from the end."""
+    """If it is too long, details are left out first, then names of tests, and then the last builds."""
     shown = list(builds[:50])
     while True:
         missing = len(builds) - len(shown)
@@ -55,7 +64,10 @@ def _most_names(builds: Sequence[Build], size: _Size, ending: Sequence[str]) -> 
     low, high = 0, max(len(build.failures) + len(build.flaky_tests) for build in builds)
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if _fits(_text(builds, size, middle, ending)) else (low, middle - 1)
+        if _fits(_text(builds, size, middle, ending)):
+            low = middle
+        else:
+            high = middle - 1
     return low
 
 
@@ -145,7 +157,7 @@ class _Report:
         groups = self._build.failure_groups
         for group in groups[: self._groups]:
             example = group.example
-            name = " ".join(filter(None, (example.suite, example.test)))
+            name = phrases.suite_and_test(example)
             yield f"### {plural(group.count, 'failure')}: {_code(example.cause)}"
             yield _code(example.message or "no message") + (f" in {_code(name)}" if name else "")
             others = [f"Suites: {', '.join(group.suites)}"] if len(group.suites) > 1 else []

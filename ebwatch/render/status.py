@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ebwatch.base.sanitize import shorten
 from ebwatch.base.shell import main_part
 from ebwatch.base.units import duration, size
-from ebwatch.model import Build, Frame, Process, Snapshot, Stack
+from ebwatch.model import Build, FailureGroup, Frame, Process, Snapshot, Stack
 from ebwatch.render import failure, phrases
 from ebwatch.render.packages import package_lines, run_time_left, tally
 
@@ -18,13 +18,20 @@ _MOST_GROUPS = 10
 _MOST_PACKAGES = 30
 _OUTPUT_LINES = 8
 
+_Row = tuple[str, list[str]]  # a label and its lines; empty lines are not shown
+
 
 def status_lines(snapshot: Snapshot) -> Iterator[str]:
     alone = len(snapshot.builds) == 1
     for build in snapshot.builds:
         yield headline(build)
-        own = build if build.stack is None else replace(build, packages=())
-        for label, lines in details(own) if alone or not build.leftover else [("Error", [build.error or ""])]:
+        if build.leftover and not alone:
+            rows: Iterable[_Row] = [("Error", [build.error or ""])]
+        elif build.stack is not None:  # the packages of a stack are listed once, below
+            rows = details(replace(build, packages=()))
+        else:
+            rows = details(build)
+        for label, lines in rows:
             for line in filter(None, lines):
                 yield f"  {label:<10}{line}"
                 label = ""
@@ -67,65 +74,87 @@ def headline(build: Build) -> str:
     return f"{build.state.upper()}  {phrases.subject(build)}  {', '.join(filter(None, facts))}".rstrip()
 
 
-def details(build: Build) -> Iterator[tuple[str, list[str]]]:
+def details(build: Build) -> Iterator[_Row]:
+    for rows in (_stall_rows, _error_rows, _package_rows, _progress_rows, _test_rows, _process_rows, _source_rows):
+        yield from rows(build)
+
+
+def _stall_rows(build: Build) -> Iterator[_Row]:
     for stall in filter(None, (build.diagnosis, *build.stalls[1:])):
         task = f" It is {stall.task} that is stuck." if stall.task else ""
         yield "Cause", [f"{stall.cause}: {stall.summary}{task}", *stall.evidence]
         yield "Certainty", [stall.certainty if stall.chain else ""]
         yield "Waits", phrases.chain_lines(stall)
         yield "To do", list(stall.advice)
+
+
+def _error_rows(build: Build) -> Iterator[_Row]:
     yield "Error", [build.error or ""]
     yield "Extension", [build.failed_extension or ""]
     yield "Command", [shorten(main_part(build.failed_command or ""), 300)]
     yield "Output", [f"| {shorten(line, 200)}" for line in build.excerpt]
     yield "To do", failure.advice(build)
     yield "Log", [build.log] if build.error and build.log else []
+
+
+def _package_rows(build: Build) -> Iterator[_Row]:
     if len(build.packages) > 1:
         yield "Packages", [tally(build), *package_lines(build, _MOST_PACKAGES)]
         yield "Run", [", ".join(_run_times(build))]
         yield "Resume", [build.resume or ""]
+
+
+def _progress_rows(build: Build) -> Iterator[_Row]:
     yield "Warning", [warning.text for warning in build.warnings]
     yield "Command", [shorten(main_part(build.command or ""), 200)]
     yield "Running", [f"{phrases.position(current)} (from {current.source})" for current in build.current]
-    yield (
-        "Progress",
-        [", ".join(phrases.fraction(one) for one in (build.easyconfigs, build.extensions, build.progress) if one)],
-    )
-    step = [f"{step.name} step {phrases.timing(step)}" for step in build.steps[-1:] if step.seconds is not None]
-    left = [f"{phrases.time_left(build.estimate)}, judging by {build.estimate.basis}"] if build.estimate else []
-    lost = (
-        [f"{duration(build.retry_seconds)} lost to retries"] if build.retry_seconds and build.retry_seconds >= 1 else []
-    )
-    yield "Time", [", ".join((*step, *lost, *left))]
+    fractions = filter(None, (build.easyconfigs, build.extensions, build.progress))
+    yield "Progress", [", ".join(map(phrases.fraction, fractions))]
+    yield "Time", [", ".join(_build_times(build))]
+
+
+def _test_rows(build: Build) -> Iterator[_Row]:
     yield "Tests", [phrases.counts(build.tests)]
     yield "Allowance", [phrases.allowance(build.allowance)] if build.allowance else []
     yield "Failed", [shorten(", ".join(build.failed_suites), 400)]
-    yield (
-        "Failures",
-        [
-            f"{group.count} x {group.example.cause}: {shorten(group.example.message, 120)}"
-            f" ({' '.join(filter(None, (group.example.suite, group.example.test))) or 'unnamed'})"
-            for group in build.failure_groups[:_MOST_GROUPS]
-        ],
-    )
+    yield "Failures", [_group_line(group) for group in build.failure_groups[:_MOST_GROUPS]]
     if build.diagnosis is None and build.reruns and build.state != "succeeded":  # a diagnosis has it among its advice
         rerun = build.reruns[0]
         yield "Rerun", [rerun.command]
         if rerun.excluded_tests and not rerun.tests:
             yield "Exclude", [rerun.excluded_tests]
+
+
+def _process_rows(build: Build) -> Iterator[_Row]:
     yield "Stack", [line for stack in build.stacks[:2] for line in stack_lines(stack, 6)]
     yield "Processes", list(tree_lines(build, _MOST_PROCESSES))
     yield "Limits", [", ".join(f"{name} {phrases.limit_use(name, limit)}" for name, limit in build.limits.items())]
     if not build.ended:
         yield "Output", [shorten(line, 200) for line in build.output[-_OUTPUT_LINES:]]
+
+
+def _source_rows(build: Build) -> Iterator[_Row]:
     used = ", ".join(source.name for source in build.sources if source.available)
-    yield (
-        "Sources",
-        [used, *(f"no {s.name}: {s.detail} {s.remedy}" for s in build.sources if s.remedy and not s.available)],
-    )
+    missing = [source for source in build.sources if source.remedy and not source.available]
+    yield "Sources", [used, *(f"no {source.name}: {source.detail} {source.remedy}" for source in missing)]
     yield "Note", list(build.notes)
     yield "Path", [build.path or ""]
     yield "Evidence", [build.evidence or ""]
+
+
+def _group_line(group: FailureGroup) -> str:
+    example = group.example
+    name = phrases.suite_and_test(example) or "unnamed"
+    return f"{group.count} x {example.cause}: {shorten(example.message, 120)} ({name})"
+
+
+def _build_times(build: Build) -> Iterator[str]:
+    if build.steps and build.steps[-1].seconds is not None:
+        yield f"{build.steps[-1].name} step {phrases.timing(build.steps[-1])}"
+    if build.retry_seconds and build.retry_seconds >= 1:
+        yield f"{duration(build.retry_seconds)} lost to retries"
+    if build.estimate:
+        yield f"{phrases.time_left(build.estimate)}, judging by {build.estimate.basis}"
 
 
 def _run_times(build: Build) -> Iterator[str]:
@@ -139,7 +168,7 @@ def _run_times(build: Build) -> Iterator[str]:
 
 def stack_lines(stack: Stack, most: int) -> Iterator[str]:
     yield f"{stack.threads} x in pid {', '.join(map(str, stack.pids[:8]))}:"
-    shown = _telling_frames(stack)[:most]
+    shown = _useful_frames(stack)[:most]
     beyond = [stack.test_frame] if stack.test_frame and stack.test_frame not in shown else []
     for frame in (*shown, *beyond):
         place = f" ({os.path.basename(frame.library)})" if frame.library else ""
@@ -148,7 +177,7 @@ def stack_lines(stack: Stack, most: int) -> Iterator[str]:
         yield f"  {frame.function}{place}{'  <- the test' if frame == stack.test_frame else ''}"
 
 
-def _telling_frames(stack: Stack) -> list[Frame]:
+def _useful_frames(stack: Stack) -> list[Frame]:
     """Without those that have no name and, where Python's own frames are there, those of its interpreter."""
     frames = [frame for frame in stack.frames if frame.function != "??"] or list(stack.frames)
     if all(frame.library for frame in frames):

@@ -24,7 +24,8 @@ def retries(suites: Sequence[Suite]) -> str | None:
     lost = sorted(((suite.retry_seconds, suite.name) for suite in suites if suite.retry_seconds), reverse=True)
     if not lost:
         return None
-    total, (most, name) = sum(seconds for seconds, _ in lost), lost[0]
+    total = sum(seconds for seconds, _ in lost)
     whole = sum(max(suite.seconds or 0, suite.retry_seconds or 0) for suite in suites)
-    text = f"{duration(total)} lost ({total / whole:.0%}) in "
-    return text + (f"{plural(len(lost), 'suite')}, most in {name} ({duration(most)})" if lost[1:] else name)
+    most, name = lost[0]
+    where = name if len(lost) == 1 else f"{plural(len(lost), 'suite')}, most in {name} ({duration(most)})"
+    return f"{duration(total)} lost ({total / whole:.0%}) in {where}"
