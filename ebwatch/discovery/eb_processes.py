@@ -15,10 +15,10 @@ from ebwatch.base.regex import lazy_regex
 from ebwatch.follow.directory import MAIN_LOG, head, list_logs
 from ebwatch.follow.location import BuildLocation, blocked_note, console_file, is_eb, named_pids, open_logs, root_prefix
 from ebwatch.follow.owner import owner_of_process
-from ebwatch.slurm.time_left import job_of
 from ebwatch.system import processes, procfs
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.procfs import Stat
+from ebwatch.system.slurm_client import job_of
 
 _TIMEOUT = 3.0
 _TEMPORARY_DIRECTORY = lazy_regex(rb" INFO Using (.{1,4096}) as temporary directory\n")
@@ -30,7 +30,7 @@ class EbProcesses:
     def __init__(self, table: ProcessTable, job: str | None) -> None:
         self._table, self._job = table, job
         self._ebs: dict[tuple[int, int], BuildLocation | None] = {}  # by pid and start; None until it has a log
-        self._others: set[tuple[int, int, str]] = set()
+        self._others: set[tuple[int, int, str]] = set()  # with the name, which changes if one becomes another program
         self._searched: dict[int, Stat] | None = None  # the table's processes, if all of them were told apart
         self._calls: dict[int, BackgroundCall[BuildLocation | None]] = {}
 
@@ -52,12 +52,15 @@ class EbProcesses:
         self._searched = known
         for stat in known.values():
             identity = (stat.pid, stat.start_ticks)
-            wanted = (*identity, stat.name) not in self._others and (identity in self._ebs or self._is_wanted(stat))
+            if (*identity, stat.name) in self._others:
+                wanted: bool | None = False
+            else:
+                wanted = identity in self._ebs or self._is_wanted(stat)
             if wanted is None:
                 self._searched = None
             elif not wanted:
                 others.add((*identity, stat.name))
-            elif (parent := procfs.stat(stat.ppid)) is None or not is_eb(parent):  # else it is between fork and exec
+            elif not _is_fork_of_eb(stat):
                 ebs[identity] = self._ebs.get(identity) or self._locate(stat, known_directories)
         self._ebs, self._others = ebs, others
         self._calls = {pid: call for pid, call in self._calls.items() if call.pending}
@@ -66,7 +69,8 @@ class EbProcesses:
         """None if it has to be asked again."""
         found = is_eb(stat)
         if found is None:  # the table's state may be stale
-            found = (now := procfs.stat(stat.pid)) is not None and now.alive and is_eb(now)
+            now = procfs.stat(stat.pid)
+            found = is_eb(now) if now is not None and now.alive else False
         if not found or self._job is None:
             return found
         if is_in_job(stat, self._job):
@@ -77,12 +81,18 @@ class EbProcesses:
         def locate() -> BuildLocation | None:
             owner, prefix = owner_of_process(eb.pid), root_prefix(eb.pid)
             with acting_as(owner):
-                location = _locate(eb, prefix, self._table, known_directories)
+                location = _locate_by_open_logs(eb, prefix, self._table, known_directories)
             if location is not None and location.directory:
-                real_path(location.directory)  # here, where it may block
+                real_path(location.directory)  # it may block, so it is worked out in this thread and remembered
             return location and replace(location, owner=owner)
 
         return self._calls.setdefault(eb.pid, BackgroundCall("locate-eb")).run(locate, _TIMEOUT)
+
+
+def _is_fork_of_eb(stat: Stat) -> bool:
+    """Between fork and exec, a command of eb still looks like eb."""
+    parent = procfs.stat(stat.ppid)
+    return parent is not None and bool(is_eb(parent))
 
 
 def eb_below(pid: int, ebs: Sequence[BuildLocation], table: ProcessTable) -> BuildLocation | None:
@@ -110,8 +120,8 @@ def real_path(path: str) -> str:
     return os.path.realpath(path)
 
 
-def _locate(
-    eb: Stat, prefix: str, table: ProcessTable, known_directories: Collection[str] = ()
+def _locate_by_open_logs(
+    eb: Stat, prefix: str, table: ProcessTable, known_directories: Collection[str]
 ) -> BuildLocation | None:
     """None until it has opened a log."""
     logs = open_logs(eb.pid)
@@ -128,13 +138,13 @@ def _locate(
     if directory is None and main_log:
         return None
     name = os.path.basename(directory) if directory else f"pid-{eb.pid}"
-    return BuildLocation(name, directory, main_log, eb, True, prefix, console=console_file(eb.pid))
+    return BuildLocation(name, directory, main_log, eb, is_eb=True, prefix=prefix, console=console_file(eb.pid))
 
 
 def _is_in_other_group(pid: int) -> bool:
     """The kernel compares the group too before it shows a process's files, even to its own user."""
-    is_refused = procfs.link(f"/proc/{pid}/cwd") is None
-    return is_refused and procfs.owner(pid) == os.geteuid() and processes.group_id(pid) not in (None, os.getegid())
+    is_own_but_hidden = procfs.hides_its_files(pid) and procfs.owner(pid) == os.geteuid()
+    return is_own_but_hidden and processes.group_id(pid) not in (None, os.getegid())
 
 
 def _locate_by_files(eb: Stat, known_directories: Collection[str]) -> BuildLocation | None:
@@ -146,7 +156,7 @@ def _locate_by_files(eb: Stat, known_directories: Collection[str]) -> BuildLocat
         for directory in (*glob.glob(f"{glob.escape(outer)}/eb-*"), outer):
             logs = list_logs(directory, MAIN_LOG)
             if logs and eb.pid in named_pids(directory) and logs[-1].modified >= procfs.start_time(eb) - 1:
-                return BuildLocation(os.path.basename(directory), directory, logs[-1].path, eb, True)
+                return BuildLocation(os.path.basename(directory), directory, logs[-1].path, eb, is_eb=True)
     return None
 
 

@@ -59,12 +59,12 @@ class Finder:
         locations = list(filter(None, (target.locate(ebs, self.table) for target in self._pid_targets)))
         locations += [eb for eb in ebs if eb.directory and eb.prefix and self._targets.covers(eb.directory)]
         with_eb, without_eb = self._match_directories(found.directories, ebs)
-        by_path, old = self._locate_paths(found, without_eb, ebs, unclaimed if thorough else ())
-        if old > MAX_DIRECTORIES:
-            notes.append(f"Only the newest {MAX_DIRECTORIES} of {old:,} old build directories are listed.")
+        by_path, old_count = self._locate_paths(found, without_eb, ebs, unclaimed if thorough else ())
+        if old_count > MAX_DIRECTORIES:
+            notes.append(f"Only the newest {MAX_DIRECTORIES} of {old_count:,} old build directories are listed.")
         locations += [*with_eb, *by_path]
         locations += [
-            BuildLocation(public_name(one), None, one, is_reports=True, owner=found.owners.get(one))
+            BuildLocation(public_name(one), log=one, is_reports=True, owner=found.owners.get(one))
             for one in dict.fromkeys(found.reports)
         ]
         # The inner eb of --bwrap may make its directory where no target looks.
@@ -109,9 +109,8 @@ class Finder:
         if len(old) > MAX_DIRECTORIES:
             left_out = set(sorted(old, key=_modified)[:-MAX_DIRECTORIES])
             paths = [path for path in paths if path not in left_out]
-        return [replace(self._by_path[one], matched_directly=found.directories.get(one, True)) for one in paths], len(
-            old
-        )
+        locations = [replace(self._by_path[one], matched_directly=found.directories.get(one, True)) for one in paths]
+        return locations, len(old)
 
     def _claim(self, paths: Sequence[str], ebs: Sequence[BuildLocation], owners: Mapping[str, User | None]) -> None:
         """Give each file or directory to the process that writes to it, if there is one."""
@@ -125,10 +124,11 @@ class Finder:
                 self._by_path[path] = replace(self._by_path[path], root=root)
             elif os.path.isdir(path):
                 name = os.path.basename(path)
-                short = name.startswith("eb-") and taken.setdefault(name, path) == path
-                self._by_path[path] = BuildLocation(public_name(name if short else path), path, None, root, owner=owner)
+                is_unique = name.startswith("eb-") and taken.setdefault(name, path) == path
+                build_id = public_name(name if is_unique else path)
+                self._by_path[path] = BuildLocation(build_id, directory=path, root=root, owner=owner)
             else:
-                self._by_path[path] = BuildLocation(public_name(path), None, path, root, owner=owner)
+                self._by_path[path] = BuildLocation(public_name(path), log=path, root=root, owner=owner)
 
     def _writers(self, paths: dict[str, str]) -> dict[str, Stat]:
         """The oldest writer of each. For `command | tee LOG`, that is the command."""
@@ -137,13 +137,21 @@ class Finder:
         links = {pid: procfs.links(pid) for pid in pids}
         for pid, targets in links.items():
             for fd, target in targets.items():
-                is_log = target.rpartition("/")[2].startswith("easybuild-")
-                path = paths.get(target) or (paths.get(target.rpartition("/")[0]) if is_log else None)
+                directory, _, name = target.rpartition("/")
+                path = paths.get(target)
+                if path is None and name.startswith("easybuild-"):
+                    path = paths.get(directory)
                 if path and path not in writers and (opened := process_details.descriptor(pid, fd)) and opened.writable:
-                    stdin = targets.get(0, "") if known[pid].name in ("tee", "cat", "ts") else ""
-                    feeders = (other for other in pids if stdin.startswith("pipe:") and links[other].get(1) == stdin)
-                    writers[path] = known[next(feeders, pid)]
+                    writers[path] = known[_source_of_text(known[pid], links)]
         return writers
+
+
+def _source_of_text(writer: Stat, links: Mapping[int, Mapping[int, str]]) -> int:
+    """The pid of the writer, or of the process whose output it only passes on."""
+    stdin = links[writer.pid].get(0, "")
+    if writer.name not in ("tee", "cat", "ts") or not stdin.startswith("pipe:"):
+        return writer.pid
+    return next((pid for pid, targets in links.items() if targets.get(1) == stdin), writer.pid)
 
 
 def _modified(path: str) -> float:

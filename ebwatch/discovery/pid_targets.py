@@ -22,7 +22,7 @@ class PidTarget:
 
     def __init__(self, pid: int, launch: Launch | None = None) -> None:
         self._root, self._launch = _require_process(pid), launch
-        self._ends_with_an_eb = False
+        self._ends_with_an_eb = False  # once that eb has gone, the process is not listed in its place
         self.awaits_eb = False  # at the last search, its eb was still starting
 
     def locate(self, ebs: Sequence[BuildLocation], table: ProcessTable) -> BuildLocation | None:
@@ -34,16 +34,17 @@ class PidTarget:
         words = list(map(os.path.basename, processes.argv(now)))
         is_eb_itself = bool(is_eb(now)) or "eb" in words[:2] or "easybuild.main" in words  # `now` may be out of date
         if eb := eb_below(root.pid, ebs, table):
-            self._ends_with_an_eb |= is_eb_itself or launch is not None
+            if is_eb_itself or launch is not None:
+                self._ends_with_an_eb = True
             wrapper = root if is_eb_itself and eb.root and eb.root.pid != root.pid else None
             console = launch.console if launch and is_eb_itself else eb.console
             return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper, console=console)
-        is_young = procfs.uptime() - root.start_ticks / procfs.TICKS_PER_SECOND < _EB_START_SECONDS
         if self._ends_with_an_eb:
             return None
         # For a moment, a process that starts another program shows no arguments.
         is_changing = len(words) == 1 and words[0].startswith("[")
-        if is_young and (is_eb_itself or "eb" in words or (is_changing and procfs.is_running(root))):
+        may_become_eb = is_eb_itself or "eb" in words or (is_changing and procfs.is_running(root))
+        if may_become_eb and procfs.age(root) < _EB_START_SECONDS:
             self.awaits_eb = True
             return None
         return self._without_eb()

@@ -50,15 +50,13 @@ class Expansion:
         self.refusals.append(Refusal(text))
 
     def extend(self, other: Expansion) -> None:
-        self.directories.update(
-            {
-                path: matched_directly or self.directories.get(path, False)
-                for path, matched_directly in other.directories.items()
-            }
-        )
+        for path, matched_directly in other.directories.items():
+            self.directories[path] = matched_directly or self.directories.get(path, False)
         self.owners.update(other.owners)
-        for name in ("files", "refusals", "reports", "evidence"):
-            getattr(self, name).extend(getattr(other, name))
+        self.files += other.files
+        self.refusals += other.refusals
+        self.reports += other.reports
+        self.evidence += other.evidence
 
 
 class _Target:
@@ -73,10 +71,12 @@ class _Target:
         self._asked_at = 0.0
 
     def refresh(self, timeout: float) -> None:
-        if self.found is None or self.pattern is not None:
-            self._asked_at = self._asked_at if self._call.pending else time.monotonic()
-            self.found = self._call.run(self._expand, timeout) or self.found
-            self.blocked = self._call.pending and (not self.found or time.monotonic() - self._asked_at > _TIMEOUT)
+        if self.found is not None and self.pattern is None:  # only a pattern can stand for something new
+            return
+        if not self._call.pending:
+            self._asked_at = time.monotonic()
+        self.found = self._call.run(self._expand, timeout) or self.found
+        self.blocked = self._call.pending and (not self.found or time.monotonic() - self._asked_at > _TIMEOUT)
 
     def _expand(self) -> Expansion:
         found, path = Expansion(), os.path.expanduser(self.word)
@@ -92,13 +92,10 @@ class _Target:
             else:
                 _add(found, path, matched_directly=True)
                 return found
+        _add_matches(found, self.pattern, matched_directly=True)
         # 5.x writes no command logs, so the usual pattern matches only its directories.
-        for matched, matched_directly in ((self.pattern, True), (_directory_part(self.pattern), False)):
-            for path in sorted(glob.glob(matched)) if matched else ():
-                if (os.path.isfile(path) and matched_directly) or (os.path.isdir(path) and _may_hold_a_build(path)):
-                    _add(found, path, matched_directly)
-                for nested in _nested_builds(path):
-                    _add(found, nested, matched_directly)
+        if directories := _directory_part(self.pattern):
+            _add_matches(found, directories, matched_directly=False)
         if thread_identity.can_change():  # no user can keep root's watcher from starting
             found.refusals = [refusal._replace(stops_the_start=False) for refusal in found.refusals]
         return found
@@ -140,6 +137,7 @@ def _builds_below(path: str) -> str:
 
 
 def _directory_part(pattern: str) -> str | None:
+    """The pattern up to its last `eb-*` directory."""
     parts = pattern.split("/")
     positions = [at for at, part in enumerate(parts) if part.startswith("eb-")]
     return "/".join(parts[: positions[-1] + 1]) if positions and not parts[positions[-1]].endswith(".log") else None
@@ -170,6 +168,14 @@ def _directory_of_run(directory: str) -> str:
     """Each entry of an easystack has a directory without a main log, inside that of the whole run."""
     outer = os.path.dirname(directory)
     return outer if list_logs(outer, MAIN_LOG) and not list_logs(directory, MAIN_LOG) else directory
+
+
+def _add_matches(found: Expansion, pattern: str, matched_directly: bool) -> None:
+    for path in sorted(glob.glob(pattern)):
+        if (os.path.isfile(path) and matched_directly) or (os.path.isdir(path) and _may_hold_a_build(path)):
+            _add(found, path, matched_directly)
+        for nested in _nested_builds(path):
+            _add(found, nested, matched_directly)
 
 
 def _add(found: Expansion, given: str, matched_directly: bool) -> None:
@@ -207,8 +213,8 @@ def _add_readable(found: Expansion, given: str, matched_directly: bool) -> None:
         found.files.append(path)
     elif _is_build_directory(directory):
         found.directories[directory] = matched_directly
-    elif os.path.basename(path) == "easybuild" and (zipped := installed_log(os.path.dirname(path), 0)):
-        found.files.append(zipped)
+    elif os.path.basename(path) == "easybuild" and (log := installed_log(os.path.dirname(path), 0)):
+        found.files.append(log)
     elif report_files.holds_reports(directory):
         found.reports.append(directory)
     else:

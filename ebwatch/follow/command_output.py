@@ -15,6 +15,7 @@ from ebwatch.parsers.session import Command
 
 KEPT_BYTES = 4 << 20  # of the output that is in no file, for the evidence and the log view
 _PIECE_BYTES = 16 << 10
+_COUNTED_BYTES = 64 << 10  # only so much of a large piece is searched for lines
 _STILL_LIVE_SECONDS = 10.0  # a read that misses, because output is arriving just then, does not make the text stale
 
 
@@ -29,8 +30,8 @@ class CommandOutput:
         self.file: FileTail | None = None
         self.position = 0  # how much of the output the parser has had
         self.behind = False  # there is more to read right now
-        self._from_file = 0
-        self._checksum = self._file_checksum = 0
+        self._from_file = 0  # how much of that has been seen in the file
+        self._checksum = self._file_checksum = 0  # of the output up to each of these two positions
         self._withheld: deque[bytes] = deque()
         self._withheld_size = 0
         self._complete_at = float("-inf")
@@ -44,23 +45,26 @@ class CommandOutput:
         """Whether the parser has the output up to its last byte."""
         return time.monotonic() - self._complete_at < _STILL_LIVE_SECONDS
 
+    @property
+    def _not_in_file(self) -> int:
+        return self.position - self._from_file
+
     def withheld(self) -> bytes:
         """The end of the output that is in no file."""
-        missing = self.position - self._from_file
-        return b"".join(self._withheld)[-missing:] if missing else b""
+        return b"".join(self._withheld)[-self._not_in_file :] if self._not_in_file else b""
 
     def as_log(self, name: str) -> LogText:
         path, start = (self.file.path, self.file.start) if self.file else (None, 0)
-        return LogText(name, path, start, self._from_file, tuple(self._withheld), self.position - self._from_file)
+        return LogText(name, path, start, self._from_file, tuple(self._withheld), self._not_in_file)
 
     def withheld_lines(self, most: int) -> int:
-        missing, lines = self.position - self._from_file, 0
+        remaining, lines = self._not_in_file, 0
         for piece in reversed(self._withheld):
-            if missing <= 0 or lines >= most:
+            if remaining <= 0 or lines >= most:
                 break
-            lines += piece.count(b"\n", max(0, len(piece) - min(missing, 1 << 16)))
-            missing -= len(piece)
-        if self.position > self._from_file and self.text.parser.unfinished:
+            lines += piece.count(b"\n", max(0, len(piece) - min(remaining, _COUNTED_BYTES)))
+            remaining -= len(piece)
+        if self._not_in_file and self.text.parser.unfinished:
             lines += 1
         return min(most, lines)
 
@@ -100,12 +104,12 @@ class CommandOutput:
             self._withheld[-1] += data
         elif data:
             self._withheld.append(data)
-        wanted = min(KEPT_BYTES, self.position - self._from_file)
+        wanted = min(KEPT_BYTES, self._not_in_file)
         while self._withheld and self._withheld_size - len(self._withheld[0]) >= wanted:
             self._withheld_size -= len(self._withheld.popleft())
 
     def _take_from_file(self, data: bytes) -> None:
-        known = data[: self.position - self._from_file]
+        known = data[: self._not_in_file]
         self._file_checksum = zlib.crc32(known, self._file_checksum)
         self._from_file += len(known)
         if self._from_file < self.position:
@@ -122,7 +126,7 @@ class CommandOutput:
             self._start_again()
 
     def _start_again(self) -> None:
-        """The file differs from what was in memory, since eb drops the bytes that it cannot decode. The file wins."""
+        """The file differs from what was in memory, since eb drops bytes that it cannot decode. Use the file."""
         assert self.file is not None
         self.text.restart()
         self.file.rewind()

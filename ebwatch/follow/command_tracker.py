@@ -30,7 +30,7 @@ class CommandTracker:
         self._done: set[Command] = set()
         self.fault: str | None = None  # of a parser that has been dropped
         self._unlogged: dict[Command, Findings] = {}  # of finished commands whose output EasyBuild did not log
-        self._claimed: set[str] = set()
+        self._claimed: set[str] = set()  # the command logs that are already followed for some command
 
     @property
     def open(self) -> list[CommandOutput]:
@@ -57,8 +57,7 @@ class CommandTracker:
         self._done &= set(wanted)
         for command in wanted:
             if command.text and command not in self._outputs and command not in self._done:
-                own = (path for path in command.possible_files if self._is_for(path, command, session))
-                self._outputs[command] = CommandOutput(command, ParsedOutput(self._rules), next(own, None))
+                self._open(command, session)
                 if eb_alive and command in current and not command.directory:
                     command.likely_directory = self._directory_of_eb(log) or command.likely_directory
         for command, output in list(self._outputs.items()):
@@ -67,18 +66,26 @@ class CommandTracker:
                 del self._outputs[command]
                 self._done.add(command)
                 continue
-            if not (running and use_memory and self._location.root):
-                output.memory = None
-            elif output.memory is None and not command.extension and not (output.output_file and output.file):
-                output.memory = EbMemoryReader(self._location.root, command)
+            self._set_memory_reader(output, is_allowed=running and use_memory)
             output.file = output.file or self._find_file(output, session, running)
             output.read_new(deadline, functools.partial(self._is_still_running, output, session, log))
             if command not in wanted and not output.behind:
-                self._retire(command)
+                self._close(command)
         self._forget_logged(session)
 
+    def _open(self, command: Command, session: Session) -> None:
+        own_file = next((path for path in command.possible_files if self._is_for(path, command, session)), None)
+        self._outputs[command] = CommandOutput(command, ParsedOutput(self._rules), own_file)
+
+    def _set_memory_reader(self, output: CommandOutput, is_allowed: bool) -> None:
+        is_in_file = output.output_file and output.file  # EasyBuild 5 writes that file only when the command has ended
+        if not is_allowed or self._location.root is None:
+            output.memory = None
+        elif output.memory is None and not output.command.extension and not is_in_file:
+            output.memory = EbMemoryReader(self._location.root, output.command)
+
     def _directory_of_eb(self, log: FileTail) -> str | None:
-        """Its commands start there. If the log has more, eb may have gone on to another."""
+        """eb starts its commands there. None if the log has grown, since eb may then be in another directory."""
         directory = procfs.link(f"/proc/{self._location.root.pid}/cwd") if self._location.root else None
         return None if log.has_grown() else directory
 
@@ -93,7 +100,7 @@ class CommandTracker:
                 return not os.path.exists(path)
         return not log.has_grown()
 
-    def _retire(self, command: Command) -> None:
+    def _close(self, command: Command) -> None:
         parser = self._outputs.pop(command).text.parser
         parser.finish()
         if (isinstance(command, ChildCommand) or not command.parallel) and parser.findings().advances:

@@ -25,6 +25,8 @@ def open_log(path: str) -> FileTail:
 class CompressedFile(FileTail):
     """`offset` and `size` count packed bytes."""
 
+    is_seekable = False
+
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.is_static = True
@@ -51,7 +53,12 @@ class CompressedFile(FileTail):
 
 
 class StandardInput(FileTail):
-    """A slow copy is waited for, but not a live writer: waiting uses up `timeout`, and only bulk restores it."""
+    """Waits for a slow copy, but not for a running build.
+
+    Waiting uses up `timeout`, and only large amounts of input give that time back.
+    """
+
+    is_seekable = False
 
     def __init__(self, fd: int = 0, timeout: float = 2.0) -> None:
         super().__init__(STDIN)

@@ -16,6 +16,7 @@ COMMAND_LOG = lazy_regex(r"easybuild-run_cmd(?:_qa)?-.*\.log$")
 ANY_LOG = lazy_regex(r"easybuild-.*\.log$")
 _INSTALLED_LOG = lazy_regex(r"\A.*\.log(?:\.gz|\.bz2|\.xz)?$")
 _HEADER_LIMIT = 1 << 16
+_MOST_EMPTY_LINES = 200  # within the text of one command
 
 
 class LogFile(NamedTuple):
@@ -78,13 +79,14 @@ def has_unfinished_command(directory: str) -> bool:
     return False
 
 
-def output_start(path: str, command: str | None) -> int | None:
-    """Where the output begins in a 4.x command log, if its header names that command; any command for None."""
-    text = head(path)
-    end = text.find(b"\n\n") if text.startswith(b"# output for ") else -1
-    words = None if command is None else command.split()
-    for _ in range(200):  # a command may hold empty lines itself
-        if end < 0 or words is None or text[:end].partition(b": ")[2].decode("utf-8", "replace").split() == words:
+def output_start(path: str, command: str) -> int | None:
+    """Where the output begins in a 4.x command log, if its header names that command."""
+    text, words, end = head(path), command.split(), 0
+    if not text.startswith(b"# output for "):
+        return None
+    for _ in range(_MOST_EMPTY_LINES):  # an empty line ends the header, but the command may hold some too
+        if (end := text.find(b"\n\n", end + 1)) < 0:
             break
-        end = text.find(b"\n\n", end + 1)
-    return end + 2 if end >= 0 else None
+        if text[:end].partition(b": ")[2].decode("utf-8", "replace").split() == words:
+            return end + 2
+    return None

@@ -14,7 +14,7 @@ from ebwatch.base.acting_user import acting_as
 from ebwatch.base.errors import UsageError
 from ebwatch.base.sanitize import safe
 from ebwatch.follow.compressed import open_log
-from ebwatch.follow.installed_logs import InstalledLogs
+from ebwatch.follow.installed_logs import InstalledLogs, version_of_log
 from ebwatch.follow.owner import reader_of
 from ebwatch.outlook.estimate import Record, record_of, usual_seconds
 from ebwatch.outlook.job_size import recent_peak
@@ -38,7 +38,8 @@ class Expectations(NamedTuple):
 
 def software_directory(session: Session) -> str | None:
     """Where the run installs to, as far as its log has said."""
-    options = dict(word[2:].partition("=")[::2] for word in session.run.words if word.startswith("--"))
+    given = (word.removeprefix("--").partition("=") for word in session.run.words if word.startswith("--"))
+    options = {name: value for name, _, value in given}
     if options.get("installpath-software"):
         return options["installpath-software"]
     if top := options.get("installpath") or options.get("prefix"):
@@ -49,7 +50,8 @@ def software_directory(session: Session) -> str | None:
 
 def expectations(names: Collection[str], software: str | None, before: float | None) -> Expectations:
     """From the builds that began `before` this run: the history or, failing that, the installed logs."""
-    found, installed = Expectations({}, {}), InstalledLogs(software) if software else None
+    found = Expectations({}, {})
+    installed = InstalledLogs(software) if software else None
 
     def is_earlier(record: Record) -> bool:
         return before is None or record.started < before
@@ -97,7 +99,7 @@ def earlier_builds(package: Installation, host_path: Callable[[str], str]) -> li
     if name in successes or package.install_directory is None:
         return records
     for path in _installed_logs(host_path(os.path.dirname(package.install_directory)), package.install_directory):
-        if any(one.endswith(f"/{os.path.basename(os.path.dirname(os.path.dirname(path)))}") for one in successes):
+        if any(one.endswith(f"/{version_of_log(path)}") for one in successes):
             break
         record = _read_installed(path)
         if record is not None and record.succeeded and record.started != package.started:
@@ -112,7 +114,7 @@ def _installed_logs(software_directory: str, own_directory: str) -> Iterator[str
     found = []
     for path in glob.glob(os.path.join(glob.escape(software_directory), "*", "easybuild", "easybuild-*.log*")):
         with contextlib.suppress(OSError):
-            is_own = path.split("/")[-3] == os.path.basename(own_directory)
+            is_own = version_of_log(path) == os.path.basename(own_directory)
             if os.path.isfile(path):
                 found.append((is_own, os.stat(path).st_mtime, path))
     return (path for _, _, path in sorted(found, reverse=True)[:3])

@@ -38,7 +38,9 @@ class ExitTraces:
 
 def read_exit_traces(location: BuildLocation, log_state: LogState) -> ExitTraces:
     console = _parse_console(location, location.console)
-    end = _parse_end(location.host_path(location.log), 0) if location.log and log_state.loading is not None else None
+    end = None
+    if location.log and log_state.loading is not None:
+        end = _parse_end(location.host_path(location.log), 0)
     return ExitTraces(
         console=console.session.console,
         console_names_a_package=console.session.packages_begun > 0,
@@ -63,7 +65,7 @@ def _ended_job(location: BuildLocation, log_state: LogState, console: LogParser)
 
 
 def _own_job_if_ended(job_id: str) -> Job | None:
-    """While ebwatch lives in it, Slurm only says that it is completing, but has written why into its output file."""
+    """While ebwatch runs in the job, Slurm only calls it completing. The reason is in the job's output file."""
     record = slurm_client.job_record(job_id, slurm_client.own_cluster(os.environ))
     if record is None or record.state == "RUNNING":
         return None
@@ -104,23 +106,18 @@ def _own_lock(location: BuildLocation, log_state: LogState) -> str | None:
     A dry run always leaves its lock, under a name that no real build uses.
     """
     lock = log_state.session.package.lock
+    if not lock or log_state.session.is_dry_run:
+        return None
     with contextlib.suppress(OSError):
-        if (
-            lock
-            and not log_state.session.is_dry_run
-            and os.stat(location.host_path(lock)).st_mtime <= (log_state.log_modified or 0) + _CLOCK_SKEW
-        ):
+        if os.stat(location.host_path(lock)).st_mtime <= (log_state.log_modified or 0) + _CLOCK_SKEW:
             return lock
     return None
 
 
 def is_abandoned(location: BuildLocation, session: Session, host: str) -> bool:
     """Whether eb would be visible if it still ran: the directory is where it made it, on this node."""
-    if (
-        not location.directory
-        or not session.directory
-        or (session.host or "").partition(".")[0] != host.partition(".")[0]
-    ):
+    is_same_host = (session.host or "").partition(".")[0] == host.partition(".")[0]
+    if not location.directory or not session.directory or not is_same_host:
         return False
     with contextlib.suppress(OSError):
         is_original = os.path.samefile(location.directory, session.directory)
@@ -135,8 +132,5 @@ def _may_have_an_eb(directory: str) -> bool:
         return True
     stats = filter(None, map(procfs.stat, pids or procfs.numbered_entries("/proc")))
     owner = os.stat(directory).st_uid
-    return any(one.alive and procfs.owner(one.pid) == owner and is_eb(one) and _is_closed(one.pid) for one in stats)
-
-
-def _is_closed(pid: int) -> bool:
-    return procfs.link(f"/proc/{pid}/cwd") is None
+    ebs = (one for one in stats if one.alive and procfs.owner(one.pid) == owner and is_eb(one))
+    return any(procfs.hides_its_files(eb.pid) for eb in ebs)

@@ -62,7 +62,9 @@ def named_file(session: Session) -> str | None:
     package = session.failed_package
     if package is None or not package.lacks_output or session.job_end is not None:
         return None
-    return (package.failed_command and package.failed_command.output_file) or package.log
+    if package.failed_command and package.failed_command.output_file:
+        return package.failed_command.output_file
+    return package.log
 
 
 def _is_easybuilds(path: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 from ebwatch.base.sanitize import safe
@@ -15,22 +15,22 @@ from ebwatch.follow.command_tracker import CommandTracker
 from ebwatch.follow.easystack import read_entries
 from ebwatch.follow.failed_output import FailedOutput
 from ebwatch.follow.location import BuildLocation
-from ebwatch.follow.log_state import OUTPUT_LINES, LogState, LogText, Output, ParallelTask
+from ebwatch.follow.log_state import LogState, Output
+from ebwatch.follow.running_output import as_current, current_tests, last_lines, log_texts, parallel_tasks
 from ebwatch.follow.saved_reports import SavedReports
 from ebwatch.follow.session_log import SessionLog
 from ebwatch.follow.side_files.reader import SideFileReader
 from ebwatch.follow.tail import FileTail
 from ebwatch.follow.unrecognised import UnrecognisedCommands
-from ebwatch.model import Current
 from ebwatch.parsers.findings import Findings, merge
 from ebwatch.parsers.log import LogParser
-from ebwatch.parsers.results import Test
 from ebwatch.parsers.rules import Rules
-from ebwatch.parsers.session import Command, Installation
+from ebwatch.parsers.session import Command, Installation, Session
 from ebwatch.system import processes, syscalls
 
 SLICE_SECONDS = 0.25
 _FIRST_SLICE_SECONDS = 0.02  # the first frame waits for it
+_UNKNOWN_SHARE = 0.5  # stands for the share that is loaded while other files than the log are being read
 
 
 class Follower:
@@ -47,11 +47,13 @@ class Follower:
         self._side_files = SideFileReader(location, rules, self._set_busy)
         self._failed_output = FailedOutput(location, rules)
         self._saved_reports = SavedReports(location.log, rules) if location.is_reports and location.log else None
-        self._finished: tuple[int, LogParser] | None = None
+        self._finished_copy: LogParser | None = None
+        self._size_when_copied = 0
         self._polled = False
         self._started_in = _start_directory(location)
         self._easystack_entries: tuple[str, ...] | None = None
-        self._preview: tuple[FileTail, LogParser | None] | None = None
+        self._previewed_file: FileTail | None = None
+        self._preview: LogParser | None = None
         self.busy_with = location.log or location.directory  # what to name if a read never returns
 
     def poll(self, alive: bool, open_files: Collection[str] = ()) -> LogState:
@@ -60,37 +62,39 @@ class Follower:
         self._polled = True
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
-        log = self._log
-        self._set_busy(log.path)
-        log.read_new(deadline, alive)
+        self._set_busy(self._log.path)
+        self._log.read_new(deadline, alive)
         self._read_easystack()
         self._read_commands(deadline, alive)
-        parser, streams = self._parser_as_it_stands(alive), self._commands.open
+        parser = self._parser_as_it_stands(alive)
         self._failed_output.read_new(parser.session, deadline)
-        earlier = [*log.earlier, parser.findings(), *self._commands.finished_findings]
-        findings = merge([*earlier, *(stream.text.parser.findings() for stream in streams)])
-        session = log.text.parser.session
-        logged = (one for one in session.commands if one.streamed or not self._commands.has_finished(one))
-        commands = (*logged, *self._unrecognised.running)
-        live = all(stream.exact for stream in streams if stream.command in commands)
-        eb_alive = alive and self._location.is_eb
-        self._side_files.read_logs(deadline, session, findings, open_files, own_tree=eb_alive)
-        withheld = eb_alive and not live
-        self._side_files.read_reports(deadline, findings, withheld, loading=log.loading is not None)
-        is_cut = log.tail is not None and log.tail.problem is not None
-        partial = is_cut or not live or self._unrecognised.note is not None
-        log_state = self._log_state(parser, self._side_files.add_to(findings, partial), commands, live)
+
+        commands = self._running_commands()
+        is_live = all(output.exact for output in self._commands.open if output.command in commands)
+        findings = self._findings_of_output(parser)
+        eb_alive, is_loading = alive and self._location.is_eb, self._log.loading is not None
+        self._side_files.read_logs(deadline, self._log.session, findings, open_files, own_tree=eb_alive)
+        self._side_files.read_reports(deadline, findings, withheld=eb_alive and not is_live, loading=is_loading)
+        findings = self._side_files.add_to(findings, partial=not is_live or self._may_miss_output())
+
+        log_state = self._log_state(parser, findings, commands, is_live)
         return log_state if log_state.loading is None else self._with_preview(log_state)
 
+    def withheld(self) -> bytes:
+        return b"".join(output.withheld() for output in self._commands.open)
+
+    def _set_busy(self, path: str | None) -> None:
+        self.busy_with = path or self.busy_with
+
     def _read_easystack(self) -> None:
-        run = self._log.text.parser.session.run
+        run = self._log.session.run
         if self._easystack_entries is None and run.easystack:
             path = os.path.join(run.directory or self._started_in or "", run.easystack)
             self._set_busy(path)
             self._easystack_entries = read_entries(self._location.host_path(path)) if os.path.isabs(path) else ()
 
     def _read_commands(self, deadline: float, alive: bool) -> None:
-        log, location, session = self._log, self._location, self._log.text.parser.session
+        log, location, session = self._log, self._location, self._log.session
         if session.package is not self._package:
             self._package = session.package
             self._commands = CommandTracker(location, self._rules)
@@ -105,174 +109,145 @@ class Follower:
         self._unrecognised.update(session, log.tail, eb_alive)
         self._commands.read_new(session, log.tail, deadline, eb_alive, use_memory, self._unrecognised.running)
 
-    def _with_preview(self, log_state: LogState) -> LogState:
-        """Show the end of a log that is still loading, since its middle does not say where the build is."""
-        tails = (self._log.tail, *(stream.file for stream in self._commands.open))
-        tail = next((tail for tail in tails if tail and not tail.at_end), None)
-        if tail is not None and (self._preview is None or self._preview[0] is not tail):
-            self._preview = (tail, preview.parse_end(tail, self._rules))
-        parser = self._preview[1] if self._preview and tail else None
-        if parser is None:
-            return log_state
-        findings = parser.findings()
-        tests = [test for test in findings.running if test.name] or filter(None, [findings.last_test])
-        return replace(log_state, current=tuple(_current(one, "log", False) for one in tests), output=_output(parser))
-
-    def _logs(self, running: list[CommandOutput], output: Output) -> Iterator[LogText]:
-        for number, stream in enumerate(reversed(running), 1):
-            if stream.position:
-                yield stream.as_log("running command" if len(running) == 1 else f"running command {number}")
-        for tail in (self._log.tail, *(log.tail for log in self._side_files.live_logs)):
-            name = safe(os.path.basename(tail.path)) if tail else ""
-            if tail is not None and type(tail) is FileTail and not tail.missing:
-                yield LogText(name, tail.path)
-            elif tail is not None:
-                text = "\n".join(output.lines).encode("utf-8", "replace")
-                remark = "Only the end is shown, since this log is packed, piped or deleted."
-                yield LogText(name, None, 0, 0, (text,), len(text), is_recovered=False, remark=remark)
-
-    def withheld(self) -> bytes:
-        return b"".join(stream.withheld() for stream in self._commands.open)
-
     def _parser_as_it_stands(self, alive: bool) -> LogParser:
         """A log that nobody is seen to write is judged as if it ended here, without ruling out that it goes on."""
-        parser, tail = self._log.text.parser, self._log.tail
-        if alive or tail is None or self._log.loading is not None or self._log.grew_lately:
+        log, parser = self._log, self._log.text.parser
+        if alive or log.tail is None or log.loading is not None or log.grew_lately:
             return parser
-        if self._finished is None or self._finished[0] != parser.size:
-            self._finished = (parser.size, copy.deepcopy(parser))
-            self._finished[1].finish()
-        return self._finished[1]
+        if self._finished_copy is None or self._size_when_copied != parser.size:
+            self._finished_copy, self._size_when_copied = copy.deepcopy(parser), parser.size
+            self._finished_copy.finish()
+        return self._finished_copy
 
-    def _set_busy(self, path: str | None) -> None:
-        self.busy_with = path or self.busy_with
+    def _running_commands(self) -> tuple[Command, ...]:
+        logged = (one for one in self._log.session.commands if one.streamed or not self._commands.has_finished(one))
+        return (*logged, *self._unrecognised.running)
 
-    def _current(self, parser: LogParser, running: list[CommandOutput]) -> list[Current]:
-        current = []
-        for log in self._side_files.live_logs:
-            tests = [test for test in log.findings.running if test.name] or [Test(log.suite, None, None)]
-            current.append(_current(tests[-1]._replace(suite=log.suite), "suite-log", exact=True))
-        in_suite_logs = {log.suite for log in self._side_files.live_logs}
-        streamed = any(command.streamed for command in parser.session.commands)
-        texts = [(stream.text.parser, "memory" if stream.exact else "log", stream.exact) for stream in running]
-        for text, source, exact in texts or [(parser, "log", streamed)]:
-            findings = text.findings()
-            tests, last = list(findings.running), findings.last_test
-            # Between two tests, a log that may lag still tells how far the build has come at least.
-            is_output = text is not parser or not parser.session.seen
-            between = last and all(test == (last.suite, None, None) for test in tests)
-            if last and between and is_output and not exact and findings.ending is None:
-                tests = [last]
-            current += [_current(test, source, exact) for test in tests if test.suite not in in_suite_logs]
-        return current
+    def _findings_of_output(self, parser: LogParser) -> Findings:
+        of_open_commands = (output.text.parser.findings() for output in self._commands.open)
+        return merge([*self._log.earlier, parser.findings(), *self._commands.finished_findings, *of_open_commands])
 
-    def _parts(self, running: list[CommandOutput]) -> Iterator[ParallelTask]:
-        for log in self._side_files.live_logs:
-            if log.text is not None:
-                parser = log.text.parser
-                yield ParallelTask(
-                    log.name,
-                    log.text.progress_count,
-                    parser.size,
-                    _output(parser),
-                    log.suite,
-                    log.name,
-                    log.tail.modified,
-                    weak_progress_count=log.text.weak_progress_count,
-                )
-        for stream in running:
-            if stream.command.thread:
-                key, output = f"command-{id(stream.command)}", _output(stream.text.parser, stream)
-                thread = stream.memory.tid if stream.memory else stream.command.thread
-                extension = _extension_of(stream.command, self._log.text.parser.session.package)
-                yield ParallelTask(
-                    key,
-                    stream.text.progress_count,
-                    0,
-                    output,
-                    thread=thread,
-                    text_is_live=stream.exact,
-                    extension=extension,
-                    weak_progress_count=stream.text.weak_progress_count,
-                )
+    def _may_miss_output(self) -> bool:
+        is_cut_short = self._log.tail is not None and self._log.tail.problem is not None
+        return is_cut_short or self._unrecognised.note is not None
 
-    def _log_state(self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], live: bool) -> LogState:
-        log, streams = self._log, self._commands.open
+    def _log_state(
+        self, parser: LogParser, findings: Findings, commands: tuple[Command, ...], is_live: bool
+    ) -> LogState:
+        log, outputs, suite_logs = self._log, self._commands.open, self._side_files.live_logs
         session = parser.session.copy()
         session.packages_begun += log.packages_before
-        verdict = log.verdict(session, findings)
-        own = parser.findings()
-        if session.completed and session.failed_package not in (None, session.package):
-            findings = own  # of the package that failed, without what is known of the last one
-        if session.seen:
-            explained = own if own.error else findings
-            findings = replace(findings, error=explained.error, ended_by_slurm=explained.ended_by_slurm, ending=None)
-            findings = self._failed_output.add_to(replace(findings, cause=explained.cause))
-        running = [stream for stream in streams if stream.command in commands or session.package.verdict == "cancelled"]
-        shown = next((stream for stream in reversed(running) if stream.position), None)
-        parts = list(self._parts(running))
-        parts_size = sum(part.size for part in parts)
-        tails = [log.tail, *(stream.file for stream in streams), *(one.tail for one in self._side_files.live_logs)]
-        used = {"log": log.tail is not None, "command-log": any(stream.file for stream in streams)}
-        used |= {"memory": any(stream.exact for stream in streams), "suite-log": bool(self._side_files.live_logs)}
-        behind = self._side_files.behind or self._failed_output.behind or any(stream.behind for stream in streams)
-        notes = [findings.fault or self._commands.fault, self._unrecognised.note]
-        notes += [tail.problem for tail in tails if tail]
-        output = _output(shown.text.parser, shown) if shown else replace(_output(parser), is_earlier=bool(running))
-        weak_progress_count = log.text.weak_progress_count + sum(one.text.weak_progress_count for one in streams)
+        explained = self._with_cause(findings, parser.findings(), session)
+        running = [one for one in outputs if one.command in commands or session.package.verdict == "cancelled"]
+        shown = _shown_output(parser, running)
+        tasks = tuple(parallel_tasks(running, suite_logs, log.session.package))
+        tasks_size = sum(task.size for task in tasks)
+        main_log = [log.tail] if log.tail else []
+        suite_files = [suite_log.tail for suite_log in suite_logs]
+        files = [*main_log, *(output.file for output in outputs if output.file), *suite_files]
         return LogState(
             session=session,
-            findings=findings,
+            findings=explained,
             commands=tuple(command.copy() for command in commands),
-            current=tuple(self._current(parser, running)),
-            output=output,
-            output_bytes=parser.size + sum(one.position for one in streams) + parts_size,
-            logs=(*self._failed_output.logs, *self._logs(running, output)),
-            parts=tuple(parts),
-            progress_count=hash(
-                (
-                    log.path,
-                    log.text.progress_count,
-                    self._side_files.progress_count,
-                    *(stream.text.progress_count for stream in streams),
-                )
-            ),
-            weak_progress_count=weak_progress_count + self._side_files.weak_progress_count,
-            size=parts_size if self._location.is_eb else parser.size + parts_size,
-            text_is_live=live and log.tail is not None,
-            used=frozenset(name for name, in_use in used.items() if in_use),
+            current=tuple(current_tests(parser, running, suite_logs)),
+            output=shown,
+            output_bytes=parser.size + sum(output.position for output in outputs) + tasks_size,
+            logs=(*self._failed_output.logs, *log_texts(running, main_log + suite_files, shown)),
+            parts=tasks,
+            progress_count=self._progress_count(),
+            weak_progress_count=self._weak_progress_count(),
+            size=tasks_size if self._location.is_eb else parser.size + tasks_size,
+            text_is_live=is_live and log.tail is not None,
+            used=self._sources_in_use(),
             files=tuple(filter(None, (log.watched, self._side_files.directory))),
-            modified=max((tail.modified for tail in tails if tail and tail.modified), default=None),
+            modified=max((file.modified for file in files if file.modified), default=None),
             log_modified=log.tail.modified if log.tail else None,
-            loading=log.loading if log.loading is not None or not behind else 0.5,
+            loading=self._share_loaded(),
             missing=log.missing,
             is_installed_log=log.is_installed,
             is_static=log.tail is not None and log.tail.is_static,
             path=log.path,
             start_directory=session.run.directory or self._started_in,
             easystack_entries=self._easystack_entries or (),
-            verdict=verdict,
-            notes=tuple(safe(note) for note in (*notes, findings.omission, *self._side_files.notes) if note),
+            verdict=log.verdict(session, findings),
+            notes=self._notes(explained, files),
         )
 
+    def _with_cause(self, total: Findings, of_log: Findings, session: Session) -> Findings:
+        """EasyBuild's own log says best why a build failed, and only its session says how the build ended."""
+        if session.completed and session.failed_package not in (None, session.package):
+            total = of_log  # an earlier package failed, so what is known of the last one is left out
+        if not session.seen:
+            return total
+        source = of_log if of_log.error else total
+        total = replace(
+            total, error=source.error, cause=source.cause, ended_by_slurm=source.ended_by_slurm, ending=None
+        )
+        return self._failed_output.add_to(total)
 
-def _extension_of(command: Command, package: Installation) -> str:
-    """The log does not say which extension a command is for, but each is unpacked in a folder of its name."""
-    folders = (command.directory or "").split("/")
-    named = [name for name in package.running_extensions if name in folders]
-    return named[0] if len(named) == 1 else command.text.strip()[:100]
+    def _progress_count(self) -> int:
+        of_commands = (output.text.progress_count for output in self._commands.open)
+        return hash((self._log.path, self._log.text.progress_count, self._side_files.progress_count, *of_commands))
+
+    def _weak_progress_count(self) -> int:
+        of_commands = sum(output.text.weak_progress_count for output in self._commands.open)
+        return self._log.text.weak_progress_count + self._side_files.weak_progress_count + of_commands
+
+    def _sources_in_use(self) -> frozenset[str]:
+        in_use = {
+            "log": self._log.tail is not None,
+            "command-log": any(output.file for output in self._commands.open),
+            "memory": any(output.exact for output in self._commands.open),
+            "suite-log": bool(self._side_files.live_logs),
+        }
+        return frozenset(name for name, is_used in in_use.items() if is_used)
+
+    def _share_loaded(self) -> float | None:
+        """None once everything has been read."""
+        if self._log.loading is not None:
+            return self._log.loading
+        if self._side_files.behind or self._failed_output.behind or any(one.behind for one in self._commands.open):
+            return _UNKNOWN_SHARE
+        return None
+
+    def _notes(self, findings: Findings, files: list[FileTail]) -> tuple[str, ...]:
+        notes = (
+            findings.fault or self._commands.fault,
+            self._unrecognised.note,
+            *(file.problem for file in files),
+            findings.omission,
+            *self._side_files.notes,
+        )
+        return tuple(safe(note) for note in notes if note)
+
+    def _with_preview(self, log_state: LogState) -> LogState:
+        """Show the end of a log that is still loading, since its middle does not say where the build is."""
+        files = (self._log.tail, *(output.file for output in self._commands.open))
+        loading = next((file for file in files if file and not file.at_end), None)
+        if loading is None:
+            return log_state
+        if loading is not self._previewed_file:
+            self._previewed_file, self._preview = loading, preview.parse_end(loading, self._rules)
+        if self._preview is None:
+            return log_state
+        findings = self._preview.findings()
+        tests = [test for test in findings.running if test.name]
+        if not tests and findings.last_test:
+            tests = [findings.last_test]
+        current = tuple(as_current(test, "log", exact=False) for test in tests)
+        return replace(log_state, current=current, output=last_lines(self._preview))
+
+
+def _shown_output(log: LogParser, running: list[CommandOutput]) -> Output:
+    """The end of the newest command that has printed something, or else the end of the log."""
+    for output in reversed(running):
+        if output.position:
+            return last_lines(output.text.parser, output)
+    return replace(last_lines(log), is_earlier=bool(running))
 
 
 def _start_directory(location: BuildLocation) -> str | None:
     """EasyBuild 4 does not log it, and eb's working directory changes with each package."""
-    return (processes.environment(location.root.pid) or {}).get("PWD") if location.is_eb and location.root else None
-
-
-def _current(test: Test, source: str, exact: bool) -> Current:
-    suite, name, test_id = (safe(text, 300) if text else text for text in test)
-    return Current(suite, name, source, exact, test_id)
-
-
-def _output(parser: LogParser, stream: CommandOutput | None = None) -> Output:
-    lines = tuple(parser.tail(OUTPUT_LINES))
-    return Output(lines, bool(parser.unfinished), stream.withheld_lines(len(lines)) if stream else 0)
+    if not location.is_eb or location.root is None:
+        return None
+    return (processes.environment(location.root.pid) or {}).get("PWD")

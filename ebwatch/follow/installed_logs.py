@@ -50,7 +50,7 @@ class InstalledLogs:
         """Of this very version first, then the newest first. Each is read only when it is asked for."""
         software, _, version = "/".join(easyconfig.split("/")[-2:]).partition("/")
         logs = _logs_below(os.path.join(self._directory, software), depth=1)
-        return self._records(sorted(logs, key=lambda log: (log.path.split("/")[-3] == version, log), reverse=True))
+        return self._records(sorted(logs, key=lambda log: (version_of_log(log.path) == version, log), reverse=True))
 
     def save(self) -> None:
         if self._has_changed:
@@ -71,13 +71,18 @@ class InstalledLogs:
                 yield record
 
 
+def version_of_log(path: str) -> str:
+    """An installed log lies in SOFTWARE/VERSION/easybuild."""
+    return path.split("/")[-3]
+
+
 def _logs_below(directory: str, depth: int) -> Iterator[LogFile]:
     if logs := list_logs(os.path.join(directory, "easybuild"), _LOG):
         yield from logs
         return
     names = []
     with contextlib.suppress(OSError, ValueError), os.scandir(directory) as entries:
-        # A link beside a version is another name for it.
+        # Below the top, a link is only another name for a version that is listed too.
         names = [one.name for one in entries if one.name[0] != "." and one.is_dir(follow_symlinks=depth == 0)]
     if depth < 2 or (depth < _DEEPEST and _SIGNS_OF_AN_INSTALLATION.isdisjoint(names)):
         for name in names:
@@ -104,15 +109,17 @@ def _record(summary: Summary, path: str) -> Record | None:
 def _summarise(log: LogFile) -> Summary:
     """It has no name if the log is not that of a whole build."""
     start, ended = _read_ends(log)
-    text, nothing = start.decode("utf-8", "replace"), Summary(log.size, log.modified)
+    text = start.decode("utf-8", "replace")
     said: dict[str, str] = {}
     for line in _MESSAGE.findall(text):
         if (found := wording.MESSAGE.match(line)) and found.lastindex:
             said.setdefault(wording.MESSAGE_NAMES[found.lastindex - 1], found[found.lastindex])
     first = wording.RECORD.search(text)
     if first is None or "partial" in said or "stopping" in said:
-        return nothing
-    return nothing._replace(
+        return Summary(log.size, log.modified)
+    return Summary(
+        size=log.size,
+        modified=log.modified,
         name=safe(said.get("package") or "/".join(log.path.split("/")[-4:-2])),
         started=first[1],
         ended=ended,
@@ -127,12 +134,12 @@ def _read_ends(log: LogFile) -> tuple[bytes, str]:
     start = end = file.read(_START_BYTES)
     if not start and file.problem:
         raise OSError(file.problem)
-    if not file.is_static and not file.at_end:
-        end = FileTail(log.path, max(0, log.size - _END_BYTES)).read(_END_BYTES)
-    elif file.is_static:
+    if file.is_static:  # it is packed, so its end is reached only by reading on
         end = end[-_END_BYTES:] + file.read(_MOST_UNPACKED)
         if not file.at_end:  # eb names the file by the time at which it installs it
             named = _TIME_IN_NAME.search(log.name)
             return start, "{}-{}-{} {}:{}:{}".format(*named.groups()) if named else ""
+    elif not file.at_end:
+        end = FileTail(log.path, max(0, log.size - _END_BYTES)).read(_END_BYTES)
     closings = _CLOSING.findall(end[-_END_BYTES:])
     return start, closings[-1].decode() if closings else ""

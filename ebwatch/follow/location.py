@@ -45,7 +45,7 @@ class BuildLocation:
     matched_directly: bool = True  # a target matched it as written, and not just by its directory
     by_pid: bool = False
     is_reports: bool = False  # `log` is a JUnit report or a folder of them
-    launched: bool = False  # by this ebwatch, which therefore owes its ending
+    launched: bool = False  # by this ebwatch, which must therefore report how it ended
     wrapper: Stat | None = None  # a process above eb that exits with eb's status
     console: ConsoleFile | None = None
     log_start: int = 0
@@ -54,12 +54,13 @@ class BuildLocation:
 
     def host_path(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""
-        if self.prefix:
-            try:
-                return path if os.path.samefile(self.prefix + path, path) else self.prefix + path
-            except OSError:
-                return self.prefix + path if os.path.exists(self.prefix) else path
-        return path
+        if not self.prefix:
+            return path
+        prefixed = self.prefix + path
+        try:
+            return path if os.path.samefile(prefixed, path) else prefixed
+        except OSError:
+            return prefixed if os.path.exists(self.prefix) else path
 
 
 def is_eb(stat: Stat) -> bool | None:
@@ -68,9 +69,14 @@ def is_eb(stat: Stat) -> bool | None:
         return False
     argv = processes.argv(stat)[:6]
     if argv == (f"[{stat.name}]",):
-        logs = (fd for fd, target in procfs.links(stat.pid).items() if MAIN_LOG.match(os.path.basename(target)))
-        return any((log := process_details.descriptor(stat.pid, fd)) and log.writable for fd in logs) or None
+        return True if _writes_a_main_log(stat.pid) else None
     return any(word == "easybuild.main" or word.endswith("/easybuild/main.py") for word in argv[1:])
+
+
+def _writes_a_main_log(pid: int) -> bool:
+    fds = (fd for fd, target in procfs.links(pid).items() if MAIN_LOG.match(os.path.basename(target)))
+    descriptors = (process_details.descriptor(pid, fd) for fd in fds)
+    return any(descriptor and descriptor.writable for descriptor in descriptors)
 
 
 def open_logs(pid: int) -> list[str]:
@@ -95,7 +101,7 @@ def named_pids(directory: str) -> list[int]:
     """While it builds, eb keeps a folder `reprod_TIME_PID` in its directory, or in that of an easystack's entry."""
     root = glob.escape(directory)
     paths = [*glob.glob(f"{root}/reprod_*"), *glob.glob(f"{root}/eb-*/reprod_*")]
-    return [int(pid) for path in paths if (pid := path.rpartition("_")[2]).isdigit()]
+    return [int(pid) for path in paths if (pid := path.rpartition("_")[2]).isdecimal()]
 
 
 def blocked_note(path: str) -> str:

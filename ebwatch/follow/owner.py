@@ -19,7 +19,7 @@ from ebwatch.system.native import capture
 from ebwatch.system.syscalls import has_yama
 
 _NO_ID = 65534
-NOBODY = User(_NO_ID, _NO_ID)  # for what has gone, and may come back as anyone's
+NOBODY = User(_NO_ID, _NO_ID)  # for a path that has gone, since anyone may make it again
 _MOST_LINKS = 40
 
 
@@ -38,7 +38,7 @@ def owner_of_process(pid: int) -> User | None:
 
 
 def owner_of_path(path: str) -> User | None:
-    """Whose the first link on the way is, or else the last entry that is not root's.
+    """The owner of the first link on the way that is not root's, or else of the last such entry of any kind.
 
     Raises OSError if the path cannot be followed as far as such an entry.
     """
@@ -94,7 +94,7 @@ def _entries_on_the_way(path: str) -> Iterator[os.stat_result]:
                     directory, entry = entry, directory
                 elif (links := links + 1) > _MOST_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
-                elif status.st_dev == os.stat("/proc").st_dev:  # as in /proc/PID/root, which no text stands for
+                elif status.st_dev == os.stat("/proc").st_dev:  # only the kernel can follow /proc/PID/root
                     followed = os.open(name, os.O_PATH, dir_fd=directory)
                     os.close(directory)
                     directory = followed

@@ -44,9 +44,12 @@ class _Pager:
     def __init__(self, log: LogText, search_seconds: float) -> None:
         self._log, self._search_seconds = log, search_seconds
         self._memory = b"".join(log.pieces)[-log.withheld :] if log.withheld else b""
-        in_file = log.in_file if log.in_file is not None else max(0, os.stat(log.path or "").st_size - log.start)
+        in_file = log.in_file
+        if in_file is None:
+            in_file = max(0, os.stat(log.path or "").st_size - log.start)
         self._size = in_file + log.withheld
         self._memory_start = self._size - len(self._memory)
+        # If there is a gap between the file and what was kept from memory, only the part after the gap is shown.
         self._first = self._memory_start if self._memory_start > in_file else 0
 
     def fill(self, page: LogPage, request: LogRequest) -> LogPage:
@@ -99,32 +102,51 @@ class _Pager:
 
     def _search(self, top: int, request: LogRequest) -> tuple[int | None, int | None]:
         """The line that was found, or else where to go on from."""
-        wanted, backwards = (request.find or "").encode("utf-8", "replace"), request.backwards
-        any_case = bool(wanted) and wanted == wanted.lower()
-        words = (wanted,) if wanted else _FAILURE_WORDS
-        confirm: Callable[[bytes], object] = bool if wanted else _FAILURE.search
-        position, deadline = top if backwards else self._line_end(top), time.monotonic() + self._search_seconds
-        while position > self._first if backwards else position < self._size:
-            start = self._back(max(self._first, position - _SEARCH_CHUNK), 1) if backwards else position
-            end = position if backwards else self._line_end(min(self._size, start + _SEARCH_CHUNK))
-            chunk = self._read(start, end)
-            chunk = chunk.lower() if any_case else chunk
-            hits = [hit for word in words if (hit := _find_line(chunk, word, confirm, backwards)) is not None]
-            if hits:
-                return start + (max(hits) if backwards else min(hits)), None
-            position = start if backwards else end
+        wanted = (request.find or "").encode("utf-8", "replace")
+        deadline = time.monotonic() + self._search_seconds
+        for start, end in self._chunks_before(top) if request.backwards else self._chunks_after(top):
+            if (found := _search_chunk(self._read(start, end), wanted, request.backwards)) is not None:
+                return start + found, None
             if time.monotonic() > deadline:
-                return None, position if backwards else self._back(position, 1)
+                return None, start if request.backwards else self._back(end, 1)
         return None, None
+
+    def _chunks_before(self, top: int) -> Iterator[tuple[int, int]]:
+        end = top
+        while end > self._first:
+            start = self._back(max(self._first, end - _SEARCH_CHUNK), 1)
+            yield start, end
+            end = start
+
+    def _chunks_after(self, top: int) -> Iterator[tuple[int, int]]:
+        start = self._line_end(top)
+        while start < self._size:
+            end = self._line_end(min(self._size, start + _SEARCH_CHUNK))
+            yield start, end
+            start = end
+
+
+def _search_chunk(chunk: bytes, wanted: bytes, backwards: bool) -> int | None:
+    """The start of the nearest line that holds `wanted`. If that is empty, a failure is looked for."""
+    if wanted:
+        ignores_case = wanted == wanted.lower()
+        return _find_line(chunk.lower() if ignores_case else chunk, wanted, bool, backwards)
+    starts = (_find_line(chunk, word, _FAILURE.search, backwards) for word in _FAILURE_WORDS)
+    nearest = max if backwards else min
+    return nearest((start for start in starts if start is not None), default=None)
 
 
 def _find_line(chunk: bytes, word: bytes, confirm: Callable[[bytes], object], backwards: bool) -> int | None:
+    find = chunk.rfind if backwards else chunk.find
     low, high = 0, len(chunk)
-    while (at := chunk.rfind(word, low, high) if backwards else chunk.find(word, low, high)) >= 0:
+    while (at := find(word, low, high)) >= 0:
         start, end = chunk.rfind(b"\n", 0, at) + 1, chunk.find(b"\n", at)
         if end < 0:
             end = len(chunk)
         if confirm(chunk[start:end]):
             return start
-        low, high = (low, start) if backwards else (end, high)
+        if backwards:
+            high = start
+        else:
+            low = end
     return None

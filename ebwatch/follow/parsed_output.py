@@ -44,8 +44,9 @@ class ParsedOutput:
             self._repeats.forget()
             novelty = Novelty.NEW
         else:
-            # Where all the lines are alike, the overlap hides that one has been added.
-            added = _added(self._counted_lines, lines) or (lines[-1:] if unfinished == self._counted_unfinished else [])
+            added = _added(self._counted_lines, lines)
+            if not added and unfinished == self._counted_unfinished:
+                added = lines[-1:]  # the text has grown, so all its last lines must be alike
             novelty = self._repeats.judge(added, unfinished)
         if novelty == Novelty.NEW:
             self.progress_count += 1
@@ -71,6 +72,8 @@ class ParsedOutput:
 
 
 def _added(earlier: list[str], later: list[str]) -> list[str]:
-    """The lines of one end of a text that come after those of an earlier end."""
-    overlaps = range(min(len(earlier), len(later)), 0, -1)
-    return later[next((count for count in overlaps if earlier[-count:] == later[:count]), 0) :]
+    """Each list is the last lines of the same text. Returns those that are new in `later`."""
+    for overlap in range(min(len(earlier), len(later)), 0, -1):
+        if earlier[-overlap:] == later[:overlap]:
+            return later[overlap:]
+    return later

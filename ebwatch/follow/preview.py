@@ -6,12 +6,12 @@ from ebwatch.follow.tail import FileTail
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.rules import Rules
 
-WORTH_IT = 4 << 20  # bytes that are yet to be read
+_LEAST_UNREAD = 4 << 20  # with fewer bytes left to read, the real end comes soon enough
 _LENGTH = 64 << 10
 
 
 def parse_end(tail: FileTail, rules: Rules) -> LogParser | None:
-    if type(tail) is not FileTail or tail.size - tail.offset < WORTH_IT:  # packed logs have no end to go to
+    if not tail.is_seekable or tail.size - tail.offset < _LEAST_UNREAD:
         return None
     parser = LogParser(rules)
     parser.feed(FileTail(tail.path, tail.size - _LENGTH).read(_LENGTH).partition(b"\n")[2])

@@ -17,6 +17,7 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
 
 _CLOCK_SKEW = 5.0  # between this node and the file server that holds the installation
+_LATELY_SECONDS = 2.0
 
 
 class SessionLog:
@@ -30,12 +31,16 @@ class SessionLog:
         self.earlier: list[Findings] = []  # of the commands before, where there are only command logs
         self.packages_before = 0
         self.is_installed = False
-        self._is_final = location.log is not None
+        self._is_final = location.log is not None  # no other log follows, except the installed one
         self._followed: set[str] = set()
-        self._queued = False
+        self._next_log_waits = False
         self._failed_before = False
         self._grew_at = float("-inf")
-        self._polls = 0
+        self._was_polled = False
+
+    @property
+    def session(self) -> Session:
+        return self.text.parser.session
 
     @property
     def path(self) -> str | None:
@@ -53,11 +58,11 @@ class SessionLog:
 
     @property
     def grew_lately(self) -> bool:
-        return time.monotonic() - self._grew_at < 2
+        return time.monotonic() - self._grew_at < _LATELY_SECONDS
 
     @property
     def loading(self) -> float | None:
-        if self.tail is None or (self.tail.at_end and not self._queued):
+        if self.tail is None or (self.tail.at_end and not self._next_log_waits):
             return None
         return min(0.99, self.tail.offset / max(1, self.tail.size))
 
@@ -70,25 +75,27 @@ class SessionLog:
         if self.tail is None and self._location.log is not None:
             path = self._location.host_path(self._location.log)
             self.tail = FileTail(path, self._location.log_start) if self._location.log_start else open_log(path)
-        was_read = self._polls and self.loading is None
+        was_at_end = self._was_polled and self.loading is None
         size = self.text.parser.size
-        self._polls += 1
+        self._was_polled = True
+        self._read_logs(deadline, alive)
+        if was_at_end and self.text.parser.size != size and not alive:
+            self._grew_at = time.monotonic()
+
+    def _read_logs(self, deadline: float, alive: bool) -> None:
+        self._next_log_waits = False
         while True:
             if self.tail is not None:
                 self.text.read_new(self.tail, deadline)
-            self._queued = False
-            following = self._next(alive) if self.loading is None else None
-            if following is None:
-                break
-            self._queued = time.monotonic() >= deadline and self.tail is not None
-            if self._queued:
-                break
+            if self.loading is not None or (following := self._next(alive)) is None:
+                return
+            if self.tail is not None and time.monotonic() >= deadline:
+                self._next_log_waits = True
+                return
             self._switch(following)
-        if was_read and self.text.parser.size != size and not alive:
-            self._grew_at = time.monotonic()
 
     def _next(self, alive: bool) -> str | None:
-        location, session = self._location, self.text.parser.session
+        location, session = self._location, self.session
         if self.missing and not alive and not self.is_installed and session.failure is None:
             return self._installed(session)
         if self._is_final:
@@ -100,7 +107,9 @@ class SessionLog:
         names = {path: os.path.basename(path) for path in paths}
         main_logs = [path for path, name in names.items() if MAIN_LOG.match(name)]
         package_logs = [path for path, name in names.items() if not COMMAND_LOG.match(name)]
-        choices = main_logs[-1:] or package_logs[-1:] or ([] if location.is_eb or session.seen else paths)
+        choices = main_logs[-1:] or package_logs[-1:]
+        if not choices and not location.is_eb and not session.seen:
+            choices = paths  # there are only the logs of commands, which are read one after the other
         return next((path for path in choices if path not in self._followed), None)
 
     def _installed(self, session: Session) -> str | None:
@@ -120,7 +129,7 @@ class SessionLog:
         return next(filter(None, (installed_log(self._location.host_path(one), since) for one in directories)), None)
 
     def _switch(self, path: str) -> None:
-        parser, session = self.text.parser, self.text.parser.session
+        parser, session = self.text.parser, self.session
         self.is_installed = self.missing and os.path.basename(os.path.dirname(path)) == "easybuild"
         self._failed_before = self._failed_before or session.failure is not None
         if not session.seen and parser.size:

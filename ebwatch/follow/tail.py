@@ -7,11 +7,13 @@ import stat
 
 from ebwatch.base import acting_user, own_lines
 
-_REMEMBERED = 64
+_COMPARED_BYTES = 64  # before the offset, which show whether it is still the same file
 
 
 class FileTail:
     """Reads a growing file piece by piece, and starts again if it is replaced."""
+
+    is_seekable = True  # any part of it can be read, and read again
 
     def __init__(self, path: str, start: int = 0) -> None:
         self.path = path
@@ -23,6 +25,7 @@ class FileTail:
         self.restarts = 0  # rises when the file turns out to be another, and is read from its start again
         self.is_static = False  # it will never grow
         self._last_bytes = b""
+        self._inode: int | None = None
         self._version: tuple[int, int, int] | None = None
 
     @property
@@ -63,15 +66,15 @@ class FileTail:
         if version == self._version and self.at_end:
             return b""
         # Size and inode alone miss a file that was truncated and has grown past the offset since.
-        replaced = self._version is not None and status.st_ino != self._version[0]
+        replaced = self._inode not in (None, status.st_ino)
         if replaced or os.pread(fd, len(self._last_bytes), self.offset - len(self._last_bytes)) != self._last_bytes:
             self.rewind()
             self.restarts += 1
-        self._version = version
+        self._inode, self._version = status.st_ino, version
         data = os.pread(fd, limit, self.offset) if status.st_size else b""  # a file in /proc has no size, and is no log
         own = own_lines.in_file(status)
         if own is not None and data and not data.endswith(b"\n"):
             data += own.rest_of_line(fd, self.offset + len(data))
         self.offset += len(data)
-        self._last_bytes = (self._last_bytes + data[-_REMEMBERED:])[-_REMEMBERED:]
+        self._last_bytes = (self._last_bytes + data[-_COMPARED_BYTES:])[-_COMPARED_BYTES:]
         return data if own is None else own.remove_from(data)

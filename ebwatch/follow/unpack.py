@@ -22,6 +22,7 @@ _MAGIC = lazy_regex(
 )
 # Two patterns, since each can then search for its literal start. gzip's magic is too short to search for.
 _PART_STARTS = (lazy_regex(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"), lazy_regex(rb"\xfd7zXZ\0"))
+_LONGEST_PART_START = 10
 _XZ_PADDING = lazy_regex(rb"YZ(?:\0{4}){1,2}\Z")  # lzma takes so few zeros for a part that is cut short
 _COMMANDS = {"gzip": "zcat", "bzip2": "bzcat", "xz": "xzcat", "zstd": "zstdcat", "zip": "unzip -p"}
 
@@ -53,7 +54,8 @@ class Unpacker:
         return text
 
     def _read(self, limit: int) -> bytes:
-        if self._file is None and (self._input.position or compression(self._input.peek()) is None):
+        is_plain = self._file is None and (self._input.position > 0 or compression(self._input.peek()) is None)
+        if is_plain:
             return self._input.take(limit)
         while self._file is None or not (text := self._file.read1(limit)):
             if not self._open_next_part():
@@ -110,9 +112,9 @@ class _Input:
         if not self._buffer:
             self._buffer += self._source(_CHUNK)
         size = min(size, _STEP)
-        first = 1 if self.position == self._part_start else 0
+        first = 1 if self.position == self._part_start else 0  # the start of this part is not that of the next
         for pattern in _PART_STARTS:
-            if next_part := pattern.search(self._buffer, first, size + 10):
+            if next_part := pattern.search(self._buffer, first, size + _LONGEST_PART_START):
                 size = min(size, next_part.start())
         self._last_read = self.take(size) if size and self._buffer else b""
         return _XZ_PADDING.sub(b"YZ", self._last_read) if self._last_read.endswith(b"\0") else self._last_read

@@ -46,7 +46,7 @@ class UnrecognisedCommands:
     def update(self, session: Session, log: FileTail, eb_alive: bool) -> None:
         major = _known_major(session.version)
         if major == 4 and session.last_command is not None:
-            # It logs all commands in one wording, so any other child is one that it does not log, such as a hook's.
+            # 4.x logs all commands in one wording. So it never logs this child, which may be a hook's.
             self.running, self.note = [], None
             return
         self.running = [command for command in self.running if eb_alive and command.is_running()]
@@ -72,7 +72,7 @@ class UnrecognisedCommands:
     def _new_commands(self, eb_pid: int, session: Session, skip_interactive: bool) -> Iterator[ChildCommand]:
         followed = {command.pid for command in self.running}
         for tid, child in _children(eb_pid):
-            age = procfs.uptime() - child.start_ticks / procfs.TICKS_PER_SECOND
+            age = procfs.age(child)
             if child.pid in followed or age < _MIN_AGE_SECONDS:
                 continue
             pipes = [one for one in process_details.descriptors(eb_pid) if one.target.startswith("pipe:")]

@@ -1,4 +1,4 @@
-"""Wake the watcher when a log changes. Only a hint: inotify misses other hosts' writes, so a poll stands behind it."""
+"""Wake the watcher when a log changes. inotify misses the writes of other hosts, so logs are polled as well."""
 
 from __future__ import annotations
 

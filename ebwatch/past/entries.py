@@ -53,17 +53,18 @@ class EntryList:
         self._by_name: dict[str, list[Entry]] = {}
 
     def add(self, entries: Iterable[Entry], only_known: bool = False, may_repeat: bool = False) -> None:
-        """The entries of one source. They are all different builds, unless they `may_repeat`."""
+        """The entries of one source. They are all different builds, unless they `may_repeat`.
+
+        With `only_known`, they only fill the gaps of the builds that are listed already.
+        """
         from_earlier_sources = {name: len(known) for name, known in self._by_name.items()}
         for entry in entries:
             known = self._by_name.setdefault(entry.package.name, [])
             earlier = range(len(known) if may_repeat else from_earlier_sources.get(entry.package.name, 0))
-            same = [
-                (abs((known[at].began or 0) - (entry.began or 0)), at) for at in earlier if _is_same(known[at], entry)
-            ]
+            same = [at for at in earlier if _is_same(known[at], entry)]
             if same:
-                _, at = min(same)
-                known[at] = _joined(known[at], entry)
+                nearest = min(same, key=lambda at: abs((known[at].began or 0) - (entry.began or 0)))
+                known[nearest] = _joined(known[nearest], entry)
             elif not only_known:
                 known.append(entry)
 

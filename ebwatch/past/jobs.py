@@ -16,7 +16,7 @@ from ebwatch.follow.owner import owner_can_read
 from ebwatch.model import Package, PackageState
 from ebwatch.outlook.packages import name_of_file
 from ebwatch.past.entries import Entry, entry_of_package
-from ebwatch.past.leftovers import read_runs
+from ebwatch.past.runs import read_runs
 from ebwatch.slurm.accounting import PastJob, past_jobs
 from ebwatch.slurm.commands import ENDINGS
 

@@ -21,11 +21,11 @@ from ebwatch.model import Package
 from ebwatch.past.eb_settings import read_settings
 from ebwatch.past.entries import Entry, EntryList, entry_of_package, entry_of_record
 from ebwatch.past.jobs import job_entries
-from ebwatch.past.leftovers import build_directories, main_logs, read_runs
+from ebwatch.past.runs import build_directories, main_logs, read_runs
 from ebwatch.store import history
 
 _SILENCE_SECONDS = 30.0
-_BUSY_SHARE = 0.2
+_BUSY_CPU_SECONDS = 6.0  # within a silence, which show that a huge log is being read
 _JOBS_SECONDS = 30 * 86400  # how far back sacct is asked by default
 _RECENT_SECONDS = 3 * 86400
 _RECENT_TIMEOUT = 2.0
@@ -49,7 +49,7 @@ class _Source:
 
     def entries(self, notes: list[str]) -> list[Entry]:
         count, cpu_seconds = -1, 0.0
-        while len(self._entries) > count or time.process_time() - cpu_seconds > _BUSY_SHARE * _SILENCE_SECONDS:
+        while len(self._entries) > count or time.process_time() - cpu_seconds > _BUSY_CPU_SECONDS:
             count, cpu_seconds = len(self._entries), time.process_time()
             if self._task.wait(_SILENCE_SECONDS):
                 try:
@@ -68,7 +68,9 @@ class _Source:
 def find_past(targets: Sequence[str], since: float | None, config: Config) -> Past:
     """With targets, the stored history only adds to what they hold. Raises UsageError for a wrong target."""
     stored = _Source("the history", lambda: map(entry_of_record, history.load_all()))
-    task = Task(lambda: _sort_targets(targets, since or 0) if targets else _usual_places(since or 0)).start("read-past")
+    earliest = since or 0
+    task = Task(lambda: _places_of_targets(targets, earliest) if targets else _usual_places(earliest))
+    task.start("read-past")
     if not task.wait(_SILENCE_SECONDS):
         raise UsageError(blocked_note(safe(" ".join(targets)) or "EasyBuild's settings and temporary directory"))
     places = task.result()
@@ -98,7 +100,7 @@ def recent_failures(config: Config) -> list[Package]:
         places = _usual_places(since)
         installed = InstalledLogs(places.software[0])
         found.add(map(entry_of_record, history.load_all()))
-        failures = _still_failed(found, installed, since)
+        failures = _still_failed(found, installed, since)  # the answer, if reading the logs takes too long
         found.add(_run_entries(places.runs, config))
         failures = _still_failed(found, installed, since)
 
@@ -144,7 +146,7 @@ def _is_own(path: str) -> bool:
         return False
 
 
-def _sort_targets(targets: Sequence[str], since: float) -> _Places:
+def _places_of_targets(targets: Sequence[str], since: float) -> _Places:
     software, runs = [], []
     for word in targets:
         given = os.path.expanduser(word)
@@ -164,7 +166,7 @@ def _sort_targets(targets: Sequence[str], since: float) -> _Places:
                 below = os.path.join(directory, "software")
                 software.append(below if os.path.isdir(below) else directory)
     runs = list(dict.fromkeys(runs))
-    Targets(runs)  # which refuses what cannot be read
+    Targets(runs)  # raises UsageError for what cannot be read
     return _Places(list(dict.fromkeys(software)), runs)
 
 

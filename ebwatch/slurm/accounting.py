@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ebwatch.base.errors import UsageError
 from ebwatch.base.regex import lazy_regex
-from ebwatch.slurm.commands import slurm_environment
+from ebwatch.system.slurm_client import slurm_environment
 
 TIMEOUT = 5.0
 _FIELDS = "JobIDRaw,State,Start,ElapsedRaw,NodeList,WorkDir,JobName"

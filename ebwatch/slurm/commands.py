@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
-from ebwatch.slurm.time_left import parse_time_left
+from ebwatch.slurm.time_left import parse_duration
 from ebwatch.system.slurm_client import job_record, output_or_empty, run
-from ebwatch.system.slurm_client import slurm_environment as slurm_environment
 
 _COLUMNS = ("%A", "%T", "%L", "%M", "%B", "%N", "%r", "%E", "%S", "%e", "%j")
 _DEPENDENCY = lazy_regex(r"after\w{0,20}:([0-9]{1,20})[^,?(]{0,100}(\(failed\))?")
@@ -58,9 +57,8 @@ class JobInfo(NamedTuple):
 def list_jobs() -> list[JobInfo]:
     """Those that have just ended too. Raises UsageError."""
     # With its header, since that may be what names the cluster.
-    return parse_listing(
-        run("squeue", "--all", "--states=all", f"--user={os.getuid()}", "--format=" + "|".join(_COLUMNS))
-    )
+    listing = run("squeue", "--all", "--states=all", f"--user={os.getuid()}", "--format=" + "|".join(_COLUMNS))
+    return parse_listing(listing)
 
 
 def parse_listing(text: str) -> list[JobInfo]:
@@ -97,8 +95,8 @@ def _parse_job(row: list[str], cluster: str | None) -> JobInfo:
     return JobInfo(
         id=job_id,
         state=safe(state, 40),
-        time_left=parse_time_left(left),
-        elapsed=parse_time_left(elapsed),
+        time_left=parse_duration(left),
+        elapsed=parse_duration(elapsed),
         node=node if re.fullmatch(r"\w[\w.-]*", node, re.ASCII) else None,
         reason=None if reason in ("", "None") else safe(reason, 100),
         name=safe(name, 200),

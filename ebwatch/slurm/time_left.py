@@ -9,17 +9,19 @@ from ebwatch.base.background import BackgroundCall
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Job
 from ebwatch.stall.warnings import WARN_BEFORE
-from ebwatch.system.slurm_client import job_of as job_of
-from ebwatch.system.slurm_client import output_or_empty, own_cluster
+from ebwatch.system.slurm_client import job_of, output_or_empty, own_cluster
 
 _ASK_EVERY = 10 * 60  # Slurm's documentation warns against calling squeue in a loop
-_TIME_LEFT = lazy_regex(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
+_DURATION = lazy_regex(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
 
 
-def parse_time_left(text: str) -> float | None:
+def parse_duration(text: str) -> float | None:
     """squeue's `[days-][hours:]minutes:seconds`; None for UNLIMITED and the like."""
-    found = _TIME_LEFT.fullmatch(text.strip())
-    return sum(int(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1))) if found else None
+    found = _DURATION.fullmatch(text.strip())
+    if found is None:
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
+    return days * 86400 + hours * 3600 + minutes * 60 + seconds
 
 
 def _ask(job_id: str, cluster: str | None) -> str:
@@ -41,7 +43,7 @@ class JobClock:
         self._call: BackgroundCall[str] = BackgroundCall("squeue")
 
     def job(self, now: float) -> Job | None:
-        """The environment cannot follow an extension, so squeue is asked before any warning."""
+        """The variables do not change when the time limit is raised, so squeue is asked before any warning."""
         job_id = self._id
         if job_id is None:
             return None
@@ -51,6 +53,6 @@ class JobClock:
             if answer is None:
                 return Job(job_id)
             self._next_question = now + _ASK_EVERY
-            if (left := parse_time_left(answer)) is not None or "UNLIMITED" in answer:
+            if (left := parse_duration(answer)) is not None or "UNLIMITED" in answer:
                 self._ends_at = None if left is None else now + left
         return Job(job_id, None if self._ends_at is None else max(0.0, self._ends_at - now))

@@ -30,23 +30,22 @@ OUTPUT = "recovered-output.log"
 
 def save(build: Build, recovered: bytes, wall_time: float) -> str:
     """Returns the directory. The same stall always gets the same one. Raises OSError."""
-    position = repr(
-        (build.easyconfig, build.step, build.tests.total, [(one.suite, one.test) for one in build.current[:1]])
-    )
+    first_test = [(one.suite, one.test) for one in build.current[:1]]
+    position = repr((build.easyconfig, build.step, build.tests.total, first_test))
     name = re.sub(r"[^\w.-]+", "_", f"{build.host}-{build.id[-60:]}-{build.state}", flags=re.ASCII)
     root = state_directory("evidence")
     directory = state_directory("evidence", f"{name}-{zlib.crc32(position.encode()):08x}")
     if recovered:
-        write_atomically(os.path.join(directory, OUTPUT), map(_harmless, io.BytesIO(recovered)))
+        write_atomically(os.path.join(directory, OUTPUT), map(_sanitized, io.BytesIO(recovered)))
     saved = datetime.fromtimestamp(wall_time).astimezone().isoformat(timespec="seconds")
     document = {"format": FORMAT_VERSION, "saved": saved, "build": replace(build, evidence=directory)}
-    plain = _throughout(mask_registered, to_plain(document))  # some of it was masked before all secrets were known
+    plain = _map_strings(mask_registered, to_plain(document))  # some of it was masked before all secrets were known
     write_atomically(os.path.join(directory, SNAPSHOT), json.JSONEncoder(indent=1).iterencode(plain))
     _prune(root, keep=directory)
     return directory
 
 
-def _harmless(line: bytes) -> str:
+def _sanitized(line: bytes) -> str:
     text = mask_secrets(printable(line.removesuffix(b"\n").decode("utf-8", "replace")))
     return f"{text}\n" if line.endswith(b"\n") else text
 
@@ -61,7 +60,7 @@ def _prune(root: str, keep: str) -> None:
     total = 0
     for number, (_, _, size, path) in enumerate(sorted(entries, reverse=True)):
         total += size
-        if number and (total > MAX_TOTAL_BYTES or number >= MAX_ENTRIES):
+        if number > 0 and (total > MAX_TOTAL_BYTES or number >= MAX_ENTRIES):
             shutil.rmtree(path, ignore_errors=True)
 
 
@@ -80,7 +79,7 @@ def load(path: str) -> Build:
             document = json.load(file, parse_float=_finite, parse_constant=_finite)
         if document["format"] > FORMAT_VERSION:
             raise UsageError(f"{file_path} was saved by a newer ebwatch. Upgrade ebwatch to open it")
-        build = from_plain(Build, _throughout(printable, document["build"]))  # evidence is passed around
+        build = from_plain(Build, _map_strings(printable, document["build"]))  # it may come from anyone
         note = printable(f"This is evidence saved at {document['saved']}, not the build's state now.")
     except OSError as error:
         raise UsageError(f"cannot read {file_path}: {reason(error)}. Open it as the user who saved it") from error
@@ -95,9 +94,9 @@ def _finite(text: str) -> float:
     return number
 
 
-def _throughout(clean: Callable[[str], str], plain: Any) -> Any:
+def _map_strings(clean: Callable[[str], str], plain: Any) -> Any:
     if isinstance(plain, dict):
-        return {printable(key): _throughout(clean, item) for key, item in plain.items()}
+        return {printable(key): _map_strings(clean, item) for key, item in plain.items()}
     if isinstance(plain, list):
-        return [_throughout(clean, item) for item in plain]
+        return [_map_strings(clean, item) for item in plain]
     return clean(plain) if isinstance(plain, str) else plain

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -13,6 +12,7 @@ from ebwatch.base.regex import lazy_regex
 from ebwatch.base.storage import state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.outlook.estimate import Record
+from ebwatch.store.json_file import UNREADABLE, read_json
 
 FORMAT_VERSION = 1
 MAX_FOR_SOFTWARE = 10
@@ -35,8 +35,12 @@ def save(record: Record) -> None:
         number += 1  # two versions began in the same second
     text = to_json({"format": FORMAT_VERSION, "record": _with_measurements(record, other)})
     write_atomically(os.path.join(directory, f"{stem}@{number}.json"), text)
+    _prune(directory, stem)
+
+
+def _prune(directory: str, saved_stem: str) -> None:
     entries = _entries()
-    own = [name for of, name in entries if of == stem]
+    own = [name for stem, name in entries if stem == saved_stem]
     surplus = own[MAX_FOR_SOFTWARE:]
     if surplus:  # a row of failures must not push out the only usual times
         success = next((name for name in own if (one := _read(name)) and one.succeeded), None)
@@ -48,7 +52,7 @@ def save(record: Record) -> None:
 
 def _with_measurements(record: Record, stored: Record | None) -> Record:
     """A watcher that came later, or only took one look, must not erase what another has measured."""
-    if stored and stored.tests and (record.tests is None or stored.tests.is_whole > record.tests.is_whole):
+    if stored and stored.tests and (record.tests is None or (stored.tests.is_whole and not record.tests.is_whole)):
         record = replace(record, tests=stored.tests)
     if stored is None or stored.package is None or record.package is None:
         return record
@@ -89,7 +93,7 @@ def _stem(easyconfig: str) -> str:
 
 
 def _entries() -> list[tuple[str, str]]:
-    """Newest first."""
+    """The stem and the name of each file, newest first."""
     try:
         found = filter(None, map(_NAME.fullmatch, os.listdir(state_path("history"))))
     except OSError:
@@ -98,17 +102,18 @@ def _entries() -> list[tuple[str, str]]:
 
 
 def _read(name: str) -> Record | None:
-    try:
-        with open(os.open(state_path("history", name), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            document = json.loads(file.read(_MAX_BYTES))
+    with contextlib.suppress(*UNREADABLE):
+        document = read_json(state_path("history", name), _MAX_BYTES)
         record = from_plain(Record, document["record"])
-        times = [record.started, *record.suites.values(), *(step.seconds or 0 for step in record.steps)]
-        sizes = []
-        if package := record.package:
-            times += [record.unseen_seconds, package.seconds or 0, package.cpu_seconds or 0]
-            sizes = [package.peak_memory or 0, package.disk or 0, package.cores or 0]
-        in_range = all(0 <= one < _LATEST_TIME for one in times) and all(0 <= one < _LARGEST_SIZE for one in sizes)
-        is_sound = document["format"] == FORMAT_VERSION and in_range
-    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        return None
-    return record if is_sound else None
+        if document["format"] == FORMAT_VERSION and _has_possible_numbers(record):
+            return record
+    return None
+
+
+def _has_possible_numbers(record: Record) -> bool:
+    times = [record.started, *record.suites.values(), *(step.seconds or 0 for step in record.steps)]
+    sizes = []
+    if package := record.package:
+        times += [record.unseen_seconds, package.seconds or 0, package.cpu_seconds or 0]
+        sizes = [package.peak_memory or 0, package.disk or 0, package.cores or 0]
+    return all(0 <= one < _LATEST_TIME for one in times) and all(0 <= one < _LARGEST_SIZE for one in sizes)

@@ -8,6 +8,7 @@ import os
 from typing import NamedTuple
 
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
+from ebwatch.store.json_file import UNREADABLE, read_json
 
 FORMAT_VERSION = 1
 _MAX_DIRECTORIES = 50
@@ -32,12 +33,10 @@ _TYPES = [int, float, str, str, str, str, int]
 def load(software_directory: str) -> dict[str, Summary]:
     """By the log's path. Whatever is damaged, or of another format, is passed over."""
     try:
-        path = state_path("installed", _file_name(software_directory))
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            document = json.loads(file.read(_MAX_BYTES))
+        document = read_json(state_path("installed", _file_name(software_directory)), _MAX_BYTES)
         rows = document["logs"] if document["format"] == FORMAT_VERSION else {}
         return {log: Summary(*row) for log, row in rows.items() if list(map(type, row)) == _TYPES}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except UNREADABLE:
         return {}
 
 

@@ -1,4 +1,4 @@
-"""The builds that were seen alive, and whose ending a channel is still owed. Any call may block.
+"""The builds that were seen alive, and whose ending a channel has not been told. Any call may block.
 
 There is a file for each channel and build, replaced by rename, so nodes can share the directory on NFS.
 """
@@ -6,7 +6,6 @@ There is a file for each channel and build, replaced by rename, so nodes can sha
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from dataclasses import dataclass
 from typing import Optional
@@ -15,6 +14,7 @@ from ebwatch.base.acting_user import User
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
 from ebwatch.codec import from_plain, to_json
 from ebwatch.model import Build
+from ebwatch.store.json_file import UNREADABLE, read_json
 
 FORMAT_VERSION = 1
 _MOST_FILES = 1000
@@ -61,9 +61,8 @@ def load(prefix: str) -> list[LiveBuild]:
     with contextlib.suppress(OSError):
         names = [name for name in os.listdir(state_path(*_DIRECTORY)) if name.startswith(prefix)]
     for name in names:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            with open(state_path(*_DIRECTORY, name), "rb") as file:
-                document = json.loads(file.read(_MOST_BYTES))
+        with contextlib.suppress(*UNREADABLE):
+            document = read_json(state_path(*_DIRECTORY, name), _MOST_BYTES)
             if document["version"] == FORMAT_VERSION:
                 found.append(from_plain(LiveBuild, document["live"]))
     return found

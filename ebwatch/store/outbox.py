@@ -14,6 +14,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ebwatch.base.storage import prune, state_directory, state_path, write_atomically
+from ebwatch.store.json_file import UNREADABLE, read_json
 
 FORMAT_VERSION = 1
 MOST_FILES = 1000
@@ -69,9 +70,8 @@ def load(channel_key: str = "", most: int = MOST_FILES, known: Collection[str] =
 
 
 def _read(name: str) -> Entry | None:
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        with open(state_path(*DIRECTORY, name), "rb") as file:
-            document = json.loads(file.read(2 * MOST_BYTES))
+    with contextlib.suppress(*UNREADABLE):
+        document = read_json(state_path(*DIRECTORY, name), 2 * MOST_BYTES)
         entry = Entry(name, str(document["channel"]), float(document["queued_at"]), dict(document["event"]))
         if document["version"] == FORMAT_VERSION and time.time() - entry.queued_at < KEPT_SECONDS:
             return entry

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ebwatch.samples import Cgroup
 from ebwatch.system import procfs
 from ebwatch.system.mounts import Mount
 
-_NO_LIMIT = 1 << 60  # v1 has no word for it
+_NO_LIMIT = 1 << 60  # v1 shows a huge number where there is no limit
+
+
+class _Usage(NamedTuple):
+    """One limit, and how much of it is used."""
+
+    limit: int
+    used: int
 
 
 def membership(pid: int) -> str:
@@ -22,7 +30,7 @@ def _levels(member_of: str, mounts: Sequence[Mount], controller: str) -> list[st
     v1 = next((path for _, controllers, path in entries if controller in controllers.split(",")), None)
     path = v1 or next((path for _, controllers, path in entries if not controllers), None)
     for mount in mounts:
-        fits = mount.kind == "cgroup" and controller in mount.options if v1 else mount.kind == "cgroup2"
+        fits = (mount.kind == "cgroup" and controller in mount.options) if v1 else mount.kind == "cgroup2"
         if path and fits and f"{path}/".startswith(f"{mount.root.rstrip('/')}/"):
             parts = [part for part in path[len(mount.root) :].split("/") if part]
             return [os.path.join(mount.point, *parts[:depth]) for depth in range(len(parts), -1, -1)]
@@ -37,7 +45,7 @@ def _number(directory: str, *names: str) -> int | None:
     return None
 
 
-def _memory(levels: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _memory(levels: Sequence[str]) -> Iterator[_Usage]:
     for level in levels:
         limit = _number(level, "memory.max", "memory.limit_in_bytes")
         used = _number(level, "memory.current", "memory.usage_in_bytes") if limit else None
@@ -45,7 +53,26 @@ def _memory(levels: Sequence[str]) -> Iterator[tuple[int, int]]:
             stat = procfs.counters(f"{level}/memory.stat")
             # Files in /dev/shm are in neither list, and rightly stay counted.
             cache = sum(stat.get(f"total_{name}", stat.get(name, 0)) for name in ("active_file", "inactive_file"))
-            yield limit, max(0, used - cache)
+            yield _Usage(limit, max(0, used - cache))
+
+
+def _tasks(levels: Sequence[str]) -> Iterator[_Usage]:
+    for level in levels:
+        limit, used = _number(level, "pids.max"), _number(level, "pids.current")
+        if limit is not None and used is not None:
+            yield _Usage(limit, used)
+
+
+def _tightest(usages: Iterable[_Usage]) -> _Usage | tuple[None, None]:
+    return min(usages, key=lambda usage: usage.limit - usage.used, default=None) or (None, None)
+
+
+def _oom_kills(levels: Sequence[str]) -> int:
+    for level in levels:
+        for name in ("memory.events", "memory.oom_control"):
+            if (kills := procfs.counters(f"{level}/{name}").get("oom_kill")) is not None:
+                return kills
+    return 0
 
 
 def _quotas(levels: Sequence[str]) -> Iterator[float]:
@@ -58,20 +85,10 @@ def _quotas(levels: Sequence[str]) -> Iterator[float]:
 
 def read_cgroup(member_of: str, mounts: Sequence[Mount]) -> Cgroup:
     memory_levels = _levels(member_of, mounts, "memory")
-    memory = min(_memory(memory_levels), key=lambda pair: pair[0] - pair[1], default=(None, None))
-    tasks = (
-        (_number(level, "pids.max"), _number(level, "pids.current")) for level in _levels(member_of, mounts, "pids")
-    )
-    limited = [(limit, used) for limit, used in tasks if limit is not None and used is not None]
-    pids = min(limited, key=lambda pair: pair[0] - pair[1], default=(None, None))
-    events = (
-        procfs.counters(f"{level}/{name}")
-        for level in memory_levels
-        for name in ("memory.events", "memory.oom_control")
-    )
-    kills = next((counts["oom_kill"] for counts in events if "oom_kill" in counts), 0)
+    memory_limit, memory_used = _tightest(_memory(memory_levels))
+    pids_limit, pids_used = _tightest(_tasks(_levels(member_of, mounts, "pids")))
     quota = min(_quotas(_levels(member_of, mounts, "cpu")), default=None)
-    return Cgroup(memory[0], memory[1], kills, pids[0], pids[1], quota)
+    return Cgroup(memory_limit, memory_used, _oom_kills(memory_levels), pids_limit, pids_used, quota)
 
 
 def memory_members(member_of: str, mounts: Sequence[Mount]) -> list[int]:

@@ -49,13 +49,13 @@ def read_lock(pid: int, call: Syscall, memory: Memory) -> Lock:
     words = _WORDS.unpack(data)
     if noted := _noted_owner(words, operation, expected):
         return Lock(is_shared, address, _owner(pid, *noted, is_shared))
-    # A semaphore is its value, the number of its waiters, and whether it is shared.
-    is_semaphore = (
-        words[0] == expected == 0 and 0 < words[1] < _MAX_USERS and words[2] == (_PRIVATE if is_shared else 0)
-    )
-    return Lock(
-        is_shared, address, is_semaphore=is_semaphore and address % 8 == 0 and operation & _COMMAND_MASK == _WAIT_BITSET
-    )
+    waits_like_a_semaphore = expected == 0 and address % 8 == 0 and operation & _COMMAND_MASK == _WAIT_BITSET
+    return Lock(is_shared, address, is_semaphore=waits_like_a_semaphore and _is_taken_semaphore(words, is_shared))
+
+
+def _is_taken_semaphore(words: tuple[int, ...], is_shared: bool) -> bool:
+    value, waiters, sharing = words[:3]
+    return value == 0 and 0 < waiters < _MAX_USERS and sharing == (_PRIVATE if is_shared else 0)
 
 
 def _noted_owner(words: tuple[int, ...], operation: int, expected: int) -> tuple[LockKind, int] | None:
@@ -79,7 +79,7 @@ def _owner(pid: int, kind: LockKind, noted: int, is_shared: bool) -> LockOwner |
         return None
     if not is_shared:
         return LockOwner(kind, noted, is_gone=True)
-    if len(_namespace_ids(pid, pid)) > 1:
+    if _is_in_container(pid):
         return None
     stat = procfs.stat(noted)
     return LockOwner(kind, noted, is_gone=not procfs.exists_unseen(noted) and (stat is None or stat.state in "ZX"))
@@ -87,18 +87,17 @@ def _owner(pid: int, kind: LockKind, noted: int, is_shared: bool) -> LockOwner |
 
 def _own_thread(pid: int, noted: int) -> int | None:
     """The id under which we see that thread. In a container, the process knows it by another."""
-    if len(_namespace_ids(pid, pid)) <= 1:
+    if not _is_in_container(pid):
         return noted if procfs.stat(pid, noted) else None
     tids = procfs.numbered_entries(f"/proc/{pid}/task")
     # Threads mostly get their ids in step in both namespaces, so the search starts there.
-    likeliest = pid + noted - _namespace_ids(pid, pid)[-1]
+    likeliest = pid + noted - procfs.own_tid(pid, pid)
     tids.sort(key=lambda tid: abs(tid - likeliest))
-    return next((tid for tid in tids if _namespace_ids(pid, tid)[-1:] == [noted]), None)
+    return next((tid for tid in tids if procfs.own_tid(pid, tid) == noted), None)
 
 
-def _namespace_ids(pid: int, tid: int) -> list[int]:
-    status = procfs.read(f"/proc/{pid}/task/{tid}/status", 65536) or b""
-    return [int(word) for word in status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()]
+def _is_in_container(pid: int) -> bool:
+    return len(procfs.namespace_ids(pid, pid)) > 1
 
 
 def users_of_shared_locks(processes: Sequence[ProcessSample]) -> dict[int, tuple[int, ...]]:
@@ -106,25 +105,15 @@ def users_of_shared_locks(processes: Sequence[ProcessSample]) -> dict[int, tuple
     waits = [(one.pid, thread) for one in processes for thread in one.threads if thread.shared and thread.address]
     if not waits:
         return {}
-    mappings = {one.pid: _shared_mappings(one.pid) for one in processes if one.state not in "DZ"}
+    mappings = {one.pid: list(procfs.mappings(one.pid, permission="s")) for one in processes if one.state not in "DZ"}
     pids: dict[str, set[int]] = {}
     for pid, mapped in mappings.items():
-        for _, file in mapped:
-            pids.setdefault(file, set()).add(pid)
+        for mapping in mapped:
+            pids.setdefault(mapping.identity, set()).add(pid)
     users = {file: tuple(sorted(found)) for file, found in pids.items()}
     return {
-        thread.tid: users[file]
+        thread.tid: users[mapping.identity]
         for pid, thread in waits
-        for addresses, file in mappings.get(pid, ())
-        if thread.address in addresses
+        for mapping in mappings.get(pid, ())
+        if thread.address in range(mapping.start, mapping.end)
     }
-
-
-def _shared_mappings(pid: int) -> list[tuple[range, str]]:
-    """The addresses of each, and its device and inode."""
-    found = []
-    for fields in map(str.split, procfs.read_text(f"/proc/{pid}/maps").splitlines()):
-        if len(fields) >= 5 and fields[1].endswith("s"):
-            start, _, end = fields[0].partition("-")
-            found.append((range(int(start, 16), int(end, 16)), f"{fields[3]} {fields[4]}"))
-    return found

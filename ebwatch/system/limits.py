@@ -25,16 +25,14 @@ def read_limits(pid: int, threads_of_user: int | None) -> dict[str, Limit]:
     used: dict[str, int | None] = {name: status[key] * 1024 for name, key in _STATUS_FIELDS.items() if key in status}
     used["nofile"] = processes.open_file_count(pid) or None
     used["nproc"] = threads_of_user
-    rows = {line[:_NAME_WIDTH].strip(): line[_NAME_WIDTH:].split() for line in _lines(pid)}
-    return {
-        name: Limit(_value(rows[label][0]), _value(rows[label][1]), used.get(name))
-        for label, name in _NAMES.items()
-        if len(rows.get(label, ())) >= 2
-    }
-
-
-def _lines(pid: int) -> list[str]:
-    return procfs.read_text(f"/proc/{pid}/limits").splitlines()
+    lines = procfs.read_text(f"/proc/{pid}/limits").splitlines()
+    rows = {line[:_NAME_WIDTH].strip(): line[_NAME_WIDTH:].split() for line in lines}
+    limits = {}
+    for label, name in _NAMES.items():
+        if len(rows.get(label, ())) >= 2:
+            soft, hard = map(_value, rows[label][:2])
+            limits[name] = Limit(soft, hard, used.get(name))
+    return limits
 
 
 def _value(text: str) -> int | str:

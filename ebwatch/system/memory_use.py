@@ -20,12 +20,13 @@ _NOTABLE = 8 << 20
 
 def memory_in_use(processes: Sequence[ProcessSample], counted_directory: str | None = None) -> int:
     """Shared pages count once, and the page cache not at all. Nor do mapped files of `counted_directory`."""
-    by_pid = {process.pid: process for process in processes}
+    pids = {process.pid for process in processes}
     forks = [process for process in processes if (stat := procfs.stat(process.pid)) and stat.is_fork]
     sharing = {pid for fork in forks for pid in (fork.pid, fork.ppid)}
     # After vfork, the parent waits in state D while its child uses the very same memory.
-    borrowing = {one.pid for one in forks if (up := by_pid.get(one.ppid)) and (up.state, up.rss) == ("D", one.rss)}
-    return sum(_of_process(pid, pid in sharing, counted_directory) for pid in by_pid.keys() - borrowing)
+    waiting_rss = {process.pid: process.rss for process in processes if process.state == "D"}
+    borrowing = {fork.pid for fork in forks if waiting_rss.get(fork.ppid) == fork.rss}
+    return sum(_of_process(pid, pid in sharing, counted_directory) for pid in pids - borrowing)
 
 
 def _sizes(path: str) -> dict[bytes, int]:

@@ -23,10 +23,13 @@ class Mount(NamedTuple):
 def mounts(pid: int | str) -> list[Mount]:
     found = []
     for line in procfs.read_text(f"/proc/{pid}/mountinfo").splitlines():
-        before, after = (part.split() for part in line.partition(" - ")[::2])
-        if len(before) >= 5 and len(after) >= 2:
-            point = re.sub(r"\\([0-7]{3})", lambda escaped: chr(int(escaped[1], 8)), before[4])
-            found.append(Mount(point, before[3], after[0], tuple(after[-1].split(","))))
+        before, _, after = line.partition(" - ")
+        of_mount, of_file_system = before.split(), after.split()
+        if len(of_mount) >= 5 and len(of_file_system) >= 2:
+            root, point = of_mount[3:5]
+            kind, *_, options = of_file_system
+            point = re.sub(r"\\([0-7]{3})", lambda escaped: chr(int(escaped[1], 8)), point)
+            found.append(Mount(point, root, kind, tuple(options.split(","))))
     return found
 
 

@@ -25,10 +25,13 @@ class OutputFlow:
             if total is not None:
                 totals[tid] = total
         earlier, self._totals, self.available = self._totals, totals, bool(totals)
-        return {tid: max(0, total - earlier.get(tid, 0 if earlier else total)) for tid, total in totals.items()}
+        if not earlier:  # what was read before the first look is not new
+            return dict.fromkeys(totals, 0)
+        return {tid: max(0, total - earlier.get(tid, 0)) for tid, total in totals.items()}
 
     def silent_for(self, tid: int | None = None) -> float | None:
         """A thread that only reads output runs only when some arrives. One that polls gives a bound near zero."""
         clock = SchedulerClock()
-        ages = [clock.asleep_for(self._pid, one) for one in ([tid] if tid else self._totals or [self._pid])]
+        tids = [tid] if tid else list(self._totals)
+        ages = [clock.asleep_for(self._pid, one) for one in tids or [self._pid]]
         return None if None in ages else min(age for age in ages if age is not None)

@@ -21,13 +21,14 @@ Checksums = dict[int, int]  # by page number
 
 def checksums(pid: int, shared: bool, most_bytes: int) -> Checksums | None:
     """Of its shared or its private pages. None if they are more than `most_bytes`, or cannot be read."""
-    lines = [line.split(None, 5) for line in procfs.read_text(f"/proc/{pid}/maps").splitlines()]
+    writable = list(procfs.mappings(pid, permission="w"))
+    permissions = ("rw-s", "rwxs") if shared else ("rw-p", "rwxp")
     ranges = [
-        range(*(int(address, 16) // procfs.PAGE_SIZE for address in fields[0].split("-")))
-        for fields in lines
-        if fields[1].startswith("rw") and fields[1].endswith("s") == shared and not _DEVICE.match(fields[-1])
+        range(mapping.start // procfs.PAGE_SIZE, mapping.end // procfs.PAGE_SIZE)
+        for mapping in writable
+        if mapping.permissions in permissions and not _DEVICE.match(mapping.path)
     ]
-    if not lines or any(len(pages) * procfs.PAGE_SIZE > _LARGEST_MAPPING for pages in ranges):
+    if not writable or any(len(pages) * procfs.PAGE_SIZE > _LARGEST_MAPPING for pages in ranges):
         return None
     with contextlib.suppress(OSError), open(f"/proc/{pid}/pagemap", "rb", buffering=0) as pagemap:
         resident = [run for pages in ranges for run in _resident(pagemap, pages)]

@@ -45,7 +45,7 @@ def descriptor(pid: int, fd: int) -> Descriptor | None:
     info = procfs.counters(f"/proc/{pid}/fdinfo/{fd}")
     if target is None or "flags" not in info:
         return None
-    access = int(str(info["flags"]), 8) & os.O_ACCMODE
+    access = int(str(info["flags"]), 8) & os.O_ACCMODE  # the kernel writes the flags in octal
     return Descriptor(fd, target, access != os.O_WRONLY, access != os.O_RDONLY, info.get("pos", 0), info.get("ino"))
 
 
@@ -63,8 +63,7 @@ def _thread(
     if stat is None or stat.state in "ZX":
         return None
     task = f"/proc/{pid}/task/{tid}"
-    runs = (procfs.read(f"{task}/schedstat") or b"").split()
-    switches = int(runs[2]) if len(runs) == 3 and runs[2] != b"0" else _context_switches(task)
+    switches = _context_switches(task)
     asleep_for = clock.asleep_for(pid, tid) if clock else None
     if stat.state == "R":
         return Thread(tid, "running", switches=switches, asleep_for=asleep_for)
@@ -74,7 +73,9 @@ def _thread(
     if stat.state != "S":
         memory = _NO_MEMORY
     if call and (exact := waits.by_syscall(pid, call, memory)):
-        wait, fds = exact[0], fds if exact[1] is None else exact[1]
+        wait, exact_fds = exact
+        if exact_fds is not None:
+            fds = exact_fds
     name = call.name if call and call.name and stat.state != "D" else wchan.decode("ascii", "replace").strip("0\n")
     is_timed = waits.is_timed(wait, call)
     if is_timed is False and fds:
@@ -97,5 +98,9 @@ def _thread(
 
 
 def _context_switches(task: str) -> int:
+    """schedstat is cheaper to read than status, but a kernel may leave it at zero."""
+    schedule = (procfs.read(f"{task}/schedstat") or b"").split()
+    if len(schedule) == 3 and (turns_on_a_cpu := int(schedule[2])):
+        return turns_on_a_cpu
     status = procfs.counters(f"{task}/status")
     return status.get("voluntary_ctxt_switches", 0) + status.get("nonvoluntary_ctxt_switches", 0)

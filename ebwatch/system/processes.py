@@ -24,7 +24,7 @@ class ProcessTable:
 
     def __init__(self) -> None:
         self.known: dict[int, Stat] = {}
-        self._lock = threading.Lock()  # a search that is late refreshes beside the poll
+        self._lock = threading.Lock()  # a slow search for builds may refresh it at the same time as the poll
         self._names: list[str] = []  # of /proc, when `known` last had all of them
         self._young: list[Stat] = []
         self._user_threads: dict[int | None, int] = {}
@@ -39,15 +39,16 @@ class ProcessTable:
         known = {} if everything else self.known
         if everything:
             self._young, self._user_threads = [], {}
-        young = (procfs.uptime() - _YOUNG_SECONDS) * procfs.TICKS_PER_SECOND
-        unread = [stat.pid for stat in self._young if stat.start_ticks > young]
+        young_since = (procfs.uptime() - _YOUNG_SECONDS) * procfs.TICKS_PER_SECOND
+        unread = [stat.pid for stat in self._young if stat.start_ticks > young_since]
         if names == self._names and not everything and not unread:
             return
         pids = list(map(int, filter(str.isdigit, names)))
         fresh = {pid: procfs.stat(pid) for pid in set(pids).difference(known).union(unread)}
         stats = {**known, **fresh}
         self.known = {pid: stat for pid in pids if (stat := stats[pid]) is not None}
-        self._young = [stat for stat in fresh.values() if stat and stat.start_ticks > young and stat.name in _LAUNCHERS]
+        launchers = (stat for stat in fresh.values() if stat and stat.name in _LAUNCHERS)
+        self._young = [stat for stat in launchers if stat.start_ticks > young_since]
         self._names = names if len(self.known) == len(pids) else []
 
     def descendants(self, pid: int) -> list[int]:

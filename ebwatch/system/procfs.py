@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ebwatch.base.regex import lazy_regex
@@ -34,6 +35,17 @@ class Stat(NamedTuple):
     @property
     def alive(self) -> bool:
         return self.state not in "ZX" or self.threads > 1
+
+
+class MemoryMapping(NamedTuple):
+    """One line of /proc/PID/maps."""
+
+    start: int
+    end: int
+    permissions: str
+    offset: int
+    identity: str  # device and inode
+    path: str  # empty for anonymous memory
 
 
 def read(path: str, limit: int = 4096) -> bytes | None:
@@ -85,21 +97,49 @@ def stat(pid: int, tid: int | None = None) -> Stat | None:
     fields = rest.split()
     if len(fields) < 50:
         return None
+    # The fields are counted from the state, which is the third in proc(5). Keywords would slow the scan of all pids.
     return Stat(
         tid or pid,
-        head.partition(b"(")[2].decode("utf-8", "replace"),
-        fields[0].decode(),
-        int(fields[1]),
-        int(fields[11]) + int(fields[12]),
-        int(fields[13]) + int(fields[14]),
-        int(fields[17]),
-        int(fields[19]),
-        int(fields[21]) * PAGE_SIZE,
-        int(fields[36]),
-        int(fields[49]),
-        fields[20] != b"0",
-        bool(int(fields[6]) & _FORKED_WITHOUT_EXEC),
+        head.partition(b"(")[2].decode("utf-8", "replace"),  # comm
+        fields[0].decode(),  # state
+        int(fields[1]),  # ppid
+        int(fields[11]) + int(fields[12]),  # utime and stime
+        int(fields[13]) + int(fields[14]),  # cutime and cstime
+        int(fields[17]),  # num_threads
+        int(fields[19]),  # starttime
+        int(fields[21]) * PAGE_SIZE,  # rss
+        int(fields[36]),  # processor
+        int(fields[49]),  # exit_code
+        fields[20] != b"0",  # vsize
+        bool(int(fields[6]) & _FORKED_WITHOUT_EXEC),  # flags
     )
+
+
+def mappings(pid: int, tid: int | None = None, permission: str = "") -> Iterator[MemoryMapping]:
+    """All of them, or those that have this letter among their permissions."""
+    text = read_text(f"/proc/{pid}/maps" if tid is None else f"/proc/{pid}/task/{tid}/maps")
+    for line in text.split("\n"):  # `splitlines` would also split at characters that a file's name may hold
+        fields = line.split(None, 5)
+        if len(fields) >= 5 and permission in fields[1]:
+            addresses, permissions, offset, device, inode, *path = fields
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            yield MemoryMapping(start, end, permissions, int(offset, 16), f"{device} {inode}", "".join(path))
+
+
+def namespace_ids(pid: int, tid: int) -> list[int]:
+    """The ids of a thread, from the one that this node sees to the one in its own container."""
+    status = read_text(f"/proc/{pid}/task/{tid}/status")
+    return [int(word) for word in status.partition("\nNSpid:")[2].partition("\n")[0].split()]
+
+
+def own_tid(pid: int, tid: int) -> int:
+    """The id that a thread knows itself by, which differs in a container."""
+    ids = namespace_ids(pid, tid)
+    return ids[-1] if ids else tid
+
+
+def hides_its_files(pid: int) -> bool:
+    return link(f"/proc/{pid}/cwd") is None
 
 
 def is_running(process: Stat) -> bool:
@@ -123,9 +163,13 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+def age(process: Stat) -> float:
+    return uptime() - process.start_ticks / TICKS_PER_SECOND
+
+
 def start_time(process: Stat) -> float:
     """On the wall clock."""
-    return time.time() - uptime() + process.start_ticks / TICKS_PER_SECOND
+    return time.time() - age(process)
 
 
 def exists_unseen(pid: int) -> bool:

@@ -34,13 +34,18 @@ def sockets(pid: int, inodes: Collection[int]) -> list[Socket]:
     return [*_internet_sockets(pid, inodes), *unix_sockets(pid, inodes)]
 
 
+def _listed(pid: int) -> Iterator[Socket]:
+    for table, protocol in (("tcp", "TCP"), ("tcp6", "TCP"), ("udp", "UDP"), ("udp6", "UDP")):
+        for row in map(str.split, procfs.read_text(f"/proc/{pid}/net/{table}").splitlines()[1:]):
+            if len(row) < 10:
+                continue
+            _, local, remote, state, *_, inode = row[:10]
+            if state != _TIME_WAIT:
+                yield Socket(int(inode), protocol, _STATES.get(state, "connected"), _address(local), _address(remote))
+
+
 def _internet_sockets(pid: int, inodes: Collection[int]) -> Iterator[Socket]:
-    everything = [
-        Socket(int(row[9]), table[:3].upper(), _STATES.get(row[3], "connected"), _address(row[1]), _address(row[2]))
-        for table in ("tcp", "tcp6", "udp", "udp6")
-        for row in map(str.split, procfs.read_text(f"/proc/{pid}/net/{table}").splitlines()[1:])
-        if len(row) > 9 and row[3] != _TIME_WAIT
-    ]
+    everything = list(_listed(pid))
     ends = {(one.protocol, one.local, one.remote): one.inode for one in everything}
     listeners = {one.local: one.inode for one in everything if one.state == "listening"}
 
@@ -61,10 +66,12 @@ def file_locks(inodes: Collection[int | None]) -> Iterator[FileLock]:
     """Only this node's: a holder on another node of a shared file system is not listed."""
     for line in procfs.read_text("/proc/locks").splitlines():
         fields = line.replace("->", "").split()
-        inode = fields[5].rpartition(":")[2] if len(fields) > 5 else ""
-        if inode.isdigit() and int(inode) in inodes and fields[1] in _LOCK_KINDS:
-            pid = int(fields[4])
-            yield FileLock(_LOCK_KINDS[fields[1]], pid if pid > 0 else None, int(inode), "->" in line)
+        if len(fields) < 6:
+            continue
+        _, kind, _, _, pid, file = fields[:6]
+        inode = file.rpartition(":")[2]
+        if inode.isdigit() and int(inode) in inodes and kind in _LOCK_KINDS:
+            yield FileLock(_LOCK_KINDS[kind], int(pid) if int(pid) > 0 else None, int(inode), "->" in line)
 
 
 def identify_files(process: ProcessSample) -> ProcessSample:

@@ -22,6 +22,7 @@ from ebwatch.system.native.threads import NativeThread, Thread, native_threads
 Frames = tuple[Frame, ...]
 _MAX_FRAMES = 100
 _MAX_THREADS, _MAX_THREADS_OF_PROCESS = 512, 128
+_THREADS_KEPT_FOR_EACH = 4  # of the processes that have not had their turn
 _RESERVE_SECONDS = 0.1  # to hand over what was found by the deadline
 _GDB_FRAME = lazy_regex(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
 
@@ -74,8 +75,9 @@ def _choose_threads(pids: Sequence[int]) -> dict[int, list[int]]:
     """Every process gets a share, so that one with a large pool does not crowd out the other ranks."""
     chosen = list(dict.fromkeys(pids))[:_MAX_THREADS]
     tids_by_pid, left = {}, _MAX_THREADS
-    for later, pid in zip(reversed(range(len(chosen))), chosen):
-        share = min(_MAX_THREADS_OF_PROCESS, max(left - 4 * later, left // (later + 1)))
+    for number, pid in enumerate(chosen, 1):
+        later = len(chosen) - number
+        share = min(_MAX_THREADS_OF_PROCESS, max(left - _THREADS_KEPT_FOR_EACH * later, left // (later + 1)))
         tids = procfs.numbered_entries(f"/proc/{pid}/task")  # the main thread comes first
         # A pool is started early, and a test's own threads late.
         oldest = (share + 1) // 2
@@ -121,7 +123,8 @@ def native_stacks(pid: int, deadline: float) -> list[Frames]:
     ]
     output = output_as(owner, [*command, "-p", str(pid), "-ex", f"thread apply all bt {_MAX_FRAMES}"], deadline)
     threads = (map(_GDB_FRAME.match, section.splitlines()) for section in output.split("\nThread ")[1:])
-    return [
-        tuple(Frame(safe(one[1]), one[2] and safe(one[2]), int(one[3]) if one[3] else None) for one in frames if one)
-        for frames in threads
-    ]
+    return [tuple(_gdb_frame(*line.groups()) for line in lines if line) for lines in threads]
+
+
+def _gdb_frame(function: str, file: str | None, line: str | None) -> Frame:
+    return Frame(safe(function), file and safe(file), int(line) if line else None)

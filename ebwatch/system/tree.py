@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from ebwatch.samples import ProcessSample
 from ebwatch.system import processes, procfs
@@ -13,6 +13,14 @@ from ebwatch.system.procfs import TICKS_PER_SECOND, Stat
 from ebwatch.system.waits import describe_wchan
 
 _STATE_WAITS = {"R": None, "Z": "zombie", "T": "stopped", "t": "stopped"}
+
+
+class _Details(NamedTuple):
+    """What is read about a process only once, unless it becomes another program."""
+
+    name: str  # empty while the details may still change
+    argv: tuple[str, ...]
+    stdout: str | None
 
 
 def make_sample(
@@ -50,7 +58,7 @@ class ProcessTree:
         self._members: dict[int, int] = {root.pid: root.start_ticks}
         self._checked: set[int] = set()
         self._checked_table: dict[int, Stat] | None = None  # the table's processes when they were last checked
-        self._details: dict[int, tuple[str, tuple[str, ...], str | None]] = {}
+        self._details: dict[int, _Details] = {}
 
     def adopt(self, process: Stat) -> None:
         self._members[process.pid] = process.start_ticks
@@ -96,25 +104,27 @@ class ProcessTree:
         return parent is not None and self._members.get(parent.pid) == parent.start_ticks
 
     def _pipes_of_commands(self) -> set[str]:
-        """The environment proves nothing, since EasyBuild's debugging shell gives a user's own processes the same."""
-        links = procfs.links(self.root.pid) if self._is_eb else {}
+        """Orphans are known by these. The environment would not do: eb's debugging shell gives others the same."""
+        if not self._is_eb:
+            return set()
+        links = procfs.links(self.root.pid)
         standard = {links.get(fd) for fd in (0, 1, 2)}
-        targets = (target for pid in self._members if self._is_eb for target in procfs.links(pid).values())
+        targets = (target for pid in self._members for target in procfs.links(pid).values())
         return {target for target in targets if target.startswith("pipe:") and target not in standard}
 
     def _describe(self, stat: Stat, uptime: float) -> ProcessSample:
         details = self._details.get(stat.pid)
         # Between fork and exec a process still shows its parent's command line, and may keep its name afterwards.
-        if details is None or details[0] != stat.name:
+        if details is None or details.name != stat.name:
             settled = uptime - stat.start_ticks / TICKS_PER_SECOND > 1 and stat.state != "D"
-            argv = processes.argv(stat) if stat.state != "D" or details is None else details[1]
-            details = (stat.name if settled else "", argv, procfs.link(f"/proc/{stat.pid}/fd/1"))
+            argv = processes.argv(stat) if stat.state != "D" or details is None else details.argv
+            details = _Details(stat.name if settled else "", argv, procfs.link(f"/proc/{stat.pid}/fd/1"))
             self._details[stat.pid] = details
         if stat.state in _STATE_WAITS:
             wait = _STATE_WAITS[stat.state]
         else:
             wait = describe_wchan(procfs.read(f"/proc/{stat.pid}/wchan") or b"")
-        return make_sample(stat, details[1], uptime, wait, stdout=details[2])
+        return make_sample(stat, details.argv, uptime, wait, stdout=details.stdout)
 
     def _in_order(self, samples: dict[int, ProcessSample]) -> list[ProcessSample]:
         children: dict[int, list[ProcessSample]] = {}

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import socket
 import struct
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ebwatch.samples import Socket, SocketState
-from ebwatch.system import procfs
+from ebwatch.system import netlink, procfs
 
-_NETLINK_SOCK_DIAG = 4
-_SOCK_DIAG_BY_FAMILY = 20
-_DUMP_REQUEST = 0x301
 _ALL_STATES = 0xFFFFFFFF
 _SHOW_PEER = 4
 _PEER_ATTRIBUTE = 2
-_HEADER = struct.Struct("=IHHII")
 _REQUEST = struct.Struct("=BBHIIIQ")
 _REPLY = struct.Struct("=4xI8x")
 _ATTRIBUTE = struct.Struct("=HHI")
@@ -45,13 +40,16 @@ def unix_sockets(pid: int, inodes: Collection[int]) -> list[Socket]:
 def _listed(pid: int) -> Iterator[Socket]:
     for line in procfs.read_text(f"/proc/{pid}/net/unix").split("\n")[1:]:
         fields = line.split(None, 7)
-        if len(fields) < 7 or not fields[6].isdigit() or not fields[3].isdigit() or fields[6] == "0":
+        if len(fields) < 7:
             continue
-        state: SocketState = "connected" if fields[5] == _CONNECTED else "closed"
-        if int(fields[3], 16) & _LISTENING_FLAG:
+        flags, _, state_code, inode, *name = fields[3:]
+        if not flags.isdigit() or not inode.isdigit() or inode == "0":
+            continue
+        state: SocketState = "connected" if state_code == _CONNECTED else "closed"
+        if int(flags, 16) & _LISTENING_FLAG:
             state = "listening"
-        path = "".join(fields[7:])
-        yield Socket(int(fields[6]), "Unix", state, path, "", is_accepted=state == "connected" and bool(path))
+        path = "".join(name)
+        yield Socket(int(inode), "Unix", state, path, "", is_accepted=state == "connected" and bool(path))
 
 
 def _peers_by_number(sockets: Collection[Socket]) -> dict[int, int]:
@@ -67,24 +65,10 @@ def _peers_by_number(sockets: Collection[Socket]) -> dict[int, int]:
 def _peers_from_netlink() -> dict[int, int]:
     """0 for a socket without a peer."""
     request = _REQUEST.pack(socket.AF_UNIX, 0, 0, _ALL_STATES, 0, _SHOW_PEER, 0)
-    header = _HEADER.pack(_HEADER.size + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, 1, os.getpid())
     try:
-        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG) as kernel:
-            kernel.settimeout(1.0)
-            kernel.send(header + request)
-            return dict(map(_inode_and_peer, _replies(kernel)))
+        return dict(map(_inode_and_peer, netlink.list_sockets(request, timeout=1.0)))
     except (OSError, struct.error):
         return {}
-
-
-def _replies(kernel: socket.socket) -> Iterator[bytes]:
-    while data := kernel.recv(1 << 16):
-        while data:
-            length, kind = _HEADER.unpack_from(data)[:2]
-            if kind != _SOCK_DIAG_BY_FAMILY:  # the end, or an error
-                return
-            yield data[_HEADER.size : length]
-            data = data[length:]
 
 
 def _inode_and_peer(reply: bytes) -> tuple[int, int]:

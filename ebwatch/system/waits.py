@@ -66,7 +66,9 @@ _NEVER_TIMED: tuple[Wait, ...] = ("child", "fifo", "file-lock", "read", "write",
 @functools.lru_cache(maxsize=512)
 def describe_wchan(wchan: bytes) -> str | None:
     name = wchan.decode("ascii", "replace").strip()
-    return next((wait for pattern, wait in _WCHAN_WAITS if re.search(pattern, name)), None if name in "0" else name)
+    if name in ("", "0"):  # the thread runs, or the kernel hides where it waits
+        return None
+    return next((wait for pattern, wait in _WCHAN_WAITS if re.search(pattern, name)), name)
 
 
 def is_timed(wait: Wait, call: Syscall | None) -> bool | None:
@@ -115,8 +117,10 @@ def by_syscall(pid: int, call: Syscall, memory: Memory) -> tuple[Wait, tuple[int
     wait = _CALL_WAITS.get(call.name or "")
     if wait is None:
         return None
+    if wait in ("read", "write", "connect", "accept", "file-lock"):
+        return wait, (call.arguments[0],)
     if wait != "poll":
-        return wait, (call.arguments[0],) if wait in ("read", "write", "connect", "accept", "file-lock") else ()
+        return wait, ()
     fds = _polled(pid, call, memory)
     return ("sleep" if fds == () else "poll"), fds
 
@@ -134,7 +138,8 @@ def by_wchan(wchan: bytes, descriptors: Sequence[Descriptor]) -> tuple[Wait, tup
         "poll": ("poll", [one for one in descriptors if one.is_socket]),
     }
     if wait in fitting:
-        return fitting[wait][0], tuple(one.fd for one in fitting[wait][1])
+        kind, candidates = fitting[wait]
+        return kind, tuple(one.fd for one in candidates)
     return next((one for one in _WITHOUT_DESCRIPTOR if one == wait), "other"), ()
 
 
@@ -142,13 +147,24 @@ def _polled(pid: int, call: Syscall, memory: Memory) -> tuple[int, ...] | None:
     name, arguments = call.name or "", call.arguments
     if name.startswith("epoll"):
         return tuple(map(int, re.findall(r"tfd: *(\d+)", procfs.read_text(f"/proc/{pid}/fdinfo/{arguments[0]}"))))
-    count = min(_MAX_POLLED, arguments[1 if "poll" in name else 0] & 0xFFFFFFFF)
+    if name in ("poll", "ppoll"):
+        return _in_poll_array(memory, address=arguments[0], count=_polled_count(arguments[1]))
+    return _in_select_sets(memory, addresses=arguments[1:3], count=_polled_count(arguments[0]))
+
+
+def _polled_count(argument: int) -> int:
+    return min(_MAX_POLLED, argument & 0xFFFFFFFF)
+
+
+def _in_poll_array(memory: Memory, address: int, count: int) -> tuple[int, ...] | None:
+    entries = memory.read(address, count * 8)
+    return tuple(fd for fd, _ in struct.iter_unpack("<iI", entries)) if len(entries) == count * 8 else None
+
+
+def _in_select_sets(memory: Memory, addresses: Sequence[int], count: int) -> tuple[int, ...] | None:
     if not count:
         return ()
-    if "poll" in name:
-        entries = memory.read(arguments[0], count * 8)
-        return tuple(fd for fd, _ in struct.iter_unpack("<iI", entries)) if len(entries) == count * 8 else None
-    sets = [memory.read(address, (count + 7) // 8) for address in arguments[1:3] if address]
+    sets = [memory.read(address, (count + 7) // 8) for address in addresses if address]
     if not all(sets):
         return None
     masks = [int.from_bytes(one, "little") for one in sets]

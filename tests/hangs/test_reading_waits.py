@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from ebwatch.samples import LockOwner, Rank
-from ebwatch.system import launchers, procfs, sockets_and_locks, unix_sockets
+from ebwatch.system import launchers, netlink, procfs, sockets_and_locks
 from ebwatch.system.process_details import read_details
 from ebwatch.system.tree import make_sample
 from tests.hangs.staging import PROGRAMS
@@ -105,7 +105,7 @@ def test_the_peer_of_a_unix_socket_with_and_without_netlink(monkeypatch):
     one, other = socket.socketpair()
     with one, other:
         assert (read_socket(one).peer, read_socket(one).is_peer_guessed) == (inode(other), False)
-        monkeypatch.setattr(unix_sockets, "_NETLINK_SOCK_DIAG", 31)  # a protocol that no kernel has
+        monkeypatch.setattr(netlink, "_NETLINK_SOCK_DIAG", 31)  # a protocol that no kernel has
         guessed = read_socket(one)
         assert guessed.peer is None or guessed.is_peer_guessed
 

@@ -1,3 +1,4 @@
+import mmap
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from ebwatch.follow.eb_memory.reader import EbMemoryReader
 from ebwatch.parsers.session import Command
-from ebwatch.system import procfs, scheduler, syscalls
+from ebwatch.system import page_checksums, procfs, scheduler, syscalls
 from ebwatch.system.processes import ProcessTable
 from ebwatch.system.tree import ProcessTree
 from tests.rig import unavailable, wait_for
@@ -85,3 +86,14 @@ def test_a_table_is_made_anew_only_when_processes_come_or_go(monkeypatch):
     names[1] = str(os.getppid())
     table.refresh()
     assert list(table.known) == [os.getppid()]
+
+
+def test_a_change_is_seen_in_a_mapped_file_whose_name_looks_like_two_lines(tmp_path):
+    path = tmp_path / "shared\fdata"
+    path.write_bytes(bytes(mmap.PAGESIZE))
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        page_sums = []
+        for value in (1, 2):
+            memory[0] = value
+            page_sums.append(page_checksums.checksums(os.getpid(), shared=True, most_bytes=1 << 30))
+    assert page_checksums.changed_pages(*page_sums) >= 1

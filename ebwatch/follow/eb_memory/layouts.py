@@ -11,6 +11,7 @@ from ebwatch.system.memory import WORD
 from ebwatch.system.syscalls import Syscall
 
 _SLEEPS = ("clock_nanosleep", "nanosleep", "select", "pselect6")
+_POLL_INTERVAL = 0.1
 _NON_ASCII = bytes(range(128, 256))
 
 
@@ -56,7 +57,7 @@ class ReadAll:
 
 
 class Polling:
-    """5.x, streaming or interactive: between sleeps it adds to the local `stdout`, two before an interval of 0.1."""
+    """5.x, streaming or interactive: it sleeps and adds to the local `stdout`, two slots before the sleep's length."""
 
     def __init__(self) -> None:
         self._slot: int | None = None
@@ -66,9 +67,8 @@ class Polling:
             return None
         if self._slot is None or self._output(objects, self._slot) is None:
             real = functools.cache(objects.real)
-            intervals = (
-                slot for slot, value in candidate_slots(objects.memory, call.stack_pointer) if real(value) == 0.1
-            )
+            slots = candidate_slots(objects.memory, call.stack_pointer)
+            intervals = (slot for slot, value in slots if real(value) == _POLL_INTERVAL)
             self._slot = next((slot for slot in intervals if self._output(objects, slot)), None)
         span = self._output(objects, self._slot) if self._slot else None
         return Located(span) if span else None
@@ -76,8 +76,11 @@ class Polling:
     @staticmethod
     def _output(objects: Objects, interval_slot: int) -> Span | None:
         values = locals_at(objects.memory, interval_slot - 2 * WORD, 3)
-        if len(values) == 3 and objects.real(values[2]) == 0.1 and objects.bytes_at(values[1]):
-            return objects.bytes_at(values[0])
+        if len(values) < 3:
+            return None
+        stdout, stderr, interval = values
+        if objects.real(interval) == _POLL_INTERVAL and objects.bytes_at(stderr):
+            return objects.bytes_at(stdout)
         return None
 
 
@@ -141,11 +144,13 @@ class Chunked:
         if len(chunks) != 1:
             return b"", False
         chunk = chunks.pop()
-        # The reader keeps how much it has and how much it lacks, and the functions that it calls save both.
+        # Python's buffered reader counts the bytes that it has and those that it lacks. Both are on the stack.
         lengths = {word for word in stack if word < read_size and read_size - word in stack}
         if chunk.address <= address < chunk.address + read_size:
-            has = address - chunk.address
-            return (memory.read(chunk.address, has), True) if has in lengths or not has else (b"", False)
+            received = address - chunk.address
+            if received and received not in lengths:
+                return b"", False
+            return memory.read(chunk.address, received), True
         # What is less than a block goes through the reader's own buffer, and is copied at once.
         block = 1 << (count - 1).bit_length() if count > 4096 else 4096
         buffer, filled = memory.read(address + count - block, block), block - count
@@ -159,7 +164,9 @@ class Chunked:
             # A length of half the read size is on the stack twice: as what the reader has, and as what it lacks.
             fits = [n for n in fits if n and stack.count(n) >= (2 if 2 * n == read_size else 1)]
             fits = [n for n in fits if _follows(before, data[:n], buffer)]
-        return (data[: fits[0]], len(fits) == 1) if fits else (b"", False)
+        if not fits:
+            return b"", False
+        return data[: fits[0]], len(fits) == 1
 
 
 def _follows(before: bytes, piece: bytes, buffer: bytes) -> bool:

@@ -17,6 +17,8 @@ _UNHASHED = b"\xff" * WORD
 _TYPE_NAME_WORD = 3
 _SEARCH_BLOCK = 1 << 20
 _STRING_HEADERS = (40, 48)  # of an ASCII string, from Python 3.12 and before it
+_WIDER_STRING_HEADERS = {40: 56, 48: 72}  # of any other string, by the header of an ASCII one
+_IS_COMPACT, _IS_ASCII = 0x20, 0x40  # in the state of a string
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 
 
@@ -27,6 +29,16 @@ class Span(NamedTuple):
     length: int
 
 
+class _Fields(NamedTuple):
+    """The first words of an object, named as a string has them."""
+
+    references: int
+    type: int
+    size: int  # a float has its value here
+    hash: int  # an int has its lowest digit here
+    state: int
+
+
 class Objects:
     """Reads Python objects in another process, after checking their type."""
 
@@ -34,24 +46,28 @@ class Objects:
         self.memory = memory
         self._type_names: dict[int, bytes] = {}
 
-    def _fields(self, pointer: int, type_name: bytes) -> tuple[int, ...] | None:
-        """The first words of a living object of that type."""
+    def _fields(self, pointer: int, type_name: bytes) -> _Fields | None:
+        """None unless it points at a living object of that type."""
         words = self.memory.words(pointer, 5) if pointer > 4096 and pointer % WORD == 0 else ()
-        if len(words) < 5 or not words[0]:
+        if len(words) < 5:
             return None
-        if words[1] not in self._type_names:
-            name = self.memory.words(words[1] + _TYPE_NAME_WORD * WORD, 1)
-            self._type_names[words[1]] = self.memory.read(name[0], 8).partition(b"\0")[0] if name else b""
-        return words if self._type_names[words[1]] == type_name else None
+        references, type_pointer = words[:2]
+        return _Fields(*words) if references and self._type_name(type_pointer) == type_name else None
+
+    def _type_name(self, pointer: int) -> bytes:
+        if pointer not in self._type_names:
+            name = self.memory.words(pointer + _TYPE_NAME_WORD * WORD, 1)
+            self._type_names[pointer] = self.memory.read(name[0], 8).partition(b"\0")[0] if name else b""
+        return self._type_names[pointer]
 
     def integer(self, pointer: int) -> int | None:
         """The lowest 30 bits of an int."""
         fields = self._fields(pointer, b"int")
-        return fields[3] & 0x3FFFFFFF if fields else None
+        return fields.hash & 0x3FFFFFFF if fields else None
 
     def real(self, pointer: int) -> float | None:
         fields = self._fields(pointer, b"float")
-        return struct.unpack("<d", struct.pack("<Q", fields[2]))[0] if fields else None
+        return struct.unpack("<d", struct.pack("<Q", fields.size))[0] if fields else None
 
     def is_process(self, pointer: int) -> bool:
         return self._fields(pointer, b"Popen") is not None
@@ -61,23 +77,23 @@ class Objects:
 
     def bytes_at(self, pointer: int) -> Span | None:
         fields = self._fields(pointer, b"bytes")
-        return Span(pointer + BYTES_HEADER, fields[2]) if fields else None
+        return Span(pointer + BYTES_HEADER, fields.size) if fields else None
 
     def ascii_string(self, pointer: int, header: int) -> Span | None:
         fields = self._fields(pointer, b"str")
-        is_compact_ascii = fields is not None and fields[4] & 0x60 == 0x60
-        return Span(pointer + header, fields[2]) if fields and is_compact_ascii else None
+        if fields and fields.state & _IS_COMPACT and fields.state & _IS_ASCII:
+            return Span(pointer + header, fields.size)
+        return None
 
     def string_header(self, pointer: int, start: str) -> int | None:
         """If `pointer` is a string that begins with `start`, the header size of ASCII strings in this Python."""
         fields = self._fields(pointer, b"str")
-        if fields is None or (width := fields[4] >> 2 & 7) not in _ENCODINGS:
+        if fields is None or (width := fields.state >> 2 & 7) not in _ENCODINGS:
             return None
         for header in _STRING_HEADERS:
-            is_ascii, more_words = fields[4] & 0x40, 2 if header == 40 else 3
-            offset = header if is_ascii else header + more_words * WORD
-            text = self.memory.read(pointer + offset, min(fields[2], 4096) * width).decode(_ENCODINGS[width], "replace")
-            if text.lstrip().startswith(start):
+            offset = header if fields.state & _IS_ASCII else _WIDER_STRING_HEADERS[header]
+            data = self.memory.read(pointer + offset, min(fields.size, 4096) * width)
+            if data.decode(_ENCODINGS[width], "replace").lstrip().startswith(start):
                 return header
         return None
 

@@ -17,6 +17,7 @@ _PIECE = 1 << 20  # small enough to be read between two writes of a talkative co
 _ATTEMPTS = 4
 _PAUSE_AFTER_MISS = 20  # times as long as the search took, which bounds the cost of a layout that is not known
 _THREAD_STACK = 1 << 20
+_LARGEST_TID = 1 << 32
 
 
 class Recovered(NamedTuple):
@@ -45,29 +46,22 @@ class EbMemoryReader:
         self._layouts = _layouts(command)
         self._last_layout = self._layouts[0]
         self._next_search = 0.0
-        self._settled: tuple[int, bytes] | None = None
+        self._last_complete: tuple[int, bytes] | None = None  # the position and the thread's state at that read
 
     @property
     def tid(self) -> int | None:
         pid = self._eb.pid
-        if not self._thread_is_logged:
+        if self._thread is None or not self._thread_is_logged:
             return self._thread or pid
-        if self._thread is not None and self._thread > 1 << 32:
-            # Before Python 3.8 EasyBuild logs a pthread id, which is the top of that thread's stack.
-            for tid in procfs.numbered_entries(f"/proc/{pid}/task"):
-                call = syscalls.current(pid, tid)
-                if call and 0 < self._thread - call.stack_pointer < _THREAD_STACK:
-                    return tid
-            return None
-        if self._thread is not None:
-            return next((tid for tid in procfs.numbered_entries(f"/proc/{pid}/task") if self._is_thread(tid)), None)
-        return pid
+        tids = procfs.numbered_entries(f"/proc/{pid}/task")
+        return next((tid for tid in tids if self._has_logged_id(tid, self._thread)), None)
 
-    def _is_thread(self, tid: int) -> bool:
-        """In a container, eb logs the id that the thread has there."""
-        status = procfs.read_text(f"/proc/{self._eb.pid}/task/{tid}/status")
-        ids = status.partition("NSpid:")[2].partition("\n")[0].split() or [str(tid)]
-        return ids[-1] == str(self._thread)
+    def _has_logged_id(self, tid: int, logged: int) -> bool:
+        if logged <= _LARGEST_TID:
+            return procfs.own_tid(self._eb.pid, tid) == logged
+        # Before Python 3.8 EasyBuild logs a pthread id, which is the top of that thread's stack.
+        call = syscalls.current(self._eb.pid, tid)
+        return call is not None and 0 < logged - call.stack_pointer < _THREAD_STACK
 
     def read(self, position: int) -> Recovered | None:
         """What follows the first `position` bytes of the output, or None if that cannot be told now."""
@@ -77,7 +71,7 @@ class EbMemoryReader:
         used = time.thread_time()  # on a crowded node, the time that passes says little of the cost
         for _ in range(_ATTEMPTS):
             before = self._state(tid)
-            if self._settled == (position, before):
+            if self._last_complete == (position, before):
                 return Recovered(b"", True)
             call = syscalls.parse(before.partition(b"\n")[0])
             if call is None:
@@ -94,11 +88,12 @@ class EbMemoryReader:
             is_chunked = isinstance(self._last_layout, Chunked)
             self._layouts = [layout for layout in self._layouts if isinstance(layout, Chunked) == is_chunked]
             if recovered.complete:
-                self._settled = (position + len(recovered.data), before)
+                self._last_complete = (position + len(recovered.data), before)
             return recovered
         return None
 
     def _state(self, tid: int) -> bytes:
+        """The thread's system call and its counts of reads. Empty if they cannot be read as of one moment."""
         task = f"/proc/{self._eb.pid}/task/{tid}"
         counts, call = procfs.read(f"{task}/io"), procfs.read(f"{task}/syscall")
         stat = procfs.stat(self._eb.pid)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ebwatch.system import procfs
-from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, PC, Mapping, Owner, StackCopy
+from ebwatch.system.native.copies import ARCHITECTURES, MACHINE, PC, Owner, StackCopy
 
 _STACK_BYTES = 256 * 1024
 _ATTEMPTS = 3
@@ -27,19 +27,8 @@ def other_owner(pid: int) -> Owner | None:
     return Owner(uid, int(status["Gid"][0]), tuple(map(int, status["Groups"]))) if uid else None
 
 
-def own_tid(pid: int, tid: int) -> int:
-    """The id that a thread knows itself by, which differs in a container."""
-    return int(_status(f"/proc/{pid}/task/{tid}").get("NSpid", [str(tid)])[-1])
-
-
-def code_mappings(pid: int, tid: int) -> tuple[Mapping, ...]:
-    mappings = []
-    for line in procfs.read_text(f"/proc/{pid}/task/{tid}/maps").split("\n"):
-        fields = line.split(None, 5)
-        if len(fields) == 6 and "x" in fields[1]:
-            start, end = (int(address, 16) for address in fields[0].split("-"))
-            mappings.append(Mapping(start, end, int(fields[2], 16), f"{fields[3]} {fields[4]}", fields[5]))
-    return tuple(mappings)
+def code_mappings(pid: int, tid: int) -> tuple[procfs.MemoryMapping, ...]:
+    return tuple(mapping for mapping in procfs.mappings(pid, tid, permission="x") if mapping.path)
 
 
 def read_memory(pid: int, address: int, size: int) -> bytes:

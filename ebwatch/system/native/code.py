@@ -9,11 +9,13 @@ import os
 import stat
 import struct
 import tempfile
+from typing import Optional
 
 from ebwatch.system.native import libdw
 from ebwatch.system.native.capture import code_mappings
-from ebwatch.system.native.copies import Mapping, Symbol
+from ebwatch.system.native.copies import Symbol
 from ebwatch.system.native.go_table import GoTable, read_go_table
+from ebwatch.system.procfs import MemoryMapping
 
 _ELF_64_LITTLE_ENDIAN, _LOADED_SEGMENT = b"\x7fELF\x02\x01", 1
 _LARGEST_WITH_LINES = 64 << 20  # the line tables of a larger file take too long to read
@@ -28,7 +30,7 @@ class CodeFile:
             raise OSError("not a 64-bit ELF file")
         table_offset, count = struct.unpack_from("32xQ16xH", header)
         entries = struct.iter_unpack("I4xQQ8xQ16x", os.pread(fd, 56 * count, table_offset))
-        self._segments = [entry[1:] for entry in entries if entry[0] == _LOADED_SEGMENT]
+        self._segments = [(offset, address, size) for kind, offset, address, size in entries if kind == _LOADED_SEGMENT]
         self._fd, self._name, self._module = fd, name, libdw.Module(fd)
         self._go = read_go_table(fd)
         self._symbols: dict[int, list[Symbol]] = {}
@@ -98,18 +100,21 @@ def _open_vdso() -> int:
     return fd
 
 
-def _library_name(mapping: Mapping) -> str:
+def _library_name(mapping: MemoryMapping) -> str:
     return os.path.basename(mapping.path.removesuffix(" (deleted)"))
+
+
+CodeFiles = dict[tuple[str, str], Optional[CodeFile]]  # by identity and path; None if it cannot be read
 
 
 class AddressSpace:
     """Finds the file, and the address in it, for an address of a process."""
 
-    def __init__(self, pid: int, mappings: tuple[Mapping, ...], files: dict[tuple[str, str], CodeFile | None]) -> None:
+    def __init__(self, pid: int, mappings: tuple[MemoryMapping, ...], files: CodeFiles) -> None:
         self._pid, self._mappings, self._files = pid, mappings, files
         self._starts = [mapping.start for mapping in mappings]
 
-    def _mapping(self, address: int) -> Mapping | None:
+    def _mapping(self, address: int) -> MemoryMapping | None:
         index = bisect.bisect_right(self._starts, address) - 1
         if index >= 0 and address < self._mappings[index].end:
             return self._mappings[index]
@@ -132,7 +137,8 @@ class AddressSpace:
 
     def symbols(self, address: int, with_lines: bool) -> list[Symbol]:
         if located := self.locate(address):
-            return located[0].symbols(located[1], with_lines)
+            file, address_in_file = located
+            return file.symbols(address_in_file, with_lines)
         mapping = self._mapping(address)
         return [("??", None, None, _library_name(mapping) if mapping else "[generated]")]
 

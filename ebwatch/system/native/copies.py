@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple, Optional
 
+from ebwatch.system.procfs import MemoryMapping
+
 Symbol = tuple[str, Optional[str], Optional[int], str]  # function, source file, line and library
 
 
@@ -36,16 +38,6 @@ class StackCopy(NamedTuple):
     memory: bytes
 
 
-class Mapping(NamedTuple):
-    """An executable line of /proc/PID/maps."""
-
-    start: int
-    end: int
-    offset: int
-    identity: str  # device and inode
-    path: str
-
-
 class Owner(NamedTuple):
     """The user whose rights are used for the files of a process."""
 
@@ -58,6 +50,6 @@ class ProcessCopy(NamedTuple):
     """Everything that the helper needs to unwind the threads of a process."""
 
     pid: int
-    mappings: tuple[Mapping, ...]
+    mappings: tuple[MemoryMapping, ...]
     living_tid: int  # leads to its files even if the main thread has ended
     threads: dict[int, list[StackCopy]]  # a goroutine has a negative id

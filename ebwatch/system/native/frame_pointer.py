@@ -43,11 +43,11 @@ def candidates(space: AddressSpace, pc: int, stack_pointer: int, memory: bytes) 
     }
     if size in callers and _is_return_address(*callers[size]):
         yield stack_pointer + size
-    # The frame has grown, as by `alloca`, over what finished calls left. Only a call of this very function will do.
+    # The frame may have grown, as by `alloca`, and hold old return addresses. Only a call of this function counts.
     function = file.function(address)
     starts = [function[1]] if function else [prologue - 1, prologue - 5]  # before push %rbp, and before endbr64
-    for offset, caller in callers.items():
-        if offset != size and caller[0] is file and _direct_callee(*caller) in starts:
+    for offset, (callers_file, return_address) in callers.items():
+        if offset != size and callers_file is file and _direct_callee(file, return_address) in starts:
             yield stack_pointer + offset
 
 

@@ -14,6 +14,7 @@ _IS_OUTERMOST_OR_SWITCHES_STACKS = 3
 _LARGEST_TABLE = 256 << 20
 _REGISTER_PLUS = 0x92
 _X86_RETURN_REGISTER, _ARM_RETURN_REGISTER = 16, 30
+_NAME, _FRAME_SIZES, _FILES, _LINES, _UNIT = 4, 16, 20, 24, 32  # offsets in the record of a function
 
 
 def _sections(fd: int) -> dict[bytes, tuple[int, int, int]]:
@@ -22,7 +23,8 @@ def _sections(fd: int) -> dict[bytes, tuple[int, int, int]]:
     entries = list(struct.iter_unpack("I12xQQQ24x", os.pread(fd, 64 * count, table_offset)))
     if names_index >= len(entries):
         return {}
-    names = os.pread(fd, min(entries[names_index][3], 1 << 16), entries[names_index][2])
+    _, _, names_offset, names_size = entries[names_index]
+    names = os.pread(fd, min(names_size, 1 << 16), names_offset)
     return {names[name:].partition(b"\0")[0]: (address, offset, size) for name, address, offset, size in entries}
 
 
@@ -54,18 +56,19 @@ class GoTable:
 
     def function(self, address: int) -> tuple[str, int]:
         record = self._record(address)
-        return self._string(self._names + self._word(record + 4)), self._text + self._word(record)
+        return self._string(self._names + self._word(record + _NAME)), self._text + self._word(record)
 
     def source(self, address: int) -> tuple[str | None, int | None]:
         record = self._record(address)
-        file, line = self._value(record + 20, address), self._value(record + 24, address)
+        file, line = self._value(record + _FILES, address), self._value(record + _LINES, address)
         if file < 0 or line < 0:
             return None, None
-        return self._string(self._files + self._word(self._units + 4 * (self._word(record + 32) + file))), line
+        name_offset = self._word(self._units + 4 * (self._word(record + _UNIT) + file))
+        return self._string(self._files + name_offset), line
 
     def rule(self, address: int) -> Rule | None:
         record = self._record(address)
-        size = self._value(record + 16, address)
+        size = self._value(record + _FRAME_SIZES, address)
         flags = self._table[record + _FLAGS_OFFSET_BY_MAGIC[self._table[:4]]]
         if size < 0 or flags & _IS_OUTERMOST_OR_SWITCHES_STACKS:
             return None

@@ -30,12 +30,11 @@ def copy_waiting(pid: int) -> list[StackCopy]:
 def _variables(pid: int, most_bytes: int) -> Iterator[bytes]:
     """The program's writable data, and then the zeroed data that follows it."""
     program = procfs.link(f"/proc/{pid}/exe")
-    lines = [line.split(None, 5) for line in procfs.read_text(f"/proc/{pid}/maps").split("\n")]
-    for index, fields in enumerate(lines):
-        if fields[5:] == [program] and fields[1].startswith("rw"):
-            for mapping in filter(None, lines[index : index + 2]):
-                start, end = (int(address, 16) for address in mapping[0].split("-"))
-                yield read_memory(pid, start, min(end - start, most_bytes))
+    mappings = list(procfs.mappings(pid))
+    for index, candidate in enumerate(mappings):
+        if candidate.path == program and candidate.permissions.startswith("rw"):
+            for mapping in mappings[index : index + 2]:
+                yield read_memory(pid, mapping.start, min(mapping.end - mapping.start, most_bytes))
             return
 
 

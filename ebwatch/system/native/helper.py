@@ -11,7 +11,7 @@ import sys
 import time
 
 from ebwatch.system.native import libdw
-from ebwatch.system.native.code import AddressSpace, CodeFile
+from ebwatch.system.native.code import AddressSpace, CodeFiles
 from ebwatch.system.native.unwind import Unwinder
 
 
@@ -27,7 +27,7 @@ def main() -> None:
         os.setgid(owner.gid)
         os.setuid(owner.uid)
     print("ready", flush=True)
-    files: dict[tuple[str, str], CodeFile | None] = {}
+    files: CodeFiles = {}
     for process in processes:
         space = AddressSpace(process.living_tid, process.mappings, files)
         for copies in process.threads.values():

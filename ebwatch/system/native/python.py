@@ -90,7 +90,7 @@ def frames_by_tid(pid: int, deadline: float) -> dict[int, tuple[Frame, ...]]:
     threads = dump(pid, deadline) if is_python(pid) else []
     if not threads:
         return {}
-    tids = {capture.own_tid(pid, tid): tid for tid in procfs.numbered_entries(f"/proc/{pid}/task")}
+    tids = {procfs.own_tid(pid, tid): tid for tid in procfs.numbered_entries(f"/proc/{pid}/task")}
     found: dict[int, tuple[Frame, ...]] = {}
     for number, thread in enumerate(threads, 1):
         tid = tids.get(_tid_of_pthread(pid, thread.pthread)) or tids.get(thread.tid or 0)

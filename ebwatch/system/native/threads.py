@@ -25,7 +25,7 @@ _HEAD_START_SECONDS = 0.2  # of one process's copy, before the next is started b
 _LONGEST_SAMPLING_SECONDS = 1.5
 _COMPILERS_SUFFIX = lazy_regex(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
 _START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
-# Reading the memory of a process can block while it waits for a dead mount. That may cost one thread, not one a call.
+# Reading the memory of a process can block while it waits for a dead mount. It is then not read again.
 _blocked_copies: dict[int, Task[ProcessCopy]] = {}
 Thread = tuple[int, int]  # pid and tid
 
@@ -38,7 +38,7 @@ class NativeThread(NamedTuple):
 
 
 def native_threads(tids_by_pid: Mapping[int, Sequence[int]], deadline: float, busy: bool) -> dict[Thread, NativeThread]:
-    """Threads that are said to be `busy` are sampled even if they sleep at this moment. Others come with goroutines."""
+    """With `busy`, a thread is sampled even if it sleeps at this moment. Without it, goroutines are added."""
     if MACHINE not in ARCHITECTURES:
         return {}
     processes = list(_copy_processes(tids_by_pid, not busy, _share_of(deadline, 0.4)))
