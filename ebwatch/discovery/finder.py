@@ -41,6 +41,7 @@ class Finder:
         self._pid_targets = [PidTarget(launch.pid, launch)] if launch else list(map(PidTarget, pids))
         self._eb_processes = EbProcesses(self.table, job)
         self._wanted_ebs: set[Stat] = set()
+        self._outer_ebs: set[Stat | None] = set()  # remembered, because each outlives its inner eb for a moment
         self._outer_directories: set[str] = set()  # in which an eb has made its own
         self._by_path: dict[str, BuildLocation] = {}  # the files, and the directories that no eb has
 
@@ -50,7 +51,8 @@ class Finder:
         found = self._targets.expand()
         self.table.refresh(everything=thorough)
         all_ebs = self._eb_processes.find(found.directories)
-        ebs = [eb for eb in all_ebs if not is_outer(eb, all_ebs, self.table)]
+        self._outer_ebs = {eb.root for eb in all_ebs if eb.root in self._outer_ebs or is_outer(eb, all_ebs, self.table)}
+        ebs = [eb for eb in all_ebs if eb.root not in self._outer_ebs]
         notes = [refusal.text[0].upper() + refusal.text[1:] for refusal in found.refusals[:3]]
         notes += [*map(blocked_note, found.blocked[:3]), *self._eb_processes.notes()]
         if not self._targets.given and not self._pid_targets:

@@ -206,3 +206,23 @@ def test_the_lock_of_a_second_try_is_not_the_first_ones_to_delete(easybuild, ebw
 def test_an_easyblock_that_raised_in_a_real_build_of_pytorch(ebwatch, shared_logs):
     (build,) = ebwatch.status(shared_logs / "pytorch-live/2.8.0-easyblock-raises/easybuild.log")
     assert (build["state"], "Python exception" in build["error"]) == ("failed", True)
+
+
+@pytest.mark.parametrize(("case", "version"), [pytest.param(BY_NAME["bwrap"], "5", marks=pytest.mark.long)])
+def test_the_outer_eb_of_bwrap_is_no_build_when_it_outlives_the_inner(ebwatch, build, case, version):
+    running = build.start()
+    metrics = build.root / "metrics.prom"
+    watcher = ebwatch.start("--pid", running.pid, "--json", "--forever", "--metrics-file", metrics)
+    watcher.wait_until(lambda: 'state="running"} 1' in read_text(metrics), "the watcher to find the outer eb")
+    (build.root / "found").touch()
+    watcher.wait_for_event("started")
+    psutil.Process(running.pid).suspend()
+    (build.root / "seen").touch()
+    (inner,) = psutil.Process(running.pid).children()
+    watcher.wait_until(lambda: inner.status() == psutil.STATUS_ZOMBIE, "the inner eb to exit")
+    (build.root / "ended").touch()
+    wait_until_older(build.root / "ended", 3)  # several searches for builds
+    psutil.Process(running.pid).resume()
+    assert running.wait() == 0
+    watcher.wait_for_event("succeeded")
+    assert [event["event"] for event in watcher.events if event["event"] != "step"] == ["started", "succeeded"]
