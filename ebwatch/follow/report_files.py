@@ -21,6 +21,7 @@ _CHUNK = 1 << 18
 _HEAD = 1 << 16
 _ENTRIES_SEARCHED = 5000
 _FILES_TRIED = 20
+_LOSSES_NAMED = 3
 
 
 def entries(directory: str) -> list[os.DirEntry[str]]:
@@ -82,8 +83,11 @@ def run_until(steps: Iterator[None], deadline: float) -> bool:
 
 def describe_losses(losses: Sequence[str]) -> tuple[str, ...]:
     """Each loss is a path and its problem."""
-    notes = [f"{loss}, so some results are missing. Copy it again, or rerun its tests." for loss in losses[:3]]
-    return (*notes, f"The same goes for {len(losses) - 3:,} more.") if len(losses) > 3 else tuple(notes)
+    named, others = losses[:_LOSSES_NAMED], losses[_LOSSES_NAMED:]
+    notes = [f"{loss}, so some results are missing. Copy it again, or rerun its tests." for loss in named]
+    if others:
+        notes.append(f"The same goes for {len(others):,} more.")
+    return tuple(notes)
 
 
 def _open(path: str) -> FileTail:

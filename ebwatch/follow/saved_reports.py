@@ -51,6 +51,9 @@ class SavedReports:
                 losses.append(f"{path} {parser.problem}")
             with contextlib.suppress(OSError):
                 modified = max(modified, os.stat(path).st_mtime)
+        self._log_state = self._sum_up(losses, modified)
+
+    def _sum_up(self, losses: Sequence[str], modified: float) -> LogState:
         findings = self._attempts.findings(self._rules)
         tests = replace(findings.tests, partial=bool(losses))
         notes = list(report_files.describe_losses(losses))
@@ -65,7 +68,7 @@ class SavedReports:
             verdict = "failed"
         elif tests.total and not losses:
             verdict = "succeeded"
-        self._log_state = LogState(
+        return LogState(
             findings=replace(findings, tests=tests, ending=verdict),
             modified=modified or None,
             is_static=True,
@@ -74,7 +77,7 @@ class SavedReports:
         )
 
     def _add(self, path: str, cases: Sequence[Case]) -> None:
-        *_, variant_folder, folder, file = f"//{path}".split("/")
+        *_, variant_folder, folder, file = ["", "", *path.split("/")]  # a short path has no such folders
         for names in all_side_files():
             if (variant := names.variant(variant_folder)) is not None:
                 if (suite := names.suite_of_folder(folder, [case.owner for case in cases])) is not None:

@@ -25,7 +25,8 @@ class SideFileReader:
     def __init__(self, location: BuildLocation, rules: Rules, set_busy: Callable[[str | None], None]) -> None:
         """`set_busy` is given a directory before a call that may block on it."""
         self._location, self._rules, self._set_busy = location, rules, set_busy
-        self._merged: tuple[list[Findings], Findings] = ([], Findings())
+        self._merged_parts: list[Findings] = []
+        self._merged = Findings()
         self._counts_reports = False
         self._use(None, SideFiles())
 
@@ -68,13 +69,13 @@ class SideFileReader:
         failed = {}
         if self._counts_reports:
             busy = self._busy_suites(findings)
-            suites = self._judged(self._with_logs(findings).suites, findings)
+            suites = self._with_runners_states(self._with_logs(findings).suites, findings)
             failed = {one.name: one.tests for one in suites if one.state == "failed" and one.name not in busy}
         self._reports.read_new(directory, deadline, self._logs.unseen(findings.report_files), known, failed)
 
     def add_to(self, findings: Findings, partial: bool) -> Findings:
         total = self._reports.add_to(self._with_logs(findings))
-        suites, busy = self._judged(total.suites, findings), self._busy_suites(findings)
+        suites, busy = self._with_runners_states(total.suites, findings), self._busy_suites(findings)
         failures = {one.name: self._failure(one.name, findings, total, busy) for one in suites if one.state == "failed"}
         tests = replace(total.tests, partial=total.tests.partial or partial)
         return replace(total, suites=suites, tests=tests, progress=findings.progress, suite_failures=failures)
@@ -94,15 +95,15 @@ class SideFileReader:
     def _with_logs(self, findings: Findings) -> Findings:
         printed = {name for name, text_follows in findings.report_files.items() if text_follows}
         parts = [*self._logs.findings(printed), findings]
-        if parts != self._merged[0]:  # there can be a thousand
-            self._merged = (parts, merge(parts))
-        return self._merged[1]
+        if parts != self._merged_parts:  # there can be a thousand, which are too many to merge in every poll
+            self._merged_parts, self._merged = parts, merge(parts)
+        return self._merged
 
-    def _judged(self, suites: Sequence[Suite], findings: Findings) -> tuple[Suite, ...]:
+    def _with_runners_states(self, suites: Sequence[Suite], findings: Findings) -> tuple[Suite, ...]:
         """The runner of suites says which have failed: one that it retries may yet pass."""
         by_runner = {suite.name: suite for suite in findings.suites}
         running = {log.suite for log in self._logs.live}
-        return tuple(_judge(one, by_runner.get(one.name), one.name in running) for one in suites)
+        return tuple(_with_runners_state(one, by_runner.get(one.name), one.name in running) for one in suites)
 
     def _use(self, directory: str | None, names: SideFiles) -> None:
         self.directory = directory
@@ -126,7 +127,7 @@ class SideFileReader:
                     return
 
 
-def _judge(total: Suite, by_runner: Suite | None, has_live_log: bool) -> Suite:
+def _with_runners_state(total: Suite, by_runner: Suite | None, has_live_log: bool) -> Suite:
     if by_runner is None:
         return replace(total, state="running") if has_live_log else total
     seconds = total.seconds

@@ -34,7 +34,7 @@ class _ReportFile(NamedTuple):
 class _SuiteResult:
     """What one suite's reports gave, and when to look at them again."""
 
-    version: int
+    version: int  # the reports are read again when this number changes
     files: tuple[_ReportFile, ...] = ()
     findings: Findings = field(default_factory=Findings)
     failed_by_variant: Mapping[str, int] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class SuiteReports:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return report_files.describe_losses([loss for _, read in self._among(self._unseen) for loss in read.losses])
+        return report_files.describe_losses([loss for read in self._results_of(self._unseen) for loss in read.losses])
 
     def read_new(
         self,
@@ -82,30 +82,33 @@ class SuiteReports:
         if directory is not None and known is not None and time.monotonic() >= self._list_again_at:
             self._listed = _list_suites(directory, self._names, known)
             self._list_again_at = time.monotonic() + _LIST_EVERY
-        self._unnamed = {} if known is None else {s: v for s, v in self._listed.items() if s not in known}
+        self._unnamed = {}
+        if known is not None:
+            self._unnamed = {suite: version for suite, version in self._listed.items() if suite not in known}
         while directory is not None:
             if self._steps is None:
-                now, wanted = time.monotonic(), {**self._unnamed, **unseen}
-                wanted.update({suite: self._version_of_failed(suite) for suite in self._failed})
-                due = {
-                    suite: version
-                    for suite, version in wanted.items()
-                    if (read := self._read.get(suite)) is None or read.version != version or read.again_at <= now
-                }
-                if not due:
+                if not (due := self._due_versions()):
                     return
                 self._steps = self._read_suites(directory, due)
             if not report_files.run_until(self._steps, deadline):
                 return
             self._steps = None
 
+    def _due_versions(self) -> dict[str, int]:
+        """The suites whose reports are to be read now."""
+        versions = {**self._unnamed, **self._unseen}
+        versions.update({suite: self._version_of_failed(suite) for suite in self._failed})
+        now, due = time.monotonic(), {}
+        for suite, version in versions.items():
+            read = self._read.get(suite)
+            if read is None or read.version != version or read.again_at <= now:
+                due[suite] = version
+        return due
+
     def is_current(self, suite: str) -> bool:
         """Whether the reports of a failed suite have been read since it last ran."""
-        return (
-            suite in self._failed
-            and suite in self._read
-            and self._read[suite].version == self._version_of_failed(suite)
-        )
+        read = self._read.get(suite)
+        return suite in self._failed and read is not None and read.version == self._version_of_failed(suite)
 
     @property
     def unnamed(self) -> Collection[str]:
@@ -133,12 +136,12 @@ class SuiteReports:
             hidden = bool(suite.tests.crashed and more.passed)
             partial = partial or hidden or bool(read.losses) or len(read.files) < processes
         tests = add_tests([text.tests, *added, Tests(partial=partial)])
-        whole = [read.findings for _, read in self._among(self._unnamed)]
-        flaky = (*text.flaky, *(test for _, read in self._among(self._unseen) for test in read.findings.flaky))
+        whole = [read.findings for read in self._results_of(self._unnamed)]
+        flaky = (*text.flaky, *(test for read in self._results_of(self._unseen) for test in read.findings.flaky))
         return merge([*whole, replace(text, tests=tests, suites=tuple(suites.values()), flaky=flaky)])
 
-    def _among(self, suites: Collection[str]) -> Iterator[tuple[str, _SuiteResult]]:
-        return ((suite, self._read[suite]) for suite in suites if suite in self._read)
+    def _results_of(self, suites: Collection[str]) -> Iterator[_SuiteResult]:
+        return (self._read[suite] for suite in suites if suite in self._read)
 
     def _read_suites(self, directory: str, due: Mapping[str, int]) -> Iterator[None]:
         variants = _variants(directory, self._names)
@@ -149,17 +152,7 @@ class SuiteReports:
             if earlier is not None and (earlier.files == read.files or not read.files):
                 read = replace(earlier, version=version, pause=min(2 * earlier.pause, _LONGEST_PAUSE))
             else:
-                attempts = Attempts()
-                for file in read.files:
-                    parser = ReportParser()
-                    add = functools.partial(attempts.add, suite, variant=file.variant)
-                    yield from report_files.read_report(file.path, parser, add)
-                    if parser.problem:
-                        read.losses += (f"{file.path} {parser.problem}",)
-                read.findings, read.failed_by_variant = (
-                    attempts.findings(self._rules),
-                    dict(+attempts.failed_by_variant),
-                )
+                yield from self._parse_files(suite, read)
             incomplete = bool(read.losses) or len(read.files) < self._unseen.get(suite, 0)
             if in_text := self._failed.get(suite):
                 self.failed_by_variant[suite] = read.failed_by_variant
@@ -167,6 +160,17 @@ class SuiteReports:
             read.again_at = time.monotonic() + read.pause if incomplete else float("inf")
             self._read[suite] = read
             yield
+
+    def _parse_files(self, suite: str, read: _SuiteResult) -> Iterator[None]:
+        attempts = Attempts()
+        for file in read.files:
+            parser = ReportParser()
+            add = functools.partial(attempts.add, suite, variant=file.variant)
+            yield from report_files.read_report(file.path, parser, add)
+            if parser.problem:
+                read.losses += (f"{file.path} {parser.problem}",)
+        read.findings = attempts.findings(self._rules)
+        read.failed_by_variant = {variant: count for variant, count in attempts.failed_by_variant.items() if count > 0}
 
 
 def _beyond(text: Tests, reported: Tests) -> Tests:
