@@ -149,10 +149,8 @@ def _with_failed_suites(build: Build) -> Iterator[Failure]:
     if len(build.failures) >= MAX_FAILURES:  # the failures of a suite may be among those that were left out
         return
     listed = {failure.suite for failure in build.failures}
-    # pytest's closing line can put a count on another suite than the one that the failure is listed in.
-    are_all_listed = build.tests.bad <= len(build.failures)
     for suite in build.suites:
-        if suite.state == "failed" and suite.name not in listed and not (suite.tests.bad and are_all_listed):
+        if suite.state == "failed" and suite.name not in listed:
             yield Failure(suite.name, None, "error", UNEXPLAINED)
 
 

@@ -323,6 +323,8 @@ class Pytest(Format):
             died = (one for same_id in self._failed.values() for one in same_id if one not in self._described)
             failed = next((one for one in died if one.test.suite == suite and not error), None)
             failed = failed or self.results.failure(Test(suite, None, None), outcome)
+            if error:
+                self._count_collection_error(suite)
         else:
             if self._failed_subtests and title not in self._failed:
                 title = next((name for name in self._failed if title.startswith(f"{name} ")), title)
@@ -336,13 +338,24 @@ class Pytest(Format):
             self._described.add(failed)
         capture_traceback(self.results, failed)
 
+    def _count_collection_error(self, suite: str | None) -> None:
+        """It has no line among the tests, so the closing line would add it to the file that ran last."""
+        self._seen["errors"] += 1
+        self.results.count("errors", 1, suite)
+
     def _summary_item(self, item: re.Match[str]) -> None:
         outcome: Outcome = "errors" if item[1] == "ERROR" else "failed"
         self.results.capture(None)
         if item[2] and self._failed_subtests:
             return
         self._listed[outcome] += 1
-        if (node := split_node(item.string, item.end())) is None:
+        node = split_node(item.string, item.end())
+        if node is None:
+            if outcome == "errors" and "summary" in self._part and not self._described:  # as with --tb=no
+                file, _, reason = item.string[item.end() :].partition(" - ")
+                suite = make_test(self.results, file, "").suite
+                self.results.give_reason(self.results.failure(Test(suite, None, None), outcome), reason)
+                self._count_collection_error(suite)
             return
         file, test_id, rest = node
         test = make_test(self.results, file, f"{test_id} {item[2]}" if item[2] else test_id)
@@ -369,6 +382,9 @@ class Pytest(Format):
             results.add_retry_time(self._retried.suite, max(0.0, seconds - self._retry_seconds))
         # Where suites print at once, the lines before this one are not all its own.
         if not results.interleaved:
+            if results.suite is None and summary["errors"] > max(self._seen["errors"], self._listed["errors"]):
+                results.reconcile(self._seen, {"errors": summary["errors"]})  # the output does not name their files
+                self._seen["errors"] = summary["errors"]
             results.reconcile(self._seen, summary, self._suite)
         if self._total is not None and results.suite is None and not self._interrupted:
             results.progress = Progress(min(self._total, sum(summary.values())), self._total, "tests")

@@ -1,3 +1,6 @@
+import pytest
+
+from tests.compare.runners import run_pytest
 from tests.rig.parsing import counts, failures, parse, running
 
 START = "=== test session starts ===\ncollected 2 items\n"
@@ -49,3 +52,18 @@ def test_the_open_test_is_running_and_no_failure():
     findings = parse(START + "a.py::test_a PASSED [ 50%]\na.py::test_b ").findings()
     assert (counts(findings), running(findings), failures(findings)) == ({"passed": 1}, [("a", "test_b")], [])
     assert findings.ending is None
+
+
+@pytest.mark.parametrize(
+    "options", ["-v", *(pytest.param(more, marks=pytest.mark.long) for more in ("", "-q", "--tb=no", "--tb=no -rN"))]
+)
+def test_a_collection_error_is_not_counted_in_another_file(tmp_path, options):
+    files = {"checks/test_io.py": "import missing\n"}
+    outcomes = {"bad/sum": "fail", "last/ok": "pass"}
+    run = run_pytest(tmp_path, outcomes, "--continue-on-collection-errors", *options.split(), files=files)
+    assert run.outcomes() == {"io": "fail", "sum": "fail", "ok": "pass"}
+    findings = parse(run.log.read_bytes()).findings()
+    assert counts(findings) == {"passed": 1, "failed": 1, "errors": 1}
+    named = [] if "-rN" in options else ["checks/test_io"]
+    assert [suite.name for suite in findings.suites if suite.tests.errors] == named
+    assert {suite.name for suite in findings.suites if suite.state == "failed"} == {"checks/test_bad", *named}
