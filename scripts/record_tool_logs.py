@@ -34,6 +34,11 @@ TEST_P(Sizes, IsOdd) { EXPECT_EQ(1, GetParam() % 2); }
 INSTANTIATE_TEST_SUITE_P(Small, Sizes, testing::Values(1, 2));
 TEST(Memory, Crashes) { std::raise(SIGSEGV); }
 """
+GTEST_RUNS_CARGO = """\
+#include <cstdlib>
+#include <gtest/gtest.h>
+TEST(Bindings, Rust) { EXPECT_EQ(0, std::system("cargo test --offline")); }
+"""
 SCRIPTS = {
     "good.sh": "echo 'PASS: inner'; echo '[1/1] Building inner'",
     "nested.sh": "echo 'test_a (m.T.test_a) ... ok'; echo 'Ran 1 test in 0.1s'; echo OK\n"
@@ -153,6 +158,11 @@ OTHER_RUNS = {
             "passing/cargo-test": "cargo test --offline",
             "failing/cargo-build-error": "cargo rustc --offline -- --cfg broken",
         },
+    ),
+    "gtest-cargo": (
+        {**tool_projects.CARGO, "outer.cc": GTEST_RUNS_CARGO},
+        "g++ outer.cc -lgtest -lgtest_main -pthread -o outer",
+        {"passing/gtest-cargo": "./outer"},
     ),
     "lit": (
         tool_projects.LIT,

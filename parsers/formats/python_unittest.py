@@ -47,10 +47,10 @@ _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 _PASSED_END = ") ... ok"
 _SKIPPED = ") ... skipped '"
-# Passes over plain passes, and yields what follows the name of any other test, up to the next one. These results
-# repeat, so each is result once. What is no test takes all the rest with it.
+# This skips the lines of plain passes. For any other test, its group is the text from the name up to the next test.
+# Such texts repeat, so each is read only once. At a line that is no test, the group takes all the remaining text.
 _RESULT_TEXT = lazy_regex(
-    r"(?:test.*\n(?<=\) \.\.\. ok\n))*"
+    r"(?:test(?! [^(]).*\n(?<=\) \.\.\. ok\n))*"
     r"(?:(?:test|  test)[0-9A-Z_a-z]{0,296} \([0-9A-Z_a-z.]{1,400}\)|)"
     r"((?<=\)).*\n(?:(?=test|  test)|(?:(?!test|  test|[-=]).*\n){1,16}(?=test|  test))|(?s:.*))"
 )
@@ -152,7 +152,7 @@ class Unittest(Format):
         return end
 
     def heeds(self, line: str) -> bool:
-        return False  # only its own `skim` asks, which has result the line
+        return False  # only its own `skim` asks, and that has read the line
 
     def peek(self, unfinished: str) -> Test | None:
         if (start := _START.match(unfinished)) and _is_start(start):
@@ -274,6 +274,8 @@ def _is_start(start: re.Match[str]) -> bool:
 
 def _plain_outcome(line: str) -> Outcome | None:
     """The outcome of a line that holds a whole test which did not fail."""
+    if line[4:5] == " " and line[5:6] != "(":  # such as Rust's `test src/lib.rs - add (line 3) ... ok`
+        return None
     if line.endswith(_PASSED_END):
         return "passed"
     return "skipped" if line.endswith("'") and _SKIPPED in line else None

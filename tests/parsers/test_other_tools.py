@@ -150,6 +150,19 @@ def test_r_check_counts_its_checks_and_not_the_tests_within(name):
     assert findings.tests.failed == total(r"Status: (\d+) ERROR", text)
 
 
+def test_a_googletest_test_that_runs_cargo_is_one_test():
+    text = log("passing/gtest-cargo")
+    assert "(line 1) ... ok" in text  # a doctest, whose line looks much like unittest's
+    assert counts(read(text)) == {"passed": total(r"\[  PASSED  \] (\d+) test", text)}
+
+
+@pytest.mark.parametrize("skim", [False, True])
+def test_rusts_doctest_is_not_counted_among_unittests(skim):
+    passes = "".join(f"test_{number} (m.T) ... ok\n" for number in range(200))
+    (doctest,) = re.findall(r"test src/.*\n", log("passing/cargo-test"))
+    assert counts(read(passes + doctest + passes, skim=skim)) == {"passed": 400}
+
+
 @each_log("r-")
 def test_r_without_the_characters_that_easybuild_4_drops(name):
     whole, plain = read(log(name)), read(log(name).encode("ascii", "ignore").decode())
