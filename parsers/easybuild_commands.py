@@ -9,6 +9,7 @@ from typing import Callable
 
 from ebwatch.parsers import easybuild_wording as wording
 from ebwatch.parsers.findings import Findings, merge
+from ebwatch.parsers.formats.slurm import JobEnd
 from ebwatch.parsers.output import OutputParser
 from ebwatch.parsers.parser_errors import ParserErrors
 from ebwatch.parsers.rules import Rules
@@ -61,6 +62,32 @@ class CommandMessages:
         self.earlier = Findings()
         self.failed_output = self.failed_command = None
         self.output = self.exit_code = self._route.sink = None
+
+    def begin_step(self, name: str) -> None:
+        self._session.commands = []
+        self.retire_output()
+        self.failed_output = self.failed_command = None
+        if name in ("build", "test"):
+            self.earlier = replace(self.earlier, progress=None)
+
+    def finish(self) -> None:
+        """The latest command will print no more."""
+        if self.output is not None:
+            self.output.finish(self.exit_code)
+            if self._session.seen and self.exit_code is None:
+                self.end_job(self.output.job_end)  # Slurm's message may be glued to a line of the output
+
+    def end_job(self, end: JobEnd | None) -> bool:
+        """Returns whether Slurm has ended eb itself."""
+        session = self._session
+        # In a log with records, a Slurm step is one that a command started, and EasyBuild outlives it.
+        if end is None or (self._route.has_records and not end.whole_job):
+            return False
+        had_ended = session.verdict == "succeeded" or (session.verdict == "failed" and not end.out_of_memory)
+        if not had_ended:
+            session.job_end, session.package.verdict = end, end.state
+            session.commands, self._route.continuation = [], None
+        return True
 
     def note_exit_code(self) -> None:
         """eb may run other commands before it reports a failure. Of parallel ones, it does not say which has ended."""
@@ -279,6 +306,12 @@ class CommandMessages:
         self.note_exit_code()
         self._session.commands = [command for command in self._session.commands if command.parallel]
         self._route.continuation = self._completed_line
+        advance(self._session)
+
+    def on_completed_after_output(self, text: str) -> None:
+        self.exit_code = wording.exit_code(text)
+        self.note_exit_code()
+        self.finish()
         advance(self._session)
 
     def _completed_line(self, line: str) -> bool:

@@ -37,15 +37,6 @@ class PlanMessages:
         if len(self._session.max_failed_tests) < MAX_PACKAGES:
             self._session.max_failed_tests[self._file] = int(number)
 
-    def on_hooks(self, _: str) -> None:
-        self._session.package.has_hooks = True
-
-    def on_test_reports(self, _: str) -> None:
-        self._session.package.counts_from_reports = True
-
-    def on_failed_tests(self, number: str) -> None:
-        self._session.package.failed_tests = int(number)
-
     def on_easystack(self, path: str) -> None:
         self._session.run = replace(self._session.run, easystack=path)
 

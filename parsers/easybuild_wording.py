@@ -58,7 +58,7 @@ CONSOLE_STEPS = {
 }
 _FIRST_WORD = r"'[^ ]{0,4096} \.\.\.'"  # how 5.x refers to a command
 _KIND = r"(?:[Ii]nteractive )?(?:[Ss]hell )?[Cc]ommand"
-# Each has a method: `on_NAME` of CommandMessages or PlanMessages, or `EasyBuildParser._on_NAME`. It gets the group.
+# `EasyBuildParser._dispatch` gives the one group of each pattern to the method that is called `on_NAME`.
 _MESSAGES = {
     "version": r"This is EasyBuild (\S+ .*on host \S+)\.$",
     "python": r"Running EasyBuild with Python \d \(version (\S{1,20})\)",

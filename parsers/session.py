@@ -108,6 +108,10 @@ class Installation:
         taken = [step.seconds for step in self.steps if step.seconds is not None]
         return sum(taken) if taken and self.verdict is not None else None
 
+    def end_step(self, now: float | None) -> None:
+        if self.steps and now is not None and (started := self.steps[-1].started) is not None:
+            self.steps[-1].seconds = now - started
+
     def copy(self) -> Installation:
         return replace(self, steps=[replace(step) for step in self.steps])
 
