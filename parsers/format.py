@@ -23,6 +23,7 @@ class Format:
     """Reads the output of one build tool or test runner, and writes what it finds to `results`."""
 
     first_characters: str | None = None  # it is shown only lines that start with one of these; None for all
+    heeded_starts: tuple[str, ...] | None = None  # a short way to define `heeds`: by the starts of the lines
     order = 50  # lower ones see a line first
     is_test_framework = False  # silenced while `results.owner` runs tests that use it
     in_plain_run = False  # set by `line` to ask for a call of `skim`
@@ -58,7 +59,7 @@ class Format:
         The answer is remembered, so it depends on the text alone, and holds unless `heeds_anything`.
         A format need not define this: `line` is then tried on the text, with no way to change anything.
         """
-        return True
+        return self.heeded_starts is None or line.startswith(self.heeded_starts)
 
     def heeds_anything(self) -> bool:
         """Whether it waits for lines that it would not know by their text."""

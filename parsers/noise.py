@@ -40,8 +40,12 @@ class NoiseFilter:
 
 def _defines_heeds(kind: type[Format]) -> bool:
     """A `heeds` that is inherited says nothing about a `line` that has replaced the parent's."""
-    nearest = next(parent for parent in kind.__mro__ if "heeds" in vars(parent) or "line" in vars(parent))
-    return "heeds" in vars(nearest)
+    for parent in kind.__mro__:
+        if "heeds" in vars(parent) or "heeded_starts" in vars(parent):
+            return True
+        if "line" in vars(parent):
+            break
+    return False
 
 
 def _ignores(format_: Format, line: str) -> bool:

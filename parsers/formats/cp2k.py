@@ -33,6 +33,7 @@ class Cp2k(Format):
     """Counts CP2K's regression tests."""
 
     first_characters = "> <Nx/-SGR"
+    heeded_starts = _STARTS
     order = 2
     epilogue = lazy_regex(r"\*{10,} Testing ended |Total number of {1,3}tests |Number of NEW |Summary: correct|GREPME ")
 
@@ -75,9 +76,6 @@ class Cp2k(Format):
         else:
             return line
         return None
-
-    def heeds(self, line: str) -> bool:
-        return line.startswith(_STARTS)
 
     def heeds_anything(self) -> bool:
         return self._directory is not None

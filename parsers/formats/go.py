@@ -21,6 +21,7 @@ class GoTest(Format):
     """Counts Go's tests and subtests. Each package is a suite."""
 
     first_characters = "=- oF?pf"
+    heeded_starts = _STARTS
     order = 2
 
     def __init__(self, results: Results) -> None:
@@ -52,9 +53,6 @@ class GoTest(Format):
             self._printed(line)
             return line
         return None
-
-    def heeds(self, line: str) -> bool:
-        return line.startswith(_STARTS)
 
     def heeds_anything(self) -> bool:
         return self._current is not None

@@ -25,6 +25,7 @@ class RInstall(Format):
     """Follows the phases of `R CMD INSTALL`, and sees how it ends."""
 
     first_characters = "*E"
+    heeded_starts = _INSTALL_STARTS
     order = 2
     epilogue = lazy_regex(r"The downloaded source packages are in|\s{1,8}\S{1,500}downloaded_packages|> ?$")
 
@@ -53,9 +54,6 @@ class RInstall(Format):
                 results.end("failed", self)
             return line
         return None
-
-    def heeds(self, line: str) -> bool:
-        return line.startswith(_INSTALL_STARTS)
 
 
 class RCheck(Format):

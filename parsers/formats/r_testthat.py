@@ -32,6 +32,7 @@ class Testthat(Format):
     """Counts testthat's expectations. The file that it shows with a spinner is the running test."""
 
     first_characters = f" [FE-─═✔✖{_SPINNER}"
+    heeded_starts = _STARTS
     order = 2
     epilogue = lazy_regex(  # R's prompt, and the praise that testthat adds now and then
         r"> (?:proc\.time\(\))?$| {1,8}user  system elapsed| {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} {1,8}[\d.]{1,12} ?$"
@@ -60,9 +61,6 @@ class Testthat(Format):
         else:
             return line
         return None
-
-    def heeds(self, line: str) -> bool:
-        return line.startswith(_STARTS)
 
     def heeds_anything(self) -> bool:
         return self._failed is not None

@@ -20,6 +20,7 @@ class Tap(Format):
     """Counts the `ok` and `not ok` lines of a TAP stream. Those of subtests are indented, and do not count."""
 
     first_characters = "on1TB# "
+    heeded_starts = _STARTS
     order = 9
     is_test_framework = True
     epilogue = lazy_regex(r"# (?:(?:tests|pass|passed|fail|suites|cancelled|skipped|todo|duration_ms) |ok$)")
@@ -60,9 +61,6 @@ class Tap(Format):
         else:
             return line
         return None
-
-    def heeds(self, line: str) -> bool:
-        return line.startswith(_STARTS)
 
     def heeds_anything(self) -> bool:
         return self._failed is not None
