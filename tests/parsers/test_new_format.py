@@ -58,6 +58,7 @@ def waits_for_a_test(self, line):
         {"line": passes_on},
         {"line": looks_for_its_own_lines, "active": False, "pattern": re.compile("TAP version")},
         {"line": waits_for_a_test, "first_characters": "%"},
+        {"line": waits_for_a_test, "heeded_starts": ("TAP version",)},
     ],
 )
 def test_an_idle_format_adds_no_line_that_is_read_singly(add_format, tmp_path, monkeypatch, members):
@@ -98,6 +99,11 @@ def test_a_format_with_only_line_misses_nothing(add_format, parent, line, expect
     findings = parse(NOISY.encode()).findings()
     assert findings == parse(NOISY.encode(), skim=False).findings()
     assert counts(findings) == {"passed": 72, "xpassed": expected}
+
+
+def test_a_format_sees_the_lines_whose_starts_it_heeds(add_format):
+    add_format(line=counts_a_word, heeded_starts=("x",))
+    assert counts(parse(NOISY.encode()).findings()) == {"passed": 72, "xpassed": NOISY.count("\nx\n")}
 
 
 def test_a_subclass_comes_before_its_parent(add_format):
