@@ -41,7 +41,7 @@ class Automake(Format):
         self._seen: Counter[Outcome] = Counter()  # since the last summary; each directory has its own
         self._doubtful: deque[tuple[Outcome, str]] = deque(maxlen=100)  # failures, in words that other tools use too
         self._done = 0
-        self._active = self._totals_count = self._in_log = False
+        self._active = self._expects_totals = self._in_log = False
         self._level: str | None = None  # of the make that runs the tests
 
     def line(self, line: str) -> str | None:
@@ -55,7 +55,7 @@ class Automake(Format):
         elif line.startswith("Testsuite summary for "):
             self._activate()
             self._release()
-            self._totals_count = True
+            self._expects_totals = True
         elif self._in_log:
             return self._log_line(line)
         elif result := _RESULT.match(line):
@@ -102,10 +102,7 @@ class Automake(Format):
                 self._doubtful.append((outcome, name))
                 return False
             self._activate()
-        results.last_test = Test(results.suite, name, name)
-        results.record(results.last_test, outcome)
-        results.forget_printed()
-        results.advance()
+        results.finish_test(Test(results.suite, name, name), outcome)
         self._seen[outcome] += 1
         self._done += 1
         results.progress = Progress(self._done, None, "tests")
@@ -113,8 +110,8 @@ class Automake(Format):
 
     def _total(self, word: str, number: int) -> None:
         if word == "TOTAL":
-            self._totals_count = self._totals_count or not self._done  # test-suite.log, read on its own
-        elif self._totals_count:
+            self._expects_totals = self._expects_totals or not self._done  # test-suite.log, read on its own
+        elif self._expects_totals:
             outcome = _OUTCOMES[word]
             self.results.reconcile(self._seen, {outcome: number})
             self._done += number - self._seen[outcome]
@@ -126,7 +123,7 @@ class Automake(Format):
         results = self.results
         self._release()
         self._seen.clear()
-        self._active = self._totals_count = False
+        self._active = self._expects_totals = False
         results.advance()
         results.progress = Progress(self._done, self._done, "tests")
         results.end("failed" if failed else "succeeded", self)

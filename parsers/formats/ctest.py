@@ -21,7 +21,6 @@ _SECONDS = lazy_regex(r" (\d{1,9}\.\d\d) sec$")
 _SUMMARY = lazy_regex(r"\d{1,3}% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
 _LISTED = lazy_regex(r"\s{1,20}(\d{1,9}) - (.+) \(([^()]{1,60})\)")
 _PREAMBLE = lazy_regex(r"test \d{1,9}$|Test command: |Working Directory: |Test timeout computed to be: ")
-_TIME = lazy_regex(r" (\d{1,9}\.\d\d) sec$")
 _WRAPPED_END = lazy_regex(r"\] +[\d.]+ sec$")  # of a verdict that quotes a regular expression
 _OUTCOMES: tuple[tuple[tuple[str, ...], Outcome], ...] = (
     (("Not Run (Disabled)", "Disabled", "Skipped"), "skipped"),
@@ -29,6 +28,7 @@ _OUTCOMES: tuple[tuple[tuple[str, ...], Outcome], ...] = (
     (("Failed",), "failed"),
     (("Timeout",), "timed_out"),
 )
+_ESCAPED_IN_PATTERN = {**{ord(one): f"[{one}]" for one in ".+*?()|["}, **{ord(one): f"\\{one}" for one in "^$\\"}}
 _SIGNALS = {"segfault": "SIGSEGV", "aborted": "SIGABRT", "illegal": "SIGILL", "numerical": "SIGFPE", "kill": "SIGKILL"}
 
 
@@ -56,7 +56,7 @@ class CTest(Format):
         self._inner_runs = 0  # of ctest itself, within a test's output
         self._closed = self._verbose = False
         self._has_totals = True
-        self._unclaimed = Excerpt()
+        self._unclaimed = Excerpt()  # output of a test whose verdict has not come yet
 
     def line(self, line: str) -> str | None:
         results = self.results
@@ -87,7 +87,7 @@ class CTest(Format):
 
     @staticmethod
     def rerun_words(call: RunnerCall, suite: str, tests: Sequence[str]) -> list[str]:
-        name = "".join(f"[{one}]" if one in ".+*?()|[" else f"\\{one}" if one in "^$\\" else one for one in suite)
+        name = suite.translate(_ESCAPED_IN_PATTERN)
         options = call.options("-C", "--build-config", "--timeout")
         return [*(call.program or ["ctest"]), *options, "--output-on-failure", "-R", quote(f"^{name}$")]
 
@@ -109,7 +109,7 @@ class CTest(Format):
         results.forget_printed()
         results.advance()
 
-    def _own(self) -> None:
+    def _become_owner(self) -> None:
         if self._closed:
             self._begin()
         self.results.owner = self
@@ -117,7 +117,7 @@ class CTest(Format):
     def _start(self, number: str, name: str) -> None:
         if self._inner_runs:
             return
-        self._own()
+        self._become_owner()
         results = self.results
         # With -V -j, another test may end and a third begin between a test's last words and its verdict.
         if self._verbose and results.printed.length:
@@ -133,13 +133,13 @@ class CTest(Format):
         test = Test(results.suite, name, name)
         if self._inner_runs and results.running.get(_slot(number)) != test:
             return False
-        self._own()
+        self._become_owner()
         self._inner_runs = 0
         word = verdict["word"]
         outcome: Outcome = "passed" if word is None else _outcome(word)
         if number in self._outcomes:  # --repeat
             results.supersede(test, self._outcomes[number])
-            if results.is_retry(test) and (time := _TIME.search(result.string)):
+            if results.is_retry(test) and (time := _SECONDS.search(result.string)):
                 results.add_retry_time(test.suite, float(time[1]))
         elif word is not None and word.startswith("Not Run (Disabled)"):
             self._disabled += 1
@@ -166,7 +166,7 @@ class CTest(Format):
         if self._inner_runs:
             self._inner_runs -= 1
             return
-        self._own()
+        self._become_owner()
         results = self.results
         # An excerpt lacks some tests. The lists that follow say which of these were skipped, crashed and so on.
         unseen = max(0, total + self._disabled - len(self._outcomes))

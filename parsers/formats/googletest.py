@@ -120,11 +120,7 @@ class GoogleTest(Format):
             results.failure(self._test(name), outcome)
 
     def _record(self, test: Test, outcome: Outcome) -> None:
-        results = self.results
-        results.record(test, outcome, _SLOT)
-        results.forget_printed()
-        results.last_test = test
-        results.advance()
+        self.results.finish_test(test, outcome, _SLOT)
         self._seen[outcome] += 1
         self._show_progress()
 

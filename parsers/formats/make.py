@@ -46,7 +46,7 @@ class Make(Format):
         self._last = ""
         self._files = 0
         self._fatal: Ending | None = None  # the ending, for as long as nothing else advances
-        self._fatal_at = (0, 0)
+        self._fatal_at = (0, 0)  # as `results.position`
         self._jobs_finishing = False  # jobs that were running at the error still print
 
     def line(self, line: str) -> str | None:
@@ -107,9 +107,12 @@ class Make(Format):
 
     def _has_stopped(self) -> bool:
         results = self.results
+        if self._fatal is None:
+            return False
         if results.running:  # unless its line is the very last, it was a make that a test ran
-            return self._fatal is not None and self._fatal_at == results.position
-        return self._fatal is not None and self._fatal_at[0] == results.advances
+            return self._fatal_at == results.position
+        advances, _ = self._fatal_at
+        return advances == results.advances
 
     def _advance(self, steps: int, line: str) -> None:
         still_failing = self._jobs_finishing and self._has_stopped()
@@ -140,7 +143,7 @@ class Make(Format):
                 results.end("succeeded", self)
             return True
         if text.endswith("(ignored)"):
-            self._fatal = self._fatal if self._jobs_finishing else None
+            self._go_on()
         elif text.startswith("*** ") or text.endswith("not remade because of errors."):
             if not self._has_stopped():
                 self._fatal, self._jobs_finishing = "failed", False

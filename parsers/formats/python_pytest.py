@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import chain
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
@@ -38,9 +39,9 @@ _TOTALS = lazy_regex(
 _COLLECTED = lazy_regex(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
 _WORKERS = lazy_regex(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
 _SAME_FILE = lazy_regex(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
-# Passes over passes, and yields the word of any other line that holds a whole test which did not fail.
-# Any other line takes all the rest with it.
-# With a third range, `re` turns the class into a table, which takes a third less time.
+# `_PLAIN` skips the lines of tests that passed. Its first group is the verdict of a whole test that neither passed
+# nor failed. At any other line, its second group takes all the remaining text.
+# The accented letters make a third range, with which `re` turns the class into a table. That takes a third less time.
 _NAME, _NOTES = r"[!-Z\\-~\xc0-\xff]{1,600}(?: |\[[^\]\n]*\] )", r"(?: +[(\[].*\n(?<=[\])]\n)|\n)"
 _PLAIN = lazy_regex(rf"(?:{_NAME}PASSED{_NOTES})*(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
 _OUTCOMES: dict[str, Outcome] = {
@@ -102,21 +103,22 @@ class Pytest(Format):
     def _reset(self) -> None:
         self._in_session = False
         self._part = "tests"  # or what the last banner announced
-        self._distributed = False
+        self._distributed = False  # xdist runs the tests in several workers
         self._interrupted = False
         self._is_empty_shard = False  # for PyTorch, that is a success
         self._total: int | None = None
-        self._open: Test | None = None
+        self._open: Test | None = None  # the test that has begun, and has no verdict yet
         self._last_passed: Test | None = None
         self._suite: str | None = None
         self._subtest_failed_in: Test | None = None
-        self._failed_subtests = self._failed_by_subtests = 0  # the closing line has the latter among its passes
+        self._failed_subtests = 0
+        self._failed_by_subtests = 0  # tests that failed only in subtests, which the closing line counts as passed
         self._retried: Test | None = None  # the only test so far, if it had failed in an earlier process
         self._retry_seconds = 0.0
-        self._seen: Counter[Outcome] = Counter()
-        self._listed: Counter[Outcome] = Counter()
-        self._failed: dict[str, list[FailedTest]] = {}
-        self._described: set[FailedTest] = set()
+        self._seen: Counter[Outcome] = Counter()  # what has been counted
+        self._listed: Counter[Outcome] = Counter()  # in the short summary
+        self._failed: dict[str, list[FailedTest]] = {}  # by id, which tests in several files can share
+        self._described: set[FailedTest] = set()  # those whose section with the traceback has been read
         self._process = self.results.processes
 
     def line(self, line: str) -> str | None:
@@ -213,9 +215,11 @@ class Pytest(Format):
             if "SUBFAIL" in line and _FAILED_SUBTEST.search(line):
                 self._record(self._open, "SUBFAIL", line)
                 return None
-        elif line[-1] in "].FEsxX" and (marks := _MARKS.match(line)) and (marks[3] or (marks[1] and self._in_session)):
-            self._count_marks(marks[1], marks[2])
-            return None
+        elif line[-1] in "].FEsxX" and (found := _MARKS.match(line)):
+            file, marks, percentage = found.groups()
+            if percentage or (file and self._in_session):  # other programs print dots too
+                self._count_marks(file, marks)
+                return None
         if self._in_session and (collected := _COLLECTED.match(line) or _WORKERS.match(line)):
             if self.results.is_filtered is None:
                 self.results.is_filtered = "deselected" in line
@@ -228,13 +232,16 @@ class Pytest(Format):
         return line
 
     def _slot(self, test: Test) -> str | None:
+        """The test's key in `results.running`. Tests that can run at the same time need different keys."""
         if self._distributed:
             return f"{test.suite}::{test.id}"
         return test.suite if self.results.suite else None
 
     def _start(self, test: Test, rest: str) -> str | None:
-        if self._suite is None or (self._retried is not None and test != self._retried):
-            self._retried = test if self._suite is None and self.results.is_retry(test) else None
+        if self._suite is None:  # this is the first test of the process
+            self._retried = test if self.results.is_retry(test) else None
+        elif self._retried is not None and test != self._retried:
+            self._retried = None
         self._open, self._suite = test, test.suite
         self.results.start(test, self._slot(test))
         if verdict := _VERDICT.match(rest):
@@ -313,30 +320,41 @@ class Pytest(Format):
             if failed not in same_id and len(same_id) < 100:
                 same_id.append(failed)
 
-    def _section(self, error: str | None, title: str) -> None:
+    def _section(self, error_prefix: str | None, title: str) -> None:
+        """Take the lines that follow as the traceback of the test or file in the title."""
         if self._part not in ("FAILURES", "ERRORS"):
             return
-        outcome: Outcome = "errors" if error else "failed"
-        if error == "ERROR collecting " or title.endswith(".py"):
-            # A file that cannot be imported, or one in which an xdist worker died.
-            suite = make_test(self.results, title, "").suite
-            died = (one for same_id in self._failed.values() for one in same_id if one not in self._described)
-            failed = next((one for one in died if one.test.suite == suite and not error), None)
-            failed = failed or self.results.failure(Test(suite, None, None), outcome)
-            if error:
-                self._count_collection_error(suite)
+        if error_prefix == "ERROR collecting " or title.endswith(".py"):
+            failed = self._failure_of_file(title, is_error=bool(error_prefix))
         else:
-            if self._failed_subtests and title not in self._failed:
+            if self._failed_subtests and title not in self._failed:  # a subtest's title begins with its test's id
                 title = next((name for name in self._failed if title.startswith(f"{name} ")), title)
                 if title in self._failed and self._described.issuperset(self._failed[title]):
-                    self.results.capturing = FailedTest(self._failed[title][0].test, None)  # the first stands for all
+                    # Only the first failed subtest keeps its traceback. The others go to an entry that is not listed.
+                    self.results.capturing = FailedTest(self._failed[title][0].test, None)
                     return
-            waiting = (one for one in self._failed.get(title, ()) if one not in self._described)
-            failed = next(waiting, None) or self.results.failure(make_test(self.results, None, title), outcome)
+            failed = self._failure_of_test(title, "errors" if error_prefix else "failed")
         self._remember(failed)
         if len(self._described) < MAX_FAILURES:
             self._described.add(failed)
         capture_traceback(self.results, failed)
+
+    def _failure_of_test(self, test_id: str, outcome: Outcome) -> FailedTest:
+        for failed in self._failed.get(test_id, ()):
+            if failed not in self._described:
+                return failed
+        return self.results.failure(make_test(self.results, None, test_id), outcome)
+
+    def _failure_of_file(self, file: str, is_error: bool) -> FailedTest:
+        """An error means that the file cannot be imported, and a failure that an xdist worker died in it."""
+        suite = make_test(self.results, file, "").suite
+        if is_error:
+            self._count_collection_error(suite)
+            return self.results.failure(Test(suite, None, None), "errors")
+        for failed in chain.from_iterable(self._failed.values()):
+            if failed.test.suite == suite and failed not in self._described:
+                return failed
+        return self.results.failure(Test(suite, None, None), "failed")
 
     def _count_collection_error(self, suite: str | None) -> None:
         """It has no line among the tests, so the closing line would add it to the file that ran last."""
@@ -344,9 +362,10 @@ class Pytest(Format):
         self.results.count("errors", 1, suite)
 
     def _summary_item(self, item: re.Match[str]) -> None:
-        outcome: Outcome = "errors" if item[1] == "ERROR" else "failed"
+        word, subtest = item.groups()
+        outcome: Outcome = "errors" if word == "ERROR" else "failed"
         self.results.capture(None)
-        if item[2] and self._failed_subtests:
+        if subtest and self._failed_subtests:  # its test is counted instead
             return
         self._listed[outcome] += 1
         node = split_node(item.string, item.end())
@@ -358,12 +377,11 @@ class Pytest(Format):
                 self._count_collection_error(suite)
             return
         file, test_id, rest = node
-        test = make_test(self.results, file, f"{test_id} {item[2]}" if item[2] else test_id)
+        test = make_test(self.results, file, f"{test_id} {subtest}" if subtest else test_id)
         self._suite = test.suite
-        if test not in self.results.failures:  # a section's title names no file
-            for failed in self._failed.get(test.id or "", ())[:1]:
-                if failed.test.suite == self.results.suite:
-                    self.results.move(failed, test.suite)
+        same_id = self._failed.get(test.id or "")
+        if test not in self.results.failures and same_id and same_id[0].test.suite == self.results.suite:
+            self.results.move(same_id[0], test.suite)  # it was known only from a section's title, which names no file
         failed = self.results.failure(test, outcome)
         if not failed.traceback.length and rest.startswith(" - "):
             failed.traceback.add(rest[len(" - ") :])
@@ -382,9 +400,7 @@ class Pytest(Format):
             results.add_retry_time(self._retried.suite, max(0.0, seconds - self._retry_seconds))
         # Where suites print at once, the lines before this one are not all its own.
         if not results.interleaved:
-            if results.suite is None and summary["errors"] > max(self._seen["errors"], self._listed["errors"]):
-                results.reconcile(self._seen, {"errors": summary["errors"]})  # the output does not name their files
-                self._seen["errors"] = summary["errors"]
+            self._count_unnamed_errors(summary["errors"])
             results.reconcile(self._seen, summary, self._suite)
         if self._total is not None and results.suite is None and not self._interrupted:
             results.progress = Progress(min(self._total, sum(summary.values())), self._total, "tests")
@@ -395,6 +411,12 @@ class Pytest(Format):
         results.summarise(self._suite, failures, seconds)
         results.end(self._ending(summary), self)
         self._reset()
+
+    def _count_unnamed_errors(self, total: int) -> None:
+        """Errors that the output does not name belong to no file, and so not to the last one."""
+        if self.results.suite is None and total > max(self._seen["errors"], self._listed["errors"]):
+            self.results.count("errors", total - self._seen["errors"])
+            self._seen["errors"] = total
 
     def _count_subtests_once(self, summary: dict[Outcome, int]) -> None:
         if self._subtest_failed_in is not None:  # pytest stopped before the test had a verdict of its own

@@ -139,17 +139,21 @@ class Unittest(Format):
         end = max(text.rfind("\n  test", max(start, end), stop), end) + 1
         if end == start:
             return start
-        if not (text[end] == "t" and text.endswith(f"{_PASSED_END}\n", end, stop) and text.find("\n", end) == stop - 1):
-            numbers[result_texts[-1]] -= 1
-        counts = dict.fromkeys(outcomes.values(), 0)
-        passes = _count_lines(text[start:end])
+        last_is_one_line = text.find("\n", end) == stop - 1
+        if not (last_is_one_line and text[end] == "t" and text.endswith(f"{_PASSED_END}\n", end, stop)):
+            numbers[result_texts[-1]] -= 1  # it is no plain pass, so it is among the result texts
+        self._count_run(_count_lines(text[start:end]), numbers, outcomes)
+        return end
+
+    def _count_run(self, lines: int, numbers: Counter[str], outcomes: dict[str, Outcome]) -> None:
+        """Both mappings are by result text. Each line that is in no such text is a plain pass."""
+        counts, passes = dict.fromkeys(outcomes.values(), 0), lines
         for result_text, number in numbers.items():
             passes -= number * result_text.count("\n")
             counts[outcomes[result_text]] += number
         for outcome, number in counts.items():
             self._count_plain(outcome, number)
         self._count_plain("passed", passes)
-        return end
 
     def heeds(self, line: str) -> bool:
         return False  # only its own `skim` asks, and that has read the line

@@ -52,7 +52,8 @@ _LIST_HEADING = lazy_regex(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
 _UNIT_TESTS_FAILED = lazy_regex(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
 _PYTHON = lazy_regex(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
-_AT_ONCE = 64  # more suites than this are open only in a log that lacks their ends
+_MAX_ENDED = 8  # earlier processes whose verdict may still come
+_MAX_OPEN = 64  # more suites than this are open only in a log that lacks their ends
 _NOISE = ("Running ", "##[endgroup]", "Expand the folded", "No stepcurrent", "Unable to import boto3", "stepcurrent: ")
 _FAILED_CONSISTENTLY = "The following tests failed consistently: "
 _STARTS = (  # of every line that `_runner_line` takes
@@ -73,7 +74,10 @@ class _EndedProcess:
 
 
 class PyTorch(Format):
-    """Follows the suites of run_test.py. Other formats count their tests."""
+    """Follows the suites of run_test.py. Other formats count their tests.
+
+    A label is a suite's name with its shard, if it has one, such as `test_nn 1/2`.
+    """
 
     order = 30
     side_files = PyTorchFiles()
@@ -87,15 +91,15 @@ class PyTorch(Format):
         super().__init__(results)
         self._total: int | None = None
         self._listing: Literal["names", "headings"] | None = None
-        self._open: dict[str, str] = {}  # suites, by suite and shard
-        self._done: set[str] = set()
-        self._first_pass: set[str] = set()  # 2.6 runs each parallel suite twice, first for its `serial` tests
+        self._open: dict[str, str] = {}  # the suite of each label that runs
+        self._done: set[str] = set()  # labels
+        self._first_pass: set[str] = set()  # labels; 2.6 runs a parallel suite twice, first for its `serial` tests
         self._parallel = False
-        self._holds_back = False  # a suite's output is printed only when it has ended
-        self._printing = False
-        self._closing_list = False
-        self._job_failed = False  # said by PyTorch's CI, whose logs people paste
-        self._has_stopped = False  # at the first failure
+        self._delays_output = False  # a suite's output is printed only when it has ended
+        self._printing = False  # such delayed output is being printed
+        self._is_over = False  # no further suite will run, though the failed ones may still be listed
+        self._ci_job_failed = False  # said by PyTorch's CI, whose logs people paste
+        self._has_stopped = False  # run_test.py gave up at the first failure
         self._times = SuiteTimes(results)
         self._ended: dict[str, _EndedProcess] = {}
         self._mark()
@@ -121,7 +125,7 @@ class PyTorch(Format):
         return self._listing is not None
 
     def ending(self, so_far: Ending | None) -> Ending | None:
-        if self._job_failed:
+        if self._ci_job_failed:
             return "failed"
         if not self._has_begun():
             return so_far
@@ -135,15 +139,15 @@ class PyTorch(Format):
         if not self._has_begun():
             self._finish_suite_log()
             return
-        if not self._closing_list and self._has_died():
+        if not self._is_over and self._has_died():
             self._fail_open_suites()
         crash = self.results.final_crash
         # Beside other suites, it is not known whose crash it is, and those go on.
-        if crash is not None and len(self._open) == 1 and not self._holds_back:
+        if crash is not None and len(self._open) == 1 and not self._delays_output:
             ((label, suite),) = self._open.items()
             self._fail_suite(suite, label, signal_named_in(crash), "crashed")
-            self._closing_list = True
-        if self._job_failed or self._has_run_all():
+            self._is_over = True
+        if self._ci_job_failed or self._has_run_all():
             ending = self.results.ending
             for label in list(self._open):
                 self._close(label)
@@ -173,7 +177,7 @@ class PyTorch(Format):
     def _has_died(self) -> bool:
         """Whether run_test.py itself was killed, or raised an exception that is no suite's verdict."""
         code, lines = self.results.exit_code, self.results.printed.lines()
-        if code is not None and not 0 <= code <= 128:
+        if code is not None and not 0 <= code <= 128:  # a signal, as Python or a shell reports it
             return True
         has_raised = any(map(_RUNNER_FRAME.match, lines)) and not lines[-1].startswith(" ")
         return has_raised and code != 0 and not self._has_stopped and "KeyboardInterrupt" not in lines
@@ -182,24 +186,25 @@ class PyTorch(Format):
         results, cause = self.results, self.results.printed
         if not cause.length:
             cause.add(f"run_test.py ended with exit code {results.exit_code} while this suite ran")
-        for label, suite in reversed(list(self._open.items())[-_AT_ONCE:]):
+        for label, suite in reversed(list(self._open.items())[-_MAX_OPEN:]):
             if not self._has_ended(suite):
                 results.printed = cause
                 self._fail_suite(suite, label, None, "errors")
                 results.suite_failures[suite] = SuiteFailure(is_final=False)  # EasyBuild has no verdict on it
-        results.ending, self._closing_list = "failed", True
+        results.ending, self._is_over = "failed", True
 
     def _has_begun(self) -> bool:
-        return bool(self._open or self._done or self._total or self._closing_list)
+        return bool(self._open or self._done or self._total or self._is_over)
 
     def _has_run_all(self) -> bool:
-        if self._closing_list:
+        if self._is_over:
             return True
         if not all(self._has_ended(suite) for suite in self._open.values()):
             return False
-        return len(self._done | set(self._open) - self._first_pass) >= (self._total or 0)
+        ended = self._done | (set(self._open) - self._first_pass)
+        return len(ended) >= (self._total or 0)
 
-    def _has_run_for_good(self, label: str) -> bool:
+    def _is_last_run(self, label: str) -> bool:
         """Whether the suite that has ended this shard or pass has no other to run."""
         suite, _, shard = label.partition(" ")
         shards = int(shard.partition("/")[2] or 0)
@@ -213,16 +218,21 @@ class PyTorch(Format):
 
     def _has_ended(self, suite: str) -> bool:
         """Some versions print nothing for a suite that passed, which leaves the summary of its test runner."""
-        return not self._holds_back and suite in self.results.summarised
+        return not self._delays_output and suite in self.results.summarised
 
     def _runner_line(self, line: str) -> bool:
-        results = self.results
+        if self._suite_line(line) or self._process_line(line) or self._list_start(line):
+            return True
+        return self._has_begun() and line.startswith(_NOISE)
+
+    def _suite_line(self, line: str) -> bool:
+        """Take a line that says that a suite, its printed log or a batch of suites begins or ends."""
         if found := _RUNNING.match(line):
             self._start(found)
         elif found := _EXECUTING.match(line):
             self._execute(found[1], line)
         elif found := _PRINTING.match(line):
-            self._holds_back = self._parallel = self._printing = True
+            self._delays_output = self._parallel = self._printing = True
             self._enter(found["suite"])
             self._name_report(found, text_follows=True)
         elif found := _PRINTED.match(line):
@@ -236,14 +246,26 @@ class PyTorch(Format):
             self._close(_label(found))
             self._times.finished_in(_label(found), int(found["minutes"]))
             self._succeed_unless_failed(found["suite"])
-        elif found := _EXIT_CODE.match(line):
+        elif found := _BATCH_COST.match(line):
+            self._times.end_batch(float(found[1]))
+            self._is_over = self._total is not None and len(self._done) >= self._total
+            if self._has_begun():
+                self.results.end("succeeded", self)
+        else:
+            return False
+        return True
+
+    def _process_line(self, line: str) -> bool:
+        """Take a line that says how a process ended, or that its tests are tried again."""
+        results = self.results
+        if found := _EXIT_CODE.match(line):
             self._exit(int(found[1]), retrying="retrying" in line)
         elif line.startswith("Command took >"):
             results.note(line)
-            self._time_out(line)
+            self._count_retry_time(line)
             self._exit(124, retrying="retrying" in line)
         elif line.startswith("##[error]Process completed with exit code"):
-            self._job_failed = True
+            self._ci_job_failed = True
             results.capture(None)
         elif line.startswith("Retrying"):
             results.announce_retry()
@@ -252,15 +274,11 @@ class PyTorch(Format):
         elif line.startswith(_FAILED_CONSISTENTLY):  # after the summary of the last process, which may have passed
             results.ending, results.summary_failures = "failed", None
         elif found := _UNIT_TESTS_FAILED.match(line):
-            counts, results.summary_failures = results.tally(results.suite).counts, int(found[1])
-            results.count("failed", max(0, int(found[1]) - sum(counts[outcome] for outcome in BAD_OUTCOMES)))
-        elif found := _BATCH_COST.match(line):
-            self._times.end_batch(float(found[1]))
-            self._closing_list = self._total is not None and len(self._done) >= self._total
-            if self._has_begun():
-                results.end("succeeded", self)
+            results.summary_failures = int(found[1])
+            counted = sum(results.tally(results.suite).counts[outcome] for outcome in BAD_OUTCOMES)
+            results.count("failed", max(0, results.summary_failures - counted))
         else:
-            return self._list_start(line) or (self._has_begun() and line.startswith(_NOISE))
+            return False
         return True
 
     def _list_start(self, line: str) -> bool:
@@ -270,7 +288,7 @@ class PyTorch(Format):
         elif line.startswith("Name: ") and "(est. time" in line:
             self._listing = None if line.startswith("Name: excluded") else "headings"
         elif line.startswith(("parallel (file granularity) tests", "Starting test batch ")):
-            self._parallel = self._holds_back = True
+            self._parallel = self._delays_output = True
         else:
             return False
         self._show_progress()
@@ -290,9 +308,10 @@ class PyTorch(Format):
     def _show_progress(self) -> None:
         if self._total or self._open or self._done:
             self.results.progress = Progress(len(self._done), self._total or None, "suites")
-        self.results.interleaved = len(self._open) > 1 and not self._holds_back
+        self.results.interleaved = len(self._open) > 1 and not self._delays_output
 
     def _enter(self, suite: str) -> None:
+        """The lines that follow are from a new process of this suite."""
         self.results.suite = suite
         self.results.processes += 1
         self.results.summary_failures = None
@@ -305,6 +324,7 @@ class PyTorch(Format):
         self._failures_at_mark = len(self.results.failures)
 
     def _reassign(self, suite: str) -> None:
+        """Move all that was counted since `_mark` to the suite that has proved to be its source."""
         results, assumed = self.results, self.results.suite
         if suite != assumed:
             since = results.tally(assumed).counts - self._counts_at_mark
@@ -323,13 +343,13 @@ class PyTorch(Format):
     def _start(self, found: re.Match[str]) -> None:
         results, suite, label = self.results, found["suite"], _label(found)
         self._parallel = self._parallel or bool(found["shard"])
-        for other, name in reversed(list(islice(reversed(self._open.items()), _AT_ONCE))):
+        for other, name in reversed(list(islice(reversed(self._open.items()), _MAX_OPEN))):
             if not self._parallel or self._has_ended(name):
                 self._close(other)
         if not self._parallel:
             results.running.clear()
         self._times.start(label, suite, _time(found), others_run=bool(self._open))
-        self._closing_list = False
+        self._is_over = False
         self._first_pass.discard(label)
         if found["marker"] == " (serial)" and len(self._first_pass) < MAX_SUITES:
             self._first_pass.add(label)
@@ -348,16 +368,22 @@ class PyTorch(Format):
         self._show_progress()
 
     def _execute(self, suite: str, line: str) -> None:
-        known = suite in self.results.suites  # beyond the most suites, each would cost a search through them all
-        labels = [label for label, name in self._open.items() if name == suite] if known else []
-        if labels and "'-m', 'serial'" in line:
-            self._first_pass.add(labels[-1])
-        if known and not labels and (again := [label for label in self._done if label.partition(" ")[0] == suite]):
-            self._reopen(max(again), suite)  # once more for each distributed backend
-            self._times.resume(max(again))
+        if suite in self.results.suites:  # beyond MAX_SUITES, each would cost a search through all labels
+            self._note_pass(suite, is_first_pass="'-m', 'serial'" in line)
         self.results.advance()
         if not self._printing and not self.results.interleaved and self.results.suite is not None:
             self._enter(self.results.suite)
+
+    def _note_pass(self, suite: str, is_first_pass: bool) -> None:
+        running = [label for label, name in self._open.items() if name == suite]
+        if running:
+            if is_first_pass:
+                self._first_pass.add(running[-1])
+            return
+        done = [label for label in self._done if label.partition(" ")[0] == suite]
+        if done:  # it runs once more for each distributed backend
+            self._reopen(max(done), suite)
+            self._times.resume(max(done))
 
     def _close(self, label: str) -> None:
         if label in self._open:
@@ -368,7 +394,7 @@ class PyTorch(Format):
             if label not in self._first_pass:
                 self._done.add(label)
             if failure := results.suite_failures.get(suite):
-                results.suite_failures[suite] = replace(failure, is_final=self._has_run_for_good(label))
+                results.suite_failures[suite] = replace(failure, is_final=self._is_last_run(label))
             self.results.advance()
             self._show_progress()
 
@@ -378,7 +404,7 @@ class PyTorch(Format):
 
     def _end_process(self, found: re.Match[str], text_follows: bool) -> None:
         results, suite = self.results, found["suite"]
-        self._holds_back = self._parallel = True
+        self._delays_output = self._parallel = True
         self._printing = False
         self._name_report(found, text_follows)
         results.tally(suite).ran = True
@@ -386,14 +412,14 @@ class PyTorch(Format):
             self._reassign(suite)
             crashed = tuple(test for test in results.running.values() if test.suite == suite)
             ended = _EndedProcess(results.printed, results.summary_failures, crashed)
-            self._ended = {**dict(list(self._ended.items())[-8:]), suite: ended}
+            self._ended = {**dict(list(self._ended.items())[-_MAX_ENDED:]), suite: ended}
             results.abort("crashed", suite=suite)
             results.printed, results.summary_failures = Excerpt(), None
             self._mark()
         results.processes += 1
         self._close(_label(found))
 
-    def _time_out(self, line: str) -> None:
+    def _count_retry_time(self, line: str) -> None:
         if limit := _TIME_LIMIT.match(line):
             for test in filter(self.results.is_retry, self.results.running.values()):
                 self.results.add_retry_time(test.suite, 60.0 * int(limit[1]))
@@ -422,6 +448,7 @@ class PyTorch(Format):
     def _fail(self, found: re.Match[str]) -> None:
         results, suite, label = self.results, found["suite"], _label(found)
         tally = results.tally(suite)
+        # At its end, run_test.py names all failed suites once more.
         repeated = tally.failed and label not in self._open and not results.running
         if not tally.ran and not self._parallel:  # an excerpt that lacks the suite's `Running` line
             self._reassign(suite)
@@ -430,7 +457,7 @@ class PyTorch(Format):
         self._fail_suite(suite, label, signal, "crashed" if signal else "errors")
         self._has_stopped = self._has_stopped or bool(found["fatal"])
         if found["fatal"] or (repeated and not self._open and not self._first_pass):
-            self._closing_list = True
+            self._is_over = True
 
     def _note_verdict(self, suite: str, label: str, signal: str | None) -> None:
         results, ended = self.results, self._ended.get(suite)
@@ -439,9 +466,10 @@ class PyTorch(Format):
                 results.suite_failures[suite] = replace(earlier, in_summary=ended.summary_failures)
         elif len(results.suite_failures) < MAX_SUITES:
             in_summary = ended.summary_failures if ended else results.summary_failures
-            results.suite_failures[suite] = SuiteFailure(self._has_run_for_good(label), in_summary)
-        for test in ended.crashed if ended and signal else ():
-            results.failure(test, "crashed").signal = signal
+            results.suite_failures[suite] = SuiteFailure(self._is_last_run(label), in_summary)
+        if ended and signal:
+            for test in ended.crashed:
+                results.failure(test, "crashed").signal = signal
 
     def _fail_suite(self, suite: str, label: str, signal: str | None, outcome: Outcome) -> None:
         """`outcome` is the suite's own, should none of its tests be to blame."""

@@ -51,7 +51,7 @@ class PyTorchSummary(Format):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._redundant: bool | None = None
+        self._redundant: bool | None = None  # None until a summary begins; see `_begin`
         self._listed: set[str] = set()  # the summary is printed twice: as a warning, and in the log
         self._in_suites: Counter[Outcome] = Counter()
         self._unplaced: Counter[Outcome] = Counter()  # in the totals, but in no suite's line so far
@@ -63,7 +63,7 @@ class PyTorchSummary(Format):
         if found := _COUNTED.match(line):
             self._counted(found)
         elif found := _UNCOUNTED.match(line):
-            self._lost(found["suite"], found["signal"], found["why"])
+            self._fail_uncounted(found["suite"], found["signal"], found["why"])
         elif "(out of " in line and (found := _TOTALS.search(line) or _OLD_TOTALS.search(line)):
             for outcome, number in zip(_BAD, found.groups()):
                 self._at_least(outcome, int(number))
@@ -71,7 +71,7 @@ class PyTorchSummary(Format):
             self._named("errors" if "error" in found[1] else "failed", line[found.end() :].split(", "))
         elif "test suites were terminated" in line:
             for found in _TERMINATED.finditer(line):
-                self._lost(found["suite"], found["signal"], f"Terminated with {found['signal']}")
+                self._fail_uncounted(found["suite"], found["signal"], f"Terminated with {found['signal']}")
         elif "ailed tests" in line and any(heading in line for heading in _HEADINGS):
             self._begin()
         elif self._redundant is not None:
@@ -88,12 +88,12 @@ class PyTorchSummary(Format):
         """Lines that would mean nothing without the summary around them."""
         if (found := _MARKED.match(line)) and "test" in found["suite"]:
             if line.lstrip()[0] == "+":
-                self._lost(found["suite"], None, "EasyBuild could not count its failed tests")
+                self._fail_uncounted(found["suite"], None, "EasyBuild could not count its failed tests")
             elif self._begin():
                 self._fail(found["suite"])
         elif found := _MISSING.match(line):
             for name in line[found.end() :].split(", ")[:MAX_SUITES]:
-                self._lost(name.partition(" ")[0], None, "EasyBuild could not count its failed tests")
+                self._fail_uncounted(name.partition(" ")[0], None, "EasyBuild could not count its failed tests")
         elif found := _ALLOWED.search(line):
             bad = sum(self._in_suites[outcome] + self._unplaced[outcome] for outcome in _BAD)
             if bad <= int(found[1]) and not self._uncounted:
@@ -143,10 +143,12 @@ class PyTorchSummary(Format):
 
     def _named(self, outcome: Outcome, names: list[str]) -> None:
         self._at_least(outcome, len(names))
-        for name in () if self._redundant else names[:MAX_FAILURES]:
+        if self._redundant:
+            return
+        for name in names[:MAX_FAILURES]:
             self.results.failure(Test(None, name.strip(), name.strip()), outcome)
 
-    def _lost(self, suite: str, signal: str | None, why: str) -> None:
+    def _fail_uncounted(self, suite: str, signal: str | None, why: str) -> None:
         if self._begin():
             self._fail(suite)
             self._uncounted = True
