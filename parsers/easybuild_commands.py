@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass, replace
 from typing import Callable
 
@@ -157,10 +156,10 @@ class CommandMessages:
     def _note_test_installation(self) -> None:
         session, package = self._session, self._session.package
         text = session.last_command.text.strip() if session.last_command else ""
-        if package.step in ("test", "extensions") and text.startswith("export PYTHONPATH=") and " --prefix=" in text:
-            version = tuple(map(int, re.findall(r"\d{1,4}", session.easyblocks_version or session.version or "")[:3]))
-            if version < _KEEPS_TEST_INSTALLATION:
-                package.environment = replace(package.environment, test_installation=text)
+        is_installation = text.startswith("export PYTHONPATH=") and " --prefix=" in text
+        is_for_tests = is_installation and package.step in ("test", "extensions")
+        if is_for_tests and session.easyblocks_release < _KEEPS_TEST_INSTALLATION:
+            package.environment = replace(package.environment, test_installation=text)
 
     def _begin(self, command: Command) -> None:
         self.retire_output()

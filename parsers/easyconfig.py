@@ -19,8 +19,9 @@ def read_parameters(source: bytes) -> dict[str, object]:
         assigned = [
             node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         ]
-        is_plain = isinstance(statement, ast.Assign) and all(isinstance(one, ast.Name) for one in statement.targets)
-        value = _value(statement.value, values) if is_plain and isinstance(statement, ast.Assign) else None
+        value = None
+        if isinstance(statement, ast.Assign) and all(isinstance(one, ast.Name) for one in statement.targets):
+            value = _value(statement.value, values)
         values.update(dict.fromkeys(assigned, value))
     return values
 

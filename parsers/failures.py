@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.base.sanitize import safe
@@ -30,9 +31,10 @@ _SYMPTOMS = ("assertion", "crash", "timeout")  # they say less than how the proc
 _ONE_PROBLEM = ("disk-full", "distributed-timeout", "gpu-memory")  # however their messages are worded
 _SIGKILL_ADVICE = "A user, ebwatch, a time limit or the OOM killer ended it. `dmesg` shows whether it was the last."
 _LINES_ABOVE, _LINES_BELOW = 6, 10  # of an excerpt
-_LINES_TO_SURVIVE = 25  # of other work after an error, with no word of a failure
-_TARGETS_TO_SURVIVE = 100  # or of the checks and tests that formats count
-_LINES_WATCHED = 400  # for that
+# A build has survived an error once this much other work has followed it, within `_LINES_WATCHED` lines.
+_LINES_TO_SURVIVE = 25
+_TARGETS_TO_SURVIVE = 100  # checks and tests count too
+_LINES_WATCHED = 400
 _TEST_LINES = 20
 _MOST_WRAPPERS = 4
 _FAILED_TARGET = lazy_regex(
@@ -53,6 +55,14 @@ class Explained:
     advice: str | None
 
 
+class _Reason(NamedTuple):
+    """Why a test failed, before the message is made safe to show."""
+
+    cause: str
+    message: str
+    advice: str | None
+
+
 def explain(failed: FailedTest, rules: Rules) -> Explained:
     ranks_and_lines = map(_split_rank, (*without_runner_frames(failed.printed.lines()), *failed.traceback.lines()))
     lines = [(rank, line) for rank, line in ranks_and_lines if line]
@@ -64,29 +74,38 @@ def explain(failed: FailedTest, rules: Rules) -> Explained:
         for line in text
         if not line.startswith(("  ", "\t", ">", *_DECORATION)) or "what():" in line
     ]
-    found = rules.explain_test(said)
-    ended_by = "crash" if failed.outcome == "crashed" or failed.signal else None
-    if failed.outcome == "timed_out":
-        ended_by = "timeout"
-    if ended_by and (found is None or found.rule.cause in _SYMPTOMS):
-        cause, killed = ended_by, f"killed by {failed.signal or 'a crash or an abrupt exit'}"
-        message = killed if cause == "crash" else "stopped at a time limit"
-        advice = found.rule.advice if found and found.rule.cause == cause else rules.advice(cause)
-        if cause == "crash" and failed.signal == "SIGKILL":
-            advice = _SIGKILL_ADVICE
-    elif found is not None and found.rule.cause != "assertion":
-        cause, message, advice = found.rule.cause, _whole_message(found, said), found.rule.advice
-    else:
-        last_line = said[-1] if said else "failed, and the log does not say why"
-        message = _raised(text, said) or (found.line if found else last_line)
-        other_exception = _EXCEPTION.match(message) and not message.startswith(("AssertionError", "Failed"))
-        asserted = found or message.startswith("AssertionError") or failed.outcome == "failed"
-        cause = "assertion" if asserted and not other_exception else "error"
-        advice = found.rule.advice if found and cause == "assertion" else rules.advice(cause)
+    cause, message, advice = _find_reason(failed, text, said, rules)
     test, message = failed.test, safe(message.strip(), 400)
     failure = Failure(_safe(test.suite), _safe(test.name), cause, message, _safe(test.id), _safe(failed.signal))
     signature = cause if cause in _ONE_PROBLEM else f"{cause} {_VARYING.sub('#', message)[:120]}"
     return Explained(failure, signature, excerpt, advice)
+
+
+def _find_reason(failed: FailedTest, text: Sequence[str], said: Sequence[str], rules: Rules) -> _Reason:
+    """`said` is `text` without the lines that quote source code."""
+    found = rules.explain_test(said)
+    was_ended = failed.outcome in ("crashed", "timed_out") or failed.signal
+    if was_ended and (found is None or found.rule.cause in _SYMPTOMS):
+        return _how_it_was_ended(failed, found, rules)
+    if found is not None and found.rule.cause != "assertion":
+        return _Reason(found.rule.cause, _whole_message(found, said), found.rule.advice)
+    last_line = said[-1] if said else "failed, and the log does not say why"
+    message = _raised(text, said) or (found.line if found else last_line)
+    other_exception = _EXCEPTION.match(message) and not message.startswith(("AssertionError", "Failed"))
+    asserted = found or message.startswith("AssertionError") or failed.outcome == "failed"
+    if other_exception or not asserted:
+        return _Reason("error", message, rules.advice("error"))
+    return _Reason("assertion", message, found.rule.advice if found else rules.advice("assertion"))
+
+
+def _how_it_was_ended(failed: FailedTest, found: Match | None, rules: Rules) -> _Reason:
+    if failed.outcome == "timed_out":
+        cause, message = "timeout", "stopped at a time limit"
+    elif failed.signal == "SIGKILL":
+        return _Reason("crash", "killed by SIGKILL", _SIGKILL_ADVICE)
+    else:
+        cause, message = "crash", f"killed by {failed.signal or 'a crash or an abrupt exit'}"
+    return _Reason(cause, message, found.rule.advice if found and found.rule.cause == cause else rules.advice(cause))
 
 
 def _split_rank(line: str) -> tuple[str, str]:

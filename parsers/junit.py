@@ -194,38 +194,44 @@ class Attempts:
         module = suite.replace("/", ".")
         listed = suite if suite in self._counts or len(self._counts) < MAX_SUITES else _OTHER_SUITES
         for case in cases:
-            if listed not in self._counts:
-                self._counts[listed] = Counter()
-            counts = self._counts[listed]
             owner = f"{case.owner}.".removeprefix(f"test.{module}.").removeprefix(f"{module}.").lstrip(".")
-            test_id = owner + case.name
-            key = hash((suite, variant, test_id))
-            earlier, failed_before = self._outcomes.get(key), key in self._failed_once
-            failed_once = failed_before or case.retried or case.outcome in BAD_OUTCOMES
-            outcome = case.outcome if earlier is None or _RANK[case.outcome] > _RANK[earlier] else earlier
-            was_flaky = failed_before and earlier == "passed"
-            if failed_once and outcome == "passed" and not was_flaky:
-                counts["flaky"] += 1
-                if len(self._flaky) < MAX_FAILURES:
-                    self._flaky.append(Test(suite, case.name, test_id))
+            self._add_case(Test(suite, case.name, owner + case.name), case, listed, variant)
+
+    def _add_case(self, test: Test, case: Case, listed: str, variant: str) -> None:
+        """`listed` is the suite under which it is counted."""
+        if listed not in self._counts:
+            self._counts[listed] = Counter()
+        key = hash((test.suite, variant, test.id))
+        earlier, failed_before = self._outcomes.get(key), key in self._failed_once
+        failed_once = failed_before or case.retried or case.outcome in BAD_OUTCOMES
+        outcome = case.outcome if earlier is None or _RANK[case.outcome] > _RANK[earlier] else earlier
+        was_flaky = failed_before and earlier == "passed"
+        if failed_once and outcome == "passed" and not was_flaky:
+            self._counts[listed]["flaky"] += 1
+            if len(self._flaky) < MAX_FAILURES:
+                self._flaky.append(test)
+        if case.seconds is not None:
+            self._seconds[listed] = self._seconds.get(listed, 0.0) + case.seconds
+        if listener := LISTENER.get():
+            listener.result(test, outcome)
             if case.seconds is not None:
-                self._seconds[listed] = self._seconds.get(listed, 0.0) + case.seconds
-            if listener := LISTENER.get():
-                listener.result(Test(suite, case.name, test_id), outcome)
-                if case.seconds is not None:
-                    listener.time(Test(suite, case.name, test_id), case.seconds)
-            if earlier is not None or len(self._outcomes) < MAX_MERGED:
-                self._outcomes[key] = outcome
-                if failed_once:
-                    self._failed_once.add(key)
-            if outcome != earlier:
-                counts[outcome] += 1
-                self.failed_by_variant[variant] += (outcome in BAD_OUTCOMES) - (earlier in BAD_OUTCOMES)
-                if earlier is not None:
-                    counts[earlier] -= 1
-                    self._failures.pop(key, None)
-                if outcome in BAD_OUTCOMES and len(self._failures) < MAX_FAILURES:
-                    self._failures[key] = _failed(Test(suite, case.name, test_id), case)
+                listener.time(test, case.seconds)
+        if earlier is not None or len(self._outcomes) < MAX_MERGED:
+            self._outcomes[key] = outcome
+            if failed_once:
+                self._failed_once.add(key)
+        if outcome == earlier:
+            return
+        if earlier is not None:
+            self._count(earlier, -1, listed, variant)
+            self._failures.pop(key, None)
+        self._count(outcome, 1, listed, variant)
+        if outcome in BAD_OUTCOMES and len(self._failures) < MAX_FAILURES:
+            self._failures[key] = _failed(test, case)
+
+    def _count(self, outcome: Outcome, number: int, listed: str, variant: str) -> None:
+        self._counts[listed][outcome] += number
+        self.failed_by_variant[variant] += number if outcome in BAD_OUTCOMES else 0
 
     def findings(self, rules: Rules) -> Findings:
         suites = []

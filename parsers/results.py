@@ -162,11 +162,10 @@ class Results:
         self.capturing: FailedTest | None = None  # whose traceback such lines are instead
         self.summarised: set[str | None] = set()  # suites whose runner has printed its closing summary
         self.report_files: dict[str, bool] = {}  # per-suite logs named in the output, and whether it holds their text
-        self.touched: dict[
-            str | None, None
-        ] = {}  # suites whose tally was handed out since the cache was updated, in order
+        # The suites whose tally was handed out since the cache was updated, in order.
+        self.touched: dict[str | None, None] = {}
         self._revision = 0  # rises whenever a failure is handed out, listed or dropped
-        self._captured: FailedTest | None = None  # the only one whose text grows without that
+        self._captured: FailedTest | None = None  # the only failure whose text can grow within a revision
         self._has_retries = False
         self._unretried: deque[FailedTest] = deque(maxlen=MAX_RUNNING)
 

@@ -28,9 +28,12 @@ class RoutineReader:
     def line(self, line: str) -> bool:
         """Take the line if it is routine."""
         builder = self._builder()
-        if builder is None or not builder[1].matches(line) or any(word in line for word in self._stop_words):
+        if builder is None:
             return False
-        if builder[0].line(line):
+        tool, routine = builder
+        if not routine.matches(line) or any(word in line for word in self._stop_words):
+            return False
+        if tool.line(line):
             self._results.note(line)
             self._error.skip(f"{line}\n", self._results.advances)
         return True
@@ -40,14 +43,15 @@ class RoutineReader:
         builder = self._builder()
         if builder is None:
             return start
+        tool, routine = builder
         limit = self._look_ahead.end(text, start)
-        find_run = builder[1].taken_run if self._error.needs_every_line else builder[1].run
+        find_run = routine.taken_run if self._error.needs_every_line else routine.run
         run = find_run(text, start, limit)
         for word in self._stop_words:
             if (found := text.find(word, start, start + run.length)) >= 0:
                 run = find_run(text, start, max(start, text.rfind("\n", start, found) + 1))
         self._look_ahead.took(run.length, was_stopped=start + run.length < limit)
-        builder[0].count_routine(run)
+        tool.count_routine(run)
         if run.passed_on:
             self._results.note_all(run.passed_on)
             self._error.skip(run.passed_on, self._results.advances)
@@ -61,4 +65,5 @@ class RoutineReader:
         for one in self._waiting:
             if one.heeds_anything():
                 return None
-        return builder if builder[0].is_at_routine() else None
+        tool, _ = builder
+        return builder if tool.is_at_routine() else None

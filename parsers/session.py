@@ -235,6 +235,11 @@ class Session:
         return package.left_in_mid_step and package.error is None and package.verdict in (None, "failed")
 
     @property
+    def easyblocks_release(self) -> tuple[int, ...]:
+        """As numbers, for comparing. Empty if the log does not say."""
+        return tuple(map(int, re.findall(r"\d{1,4}", self.easyblocks_version or self.version or "")[:3]))
+
+    @property
     def is_dry_run(self) -> bool:
         return self.option("extended-dry-run") is not None
 

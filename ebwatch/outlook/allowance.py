@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -36,13 +35,7 @@ def allowance(
     package = session.package
     if ignores_test_failures(session):
         return None
-    logged = session.max_failed_tests.get(package.easyconfig_file or "")
-    allowed = logged if parameters is None else parameters.get("max_failed_tests", logged)
-    source = "easyconfig"
-    if allowed is None and parameters is not None and "max_failed_tests" not in parameters and is_pytorch(session):
-        version = tuple(map(int, re.findall(r"\d{1,4}", session.easyblocks_version or session.version or "")[:3]))
-        if version:
-            allowed, source = _TOLERANT_DEFAULT if version >= _TOLERANT_SINCE else 0, "easyblock"
+    allowed, source = _limit(session, parameters)
     if not isinstance(allowed, int):
         return None
     failed = {one.name: one for one in suites if one.state == "failed"}  # the others may yet pass on a retry
@@ -59,6 +52,16 @@ def allowance(
         per_backend=tuple(name for name in uncounted if counts[name].failed),
         has_hooks=package.has_hooks or bool(session.option("hooks")),
     )
+
+
+def _limit(session: Session, parameters: Mapping[str, object] | None) -> tuple[object, str]:
+    """The value of max_failed_tests, and where it comes from."""
+    if parameters is not None and "max_failed_tests" in parameters:
+        return parameters["max_failed_tests"], "easyconfig"
+    logged = session.max_failed_tests.get(session.package.easyconfig_file or "")
+    if logged is None and parameters is not None and is_pytorch(session) and session.easyblocks_release:
+        return (_TOLERANT_DEFAULT if session.easyblocks_release >= _TOLERANT_SINCE else 0), "easyblock"
+    return logged, "easyconfig"
 
 
 def cannot_pass_warning(found: Allowance, session: Session, parameters: Mapping[str, object] | None) -> Notice | None:

@@ -14,8 +14,8 @@ from ebwatch.outlook.known_failures import PastTests
 from ebwatch.parsers.session import Installation
 
 K = TypeVar("K")
-_OVERDUE = 1.25  # a step that takes this much longer than usual has left the history behind
-_SLACK = 60.0
+_OVERDUE = 1.25  # a step that takes this much longer than usual can no longer be estimated
+_SLACK = 60.0  # seconds on top of that, for short steps
 
 
 @dataclass(frozen=True)
@@ -63,26 +63,27 @@ def record_of(package: Installation, suites: Sequence[Suite]) -> Record | None:
 def typical_times(easyconfig: str, records: Sequence[Record]) -> TypicalTimes:
     """The medians of this very easyconfig or, until that has once succeeded, of the latest other version too."""
     own = [record for record in records if record.easyconfig == easyconfig]
-    succeeded = [record for record in records if record.succeeded]
-    latest = max([one for one in own if one.succeeded] or succeeded, key=lambda record: record.started, default=None)
-    whole = [record for record in succeeded if latest and record.easyconfig == latest.easyconfig]
+    whole = _comparable_successes(easyconfig, records)
     steps = _medians(_by_round(record.steps).items() for record in whole)
     steps.update(_medians(_by_round(record.steps).items() for record in own))
     suites = _medians(record.suites.items() for record in whole)
     suites.update(_medians(record.suites.items() for record in own))
-    return TypicalTimes(
-        steps, suites, f"{plural(len(whole), 'earlier build')} of {latest.easyconfig}" if latest else None
-    )
+    basis = f"{plural(len(whole), 'earlier build')} of {whole[0].easyconfig}" if whole else None
+    return TypicalTimes(steps, suites, basis)
 
 
 def usual_seconds(easyconfig: str, records: Sequence[Record]) -> float | None:
     """The median of this very easyconfig or, until that has once succeeded, of the latest other version."""
+    times = (record.as_package().seconds for record in _comparable_successes(easyconfig, records))
+    return _medians([(easyconfig, seconds)] for seconds in times if seconds is not None).get(easyconfig)
+
+
+def _comparable_successes(easyconfig: str, records: Sequence[Record]) -> list[Record]:
+    """The successful builds of this easyconfig, or else those of the version that succeeded last."""
     succeeded = [record for record in records if record.succeeded]
-    own = [record for record in succeeded if record.easyconfig == easyconfig]
-    latest = max(own or succeeded, key=lambda record: record.started, default=None)
-    times = ((one.easyconfig, one.as_package().seconds) for one in succeeded)
-    medians = _medians([[(name, seconds) for name, seconds in times if seconds is not None]])
-    return medians.get(latest.easyconfig) if latest else None
+    if succeeded and not any(record.easyconfig == easyconfig for record in succeeded):
+        easyconfig = max(succeeded, key=lambda record: record.started).easyconfig
+    return [record for record in succeeded if record.easyconfig == easyconfig]
 
 
 def with_usual_times(

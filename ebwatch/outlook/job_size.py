@@ -18,7 +18,7 @@ _MAY_MISS_SECONDS, _MAY_MISS_SHARE = 10.0, 0.1
 
 @dataclass(frozen=True)
 class Suggestion:
-    """The size of a job. A value without ground is None."""
+    """The size of a job. A value that no earlier build tells is None."""
 
     name: str
     seconds: int

@@ -46,9 +46,9 @@ def past_tests(package: Installation, findings: Findings) -> PastTests | None:
         return PastTests(by_suite, is_whole=True)
     if len(failures) >= MAX_FAILURES:
         return PastTests(by_suite)
-    running = (
-        [] if is_finished else [*(test.suite for test in findings.running), *(s.name for s in findings.suites[-1:])]
-    )
+    running: list[str | None] = []
+    if not is_finished:  # it may also have stopped in the last suite, between two tests
+        running = [*(test.suite for test in findings.running), *(suite.name for suite in findings.suites[-1:])]
     cut = {name.suite for name in names[len(kept) :]}
     ended = dict.fromkeys(suite_name(suite.name) for suite in ended_suites(findings.suites, failures, running))
     whole = [suite for suite in ended if suite not in cut]

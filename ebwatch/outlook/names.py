@@ -9,8 +9,8 @@ from ebwatch.base.sanitize import safe
 from ebwatch.parsers.format import all_side_files
 from ebwatch.parsers.results import Test
 
-# What leads to an installed package holds the build's temporary directory, which is never the same twice.
-_LEAD = lazy_regex(r"^(?:.*/)?(?:site|dist)-packages/|^(?:\.\.?/)+")
+# The path to an installed package holds the build's temporary directory, which is never the same twice.
+_PATH_PREFIX = lazy_regex(r"^(?:.*/)?(?:site|dist)-packages/|^(?:\.\.?/)+")
 _LINE_NUMBER = lazy_regex(r"(?<=\.[Rr])(?::\d+)+(?=: )")  # testthat's
 _LONGEST = 300  # as in a `Failure`
 _SEPARATOR = lazy_regex(r"[/.]| ?:: ?")
@@ -37,7 +37,7 @@ class Name(NamedTuple):
 
 def suite_name(suite: str | None, keeps_variant: bool = False) -> str:
     """A variant, such as a distributed backend, is in a report's path but not in the log."""
-    name = _LEAD.sub("", suite or "")
+    name = _PATH_PREFIX.sub("", suite or "")
     first, _, rest = name.partition("/")
     is_variant = rest and any(files.variant(first) for files in all_side_files())
     return rest if is_variant and not keeps_variant else name

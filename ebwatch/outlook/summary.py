@@ -41,13 +41,12 @@ def make_outlook(
 
     steps = tuple(Step(one.name, since(one.started) if one.seconds is None else one.seconds) for one in package.steps)
     steps, suites = with_usual_times(steps, findings.suites, typical or TypicalTimes())
+    allowed = allowance(findings.tests, suites, session, parameters, findings.suite_failures) if package.name else None
     return Outlook(
         elapsed=since(package.started) if package.ended is None else package.seconds,
         run_seconds=since(session.run.started),
         steps=steps,
         suites=suites,
         estimate=time_left(steps, suites, typical) if typical and makes_progress else None,
-        allowance=allowance(findings.tests, suites, session, parameters, findings.suite_failures)
-        if package.name
-        else None,
+        allowance=allowed,
     )
