@@ -42,9 +42,15 @@ _BAR_WIDTH = 10
 _BARS_FROM_WIDTH = 100
 
 
-def package_state(package: Package) -> Span:
+def package_state(package: Package, build: Build) -> Span:
+    if _is_stalled(package, build):
+        return Span(f"{_STALLED.symbol} STALLED", f"{_STALLED.color} bold")
     label = _STATES.get(package.state, _UNKNOWN)
     return Span(f"{label.symbol} {package.state.upper()}", f"{label.color} bold")
+
+
+def _is_stalled(package: Package, build: Build) -> bool:
+    return package.state == "running" and build.state == "stalled" and package.name == build.easyconfig
 
 
 def finished_count(packages: Sequence[Package]) -> int:
@@ -122,7 +128,7 @@ class PackageTable:
             times = self._times(duration(sum(seconds)) if seconds else "", None, "muted")
             remark = [Span(", ".join(one.name.partition("/")[0] for one in node.folded[:30]), "muted")]
             return [*fit(name, self._name_width), *times, *self._bar(None), Span("  "), *remark]
-        label = _STALLED if self._is_stalled(package) else _STATES.get(package.state, _UNKNOWN)
+        label = _STALLED if _is_stalled(package, self._build) else _STATES.get(package.state, _UNKNOWN)
         symbol, color, _ = label
         style = {"running": f"{color} bold", "failed": "bad bold", "succeeded": "text"}.get(package.state, "muted")
         name = [guide, Span(f"{symbol} ", color), Span(package.name, style), fold_mark]
@@ -133,9 +139,6 @@ class PackageTable:
         folded = [Span(f"with {plural(len(node.folded), 'more package')}", "muted")] if node.folded else []
         remark = joined([self._remark(package, label), folded])
         return [*fit(name, self._name_width), *times, *self._bar(package), Span("  "), *remark]
-
-    def _is_stalled(self, package: Package) -> bool:
-        return package.state == "running" and self._build.state == "stalled" and package.name == self._build.easyconfig
 
     def _times(self, took: str, usual: float | None, style: str) -> Line:
         line = [Span(took.rjust(_TIME_WIDTH), style)]

@@ -107,3 +107,11 @@ async def test_the_command_that_resumes_the_run_is_copied_whole():
     async with dashboard(update_of(replace(STACK, state="failed", resume=resume))) as screen:
         await screen.press("e", "C")
         assert screen.app.clipboard == resume
+
+
+@in_event_loop
+async def test_the_package_of_a_stalled_build_is_never_called_running():
+    async with dashboard(update_of(replace(STACK, state="stalled"))) as screen:
+        await screen.press("e")
+        await screen.sees("tree or list")
+        assert "RUNNING" not in screen.text() and screen.text().count("STALLED") == 2

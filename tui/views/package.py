@@ -33,7 +33,7 @@ class PackageDetails(Listing[_Data]):
             return []
         facts = ([Span(f"{label} ", "muted"), Span(value)] for label, value in _times(package) + usage_facts(package))
         needed_by = [one.name for one in build.packages if package.name in one.needs]
-        lines = [joined([[package_state(package)], [Span(package.name, "bold")]]), *flow(facts, width)]
+        lines = [joined([[package_state(package, build)], [Span(package.name, "bold")]]), *flow(facts, width)]
         for label, names in (("held up by", [package.held_up_by]), ("needs", package.needs), ("needed by", needed_by)):
             if text := ", ".join(filter(None, names)):
                 lines += wrap(text, width, "text", Span(f"{label} ", "muted"))

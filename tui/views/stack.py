@@ -52,7 +52,7 @@ class Stack(Listing[Build]):
             nodes = [Node(NodeKey(package.name), package) for package in data.packages]
         else:
             nodes = PackageTree(data.packages).nodes(self._opened)
-        self._tree_rows, self._resume = nodes, data.resume
+        self._tree_rows, self._build = nodes, data
         self._table = PackageTable(data, nodes, width)
         if nodes and self._selected_key is None:
             self._cursor = first_of_interest(nodes)
@@ -68,10 +68,11 @@ class Stack(Listing[Build]):
             lines = [[Span("Enter folds or unfolds these packages.", "muted")]]
         else:
             facts = ([Span(f"{label} ", "muted"), Span(value)] for label, value in usage_facts(package))
-            lines = [joined([[package_state(package)], *facts])]
+            lines = [joined([[package_state(package, self._build)], *facts])]
             if package.error:
                 lines += wrap(package.error, width, "bold")
             elif package.needs:
                 lines += wrap(", ".join(package.needs), width, "text", Span("needs ", "muted"))
-        resume = wrap(self._resume, width, "accent", Span("resume (C copies) ", "muted")) if self._resume else []
+        command = self._build.resume
+        resume = wrap(command, width, "accent", Span("resume (C copies) ", "muted")) if command else []
         return [*footer_of(lines, width, 3), *first_rows(resume, 3)]
