@@ -55,10 +55,12 @@ STEPS = (
 
 
 class CommandFailed(Exception):
-    pass
+    """Its text is the error that EasyBuild would log."""
 
 
 class Build:
+    """Runs the steps, and writes the logs that EasyBuild would."""
+
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._source_dir = directory / "build" / "pytorch"
@@ -184,8 +186,8 @@ def _judge_tests(output: str) -> str:
     uncounted = set(re.findall(r"^(\w+) failed!", output, re.MULTILINE)) - {suite for _, _, suite in counted}
     failures = sum(int(failed) for _, failed, _ in counted)
     total = sum(map(int, re.findall(r"^Ran (\d+) test", output, re.MULTILINE)))
-    lines = [f"{failures} test failure{'s' * (failures != 1)}, 0 test errors (out of {total}):"]
-    lines += ["Failed tests (suites/files):"]
+    noun = "failure" if failures == 1 else "failures"
+    lines = [f"{failures} test {noun}, 0 test errors (out of {total}):", "Failed tests (suites/files):"]
     lines += [f"{suite} ({ran} total tests, failures={failed})" for ran, failed, suite in counted]
     return "\n".join([*lines, *(f"+ {suite}" for suite in sorted(uncounted))])
 

@@ -42,8 +42,9 @@ class Reruns:
             if failure.suite in found or not failure.suite:
                 found.setdefault(failure.suite or failure.id or "", []).append(failure)
         hangs: dict[str, list[Current | Failure]] = {one.suite or one.id or "": [one] for one in hung}
-        first = list({**hangs, **found, **hangs}.items())[:_MOST_SUITES]
-        return tuple(filter(None, (self._rerun(name, tests) for name, tests in first)))
+        others = [(name, tests) for name, tests in found.items() if name not in hangs]
+        wanted = [*hangs.items(), *others][:_MOST_SUITES]
+        return tuple(filter(None, (self._rerun(name, tests) for name, tests in wanted)))
 
     def advise_on_stall(self, diagnosis: Diagnosis, hung: Current | None) -> Diagnosis:
         return replace(diagnosis, advice=(*diagnosis.advice, *self._advice(hung))) if hung else diagnosis
@@ -90,7 +91,9 @@ def hung_in(stall: Diagnosis, current: Sequence[Current]) -> Current | None:
     """Of the tests that run side by side, the one that this stall is in."""
     suite = (stall.hung_test and stall.hung_test.suite) or stall.task
     named = [one for one in current if suite and one.suite == suite]
-    return next((one for one in named or ([] if stall.task else current[:1]) if one.exact), None)
+    if not named and not stall.task:  # the whole build has stalled, and not one of its parallel tasks
+        named = list(current[:1])
+    return next((one for one in named if one.exact), None)
 
 
 def _test_id(one: Current | Failure) -> str:
@@ -99,7 +102,7 @@ def _test_id(one: Current | Failure) -> str:
 
 
 def _is_whole(name: str) -> bool:
-    """Names come masked and cut."""
+    """False for a name that was masked or cut to be shown, since no runner would know it."""
     return bool(name) and "***" not in name and "\ufffd" not in name and not name.endswith("…")
 
 
@@ -107,6 +110,7 @@ def _is_whole(name: str) -> bool:
 def _make_rerun(
     wanted: _Wanted, origin: Origin, unit: str | None, seen: str | None, start_directory: str | None, _secrets: int
 ) -> Rerun | None:
+    """`_secrets` is only a part of the cache's key: a command must be made again once a new secret is known."""
     runner = find_runner(origin.text, unit, seen)
     if runner is None or runner.has_suites != wanted.is_suite:
         return None

@@ -48,17 +48,25 @@ def rerun_shell(origin: Origin, pattern: re.Pattern[str] | None) -> RerunShell |
     """`pattern` finds the runner in the command. None if its changes of directory cannot be repeated."""
     text, directory, runner_directory, output_file, environment = origin
     statement, length = _runner_statement(statements(text), pattern)
-    program, arguments = statement.words[:length], statement.words[length:] if length else ()
+    program = statement.words[:length]
+    arguments = statement.words[length:] if program else ()
     if not all(map(_is_repeatable, program)):
         program = ()
     folder, name = os.path.split(output_file or "")
-    call = RunnerCall(program, _repeatable_arguments(arguments), name == "out.txt", bool(runner_directory))
+    call = RunnerCall(
+        program,
+        _repeatable_arguments(arguments),
+        has_saved_environment=name == "out.txt",  # EasyBuild 5 keeps env.sh beside that file
+        in_test_directory=bool(runner_directory),
+    )
 
     if call.has_saved_environment:  # env.sh also enters the directory
         steps = [f"source {quote(os.path.join(folder, 'env.sh'))}"]
     else:
-        steps = [*_restoring(environment), *([f"cd {quote(os.path.normpath(directory))}"] if directory else [])]
-    settings = _settings(statement, keeps_directory=not program or bool(runner_directory))
+        steps = list(_environment_steps(environment))
+        if directory:
+            steps.append(f"cd {quote(os.path.normpath(directory))}")
+    settings = _settings(statement, skips_cd=not program or bool(runner_directory))
     if settings is None:
         return None
     steps += _with_installation(settings, environment.test_installation or "")
@@ -68,14 +76,14 @@ def rerun_shell(origin: Origin, pattern: re.Pattern[str] | None) -> RerunShell |
     return RerunShell(call, tuple(filter(_is_repeatable, statement.assignments)), tuple(steps), needs_modules)
 
 
-def _settings(statement: Statement, keeps_directory: bool = False) -> list[str] | None:
+def _settings(statement: Statement, skips_cd: bool = False) -> list[str] | None:
     """What sets the shell up for the statement. None if a change of directory cannot be repeated."""
     steps: list[str] = []
     for setting in statement.settings:
         words = (*setting.assignments, *setting.words)
         if words[0] not in _CHANGES_DIRECTORY:
             steps += _without_unrepeatable_values(words)
-        elif not keeps_directory:
+        elif not skips_cd:
             if not all(map(_is_repeatable, words)):
                 return None
             steps.append(" ".join(words))
@@ -98,18 +106,25 @@ def _with_installation(settings: list[str], command: str) -> list[str]:
 def _runner_statement(found: Sequence[Statement], pattern: re.Pattern[str] | None) -> tuple[Statement, int]:
     """With the number of its words up to the runner's name. That is 0 for a statement that hides the runner."""
     running = [one for one in found if not one.is_setting]
-    for statement in running if pattern else ():
-        names = [os.path.basename(word) for word in statement.words]
-        for index, name in enumerate(names):
-            if name == "install":
-                break
-            for words in (names[index : index + 1], names[index : index + 2]):
-                if pattern and pattern.fullmatch(" ".join(words)):
-                    return statement, index + len(words)
+    for statement in running:
+        if pattern and (length := _program_length(statement, pattern)):
+            return statement, length
     return (running[-1] if running else Statement((), (), 0, ())), 0
 
 
-def _restoring(environment: Environment) -> Iterator[str]:
+def _program_length(statement: Statement, pattern: re.Pattern[str]) -> int:
+    """A runner's name has one word or two, as `meson test` has."""
+    names = [os.path.basename(word) for word in statement.words]
+    for index, name in enumerate(names):
+        if name == "install":  # `pip install pytest` does not run it
+            break
+        for words in (names[index : index + 1], names[index : index + 2]):
+            if pattern.fullmatch(" ".join(words)):
+                return index + len(words)
+    return 0
+
+
+def _environment_steps(environment: Environment) -> Iterator[str]:
     if environment.modules:
         if top := environment.module_directory:
             is_hierarchy = any(name.startswith("Core/") for name in environment.modules)
@@ -121,7 +136,7 @@ def _restoring(environment: Environment) -> Iterator[str]:
 
 
 def _repeatable_arguments(words: Sequence[str]) -> tuple[str, ...]:
-    """An option goes with its value."""
+    """If a value is left out, so is the option before it."""
     kept: list[str] = []
     for word in words:
         if _is_repeatable(word):
