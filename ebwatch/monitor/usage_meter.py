@@ -97,12 +97,11 @@ class _PackageMeter:
             self._disk.update(lambda: measure_directory(path, root, prefix), activity, now)
         directory, usage = self._disk.value, self.usage
         in_memory = directory if directory and directory.is_in_memory else None
-        self._memory.update(lambda: memory_in_use(living, in_memory.path if in_memory else None), activity, now)
+        self._memory.update(lambda: memory_in_use(living, in_memory), (activity, in_memory), now)
         if directory is not None:
             usage = replace(usage, disk=max(usage.disk or 0, directory.size))
         if self._memory.value:
-            used = self._memory.value + (in_memory.size if in_memory else 0)
-            usage = replace(usage, peak_memory=max(usage.peak_memory or 0, used))
+            usage = replace(usage, peak_memory=max(usage.peak_memory or 0, self._memory.value))
         self.usage = replace(usage, cores=package.cores)
 
 

@@ -13,7 +13,7 @@ from ebwatch.system.mounts import Mount
 _NO_LIMIT = 1 << 60  # v1 shows a huge number where there is no limit
 
 
-class _Usage(NamedTuple):
+class LimitUse(NamedTuple):
     """One limit, and how much of it is used."""
 
     limit: int
@@ -45,7 +45,7 @@ def _number(directory: str, *names: str) -> int | None:
     return None
 
 
-def _memory(levels: Sequence[str]) -> Iterator[_Usage]:
+def _memory(levels: Sequence[str]) -> Iterator[LimitUse]:
     for level in levels:
         limit = _number(level, "memory.max", "memory.limit_in_bytes")
         used = _number(level, "memory.current", "memory.usage_in_bytes") if limit else None
@@ -53,17 +53,17 @@ def _memory(levels: Sequence[str]) -> Iterator[_Usage]:
             stat = procfs.counters(f"{level}/memory.stat")
             # Files in /dev/shm are in neither list, and rightly stay counted.
             cache = sum(stat.get(f"total_{name}", stat.get(name, 0)) for name in ("active_file", "inactive_file"))
-            yield _Usage(limit, max(0, used - cache))
+            yield LimitUse(limit, max(0, used - cache))
 
 
-def _tasks(levels: Sequence[str]) -> Iterator[_Usage]:
+def _tasks(levels: Sequence[str]) -> Iterator[LimitUse]:
     for level in levels:
         limit, used = _number(level, "pids.max"), _number(level, "pids.current")
         if limit is not None and used is not None:
-            yield _Usage(limit, used)
+            yield LimitUse(limit, used)
 
 
-def _tightest(usages: Iterable[_Usage]) -> _Usage | tuple[None, None]:
+def _tightest(usages: Iterable[LimitUse]) -> LimitUse | tuple[None, None]:
     return min(usages, key=lambda usage: usage.limit - usage.used, default=None) or (None, None)
 
 
@@ -89,6 +89,10 @@ def read_cgroup(member_of: str, mounts: Sequence[Mount]) -> Cgroup:
     pids_limit, pids_used = _tightest(_tasks(_levels(member_of, mounts, "pids")))
     quota = min(_quotas(_levels(member_of, mounts, "cpu")), default=None)
     return Cgroup(memory_limit, memory_used, _oom_kills(memory_levels), pids_limit, pids_used, quota)
+
+
+def memory_limits(member_of: str, mounts: Sequence[Mount]) -> list[LimitUse]:
+    return list(_memory(_levels(member_of, mounts, "memory")))
 
 
 def memory_members(member_of: str, mounts: Sequence[Mount]) -> list[int]:

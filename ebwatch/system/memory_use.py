@@ -7,7 +7,10 @@ from collections.abc import Sequence
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.samples import ProcessSample
-from ebwatch.system import procfs
+from ebwatch.system import cgroup, mounts, procfs
+from ebwatch.system.cgroup import LimitUse
+from ebwatch.system.directory_size import DirectorySize
+from ebwatch.system.mounts import Mount
 
 _FIELD = lazy_regex(rb"^(RssAnon|RssShmem|VmSwap|Pss|Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+) kB", re.MULTILINE)
 _MAPPING = lazy_regex(
@@ -16,35 +19,58 @@ _MAPPING = lazy_regex(
     re.MULTILINE,
 )
 _NOTABLE = 8 << 20
+_LEAST_FREE = 1 << 30
 
 
-def memory_in_use(processes: Sequence[ProcessSample], counted_directory: str | None = None) -> int:
-    """Shared pages count once, and the page cache not at all. Nor do mapped files of `counted_directory`."""
+def memory_in_use(processes: Sequence[ProcessSample], directory: DirectorySize | None = None) -> int:
+    """With a `directory` in memory. Shared pages count once, and the page cache not at all."""
     pids = {process.pid for process in processes}
     forks = [process for process in processes if (stat := procfs.stat(process.pid)) and stat.is_fork]
     sharing = {pid for fork in forks for pid in (fork.pid, fork.ppid)}
     # After vfork, the parent waits in state D while its child uses the very same memory.
     waiting_rss = {process.pid: process.rss for process in processes if process.state == "D"}
     borrowing = {fork.pid for fork in forks if waiting_rss.get(fork.ppid) == fork.rss}
-    return sum(_of_process(pid, pid in sharing, counted_directory) for pid in pids - borrowing)
+    own_mounts = mounts.mounts("self")
+    total = directory.size if directory else 0
+    upper_bounds = []
+    for pid in pids - borrowing:
+        status = _sizes(f"/proc/{pid}/status")
+        used = sum(status.values())
+        maps_shared_memory = status.get(b"RssShmem", 0) >= _NOTABLE
+        # To find a process's share, the kernel must visit each of its pages. Most have nothing to share.
+        if pid in sharing or maps_shared_memory:
+            # Meanwhile those pages stay in use even if the process is killed for lack of memory, so the kernel would
+            # kill a second one. The visit takes longer for a larger process, and others can allocate more in that time.
+            limit = _nearest_limit(pid, own_mounts)
+            if limit.limit - limit.used < max(_LEAST_FREE, used):
+                upper_bounds.append(limit.used)
+            else:
+                used = _share(pid, used, directory.path if directory and maps_shared_memory else None)
+        total += used
+    return min(total, max(upper_bounds, default=total))
 
 
 def _sizes(path: str) -> dict[bytes, int]:
     return {name: int(number) << 10 for name, number in _FIELD.findall(procfs.read(path, 16384) or b"")}
 
 
-def _of_process(pid: int, shares_heap: bool, counted_directory: str | None) -> int:
-    status = _sizes(f"/proc/{pid}/status")
-    whole = sum(status.values())
-    # To find a process's share, the kernel must visit each of its pages. Most have nothing to share.
-    if not shares_heap and status.get(b"RssShmem", 0) < _NOTABLE:
-        return whole
+def _nearest_limit(pid: int, own_mounts: Sequence[Mount]) -> LimitUse:
+    """That of one of the process's cgroups, or the node's memory."""
+    import psutil  # see `processes._ask_psutil`
+
+    node = psutil.virtual_memory()
+    limits = [LimitUse(node.total, node.total - node.available)]
+    limits += cgroup.memory_limits(cgroup.membership(pid), own_mounts)
+    return min(limits, key=lambda one: one.limit - one.used)
+
+
+def _share(pid: int, whole: int, counted_directory: str | None) -> int:
     shares = _sizes(f"/proc/{pid}/smaps_rollup")
     if b"Pss_Anon" in shares:
         used = shares[b"Pss_Anon"] + shares.get(b"Pss_Shmem", 0) + shares.get(b"SwapPss", 0)
     else:  # before Linux 5.3
         used = min(whole, shares.get(b"Pss", whole))
-    if counted_directory and status.get(b"RssShmem", 0) >= _NOTABLE:
+    if counted_directory:
         used -= _mapped_from(pid, counted_directory)
     return max(0, used)
 
