@@ -19,6 +19,10 @@ class LimitUse(NamedTuple):
     limit: int
     used: int
 
+    @property
+    def free(self) -> int:
+        return self.limit - self.used
+
 
 def membership(pid: int) -> str:
     return procfs.read_text(f"/proc/{pid}/cgroup")
@@ -64,7 +68,7 @@ def _tasks(levels: Sequence[str]) -> Iterator[LimitUse]:
 
 
 def _tightest(usages: Iterable[LimitUse]) -> LimitUse | tuple[None, None]:
-    return min(usages, key=lambda usage: usage.limit - usage.used, default=None) or (None, None)
+    return min(usages, key=lambda usage: usage.free, default=None) or (None, None)
 
 
 def _oom_kills(levels: Sequence[str]) -> int:

@@ -23,29 +23,28 @@ _LEAST_FREE = 1 << 30
 
 
 def memory_in_use(processes: Sequence[ProcessSample], directory: DirectorySize | None = None) -> int:
-    """With a `directory` in memory. Shared pages count once, and the page cache not at all."""
+    """What the processes and a `directory` in memory hold. Shared pages count once, and the page cache not at all."""
     pids = {process.pid for process in processes}
     forks = [process for process in processes if (stat := procfs.stat(process.pid)) and stat.is_fork]
     sharing = {pid for fork in forks for pid in (fork.pid, fork.ppid)}
     # After vfork, the parent waits in state D while its child uses the very same memory.
     waiting_rss = {process.pid: process.rss for process in processes if process.state == "D"}
     borrowing = {fork.pid for fork in forks if waiting_rss.get(fork.ppid) == fork.rss}
-    own_mounts = mounts.mounts("self")
     total = directory.size if directory else 0
-    upper_bounds = []
+    own_mounts: list[Mount] = []  # read only if a process shares pages
+    upper_bounds = []  # a process that is counted whole may count shared pages again
     for pid in pids - borrowing:
         status = _sizes(f"/proc/{pid}/status")
         used = sum(status.values())
         maps_shared_memory = status.get(b"RssShmem", 0) >= _NOTABLE
         # To find a process's share, the kernel must visit each of its pages. Most have nothing to share.
         if pid in sharing or maps_shared_memory:
-            # Meanwhile those pages stay in use even if the process is killed for lack of memory, so the kernel would
-            # kill a second one. The visit takes longer for a larger process, and others can allocate more in that time.
-            limit = _nearest_limit(pid, own_mounts)
-            if limit.limit - limit.used < max(_LEAST_FREE, used):
-                upper_bounds.append(limit.used)
-            else:
+            own_mounts = own_mounts or mounts.mounts("self")
+            limit = _tightest_limit(pid, own_mounts)
+            if _is_safe_to_visit_pages(used, limit):
                 used = _share(pid, used, directory.path if directory and maps_shared_memory else None)
+            else:
+                upper_bounds.append(limit.used)
         total += used
     return min(total, max(upper_bounds, default=total))
 
@@ -54,14 +53,22 @@ def _sizes(path: str) -> dict[bytes, int]:
     return {name: int(number) << 10 for name, number in _FIELD.findall(procfs.read(path, 16384) or b"")}
 
 
-def _nearest_limit(pid: int, own_mounts: Sequence[Mount]) -> LimitUse:
-    """That of one of the process's cgroups, or the node's memory."""
-    import psutil  # see `processes._ask_psutil`
+def _tightest_limit(pid: int, own_mounts: Sequence[Mount]) -> LimitUse:
+    """Of the memory limits of the process's cgroups and the node's memory, the one that has the least free."""
+    import psutil  # it costs a twentieth of the start-up
 
     node = psutil.virtual_memory()
     limits = [LimitUse(node.total, node.total - node.available)]
     limits += cgroup.memory_limits(cgroup.membership(pid), own_mounts)
-    return min(limits, key=lambda one: one.limit - one.used)
+    return min(limits, key=lambda limit: limit.free)
+
+
+def _is_safe_to_visit_pages(process_size: int, limit: LimitUse) -> bool:
+    """During the visit, a process that is killed for lack of memory keeps its pages, so the kernel kills a second one.
+
+    The visit takes longer for a larger process, and others can allocate more in that time.
+    """
+    return limit.free >= max(_LEAST_FREE, process_size)
 
 
 def _share(pid: int, whole: int, counted_directory: str | None) -> int:
