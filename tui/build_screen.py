@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable, ClassVar, Literal, cast
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.screen import Screen
 
 from ebwatch.base.units import plural
-from ebwatch.interface import Action, ActionKind, LogPage, LogRequest, Update, Watcher
+from ebwatch.interface import Action, ActionKind, Update, Watcher
 from ebwatch.model import Build, Package, Process
-from ebwatch.render.failure import SEARCHED_LETTERS
 from ebwatch.tui import process_actions
 from ebwatch.tui.build_order import Entry, ListOptions, group_builds, listed
 from ebwatch.tui.commands import ACTIONS, VIEWS
 from ebwatch.tui.main_layout import HOME, WIDGETS, MainLayout, ViewState
+from ebwatch.tui.package_log import PackageLog, PackageLogRead
 from ebwatch.tui.toolkit.palette import Palette
 from ebwatch.tui.toolkit.widget_host import WidgetHost
 from ebwatch.tui.widgets.build_list import BuildList, BuildSelection
@@ -43,16 +41,6 @@ _TAB_ORDER = (
 _VIEWS_WITH_GDB = (HOME, "diagnosis_view", "process_view", "stack_traces")
 _MESSAGE_SECONDS = 6
 _ALL_THE_WAY = 10**9
-_PACKAGE_LOG_LINES = 12
-_END_OF_LOG = 2**53
-
-
-class PackageLogRead(Message):
-    """The watcher has read some lines of a package's log."""
-
-    def __init__(self, request: LogRequest, page: LogPage) -> None:
-        super().__init__()
-        self.request, self.page = request, page
 
 
 class BuildScreen(Screen[None]):
@@ -92,8 +80,7 @@ class BuildScreen(Screen[None]):
         self._entries: tuple[Entry, ...] = ()
         self._options = ListOptions()
         self._package_name: str | None = None  # chosen in the stack
-        self._package_log_key: tuple[object, ...] = ()  # when it changes, the package's log is read again
-        self._package_log: LogPage | None = None
+        self._package_log = PackageLog(watcher, self.post_message)
         self._selected_id: str | None = None  # like `_pinned_id`, a build's id or an entry's key
         self._pinned_id: str | None = None  # while a view of one build is open
         self._shown_id: str | None = None  # the build that the watcher believes to be on the screen
@@ -128,12 +115,7 @@ class BuildScreen(Screen[None]):
         self._draw()
 
     def on_package_log_read(self, message: PackageLogRead) -> None:
-        if message.request.package != self._package_name:
-            return
-        if message.page.resume is not None:  # the search has given up, so show the end
-            self._ask_for_package_log(replace(message.request, top=None, find=None))
-        else:
-            self._package_log = message.page
+        if message.request.package == self._package_name and self._package_log.take(message):
             self._draw()
 
     def on_mouse_scroll_down(self) -> None:
@@ -398,27 +380,10 @@ class BuildScreen(Screen[None]):
             self.action_view(HOME)
             self._previous_view = "stack_view"
         else:
-            self._package_name, self._package_log_key = package.name, ()
+            self._package_name = package.name
+            self._package_log.invalidate()
             self.action_view("package")
             self.action_move(-_ALL_THE_WAY)
-
-    def _read_package_log(self, build: Build, package: Package) -> None:
-        """The log is read once, and again when the package ends or its log moves."""
-        wanted = (build.id, package.name, package.state, package.log)
-        if wanted == self._package_log_key:
-            return
-        self._package_log_key, self._package_log = wanted, None
-        request = LogRequest(build.id, _PACKAGE_LOG_LINES, package=package.name)
-        if package.error:  # the last lines of a failed package tell only of eb's clean-up
-            request = replace(request, top=_END_OF_LOG, find=package.error[:SEARCHED_LETTERS], backwards=True)
-        self._ask_for_package_log(request)
-
-    def _ask_for_package_log(self, request: LogRequest) -> None:
-        def reply(page: LogPage) -> None:
-            with suppress(RuntimeError):  # the event loop has closed
-                self.post_message(PackageLogRead(request, page))
-
-        self._watcher.read_log(request, reply)
 
     def _process(self, build: Build) -> Process | None:
         """The one that `y`, `g` and `x` are about."""
@@ -450,7 +415,7 @@ class BuildScreen(Screen[None]):
             self._watcher.act(Action("show", build.id))
         package = self._package() if self._view == "package" else None
         if build and package:
-            self._read_package_log(build, package)
+            self._package_log.read(build, package)
         state = ViewState(
             self._update,
             selection,
@@ -461,6 +426,6 @@ class BuildScreen(Screen[None]):
             self._stacks_of,
             self._owns_build,
             package,
-            self._package_log,
+            self._package_log.page,
         )
         self._main_layout.draw(state, *self.app.size)
