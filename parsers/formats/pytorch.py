@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import re
 import signal as signals
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Literal
 
 from ebwatch.base.regex import lazy_regex
-from ebwatch.base.sanitize import safe
-from ebwatch.model import Current, Ending, Progress
+from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format
 from ebwatch.parsers.formats.python_pytest import make_test, split_node
 from ebwatch.parsers.formats.python_reruns import pytorch_exclusion, pytorch_words
 from ebwatch.parsers.formats.pytorch_files import PyTorchFiles
+from ebwatch.parsers.formats.pytorch_processes import suites_in_command_lines
 from ebwatch.parsers.formats.pytorch_times import SuiteTimes
 from ebwatch.parsers.results import (
     BAD_OUTCOMES,
@@ -31,7 +29,6 @@ from ebwatch.parsers.results import (
     signal_named_in,
 )
 from ebwatch.parsers.runners import program_pattern
-from ebwatch.samples import ProcessSample
 
 _SUITE = r"(?P<suite>[\w./-]{1,200})(?:, .{1,400}?)?(?P<shard> \d{1,4}/\d{1,4})?(?P<marker> \((?:not )?serial\))?"
 _TIME = r" \.\.\. \[(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
@@ -50,7 +47,6 @@ _FAILED = lazy_regex(rf"(?P<fatal>RuntimeError: )?{_SUITE} failed!(?: Received s
 _EXIT_CODE = lazy_regex(r"Got exit code (-?\d{1,4})")
 _LIST_HEADING = lazy_regex(r" +(?:Serial|Parallel) tests \((\d{1,6})\):")
 _UNIT_TESTS_FAILED = lazy_regex(r"AssertionError: (\d{1,9}) unit test\(s\) failed")
-_PYTHON = lazy_regex(r"(?:.*/)?(?:python|pypy)[\d.]*$")
 _TIMEOUT_EXIT_CODES = (2, 124)  # run_test.py sends SIGINT at its time limit, and reports 124 if that is ignored
 _MAX_ENDED = 8  # earlier processes whose verdict may still come
 _MAX_OPEN = 64  # more suites than this are open only in a log that lacks their ends
@@ -83,6 +79,7 @@ class PyTorch(Format):
     side_files = PyTorchFiles()
     rerun_words = staticmethod(pytorch_words)
     exclusion = staticmethod(pytorch_exclusion)
+    suites_in_command_lines = staticmethod(suites_in_command_lines)
     command_pattern = program_pattern("run_test.py")
     progress_unit = "suites"
     epilogue = lazy_regex(r"Running \d{1,9} items in this shard|##\[endgroup\]|Unable to import boto3|Emitting td_")
@@ -152,19 +149,6 @@ class PyTorch(Format):
             for label in list(self._open):
                 self._close(label)
             self.results.ending = ending  # closing them is no new progress
-
-    @classmethod
-    def suites_in_command_lines(cls, processes: Sequence[ProcessSample]) -> list[Current]:
-        """The scripts that run_test.py has started, and any other Python script that is named like a test."""
-        scripts = {process.pid: _script(process.argv) for process in processes if process.state != "Z"}
-        found = []
-        for process in processes:
-            script, parent = scripts.get(process.pid, ""), scripts.get(process.ppid, "")
-            is_suite = parent.endswith("run_test") or os.path.basename(script).startswith("test_")
-            if script and script != parent and is_suite:
-                suite = script.rpartition("/test/")[2] if script.startswith("/") else script.removeprefix("./")
-                found.append(Current(safe(suite, 300), None, "cmdline", True, running_for=process.age))
-        return found
 
     def _finish_suite_log(self) -> None:
         results = self.results
@@ -484,12 +468,6 @@ class PyTorch(Format):
             results.forget_printed()
         self._close(label)
         self._mark()
-
-
-def _script(argv: tuple[str, ...]) -> str:
-    """Without `.py`. Empty unless the process is Python and runs one."""
-    scripts = (word for word in argv[1:8] if word.endswith(".py") and " " not in word)
-    return next(scripts, "").removesuffix(".py") if _PYTHON.match(argv[0]) else ""
 
 
 def _label(found: re.Match[str]) -> str:
