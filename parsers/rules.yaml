@@ -151,7 +151,15 @@
   contains: rror
   pattern: '^\S{1,500}: (?:(?:catastrophic )?error(?: #\d+)?: )?\*{0,2}[Ii]nternal compiler error(?!: Killed)|^NV\S+-F-0000-Internal compiler error'
   example: "mix.F90: error #5633: **Internal compiler error: segmentation violation signal raised**"
-  advice: This is a bug in the compiler. Compile this file with less optimisation, or use another version of the compiler.
+  advice: &crashed This is a bug in the compiler. Compile this file with less optimisation, or use another version of the compiler.
+
+# Clang, and Intel's icx and icpx. Exit code 137 is left out: SIGKILL is no bug of the compiler.
+- cause: compiler-crash
+  applies_to: commands
+  contains: rror
+  pattern: '^\S{1,500}: error: clang frontend command failed (?:with exit code 13[2-69]\b|due to signal)'
+  example: "icx: error: clang frontend command failed with exit code 132 (use -v to see invocation)"
+  advice: *crashed
 
 - cause: compile-error
   applies_to: commands
@@ -167,6 +175,13 @@
   contains: rror
   pattern: '^[^\s(]+\(\d+\): (?:catastrophic |internal )?error(?: #\d+(?:-D)?)?: |^[^\s:]+: (?:catastrophic error|error #(?!10\d\d\d)\d+): |^"[^"]+", line \d+: (?:catastrophic |internal )?error'
   example: "grid.f90(27): error #6404: This name does not have a type, and must have an explicit type.   [NX]"
+  advice: *compile
+
+- cause: compile-error
+  applies_to: commands
+  contains: rror
+  pattern: '^[^\s(]{1,500}\(\d{1,9}\): #error: '
+  example: "grid.F90(1): #error: can't find include file: mpif.h"
   advice: *compile
 
 - cause: compile-error
