@@ -18,7 +18,8 @@ BUILD_FAILED = lazy_regex(r"ERROR: (?:Build|Installation) of (\S{1,1000}) failed
 SHORTENED = "build failed (first 300 chars): "
 EXITED = lazy_regex(r"exited with exit code (-?\d{1,4}) and output:$")
 COMMAND_FAILED = lazy_regex(r"""(?:^|: )(?:cmd ["']|shell command '|Test command had non-zero exit code)""")
-QUOTED_COMMAND = lazy_regex(r'cmd "(.{1,2000})" exited with exit code')
+# Only a line's first `cmd "` is tried. If it has no end, neither has a later one.
+QUOTED_COMMAND = lazy_regex(r'(?m)^(?:(?!cmd ").)*cmd "(.{1,2000})" exited with exit code')
 TEST_TOTALS = lazy_regex(r"(\d{1,9}) test failures?, (\d{1,9}) test errors? \(out of ")
 THREAD = lazy_regex(r" \(via thread with ID (\d{1,20})\)$")
 TRACE_DETAIL = lazy_regex(r"\t\[(?:started at:|working dir:|input:|output) ")

@@ -24,7 +24,10 @@ _MAX_FRAMES = 100
 _MAX_THREADS, _MAX_THREADS_OF_PROCESS = 512, 128
 _THREADS_KEPT_FOR_EACH = 4  # of the processes that have not had their turn
 _RESERVE_SECONDS = 0.1  # to hand over what was found by the deadline
-_GDB_FRAME = lazy_regex(r"#\d+ +(?:0x[0-9a-f]+ in )?(.{1,300}?) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$")
+# The lookaheads only save time: no retry after more of the spaces, or at a later parenthesis, can match.
+_GDB_FRAME = lazy_regex(
+    r"#\d+ +(?! {3})(?:0x[0-9a-f]+ in )?(.(?:(?! \().){0,299}) \(.*?\)(?: (?:at|from) (\S+?)(?::(\d+))?)?$"
+)
 
 
 # Root copies the stacks, and starts the helpers that then take the rights of the process's owner.
