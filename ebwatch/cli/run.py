@@ -46,6 +46,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     dashboard = wants_dashboard(arguments)
     console = BuildConsole(behind_dashboard=dashboard)
     stderr_file = console_file(os.getpid(), console.stderr.fileno() if console.stderr else 2)
+    stdout_file = console_file(os.getpid(), console.stdout.fileno() if console.stdout else 1)
     errors = Printer(console.print_error, "stderr")
     output = Printer(console.print_line, "stdout", errors)
     refuse_to_suspend(errors)
@@ -54,7 +55,7 @@ def main(arguments: argparse.Namespace, config: Config) -> int:
     signalled = _forward_signals(build)
     console.start_copying()
     easyconfigs = tuple(word for word in arguments.build_command if word.endswith(".eb"))
-    finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file, easyconfigs))
+    finder = Finder(Targets([]), launch=Launch(build.pid, stderr_file, easyconfigs, stdout_file))
     service = Service(NodeMonitor(finder, config), errors)
     stalled = _print_events(service, arguments, output, errors, dashboard)
     if dashboard:

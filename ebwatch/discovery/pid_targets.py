@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ebwatch.base.errors import UsageError
 from ebwatch.discovery.eb_processes import eb_below
-from ebwatch.follow.location import BuildLocation, Launch, is_eb, root_prefix
+from ebwatch.follow.location import BuildLocation, ConsoleFile, Launch, is_eb, root_prefix
 from ebwatch.follow.owner import owner_of_process
 from ebwatch.system import process_details, processes, procfs
 from ebwatch.system.processes import ProcessTable
@@ -37,8 +37,9 @@ class PidTarget:
             if is_eb_itself or launch is not None:
                 self._ends_with_an_eb = True
             wrapper = root if is_eb_itself and eb.root and eb.root.pid != root.pid else None
-            console = launch.console if launch and is_eb_itself else eb.console
-            return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper, console=console)
+            if launch and is_eb_itself:
+                eb = replace(eb, console=launch.console, stdout=launch.stdout)
+            return replace(eb, by_pid=True, launched=launch is not None, wrapper=wrapper)
         if self._ends_with_an_eb:
             return None
         # For a moment, a process that starts another program shows no arguments.
@@ -56,11 +57,20 @@ class PidTarget:
         location = BuildLocation(f"pid-{root.pid}", None, log, root, prefix=root_prefix(root.pid), by_pid=True)
         if launch is None:
             return replace(location, owner=owner_of_process(root.pid))
-        if launch.console and log in (None, launch.console.path):
-            location = replace(location, log=launch.console.path, log_start=launch.console.start)
-        if location.log != (launch.console and launch.console.path):  # the command has chosen it
+        if given := _given_file(launch, log):
+            location = replace(location, log=given.path, log_start=given.start, stdout=launch.stdout)
+        elif log is not None:  # the command has chosen it
             location = replace(location, owner=owner_of_process(root.pid))
         return replace(location, launched=True, console=launch.console, easyconfigs=launch.easyconfigs)
+
+
+def _given_file(launch: Launch, stdout_path: str | None) -> ConsoleFile | None:
+    """Which of the files that the command was started with is its log. One that has exited shows no stdout."""
+    if stdout_path is not None:
+        return next((one for one in (launch.stdout, launch.console) if one and one.path == stdout_path), None)
+    if launch.stdout and launch.stdout.has_grown:
+        return launch.stdout
+    return launch.console
 
 
 def _require_process(pid: int) -> Stat:

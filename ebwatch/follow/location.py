@@ -16,11 +16,18 @@ from ebwatch.system.procfs import Stat
 
 @dataclass(frozen=True)
 class ConsoleFile:
-    """The regular file that eb's stderr goes to. What lies before `start` may be another run's."""
+    """The regular file that eb's stderr or stdout goes to. What lies before `start` may be another run's."""
 
     path: str
     start: int
     inode: int
+
+    @property
+    def has_grown(self) -> bool:
+        with contextlib.suppress(OSError):
+            status = os.stat(self.path)
+            return status.st_ino == self.inode and status.st_size > self.start
+        return False
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class Launch:
     pid: int
     console: ConsoleFile | None = None
     easyconfigs: tuple[str, ...] = ()  # among its arguments
+    stdout: ConsoleFile | None = None  # `console` is its stderr
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class BuildLocation:
     log_start: int = 0
     easyconfigs: tuple[str, ...] = ()  # that it was launched with, for an eb that fails before it has a log
     owner: User | None = None  # with whose rights root reads its files
+    stdout: ConsoleFile | None = None  # of the launched command, which stands in for a log that was gone too soon
 
     def host_path(self, path: str) -> str:
         """The plain path wherever it is the same file, since that outlives the process."""

@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 
 from ebwatch.follow.compressed import open_log
-from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, installed_log, list_logs
+from ebwatch.follow.directory import COMMAND_LOG, MAIN_LOG, file_status, installed_log, list_logs
 from ebwatch.follow.location import BuildLocation, open_logs
 from ebwatch.follow.parsed_output import ParsedOutput
 from ebwatch.follow.tail import FileTail
@@ -96,8 +96,11 @@ class SessionLog:
 
     def _next(self, alive: bool) -> str | None:
         location, session = self._location, self.session
-        if self.missing and not alive and not self.is_installed and session.failure is None:
-            return self._installed(session)
+        if not alive and not self.is_installed and session.failure is None:
+            if self._reads_stdout():
+                return self._installed_by_stdout(session)
+            if self.missing:
+                return self._installed(session) if session.package.name else self._stdout(session)
         if self._is_final:
             return None
         if location.is_eb and location.root is not None:
@@ -111,6 +114,23 @@ class SessionLog:
         if not choices and not location.is_eb and not session.seen:
             choices = paths  # there are only the logs of commands, which are read one after the other
         return next((path for path in choices if path not in self._followed), None)
+
+    def _reads_stdout(self) -> bool:
+        return self._location.stdout is not None and self.path == self._location.stdout.path
+
+    def _stdout(self, session: Session) -> str | None:
+        """A short run can delete its log before ebwatch has read of any package. Its stdout names them too."""
+        stdout = self._location.stdout
+        if stdout is None or not stdout.has_grown or session.only_submits_jobs or session.completed:
+            return None
+        return stdout.path
+
+    def _installed_by_stdout(self, session: Session) -> str | None:
+        """That log has the results of the tests."""
+        log = session.package.log
+        if log is None or session.verdict != "succeeded" or not _is_in_an_installation(log):
+            return None
+        return log if file_status(log) else None
 
     def _installed(self, session: Session) -> str | None:
         """eb deletes its directory on success, but so does Slurm at the time limit. Only this log tells them apart."""
@@ -129,8 +149,12 @@ class SessionLog:
         return next(filter(None, (installed_log(self._location.host_path(one), since) for one in directories)), None)
 
     def _switch(self, path: str) -> None:
-        parser, session = self.text.parser, self.session
-        self.is_installed = self.missing and os.path.basename(os.path.dirname(path)) == "easybuild"
+        parser, session, stdout = self.text.parser, self.session, self._location.stdout
+        if stdout is not None and path == stdout.path:  # it tells the same run from its start
+            self._is_final = True
+            self.tail, self.text = FileTail(path, stdout.start), ParsedOutput(self._rules, earlier=session)
+            return
+        self.is_installed = (self.missing or self._reads_stdout()) and _is_in_an_installation(path)
         self._failed_before = self._failed_before or session.failure is not None
         if not session.seen and parser.size:
             parser.finish()
@@ -141,3 +165,7 @@ class SessionLog:
         self._followed.add(path)
         self._is_final = self.is_installed or MAIN_LOG.match(os.path.basename(path)) is not None
         self.tail, self.text = open_log(path), ParsedOutput(self._rules, earlier=session)
+
+
+def _is_in_an_installation(log: str) -> bool:
+    return os.path.basename(os.path.dirname(log)) == "easybuild"

@@ -8,8 +8,9 @@ import signal
 import psutil
 import pytest
 
-from tests.end_to_end.ending_cases import CASES, COMPILE_ERROR, COMPILER_OUTPUT
+from tests.end_to_end.ending_cases import CASES, COMPILE_ERROR, COMPILER_OUTPUT, Case
 from tests.rig import unavailable
+from tests.rig.easyconfigs import Package
 from tests.rig.faults import patched_parser
 from tests.rig.processes import read_text
 from tests.rig.users import without_privileges
@@ -20,6 +21,7 @@ BY_NAME = {case.name: case for case in CASES}
 # The shell collects eb at once, so that no watcher sees its exit status.
 THROUGH_A_PIPE = ["bash", "-c", 'set -o pipefail; "$@" 2>&1 | cat', "bash"]
 INTO_A_FILE = ["bash", "-c", '"$@"; exit $?', "bash"]
+STOPS_ITS_PARENT = ["sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh"]
 
 
 def each(cases, first="5"):
@@ -136,6 +138,50 @@ def test_under_run(ebwatch, webhook, build, case, version, tmp_path):
     truth = true_ending(case, run.wait(), "\n".join(run.lines))
     assert [request.json["event"] for request in webhook.requests] == [truth]
     check_events(list(map(json.loads, (tmp_path / "events").read_text().splitlines())), case, truth, case.error or "")
+    check_stored_files(case, truth, tmp_path)
+
+
+def run_unwatched(ebwatch, build, moment):
+    """As on a loaded node, `ebwatch run` gets no time from that moment until eb has exited."""
+    metrics = build.root / "metrics.prom"
+    wrapper = STOPS_ITS_PARENT if moment == "eb-starts" else []
+    options = ["--on-event", f"cat >>{build.root}/events", "--metrics-file", metrics]
+    run = ebwatch.start("run", *options, "--", *wrapper, *build.argv, env=build.env, cwd=build.cwd)
+    if not wrapper:
+        run.wait_until(lambda: 'state="running"} 1' in read_text(metrics), "ebwatch to find eb")
+        run.kill(signal.SIGSTOP)
+    watcher = psutil.Process(run.pid)
+    run.wait_until(lambda: watcher.status() == psutil.STATUS_STOPPED, "ebwatch to stop")
+    for gate in ("found", "seen"):
+        (build.root / gate).touch()
+    eb = min(watcher.children(), key=lambda child: (child.create_time(), child.pid))  # the other runs --on-event
+    run.wait_until(lambda: eb.status() == psutil.STATUS_ZOMBIE, "eb to exit", timeout=120)
+    watcher.resume()
+    run.wait()
+    return run, list(map(json.loads, (build.root / "events").read_text().splitlines()))
+
+
+@pytest.mark.parametrize(("version", "moment"), [("4", "eb-starts"), ("5", "eb-has-a-log")])
+def test_a_short_run_that_ebwatch_had_no_time_to_read_is_told_whole(easybuild, ebwatch, version, moment):
+    test = "printf 'test_one (m.T) ... ok\\n\\nRan 1 test in 0.1s\\n\\nOK\\n'"
+    build = Case("stack", {"dependencies": [Package("first")], "test": test}).prepare(easybuild, version)
+    run, events = run_unwatched(ebwatch, build, moment)
+    ended = events[-1]["build"]
+    assert (run.wait(), ended["state"], ended["easyconfig"]) == (0, "succeeded", "minitorch/1.0")
+    assert {one["name"]: one["state"] for one in ended["packages"]} == {
+        "first/1.0": "succeeded",
+        "minitorch/1.0": "succeeded",
+    }
+    assert ended["tests"]["passed"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("moment", ["eb-starts", "eb-has-a-log"])
+@each(case for case in CASES if case.has_log and not case.signal and not case.name.startswith("large"))
+def test_under_a_run_that_gets_no_time(ebwatch, build, case, version, moment, tmp_path):
+    run, events = run_unwatched(ebwatch, build, moment)
+    truth = true_ending(case, run.wait(), "\n".join(run.lines))
+    check_events(events, case, truth, case.error or "")
     check_stored_files(case, truth, tmp_path)
 
 
