@@ -2,6 +2,8 @@
 
 import time
 
+import psutil
+
 from ebwatch.alerts.events import EventDetector
 from ebwatch.base.clock import Clock
 from ebwatch.config.load import Config
@@ -24,8 +26,16 @@ class FakeClock(Clock):
         return time.time() + self.wall_offset
 
 
+def _has_started(pid):
+    """`Popen` can return before the new program has its arguments, and ebwatch waits to see whether it is an eb."""
+    process = psutil.Process(pid)
+    return process.status() == psutil.STATUS_ZOMBIE or process.cmdline()
+
+
 class Watching:
     def __init__(self, *targets, pids=(), **settings):
+        for pid in pids:
+            wait_for(lambda pid=pid: _has_started(pid), 60, f"process {pid} to show its arguments")
         self.clock = FakeClock()
         self.monitor = NodeMonitor(Finder(Targets(list(map(str, targets))), pids), Config(**settings), self.clock)
         self.snapshot = Snapshot()
