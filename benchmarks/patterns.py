@@ -30,6 +30,7 @@ _CANDIDATES = "a1 ._-/:A\t=x#"
 _SCREEN, _SHORT, _LONG = 2000, 8000, 32000  # the last two lie above every counted repeat
 _SUSPICIOUS = 0.0004  # seconds at the first length
 _HARMLESS = 0.01  # seconds at the last length; so short a time is too noisy for a ratio
+_GIVE_UP = 0.2  # seconds at the first two lengths
 _CLASSES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w", "NOT_DIGIT": r"\D", "NOT_SPACE": r"\S", "NOT_WORD": r"\W"}
 
 
@@ -137,11 +138,13 @@ def _give_up(*_: object) -> None:
     raise TimeoutError
 
 
-def _seconds(pattern: re.Pattern[Any], anchored: bool, repeated: tuple[str, str], length: int) -> float:
+def _seconds(
+    pattern: re.Pattern[Any], anchored: bool, repeated: tuple[str, str], length: int, limit: float = _GIVE_UP
+) -> float:
     text = f"{repeated[0]}{repeated[1] * (length // len(repeated[1]))}\x01\n\x01"
     subject = text if isinstance(pattern.pattern, str) else text.encode("latin-1")
     began = time.thread_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    signal.setitimer(signal.ITIMER_VIRTUAL, limit)
     try:
         (pattern.match if anchored else pattern.findall)(subject)
     except TimeoutError:
@@ -167,7 +170,8 @@ def _grows_too_fast(pattern: re.Pattern[Any], anchored: bool, repeated: tuple[st
     short = float("inf")
     for _ in range(3):
         short = min(short, _seconds(pattern, anchored, repeated, _SHORT))
-        if _seconds(pattern, anchored, repeated, _LONG) < max(10 * short, _HARMLESS):
+        limit = max(10 * short, _HARMLESS)
+        if short < _GIVE_UP and _seconds(pattern, anchored, repeated, _LONG, limit) < limit:
             return False
     return True
 
