@@ -120,7 +120,7 @@ def test_a_test_that_has_gone_on_is_not_ended(easybuild):
 def test_ctest_repeats_and_goes_on(easybuild):
     ctest = require_program("ctest")
     files = {
-        "hang.py": f"{PRELUDE}\nmultiprocessing.Process(target=hang).start()",
+        "hang.py": f"{PRELUDE}\nmultiprocessing.get_context('fork').Process(target=hang).start()",
         "CTestTestfile.cmake": f"add_test(Hangs {sys.executable} hang.py)\nadd_test(Later touch later)\n",
     }
     build = easybuild.start(version="5", test=f"{ctest} --repeat until-pass:2", files=files)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.long
 ONE_OF_EACH = {"failed": 1, "skipped": 1}
 MAKE_TEST = "rm t/crash.t t/missing.t && perl Makefile.PL && make test"
 BREAK_GO = "echo 'var two = missing' >> good/good_test.go"
+LAPACK_TESTER = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/lapack/xlintstd"  # from Debian's liblapack-test
 # The program, the project, the command, the counts, and words of the cause.
 CASES = {
     "perl": ("perl", PERL, MAKE_TEST, {"passed": 1, **ONE_OF_EACH}, "t/sums.t: Failed test 'rounds'"),
@@ -29,7 +31,7 @@ CASES = {
     "pip": ("gcc", PYTHON, f"{PIP} -v .", {}, "nosuch.h: No such file"),
     "go-test": ("go", GO, f"{GO_TEST} -v ./sums", {"passed": 2, "failed": 3, "skipped": 1}, "got 3, want 2"),
     "go-build": ("go", GO, f"{BREAK_GO}; {GO_TEST} ./good", {"errors": 1}, "undefined: missing"),
-    "lapack": ("sh", LAPACK, "sh run.sh; false", None, "failed to pass"),  # its programs always exit with 0
+    "lapack": (LAPACK_TESTER, LAPACK, "sh run.sh; false", None, "failed to pass"),  # its programs always exit with 0
 }
 
 
@@ -38,8 +40,8 @@ CASES = {
 def test_a_failed_tool_is_counted_and_explained(easybuild, ebwatch, tmp_path, monkeypatch, case, version):
     program, files, command, expected, cause = CASES[case]
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(sys.executable).parent}")
-    require_program(program)
     environment = {**offline_environment(tmp_path / "tool-home"), "BROKEN": "1"}
+    require_program(program, environment["PATH"])
     exports = " ".join(f"{name}={value}" for name, value in environment.items())
     running = easybuild.start(version, test=f"export {exports}; {command}", files=files)
     assert running.wait(timeout=400) != 0

@@ -13,5 +13,5 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
-def require_program(name):
-    return shutil.which(name) or unavailable(f"{name} is not installed")
+def require_program(name, search_path=None):
+    return shutil.which(name, path=search_path) or unavailable(f"{name} is not installed")
