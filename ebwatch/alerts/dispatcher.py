@@ -9,15 +9,10 @@ import weakref
 from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
-from ebwatch.alerts.channels import alert_channels, heartbeat_channel
 from ebwatch.alerts.events import own_event
-from ebwatch.alerts.heartbeat import Heartbeat
 from ebwatch.alerts.journal import Journal
-from ebwatch.alerts.outbox import ChannelOutbox
-from ebwatch.alerts.sent_store import DISK_SECONDS
-from ebwatch.alerts.worker import DeliveryWorker
 from ebwatch.base.background import Task, WorkQueue
 from ebwatch.base.clock import Clock
 from ebwatch.base.units import plural
@@ -26,7 +21,13 @@ from ebwatch.config.webhooks import DEFAULT_EVENTS
 from ebwatch.interface import Alert, Delivery
 from ebwatch.model import Build, Event
 
+if TYPE_CHECKING:
+    from ebwatch.alerts.heartbeat import Heartbeat
+    from ebwatch.alerts.worker import DeliveryWorker
+
 _KEPT_ALERTS = 50
+_JOURNAL_SECONDS = 1.0
+_LEAST_OUTBOX_SECONDS, _MOST_OUTBOX_SECONDS = 0.5, 5.0
 
 
 def _without_details(event: Event) -> Event:
@@ -50,17 +51,27 @@ class Dispatcher:
         self._alerts: deque[tuple[weakref.ref[Event], Alert]] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
         self._journal = Journal(report_error)
-        channels = list(alert_channels(config))
-        self.channel_keys = tuple(dict.fromkeys(channel.key for channel in channels))
-        self.disk = WorkQueue("alert-outbox", reserves_thread=bool(channels))
-        self._workers = [
-            DeliveryWorker(channel, ChannelOutbox(channel, self.disk, report_error), self, clock or Clock())
-            for channel in channels
-        ]
+        self.disk = WorkQueue("alert-outbox", reserves_thread=bool(config.webhooks or config.on_event))
+        self._workers: list[DeliveryWorker] = []
+        self._heartbeat: Heartbeat | None = None
+        if config.webhooks or config.on_event or config.heartbeat:
+            self._open_channels(config, clock or Clock())
+        self.channel_keys = tuple(dict.fromkeys(worker.channel.key for worker in self._workers))
+
+    def _open_channels(self, config: Config, clock: Clock) -> None:
+        # Only now, so that a watcher without channels starts sooner.
+        from ebwatch.alerts.channels import alert_channels, heartbeat_channel
+        from ebwatch.alerts.heartbeat import Heartbeat
+        from ebwatch.alerts.outbox import ChannelOutbox
+        from ebwatch.alerts.worker import DeliveryWorker
+
+        for channel in alert_channels(config):
+            outbox = ChannelOutbox(channel, self.disk, self._report_error)
+            self._workers.append(DeliveryWorker(channel, outbox, self, clock))
         for worker in self._workers:
             worker.start()
-        heartbeat = heartbeat_channel(config)
-        self._heartbeat = Heartbeat(heartbeat, config.heartbeat_every, self._heartbeat_failed) if heartbeat else None
+        if heartbeat := heartbeat_channel(config):
+            self._heartbeat = Heartbeat(heartbeat, config.heartbeat_every, self._heartbeat_failed)
 
     @property
     def has_channels(self) -> bool:
@@ -103,8 +114,8 @@ class Dispatcher:
             worker.join(deadline - time.monotonic())
         if self._heartbeat is not None:
             self._heartbeat.stop(min(1.0, deadline - time.monotonic()))
-        self.disk.flush(max(DISK_SECONDS / 2, min(5 * DISK_SECONDS, deadline - time.monotonic())))
-        self._journal.flush(min(DISK_SECONDS, deadline - time.monotonic()))
+        self.disk.flush(max(_LEAST_OUTBOX_SECONDS, min(_MOST_OUTBOX_SECONDS, deadline - time.monotonic())))
+        self._journal.flush(min(_JOURNAL_SECONDS, deadline - time.monotonic()))
         for worker in self._workers:
             if worker.left_in_outbox:
                 self._report_error(

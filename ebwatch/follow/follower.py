@@ -58,7 +58,7 @@ class Follower:
 
     def poll(self, alive: bool, open_files: Collection[str] = ()) -> LogState:
         """`alive` is whether a process of the build is seen, and `open_files` are those that they print to."""
-        deadline = time.monotonic() + (SLICE_SECONDS if self._polled else _FIRST_SLICE_SECONDS)
+        deadline = time.monotonic() + (SLICE_SECONDS if self._polled else self._first_slice_seconds())
         self._polled = True
         if self._saved_reports is not None:
             return self._saved_reports.poll(deadline)
@@ -82,6 +82,11 @@ class Follower:
 
     def withheld(self) -> bytes:
         return b"".join(output.withheld() for output in self._commands.open)
+
+    def _first_slice_seconds(self) -> float:
+        """Of a large log, one chunk is enough: the first frame shows its end."""
+        log = self._location.log
+        return 0.0 if log and preview.is_large(self._location.host_path(log)) else _FIRST_SLICE_SECONDS
 
     def _set_busy(self, path: str | None) -> None:
         self.busy_with = path or self.busy_with

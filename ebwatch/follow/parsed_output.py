@@ -11,7 +11,7 @@ from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
 
 CHUNK = 1 << 16
-_LARGEST_CHUNK = 1 << 20
+_LARGEST_CHUNK = 1 << 18
 _QUICK_SECONDS = 0.02
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ebwatch.base.sanitize import safe, shorten
 from ebwatch.model import Cause, Certainty, Current, Diagnosis, Stack
@@ -13,7 +14,9 @@ from ebwatch.monitor.verdict import Stall
 from ebwatch.samples import StallFacts, ThreadStack
 from ebwatch.stall.stacks import group_stacks
 from ebwatch.stall.stall_clock import Thresholds
-from ebwatch.stall.stuck_test import StuckTest, find_stuck_test
+
+if TYPE_CHECKING:
+    from ebwatch.stall.stuck_test import StuckTest
 
 _DIAGNOSE_EVERY = 30.0
 _STRENGTH: dict[Certainty, int] = {"unclear": 0, "likely": 1, "proven": 2}
@@ -64,6 +67,7 @@ class Diagnoser:
 
     def _diagnose(self, observation: Observation, timer: StallTimer, thresholds: Thresholds) -> DetailRequest | None:
         from ebwatch.stall.diagnosis import diagnose  # see `stall_modules`
+        from ebwatch.stall.stuck_test import find_stuck_test
 
         earlier, answer = self._stalls.get(timer.key), observation.stacks
         if earlier is not None and all(_is_alive(observation, one.pid) for one in earlier.facts.stacks):

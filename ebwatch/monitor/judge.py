@@ -21,7 +21,7 @@ from ebwatch.outlook.packages import RunFacts, list_packages, run_estimate
 from ebwatch.outlook.summary import Outlook, make_outlook
 from ebwatch.parsers.findings import Findings
 from ebwatch.parsers.rules import Rules
-from ebwatch.stall.causes.finding import END_TEST, RERUN
+from ebwatch.render.advice import END_PROCESS, END_TEST
 from ebwatch.stall.stall_clock import Thresholds
 
 # How long a stalled build must move before that counts as a recovery, and how long if it also shows an error.
@@ -226,7 +226,9 @@ def _with_hung_test(stall: Stall, observation: Observation, outlook: Outlook) ->
     loss = Loss(spared is not None, stall.diagnosis.pid in stall.facts.per_backend, so_far)
     can_pass, text = forecast(loss, outlook.allowance, session, observation.parameters)
     hung = HungTest(suite, stall.test_name, tuple(one.pid for one in stuck.processes), spared, can_pass, text)
-    advice = tuple(END_TEST if one == RERUN and len(hung.pids) > 1 else one for one in stall.diagnosis.advice)
+    advice = stall.diagnosis.advice
+    if len(hung.pids) > 1:
+        advice = tuple(END_TEST if one == END_PROCESS else one for one in advice)
     return replace(stall, diagnosis=replace(stall.diagnosis, hung_test=hung, advice=advice))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Cause, Notice
@@ -13,8 +13,9 @@ from ebwatch.monitor.observation import DetailRequest, Observation
 from ebwatch.monitor.stall_timers import StallTimer, StallTimers
 from ebwatch.monitor.verdict import Kill, Stall
 from ebwatch.stall.stall_clock import Thresholds
-from ebwatch.stall.stuck_test import StuckTest
-from ebwatch.stall.wait_graph.jobs import serves_communication
+
+if TYPE_CHECKING:
+    from ebwatch.stall.stuck_test import StuckTest
 
 _NOT_HELPED_BY_ENDING: tuple[Cause, ...] = ("eb-lock", "disk-wait", "disk-full")
 _MOST_TRIES = 20  # at one test; PyTorch tries it three times in each of three processes
@@ -207,6 +208,8 @@ def _reason_to_hold_back(observation: Observation, stall: Stall) -> str | None:
 
 def _why_it_may_go_on(stall: Stall) -> str | None:
     """Why the wait of the process at fault may end by itself."""
+    from ebwatch.stall.wait_graph.jobs import serves_communication  # see `stall_modules`
+
     diagnosis, facts = stall.diagnosis, stall.facts
     culprit = next(one for one in facts.processes if one.pid == diagnosis.pid)
     if diagnosis.certainty == "proven":

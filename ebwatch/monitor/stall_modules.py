@@ -8,6 +8,7 @@ import importlib
 _MODULES = (
     "ebwatch.monitor.stall_facts",
     "ebwatch.stall.diagnosis",
+    "ebwatch.stall.stuck_test",
     "ebwatch.system.stacks",
     "ebwatch.system.tcp_traffic",
 )

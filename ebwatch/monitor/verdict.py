@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ebwatch.follow.log_state import ParallelTask
 from ebwatch.model import ENDED, ActivityKind, Current, Diagnosis, Notice, Package, RunEstimate, Stack, State
 from ebwatch.outlook.summary import Outlook
 from ebwatch.samples import ProcessSample, StallFacts
-from ebwatch.stall.stuck_test import StuckTest
+
+if TYPE_CHECKING:
+    from ebwatch.stall.stuck_test import StuckTest
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, replace
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from ebwatch.alerts.dispatcher import Dispatcher
 from ebwatch.alerts.events import EventDetector, make_event, own_event
@@ -17,16 +17,17 @@ from ebwatch.base.sanitize import safe
 from ebwatch.base.units import duration
 from ebwatch.interface import Action, LogPage, LogRequest, Trend, Update
 from ebwatch.model import BUG_WARNING, Event, Snapshot
-from ebwatch.monitor.missed_ending import local_process, missed_ending
 from ebwatch.monitor.source import SnapshotSource
 from ebwatch.monitor.stall_modules import import_stall_modules
 from ebwatch.service.exports import SLOW_SAVE_SECONDS, ExportQueue
 from ebwatch.service.log_requests import LogPageServer
 from ebwatch.service.metrics_file import MetricsFile
-from ebwatch.service.owed_endings import OwedEndings
 from ebwatch.service.poll_timer import SHORTEST_INTERVAL, PollTimer
 from ebwatch.service.snooze import Snooze
 from ebwatch.service.trends import Trends
+
+if TYPE_CHECKING:
+    from ebwatch.service.owed_endings import OwedEndings
 
 _STOP_SECONDS = 26.0  # Slurm kills 30 s after its SIGTERM
 _LAST_READ_SECONDS = 6.0
@@ -80,11 +81,7 @@ class Service:
         self._metrics = None if metrics_path is None else MetricsFile(metrics_path, print_error)
         self._event_detector = EventDetector()
         self._dispatcher = Dispatcher(source.config, self._publish, print_error)
-        self._owed_endings = OwedEndings(
-            self._dispatcher,
-            lambda build: local_process(source, build),
-            lambda live: missed_ending(live, source.config),
-        )
+        self._owed_endings = _track_owed_endings(source, self._dispatcher) if self._dispatcher.channel_keys else None
 
     @property
     def sends_alerts(self) -> bool:
@@ -157,7 +154,7 @@ class Service:
     def _awaits_ending(self) -> bool:
         builds = self.snapshot.builds if self.snapshot else ()
         all_ended = bool(builds) and all(build.ended for build in builds)
-        is_reading = self.source.has_unread_ending or self._owed_endings.is_pending
+        is_reading = self.source.has_unread_ending or (self._owed_endings is not None and self._owed_endings.is_pending)
         return is_reading or (self._expects_ending and not all_ended)
 
     def _try_poll(self, sample_now: bool = False, cannot_wait: bool = False) -> bool:
@@ -206,7 +203,7 @@ class Service:
                 self._dispatcher.hold(event, "snoozed")
             else:
                 self._dispatcher.send(event)
-        if late_endings := self._owed_endings.update(snapshot, now):
+        if self._owed_endings is not None and (late_endings := self._owed_endings.update(snapshot, now)):
             with self._publishing:
                 self._unpublished_endings += late_endings
 
@@ -261,6 +258,16 @@ class Service:
         outcome = self._outcome if time.monotonic() < self._outcome_expires else None
         alerts = self._dispatcher.alerts
         return ServiceUpdate(snapshot, alerts, self._trends, self._snooze.seconds_left, outcome)
+
+
+def _track_owed_endings(source: SnapshotSource, dispatcher: Dispatcher) -> OwedEndings:
+    # Only now, so that a watcher without channels starts sooner.
+    from ebwatch.monitor.missed_ending import local_process, missed_ending
+    from ebwatch.service.owed_endings import OwedEndings
+
+    return OwedEndings(
+        dispatcher, lambda build: local_process(source, build), lambda live: missed_ending(live, source.config)
+    )
 
 
 def _bug_warnings(snapshot: Snapshot) -> dict[str, str]:

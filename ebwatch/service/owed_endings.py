@@ -32,7 +32,7 @@ class OwedEndings:
         self._recorded: dict[_Key, tuple[object, ...]] = {}  # how far each build had come
         self._owed: dict[_Key, tuple[LiveBuild, list[str]]] = {}  # from earlier watchers, with the channels' keys
         self._searches: dict[_Key, Task[Build | None]] = {}
-        self._loading: Task[None] | None = dispatcher.disk.submit(self._load) if dispatcher.channel_keys else None
+        self._loading: Task[None] | None = dispatcher.disk.submit(self._load)
 
     @property
     def is_pending(self) -> bool:
@@ -40,8 +40,6 @@ class OwedEndings:
 
     def update(self, snapshot: Snapshot, now: float) -> list[Event]:
         """Call it after the snapshot's own events were sent. Returns the late endings that it has sent."""
-        if not self._dispatcher.channel_keys:
-            return []
         self._record_live_builds(snapshot, now)
         if self._loading is not None:
             if not self._loading.wait():

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from ebwatch.base.units import plural
+from ebwatch.render.advice import END_PROCESS
 from ebwatch.stall.causes import blocked, held_up, locks, loops, network, orphans, pipes, questions, ranks
-from ebwatch.stall.causes.finding import RERUN, Finding, Weight
+from ebwatch.stall.causes.finding import Finding, Weight
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 from ebwatch.stall.wait_graph.wording import doing
 
@@ -103,7 +104,7 @@ def _passive(graph: WaitGraph, node: Node) -> Finding:
 def _unexplained(graph: WaitGraph, node: Node, weight: Weight) -> Finding:
     process, lead = node.process, node.lead
     evidence = (f"It is in {lead.call}, with {plural(process.thread_count, 'thread')}.",) if lead.call else ()
-    advice = ("Look at its stack and its last output.", RERUN)
+    advice = ("Look at its stack and its last output.", END_PROCESS)
     if lead.is_timed and lead.wait in ("sleep", "lock"):
         summary = f"{doing(graph, process)}. That wait ends by itself, so it may be healthy."
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ebwatch.alerts import dispatcher, sent_store
+from ebwatch.alerts import channels, dispatcher, sent_store
 from ebwatch.alerts.channels import Channel
 from ebwatch.alerts.events import EventDetector
 from ebwatch.alerts.outcome import Outcome
@@ -43,7 +43,7 @@ class SimulatedChannel(Channel):
 class Watcher:
     def __init__(self, world):
         self.world, self.seen, self.is_working = world, set(), False
-        self.dispatcher = dispatcher.Dispatcher(Config(), lambda: None, lambda text: None, world)
+        self.dispatcher = dispatcher.Dispatcher(Config(on_event="simulated"), lambda: None, lambda text: None, world)
         self.detector = EventDetector()
         self.owed = OwedEndings(self.dispatcher, lambda build: LocalProcess("node", 1), world.ending_of)
 
@@ -176,7 +176,7 @@ class World:
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 10))])
 def test_every_stall_and_ending_reaches_every_channel_once(seed, monkeypatch):
     world = World(seed)
-    monkeypatch.setattr(dispatcher, "alert_channels", lambda config: [SimulatedChannel(one, world) for one in CHANNELS])
+    monkeypatch.setattr(channels, "alert_channels", lambda config: [SimulatedChannel(one, world) for one in CHANNELS])
     monkeypatch.setattr(DeliveryWorker, "start", lambda self: None)
     monkeypatch.setattr("ebwatch.alerts.reserve._DESCRIPTORS", 0)  # killed watchers would keep theirs
     monkeypatch.setattr("os.fsync", lambda descriptor: None)

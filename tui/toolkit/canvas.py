@@ -33,7 +33,8 @@ class Canvas(Widget, Generic[Data]):
         self._place: Region | None = None
         self._drawn: list[Line] = []
         self._lines: list[Line] = []
-        self._strips: dict[int, Strip] = {}
+        self._strips: dict[int, Strip] = {}  # by row, cut to `_columns`
+        self._columns = (0, 0)
 
     def draw(self, data: Data, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -76,10 +77,13 @@ class Canvas(Widget, Generic[Data]):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """The stock method works out borders, padding and tints for each widget in each frame. A canvas has none."""
+        if crop.column_span != self._columns:
+            self._columns = crop.column_span
+            self._strips.clear()
         for y in crop.line_range:
             if y not in self._strips:
-                self._strips[y] = self.render_line(y)
-        return [self._strips[y].crop_extend(crop.x, crop.right, self._palette.style("text")) for y in crop.line_range]
+                self._strips[y] = self.render_line(y).crop_extend(*self._columns, self._palette.style("text"))
+        return [self._strips[y] for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []

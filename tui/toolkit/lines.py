@@ -37,9 +37,33 @@ def width_of(line: Line) -> int:
 
 def clip(line: Line, width: int) -> Line:
     """At most `width` cells, with an ellipsis where text was cut, and without control characters."""
-    spans = [Span(_measured(text)[0], style) for text, style in line if text]
-    if width_of(spans) <= width:
-        return spans
+    spans, cells = _printable_spans(line)
+    return spans if cells <= width else _cut(spans, width)
+
+
+def fit(line: Line, width: int) -> Line:
+    """Exactly `width` cells."""
+    spans, cells = _printable_spans(line)
+    if cells > width:
+        spans = _cut(spans, width)
+        cells = width_of(spans)
+    if cells < width:
+        spans.append(Span(" " * (width - cells)))
+    return spans
+
+
+def _printable_spans(line: Line) -> tuple[Line, int]:
+    """A new line without control characters, and its width."""
+    spans, total = [], 0
+    for span in line:
+        if span.text:
+            text, cells = _measured(span.text)
+            spans.append(span if text == span.text else Span(text, span.style))
+            total += cells
+    return spans, total
+
+
+def _cut(spans: Line, width: int) -> Line:
     if width <= 0:
         return []
     kept = []
@@ -50,13 +74,6 @@ def clip(line: Line, width: int) -> Line:
         kept.append(Span(text, style))
         width -= cell_len(text)
     return kept
-
-
-def fit(line: Line, width: int) -> Line:
-    """Exactly `width` cells."""
-    clipped = clip(line, width)
-    missing = width - width_of(clipped)
-    return [*clipped, Span(" " * missing)] if missing > 0 else clipped
 
 
 def spread(left: Line, right: Line, width: int) -> Line:

@@ -36,6 +36,7 @@ class WidgetHost:
         self._canvases: dict[str, Canvas[Any]] = {}
         self._wanted: dict[str, tuple[object, WantedRows]] = {}
         self._shown: dict[str, tuple[object, Region]] = {}
+        self._reduced_builds: dict[str, tuple[dict[str, Any], Build]] = {}
         self._mounted: set[str] = set()
         self._boxed = True
 
@@ -63,7 +64,7 @@ class WidgetHost:
 
     def wanted_rows(self, name: str, data: object, width: int) -> WantedRows:
         canvas = self.canvas(name)
-        data = _fields_read(canvas, data)
+        data = self._fields_read(name, data)
         measured_for, wanted = self._wanted.get(name, (None, None))
         if wanted is None or measured_for != (data, width):
             wanted = WantedRows(canvas.rows_wanted(data, width), canvas.frame_rows())
@@ -76,7 +77,7 @@ class WidgetHost:
             self._canvases[name].hide()
         for name, place in places.items():
             canvas = self.canvas(name)
-            shown = _fields_read(canvas, data_by_widget[name]), place
+            shown = self._fields_read(name, data_by_widget[name]), place
             if shown != self._shown.get(name):
                 self._shown[name] = shown
                 canvas.show(*shown)
@@ -91,9 +92,14 @@ class WidgetHost:
                 return name, point - place.offset
         return "", point
 
-
-def _fields_read(canvas: Canvas[Any], data: object) -> object:
-    """Of a Build, only the fields in the widget's READS."""
-    if canvas.READS and isinstance(data, Build):
-        return Build(data.id, **{name: getattr(data, name) for name in canvas.READS})
-    return data
+    def _fields_read(self, name: str, data: object) -> object:
+        """Of a Build, only the fields in the widget's READS. While they stay the same, so does the object."""
+        reads = self._canvases[name].READS
+        if not reads or not isinstance(data, Build):
+            return data
+        values = {field: getattr(data, field) for field in ("id", *reads)}
+        earlier_values, build = self._reduced_builds.get(name, (None, data))
+        if values != earlier_values:
+            build = Build(**values)
+            self._reduced_builds[name] = values, build
+        return build

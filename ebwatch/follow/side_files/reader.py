@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Callable
 
@@ -81,13 +81,14 @@ class SideFileReader:
         return replace(total, suites=suites, tests=tests, progress=findings.progress, suite_failures=failures)
 
     def _failure(self, suite: str, findings: Findings, total: Findings, busy: Collection[str | None]) -> SuiteFailure:
-        failure = total.suite_failures.get(suite, SuiteFailure())
-        if not failure.is_final and suite not in findings.suite_failures:  # only its logs tell of its passes
-            failure = replace(failure, is_final=self._logs.count(suite) > 1)
+        failure = total.suite_failures.get(suite) or SuiteFailure()
+        is_final = failure.is_final
+        if not is_final and suite not in findings.suite_failures:  # only its logs tell of its passes
+            is_final = self._logs.count(suite) > 1
         is_unread = self._counts_reports and self.directory is not None and not self._reports.is_current(suite)
         # Reports alone do not tell whether the runner is still retrying a test.
         may_change = suite in busy or is_unread or suite in self._reports.unnamed
-        return replace(failure, may_change=may_change, in_reports=self._reports.failed_by_variant.get(suite))
+        return SuiteFailure(is_final, failure.in_summary, self._reports.failed_by_variant.get(suite), may_change)
 
     def _busy_suites(self, findings: Findings) -> set[str | None]:
         return {*(test.suite for test in findings.running), *(log.suite for log in self._logs.live)}
@@ -99,8 +100,10 @@ class SideFileReader:
             self._merged_parts, self._merged = parts, merge(parts)
         return self._merged
 
-    def _with_runners_states(self, suites: Sequence[Suite], findings: Findings) -> tuple[Suite, ...]:
+    def _with_runners_states(self, suites: tuple[Suite, ...], findings: Findings) -> tuple[Suite, ...]:
         """The runner of suites says which have failed: one that it retries may yet pass."""
+        if suites is findings.suites:  # no other file tells of them
+            return suites
         by_runner = {suite.name: suite for suite in findings.suites}
         running = {log.suite for log in self._logs.live}
         return tuple(_with_runners_state(one, by_runner.get(one.name), one.name in running) for one in suites)

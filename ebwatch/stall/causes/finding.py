@@ -9,9 +9,6 @@ from ebwatch.model import Cause, Certainty
 from ebwatch.samples import Thread
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 
-RERUN = "End that process to let the build go on; rerun the test alone, or exclude it."
-END_TEST = "End the test with all its processes (x in the dashboard); rerun the test alone, or exclude it."
-
 
 class Weight(IntEnum):
     """Where the waiting ends in several processes, the heaviest finding is the diagnosis."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ebwatch.base.regex import lazy_regex
 from ebwatch.base.units import plural
 from ebwatch.model import Certainty
+from ebwatch.render.advice import END_PROCESS
 from ebwatch.samples import ProcessSample, Thread
-from ebwatch.stall.causes.finding import RERUN, Finding, Weight, certainty_of_cycle
+from ebwatch.stall.causes.finding import Finding, Weight, certainty_of_cycle
 from ebwatch.stall.frames import is_runtime
 from ebwatch.stall.wait_graph.graph import Node, WaitGraph
 from ebwatch.stall.wait_graph.within_process import lock_cycle, waits_for_own_threads
@@ -30,7 +31,7 @@ def cycle(graph: WaitGraph, node: Node) -> Finding | None:
     state = "is deadlocked" if is_untimed else "is deadlocked until a timeout runs out"
     summary = f"{name(graph, node.process)} {state}: {'; '.join(parts)}."
     own = tuple(one for one in threads if graph.process_of[one.tid] is node.process)
-    return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), "proven" if is_untimed else "likely", own)
+    return Finding(Weight.SEEN, "deadlock", summary, (END_PROCESS,), (), "proven" if is_untimed else "likely", own)
 
 
 def lost_owner(graph: WaitGraph, node: Node) -> Finding | None:
@@ -43,12 +44,14 @@ def lost_owner(graph: WaitGraph, node: Node) -> Finding | None:
         holder = graph.process_of.get(thread.owner.tid)
         if holder is not None and holder.pid in graph.ancestors(process):
             summary += f" That thread of {holder.name} held the mutex at the fork, and was not copied."
-            return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (), certainty, (thread,))
+            return Finding(Weight.SEEN, "deadlock", summary, (END_PROCESS, _FORK_ADVICE), (), certainty, (thread,))
         parent = graph.by_pid.get(process.ppid)
         if parent is not None and parent.argv == process.argv:
             evidence = f"It is a fork of pid {parent.pid}, so that thread may have held the mutex at the fork."
-            return Finding(Weight.SEEN, "deadlock", summary, (RERUN, _FORK_ADVICE), (evidence,), certainty, (thread,))
-        return Finding(Weight.SEEN, "deadlock", summary, (RERUN,), (), certainty, (thread,))
+            return Finding(
+                Weight.SEEN, "deadlock", summary, (END_PROCESS, _FORK_ADVICE), (evidence,), certainty, (thread,)
+            )
+        return Finding(Weight.SEEN, "deadlock", summary, (END_PROCESS,), (), certainty, (thread,))
     return None
 
 
@@ -92,7 +95,7 @@ def retried_lock(graph: WaitGraph, node: Node) -> Finding | None:
     owned = [one for one in process.threads if one.owner is not None and one.owner.kind != "join"]
     evidence = tuple(f"Thread {one.tid} {what(graph, process, one)}." for one in owned[:2])
     certainty: Certainty = "likely" if len(waiting) > 1 or owned else "unclear"
-    return Finding(Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, certainty)
+    return Finding(Weight.WAKEABLE, "deadlock", summary, (END_PROCESS,), evidence, certainty)
 
 
 def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
@@ -105,7 +108,7 @@ def unowned_lock(graph: WaitGraph, node: Node) -> Finding | None:
         return _shared_semaphore(graph, node, sharers)
     wakers = [one for one in node.helpers if one.wait != "lock" or one.is_timed or graph.is_awake(one)]
     state, evidence = _describe_wait(graph, node, has_wakers=bool(wakers))
-    advice = [RERUN]
+    advice = [END_PROCESS]
     if lead.is_timed is None:
         evidence.append("Whether that wait has a timeout cannot be read.")
     parent = graph.by_pid.get(process.ppid)
@@ -158,9 +161,11 @@ def _shared_semaphore(graph: WaitGraph, node: Node, sharers: list[ProcessSample]
     above = [graph.nodes[one.pid] for one in sharers if one.pid in graph.ancestors(process)]
     is_stuck = graph.is_in_closed_cycle(node) and all(one.lead.wait == "child" for one in above)
     if is_stuck:
-        return Finding(Weight.BLOCKED, "deadlock", summary, (RERUN,), evidence)
+        return Finding(Weight.BLOCKED, "deadlock", summary, (END_PROCESS,), evidence)
     is_idle = bool(above) and not _takes_own_lock(graph, node.lead)
-    return Finding(Weight.IDLE if is_idle else Weight.WAKEABLE, "deadlock", summary, (RERUN,), evidence, "unclear")
+    return Finding(
+        Weight.IDLE if is_idle else Weight.WAKEABLE, "deadlock", summary, (END_PROCESS,), evidence, "unclear"
+    )
 
 
 def _takes_own_lock(graph: WaitGraph, thread: Thread) -> bool:
