@@ -12,6 +12,7 @@ import pytest
 from rich import cells
 from rich.console import Console
 from rich.segment import Segment
+from rich.style import Style
 from textual import _compositor
 from textual.drivers import linux_driver
 from textual.strip import Strip
@@ -71,6 +72,14 @@ def sent_for(update):
 
 def test_only_the_changed_cells_are_sent():
     assert sent_for(one_changed_word()) == ["\x1b[1;6Hnew"]
+
+
+def test_a_style_is_sent_once_for_changes_that_follow_each_other():
+    bold, underline = Style(bold=True), Style(underline=True)
+    rows = [[Segment("a 1", bold)], [Segment("b 2", bold), Segment("!", underline)], [Segment("c 3", bold)]]
+    spans = [(0, 2, 3), (1, 2, 4), (2, 2, 3)]
+    update = _compositor.ChopsUpdate([{0: Strip(row)} for row in rows], spans, [[3], [4], [3]])
+    assert sent_for(update) == ["\x1b[1m\x1b[1;3H1\x1b[2;3H2\x1b[0m\x1b[4m!\x1b[0m\x1b[1m\x1b[3;3H3\x1b[0m"]
 
 
 @in_event_loop

@@ -87,7 +87,7 @@ class Canvas(Widget, Generic[Data]):
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []
-        strip = Strip(self._palette.segments(line)).simplify()
+        strip = Strip(self._palette.segments(line), width_of(line))
         for line_filter in self.get_line_filters():  # such as that for NO_COLOR
             strip = strip.apply_filter(line_filter, TRANSPARENT)
         return strip
@@ -113,9 +113,10 @@ def _same_cells(old: Line, new: Line, direction: int) -> int:
     for before, after in zip(old[::direction], new[::direction]):
         if before != after:
             if before.style == after.style and before.text.isascii() and after.text.isascii():
-                shortest = min(len(before.text), len(after.text))
-                pairs = enumerate(zip(before.text[::direction], after.text[::direction]))
-                cells += next((index for index, (one, other) in pairs if one != other), shortest)
+                for one, other in zip(before.text[::direction], after.text[::direction]):
+                    if one != other:
+                        break
+                    cells += 1
             break
         cells += width_of([after])
     return cells

@@ -55,13 +55,20 @@ def send_only_changed_cells(app: App[Any]) -> None:
 
 def _render_spans(spans: Any, chops: Any, chop_ends: Any, console: Console) -> str:
     """A span is a changed part of a row. A chop is the part of a row that one widget draws."""
-    pieces = []
+    from rich.segment import Segment
+    from textual.strip import Strip
+
+    segments = []
     for y, left, right in spans:
         for end, (x, strip) in zip(chop_ends[y], chops[y].items()):
             if strip is not None and x < right and end > left:
                 start = max(x, left)
-                pieces += [f"\x1b[{y + 1};{start + 1}H", strip.crop(start - x, min(end, right) - x).render(console)]
-    return "".join(pieces)
+                move = f"\x1b[{y + 1};{start + 1}H"
+                for text, style, _ in strip.crop(start - x, min(end, right) - x):
+                    segments.append(Segment(move + text, style))
+                    move = ""
+    # The terminal keeps a style while the cursor moves, and a style takes more bytes than most changes.
+    return Strip(Segment.simplify(segments)).render(console)
 
 
 def clear_text_caches() -> None:
