@@ -14,7 +14,7 @@ LINE_TAIL = 16 * 1024
 MAX_LINE = LINE_HEAD + LINE_TAIL
 # EasyBuild logs its whole plan in one line, with about a kilobyte for each package.
 _PLAN, _MAX_PLAN = b" Dependency resolution complete, building as follows: ", 8 << 20
-_PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
+PIECE = 3 * MAX_LINE  # large enough to spread the cost of a piece, and small enough for the processor's cache
 # Python gives back the unused end of a decoded text. glibc keeps such an end if it is under a kilobyte, and the space
 # around it is then lost to large texts: 50 MB in all, on a compiler's log. This padding makes each end larger.
 _LARGE, _PADDING = 16 * 1024, "\u2026" * 300
@@ -66,7 +66,7 @@ def pieces(data: bytes) -> Iterator[bytes]:
     """Cut data so that only a piece's first line can be too long, and at the end of a line where possible."""
     start, step = 0, MAX_LINE // 2
     while start < len(data):
-        end = start + _PIECE
+        end = start + PIECE
         if end < len(data):
             end = data.rfind(b"\n", end - step, end) + 1 or end
         # A line that is too long covers one of these steps.

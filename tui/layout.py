@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from textual.geometry import Region
@@ -51,7 +52,8 @@ class Column(NamedTuple):
 PanelRow = tuple[Column, ...]
 
 
-def panel_rows(width: int, missing: Container[str]) -> list[PanelRow]:
+@functools.lru_cache(maxsize=8)
+def panel_rows(width: int, missing: frozenset[str]) -> tuple[PanelRow, ...]:
     """The rows of the panels that are not `missing`, from the top. On a wide terminal some stand side by side."""
 
     def stacked(*panels: str) -> list[PanelRow]:
@@ -70,14 +72,14 @@ def panel_rows(width: int, missing: Container[str]) -> list[PanelRow]:
     top = stacked("builds", "header", "diagnosis", "error", "notices", "stack_line")
     if width < _WIDE:
         middle = stacked("step_line", "stack", "progress", "trend_line")
-        return top + middle + stacked("processes", "limits", "log", "alerts", "sources")
+        return (*top, *middle, *stacked("processes", "limits", "log", "alerts", "sources"))
     if width >= _VERY_WIDE:
         middle = stacked("stack") + beside(progress=0, steps=_STEPS_WIDTH, trends=width // 3)
     elif "progress" in missing:
         middle = stacked("step_line") + beside(stack=0, trends=_SIDE_WIDTH)
     else:
         middle = stacked("step_line", "stack") + beside(progress=0, trends=_SIDE_WIDTH)
-    return top + middle + stacked("processes") + beside(log=0, limits=_SIDE_WIDTH) + stacked("alerts", "sources")
+    return (*top, *middle, *stacked("processes"), *beside(log=0, limits=_SIDE_WIDTH), *stacked("alerts", "sources"))
 
 
 def arrange(

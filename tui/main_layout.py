@@ -124,7 +124,7 @@ class MainLayout:
         missing = self._missing_panels(build, cast(TrendData, data["trends"]), is_tall)
 
         def places_without(absent: set[str]) -> dict[str, Region]:
-            rows = panel_rows(free.width, absent)
+            rows = panel_rows(free.width, frozenset(absent))
             wanted = {name: self._wanted(name, data, room) for panel_row in rows for name, _, room in panel_row}
             return arrange(rows, wanted, free.height, build.diagnosis is not None)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 
 from ebwatch.follow.tail import FileTail
+from ebwatch.parsers.lines import PIECE
 from ebwatch.parsers.log import LogParser
 from ebwatch.parsers.repetition import LINES_COMPARED, Novelty, RepeatDetector
 from ebwatch.parsers.rules import Rules
 from ebwatch.parsers.session import Session
 
 CHUNK = 1 << 16
-_LARGEST_CHUNK = 1 << 18
 _QUICK_SECONDS = 0.02
 
 
@@ -65,7 +65,7 @@ class ParsedOutput:
                 self._restarts = tail.restarts
             self.parser.feed(data)
             # Large reads are cheaper, but one of very short lines would take so long as to count as blocked.
-            self._chunk = min(2 * self._chunk, _LARGEST_CHUNK) if time.monotonic() - began < _QUICK_SECONDS else CHUNK
+            self._chunk = min(2 * self._chunk, PIECE) if time.monotonic() - began < _QUICK_SECONDS else CHUNK
             if not data or tail.at_end or time.monotonic() >= deadline:
                 break
         self.count_progress()

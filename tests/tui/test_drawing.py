@@ -12,7 +12,9 @@ from ebwatch.tui.toolkit.lines import Span, fit
 from ebwatch.tui.toolkit.widget_host import WantedRows
 from ebwatch.tui.widgets.process_tree import tree_guides
 
-PANELS = sorted({column.panel for width in (80, 200) for panel_row in panel_rows(width, ()) for column in panel_row})
+PANELS = sorted(
+    {column.panel for width in (80, 200) for panel_row in panel_rows(width, frozenset()) for column in panel_row}
+)
 
 
 @given(st.lists(st.text("ab 漢é\t\n\x1b[", max_size=20), max_size=4), st.integers(0, 40))
@@ -59,7 +61,7 @@ def test_tree_guides_with_a_reparented_root():
 )
 def test_panels_stay_on_the_screen_and_apart(rows, width, height, frame, stalled):
     wanted = {panel: WantedRows(count, frame) for panel, count in rows.items()}
-    regions = list(arrange(panel_rows(width, ()), wanted, height, stalled).values())
+    regions = list(arrange(panel_rows(width, frozenset()), wanted, height, stalled).values())
     for index, region in enumerate(regions):
         assert region.right <= width
         assert region.bottom <= height

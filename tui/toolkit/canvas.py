@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar, Generic, TypeVar
 
+from rich.segment import Segment
 from textual.color import TRANSPARENT
 from textual.geometry import Region
 from textual.strip import Strip
@@ -87,7 +88,7 @@ class Canvas(Widget, Generic[Data]):
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else []
-        strip = Strip(self._palette.segments(line), width_of(line))
+        strip = Strip(Segment.simplify(self._palette.segments(line)), width_of(line))
         for line_filter in self.get_line_filters():  # such as that for NO_COLOR
             strip = strip.apply_filter(line_filter, TRANSPARENT)
         return strip
