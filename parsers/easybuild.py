@@ -113,7 +113,9 @@ class EasyBuildParser:
         if self.session.completed and self._findings_of_failure is not None:  # with --keep-going
             return self._findings_of_failure
         output = self._commands.output
-        latest = output.findings(unfinished if self.route.sink is output else "") if output else Findings()
+        latest = Findings()
+        if output:
+            latest = output.findings(unfinished if self.route.sink is output else "")
         findings = merge([self._commands.earlier, latest])
         if self._errors.summary is not None and not findings.tests.total and not findings.suites:
             summary = self._errors.summary.findings()

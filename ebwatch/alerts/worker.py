@@ -29,7 +29,7 @@ from ebwatch.model import Event
 from ebwatch.store.outbox import KEPT_SECONDS
 
 FIRST_BACKOFF = 1.0
-_LONGEST_BACKOFF = 60.0
+LONGEST_BACKOFF = 60.0
 _LONGEST_RETRY_AFTER = 3600.0
 _GIVE_UP_SECONDS = 86400.0  # for the events that the outbox does not keep
 _MOST_SERVER_ERRORS = 8  # a server that fails on one message must still get the next
@@ -262,7 +262,7 @@ class DeliveryWorker:
                 self._may_skip_first = bool(self._queue.wanted_after_first())
 
     def _backoff(self, alert: QueuedAlert, outcome: Outcome, now: float) -> float:
-        seconds: float = min(FIRST_BACKOFF * 2 ** min(alert.attempts - 1, 20), _LONGEST_BACKOFF)
+        seconds: float = min(FIRST_BACKOFF * 2 ** min(alert.attempts - 1, 20), LONGEST_BACKOFF)
         if outcome.retry_after:  # the server may ask for a shorter pause, down to a quarter of ours
             seconds = min(seconds, max(outcome.retry_after, seconds / 4))
         if self._is_closing:

@@ -102,7 +102,7 @@ class Agent:
         sent = self._sent
         has_news = sent is None or list(map(_change_key, sent.builds)) != list(map(_change_key, snapshot.builds))
         if urgent or has_news or time.monotonic() - self._sent_at >= _IDLE_SECONDS:
-            builds = tuple(_round_ages(build, sent.find(build.id) if sent else None) for build in snapshot.builds)
+            builds = tuple(round_ages(build, sent.find(build.id) if sent else None) for build in snapshot.builds)
             self._sent, self._sent_at = replace(snapshot, builds=builds), time.monotonic()
             self._send(snapshot=difference(sent, self._sent), named=monitor.names_a_build)
 
@@ -140,7 +140,7 @@ def _change_key(build: Build) -> object:
     return build.id, build.state, build.step, build.output[-1:], len(build.warnings), build.loading is None
 
 
-def _round_ages(build: Build, sent: Build | None) -> Build:
+def round_ages(build: Build, sent: Build | None) -> Build:
     """The age of every process would otherwise be news every time."""
     sent_ages = {(one.pid, one.start_ticks): one.age for one in sent.processes[_TICKING_AGES:]} if sent else {}
 

@@ -6,13 +6,13 @@ import socket
 import struct
 from collections.abc import Iterator
 
-_NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST = 4, 20, 0x301
+NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST = 4, 20, 0x301
 _HEADER = struct.Struct("=IHHII")
 
 
 def list_sockets(request: bytes, timeout: float) -> Iterator[bytes]:
     """One message for each socket of ebwatch's own network namespace. Raises OSError or struct.error."""
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG) as kernel:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_SOCK_DIAG) as kernel:
         kernel.settimeout(timeout)
         kernel.send(_HEADER.pack(_HEADER.size + len(request), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, 0, 0) + request)
         while data := kernel.recv(1 << 16):

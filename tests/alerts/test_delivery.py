@@ -72,7 +72,7 @@ def test_a_message_that_a_server_chokes_on_does_not_block_the_next(webhook, send
 
 
 def test_an_ending_outlasts_any_number_of_server_errors(webhook, sender, monkeypatch):
-    monkeypatch.setattr(worker, "_LONGEST_BACKOFF", 0.001)
+    monkeypatch.setattr(worker, "LONGEST_BACKOFF", 0.001)
     script(webhook, *[Response(503)] * 30)
     assert sender(webhook.url).deliver(event("failed"), event("step", id="other")) == ["sent"]
     assert names(webhook) == ["failed"] * 31

@@ -2,6 +2,7 @@
 
 import json
 import stat
+import threading
 
 import pytest
 
@@ -20,12 +21,14 @@ def leave(webhook, sender):
 
     def leave(*events, hook=f"{webhook.url}/SECRET"):
         webhook.responder = lambda request: Response(503)
+        earlier_threads = set(threading.enumerate())
         one = sender(hook)
+        [worker] = [new for new in set(threading.enumerate()) - earlier_threads if new.name == "alert-delivery"]
         for each in events:
             one.send(each)
         wait_for(lambda: "retrying" in one.states and one.disk.flush(10))
         one.close(0.3)
-        wait_for(lambda: not any(worker._thread.is_alive() for worker in one._workers))
+        wait_for(lambda: not worker.is_alive())
         webhook.responder = lambda request: Response()
         webhook.requests.clear()
         return one

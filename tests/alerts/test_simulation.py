@@ -12,6 +12,7 @@ from ebwatch.alerts import channels, dispatcher, sent_store
 from ebwatch.alerts.channels import Channel
 from ebwatch.alerts.events import EventDetector
 from ebwatch.alerts.outcome import Outcome
+from ebwatch.alerts.reserve import SpareDescriptors
 from ebwatch.alerts.worker import DeliveryWorker
 from ebwatch.base.storage import state_path
 from ebwatch.config.load import Config
@@ -44,6 +45,7 @@ class Watcher:
     def __init__(self, world):
         self.world, self.seen, self.is_working = world, set(), False
         self.dispatcher = dispatcher.Dispatcher(Config(on_event="simulated"), lambda: None, lambda text: None, world)
+        self.workers, world.started_workers = world.started_workers, []
         self.detector = EventDetector()
         self.owed = OwedEndings(self.dispatcher, lambda build: LocalProcess("node", 1), world.ending_of)
 
@@ -66,7 +68,7 @@ class Watcher:
     def work(self):
         self.is_working = True
         try:
-            for worker in self.dispatcher._workers:
+            for worker in self.workers:
                 while worker.work():
                     pass
         except Killed as kill:
@@ -77,7 +79,7 @@ class Watcher:
         self.is_working = False
 
     def stop(self):
-        for worker in self.dispatcher._workers:
+        for worker in self.workers:
             worker.begin_closing(20)
         self.work()
         if self in self.world.watchers:
@@ -94,6 +96,7 @@ class World:
         self.builds, self.watchers, self.outages = [], [], {}
         self.owed, self.got, self.cut_off = set(), Counter(), Counter()
         self.locks_above = set()
+        self.started_workers = []
 
     def monotonic(self):
         return self.now
@@ -177,8 +180,8 @@ class World:
 def test_every_stall_and_ending_reaches_every_channel_once(seed, monkeypatch):
     world = World(seed)
     monkeypatch.setattr(channels, "alert_channels", lambda config: [SimulatedChannel(one, world) for one in CHANNELS])
-    monkeypatch.setattr(DeliveryWorker, "start", lambda self: None)
-    monkeypatch.setattr("ebwatch.alerts.reserve._DESCRIPTORS", 0)  # killed watchers would keep theirs
+    monkeypatch.setattr(DeliveryWorker, "start", lambda worker: world.started_workers.append(worker))
+    monkeypatch.setattr(SpareDescriptors, "reserve", lambda self: None)  # killed watchers would keep theirs
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     monkeypatch.setattr(sent_store, "DISK_SECONDS", 60)  # a loaded machine is no dead disk
     for _ in range(BUSY_TICKS):

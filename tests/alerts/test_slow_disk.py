@@ -16,13 +16,14 @@ from ebwatch.system.mounts import Mount
 )
 def test_only_a_read_that_gets_nowhere_is_blocked(monkeypatch, kind, goes_on, seconds, is_blocked):
     monkeypatch.setattr(log_reader, "mounts", lambda pid: [Mount("/", "/", "xfs", ()), Mount("/data", "/", kind, ())])
-    started, done = threading.Event(), threading.Event()
+    started, has_read, done = threading.Event(), threading.Event(), threading.Event()
 
     def poll(alive, output_files):
         started.set()
         while goes_on and not done.is_set():
             with open(__file__, "rb") as file:
                 file.read()
+            has_read.set()
         done.wait()
         return LogState()
 
@@ -31,11 +32,11 @@ def test_only_a_read_that_gets_nowhere_is_blocked(monkeypatch, kind, goes_on, se
         reader.read(True, (), 0)
         assert started.wait(60)
         if goes_on:
-            reads = reader._work_done
-            while reader._work_done == reads:
-                reader.read(True, (), seconds)
-        else:
-            reader.read(True, (), seconds)
+            reader.read(True, (), 0)
+            for _ in range(2):  # the second read has begun after that look
+                has_read.clear()
+                assert has_read.wait(60)
+        reader.read(True, (), seconds)
         assert (reader.blocked_read is not None) == is_blocked
     finally:
         done.set()

@@ -105,7 +105,7 @@ def test_the_peer_of_a_unix_socket_with_and_without_netlink(monkeypatch):
     one, other = socket.socketpair()
     with one, other:
         assert (read_socket(one).peer, read_socket(one).is_peer_guessed) == (inode(other), False)
-        monkeypatch.setattr(netlink, "_NETLINK_SOCK_DIAG", 31)  # a protocol that no kernel has
+        monkeypatch.setattr(netlink, "NETLINK_SOCK_DIAG", 31)  # a protocol that no kernel has
         guessed = read_socket(one)
         assert guessed.peer is None or guessed.is_peer_guessed
 

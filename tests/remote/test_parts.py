@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ebwatch.base.errors import UsageError
 from ebwatch.config.load import load_config
 from ebwatch.model import Build, Diagnosis, Limit, Package, Process, Snapshot, Step, Suite
-from ebwatch.remote.agent import _round_ages
+from ebwatch.remote.agent import round_ages
 from ebwatch.remote.delta import difference, patched
 from ebwatch.remote.hosts import expand_hosts
 from ebwatch.remote.settings import decode_settings, encode_settings
@@ -51,7 +51,7 @@ def test_a_run_of_a_thousand_packages_sends_only_the_clocks_of_the_one_that_runs
     def run_at(seconds):
         packages = [Package(f"p{number}/1.0", "succeeded", seconds=1.25) for number in range(1000)]
         packages[500] = Package("p500/1.0", "running", seconds=seconds, steps=(Step("build", seconds),))
-        return _round_ages(Build("b", packages=tuple(packages), run_seconds=seconds), None)
+        return round_ages(Build("b", packages=tuple(packages), run_seconds=seconds), None)
 
     assert difference(run_at(7.123456), run_at(7.654321)) == {}
     delta = difference(run_at(7.123456), run_at(9.123456))

@@ -241,13 +241,13 @@ from ebwatch.system.native import helper
 real = helper.AddressSpace
 helper.AddressSpace = lambda pid, *rest: ctypes.string_at(0) if pid == {crashing} else real(pid, *rest)
 helper.main()"""
-    monkeypatch.setattr(threads, "_START_HELPER", crash)
+    monkeypatch.setattr(threads, "START_HELPER", crash)
     assert [stack.pid for stack in stacks_of(first, crashing, last)] == [first, last]
 
 
 def test_a_helper_that_hangs_is_ended_at_the_deadline(build, start, monkeypatch):
     pid = asleep(start(build(), "load_plugin"))
-    monkeypatch.setattr(threads, "_START_HELPER", "import signal; signal.pause()")
+    monkeypatch.setattr(threads, "START_HELPER", "import signal; signal.pause()")
     assert take_stacks([pid], time.monotonic() + 1) == ()
     wait_for(lambda: [child.pid for child in psutil.Process().children() if "python" in child.name()] == [])
 
@@ -376,7 +376,7 @@ def test_without_perf_events_sleeping_threads_remain_and_doctor_says_why(build, 
     def denied(tid):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(perf, "_open_event", denied)
+    monkeypatch.setattr(perf, "open_event", denied)
     sleeping, running = asleep(start(build(), "load_plugin")), start(build(), "compute").pid
     assert [stack.pid for stack in stacks_of(running, sleeping)] == [sleeping]
     sources = {source.name: source for source in capabilities(read_memory=True)}

@@ -25,7 +25,7 @@ _CLOSE_ON_EXEC, _DISABLE, _SAMPLE_RECORD, _ABI_64 = 8, 0x2401, 9, 2
 _HEAD_OFFSET, _TAIL_OFFSET = 1024, 1032
 
 
-def _open_event(tid: int) -> int:
+def open_event(tid: int) -> int:
     architecture = ARCHITECTURES[MACHINE]
     attributes = ctypes.create_string_buffer(96)
     fields = (_SOFTWARE, len(attributes), _CPU_CLOCK, _PERIOD_NANOSECONDS, _SAMPLE_REGISTERS_AND_STACK)
@@ -42,7 +42,7 @@ class _Sampler:
     """The perf event of one thread, and the ring buffer that the kernel fills for it."""
 
     def __init__(self, tid: int) -> None:
-        self._fd = _open_event(tid)
+        self._fd = open_event(tid)
         try:
             self._buffer = mmap.mmap(self._fd, mmap.PAGESIZE + _BUFFER_BYTES)
         except OSError:

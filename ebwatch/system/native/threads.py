@@ -24,7 +24,7 @@ from ebwatch.system.native.programs import demangle, output_of
 _HEAD_START_SECONDS = 0.2  # of one process's copy, before the next is started beside it
 _LONGEST_SAMPLING_SECONDS = 1.5
 _COMPILERS_SUFFIX = lazy_regex(r"\A(\w+)(?:\.(?:constprop|isra|part|cold|lto_priv|llvm|\d+))+\Z")
-_START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
+START_HELPER = "import sys; sys.path.append(sys.argv[1]); from ebwatch.system.native.helper import main; main()"
 # Reading the memory of a process can block while it waits for a dead mount. It is then not read again.
 _blocked_copies: dict[int, Task[ProcessCopy]] = {}
 Thread = tuple[int, int]  # pid and tid
@@ -123,7 +123,7 @@ def _unwind(processes: Sequence[ProcessCopy], deadline: float) -> Iterator[tuple
 
 
 def _run_helper(owner: Owner | None, processes: Sequence[ProcessCopy], deadline: float) -> list[str]:
-    command = [sys.executable, "-I", "-S", "-c", _START_HELPER, os.path.dirname(ebwatch.__path__[0])]
+    command = [sys.executable, "-I", "-S", "-c", START_HELPER, os.path.dirname(ebwatch.__path__[0])]
     request = pickle.dumps((max(deadline - time.monotonic(), 0), owner, processes))
     return output_of(command, deadline, request, cwd="/", start_new_session=True).split("\n")[:-1]
 
