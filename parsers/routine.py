@@ -11,6 +11,8 @@ import operator
 import re
 from typing import NamedTuple
 
+from ebwatch.base.regex import ANY_NUMBER
+
 # A literal follows each long repeat, so that a line of another kind is refused quickly.
 # `re` turns a class into a table only if it has three ranges or more. That is why these include accented letters.
 _PATH = r"(?:[/.]|[A-Za-z_](?=[\w/+-]{0,200}\.))[!-9;-~\xc0-\xff]{1,1000}"
@@ -70,7 +72,8 @@ class RoutineLines:
     def _parts(self) -> re.Pattern[str]:
         """Any other line takes all the rest with it. So does one that ends in a space, which is yet to be trimmed."""
         rest_of_line = r".*\n(?<! \n)"
-        taken, passed_on = (rf"(?:(?:{start}){rest_of_line})*" for start in (self._taken, self._passed_on))
+        taken = rf"(?:(?:{self._taken}){rest_of_line})*"  # this one may hold a capture
+        passed_on = rf"(?:(?:{self._passed_on}){rest_of_line}){ANY_NUMBER}"
         return re.compile(rf"({taken})({passed_on})|(?s:.+)")
 
 

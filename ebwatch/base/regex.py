@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any, AnyStr, cast
+
+# A `*` for a group of whole lines that need never be given back. A possessive one saves nothing to go back to, which
+# is faster. It is new in Python 3.11, and matched wrongly before 3.11.5. The group must hold no capture: several
+# later versions can raise SystemError for that.
+ANY_NUMBER = "*+" if sys.version_info >= (3, 11, 5) else "*"
 
 
 class LazyRegex:

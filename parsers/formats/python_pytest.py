@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from itertools import chain
 
-from ebwatch.base.regex import lazy_regex
+from ebwatch.base.regex import ANY_NUMBER, lazy_regex
 from ebwatch.model import Ending, Progress
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.formats.python_reruns import pytest_words
@@ -38,12 +38,12 @@ _TOTALS = lazy_regex(
 )
 _COLLECTED = lazy_regex(r"(?:collecting \.\.\. )?collected (\d{1,12}) items?(?:.{0,80}/ (\d{1,12}) selected)?")
 _WORKERS = lazy_regex(r"(?:\d+ workers? |gw0 )\[(\d{1,12})(?: items?)?\]")
-_SAME_FILE = lazy_regex(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n)*")
+_SAME_FILE = lazy_regex(rf"(?![/@])({_FILE}::)[^\s\[].*\n(?:\1[^\s\[].*\n){ANY_NUMBER}")
 # `_PLAIN` skips the lines of tests that passed. Its first group is the verdict of a whole test that neither passed
 # nor failed. At any other line, its second group takes all the remaining text.
 # The accented letters make a third range, with which `re` turns the class into a table. That takes a third less time.
 _NAME, _NOTES = r"[!-Z\\-~\xc0-\xff]{1,600}(?: |\[[^\]\n]*\] )", r"(?: +[(\[].*\n(?<=[\])]\n)|\n)"
-_PLAIN = lazy_regex(rf"(?:{_NAME}PASSED{_NOTES})*(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
+_PLAIN = lazy_regex(rf"(?:{_NAME}PASSED{_NOTES}){ANY_NUMBER}(?:{_NAME}(SKIPPED|XFAIL|XPASS){_NOTES}|((?s:.*)))")
 _OUTCOMES: dict[str, Outcome] = {
     "PASSED": "passed",
     "FAILED": "failed",

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from itertools import islice
 
-from ebwatch.base.regex import lazy_regex
+from ebwatch.base.regex import ANY_NUMBER, lazy_regex
 from ebwatch.model import Ending
 from ebwatch.parsers.format import Format, IsNoise
 from ebwatch.parsers.formats.python_reruns import unittest_words
@@ -50,7 +50,7 @@ _SKIPPED = ") ... skipped '"
 # This skips the lines of plain passes. For any other test, its group is the text from the name up to the next test.
 # Such texts repeat, so each is read only once. At a line that is no test, the group takes all the remaining text.
 _RESULT_TEXT = lazy_regex(
-    r"(?:test(?! [^(]).*\n(?<=\) \.\.\. ok\n))*"
+    rf"(?:test(?! [^(]).*\n(?<=\) \.\.\. ok\n)){ANY_NUMBER}"
     r"(?:(?:test|  test)[0-9A-Z_a-z]{0,296} \([0-9A-Z_a-z.]{1,400}\)|)"
     r"((?<=\)).*\n(?:(?=test|  test)|(?:(?!test|  test|[-=]).*\n){1,16}(?=test|  test))|(?s:.*))"
 )

@@ -25,3 +25,26 @@ def test_patterns_are_collected_from_constants_calls_and_rules():
 
 def test_no_pattern_of_ebwatch_is_slower_than_linear():
     assert slow_patterns() == []
+
+
+def test_no_possessive_repeat_holds_a_capture():
+    """Some Python versions raise SystemError for that, and CI runs none of them."""
+    parser = pytest.importorskip("re._parser", reason="possessive repeats are new in Python 3.11")
+
+    def operations(node, above=()):
+        """The name of each operation in a parsed pattern, with its value and the names of those that it is inside."""
+        if isinstance(node, parser.SubPattern):
+            for operation, value in node:
+                yield str(operation), value, above
+                yield from operations(value, (*above, str(operation)))
+        elif isinstance(node, (tuple, list)):
+            for item in node:
+                yield from operations(item, above)
+
+    def has_such_a_capture(text, flags=0):
+        found = operations(parser.parse(text, flags))
+        return any(name == "SUBPATTERN" and value[0] and "POSSESSIVE_REPEAT" in above for name, value, above in found)
+
+    assert has_such_a_capture("(?:(x)|y)*+")
+    assert not has_such_a_capture("((?:x|y)*+)")
+    assert [place for place, one, _ in collect() if has_such_a_capture(one.pattern, one.flags)] == []
