@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter, deque
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ebwatch.base.regex import lazy_regex
 from ebwatch.model import Ending, Progress
@@ -112,12 +113,6 @@ class SuiteTally:
     shared: bool = False  # unused, but part of the released signature
     retry_seconds: float | None = None
 
-    def __deepcopy__(self, memo: dict[int, object]) -> SuiteTally:
-        """There can be thousands, and the generic copy is slow."""
-        twin = SuiteTally(self.counts.copy(), self.running, self.ran, self.failed, self.signal, self.seconds)
-        twin.retry_seconds = self.retry_seconds
-        return twin
-
 
 @dataclass(frozen=True)
 class SuiteFailure:
@@ -169,6 +164,13 @@ class Results:
         self._has_retries = False
         self._unretried: deque[FailedTest] = deque(maxlen=MAX_RUNNING)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Results:
+        """There can be thousands of tallies. The copy shares those that are not `touched`, since they never change."""
+        twin = memo[id(self)] = copy.copy(self)
+        memo[id(self.suites)] = self.suites | {name: copy.deepcopy(self.suites[name]) for name in self.touched}
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
     @property
     def in_test(self) -> bool:
         """Lines that come now are a test's own, so a build tool among them is not the build."""
@@ -190,13 +192,17 @@ class Results:
         return self._revision, captured.printed.length + captured.traceback.length if captured else 0
 
     def tally(self, suite: str | None) -> SuiteTally:
-        """The only way to a tally that is to be changed."""
+        """The only way to a tally that is to be changed. Ask again for each line: it may be a new object."""
         if suite not in self.suites:
             if suite is not None and len(self.suites) >= MAX_SUITES:
                 suite, self.suites_left_out = None, True
             if suite not in self.suites:
                 self.suites[suite] = SuiteTally()
-        self.touched[suite] = None
+                self.touched[suite] = None
+        if suite not in self.touched:
+            shared = self.suites[suite]
+            self.suites[suite] = replace(shared, counts=shared.counts.copy())
+            self.touched[suite] = None
         return self.suites[suite]
 
     def can_count_in_bulk(self, suite: str | None) -> bool:

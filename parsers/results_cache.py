@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from typing import Any, get_args
+from typing import Any
 
 from ebwatch.base.sanitize import safe
 from ebwatch.model import Suite, SuiteState
@@ -13,7 +13,6 @@ from ebwatch.parsers.findings import make_tests
 from ebwatch.parsers.results import BAD_OUTCOMES, FailedTest, Outcome, Results, SuiteTally
 from ebwatch.parsers.rules import Rules
 
-_OUTCOMES = get_args(Outcome)
 _NOT_COPIED = ("_results", "_rules", "_explained", "_failures_version")  # a copy's failures are other objects
 
 
@@ -24,8 +23,7 @@ class ResultsCache:
         self._results, self._rules = results, rules
         self.counts: Counter[Outcome] = Counter()
         self.failures: tuple[Explained, ...] = ()
-        # Each suite's place, and its part of `counts`.
-        self._counted: dict[str | None, tuple[int, tuple[int, ...]]] = {}
+        self._counted: dict[str | None, SuiteTally] = {}  # the tallies in `counts`, which `Results` no longer changes
         self._open: set[str | None] = set()
         self._failures_version: object = None
         self._explained: dict[FailedTest, tuple[object, Explained]] = {}
@@ -44,16 +42,18 @@ class ResultsCache:
 
     @property
     def open_suites(self) -> list[str | None]:
-        return sorted(self._open, key=lambda name: self._counted[name][0])
+        if len(self._open) <= 1:
+            return list(self._open)
+        return [name for name in self._counted if name in self._open]
 
     def update(self) -> None:
         results = self._results
         for name in results.touched:
             tally = results.suites[name]
-            place, counted = self._counted.get(name) or (len(self._counted), ())
-            self.counts.subtract(dict(zip(_OUTCOMES, counted)))
+            if name in self._counted:
+                self.counts.subtract(self._counted[name].counts)
             self.counts.update(tally.counts)
-            self._counted[name] = (place, tuple(tally.counts[outcome] for outcome in _OUTCOMES))
+            self._counted[name] = tally
             if tally.running:
                 self._open.add(name)
             else:

@@ -325,7 +325,8 @@ class PyTorch(Format):
         self._mark()
 
     def _start(self, found: re.Match[str]) -> None:
-        results, suite, label = self.results, found["suite"], _label(found)
+        results, suite = self.results, found["suite"]
+        label = _label(found) if found["shard"] else suite  # the same string, since thousands are kept
         self._parallel = self._parallel or bool(found["shard"])
         for other, name in reversed(list(islice(reversed(self._open.items()), _MAX_OPEN))):
             if not self._parallel or self._has_ended(name):

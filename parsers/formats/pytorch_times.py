@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from ebwatch.parsers.results import MAX_SUITES, Results
 
 
-@dataclass
-class _Run:
+class _Run(NamedTuple):
     """One shard or pass of a suite, and what is known of its time."""
 
     suite: str
@@ -19,6 +18,9 @@ class _Run:
     until_next: float | None = None  # the next suite began in its place
     exact: float | None = None
     counted: float = 0.0  # its part of the suite's time so far
+
+    def __deepcopy__(self, memo: dict[int, object]) -> _Run:
+        return self
 
     @property
     def seconds(self) -> float | None:
@@ -54,21 +56,19 @@ class SuiteTimes:
     def end(self, label: str, tested: float | None) -> None:
         if run := self._runs.get(label):
             if tested is not None:
-                run.tested = (run.tested or 0.0) + tested
+                run = run._replace(tested=(run.tested or 0.0) + tested)
             self._ended = [*self._ended[-8:], label]
-            self._count(run)
+            self._count(label, run)
 
     def finished_at(self, label: str, time: datetime | None, seconds: float | None) -> None:
         if run := self._runs.get(label):
-            run.exact = _between(run.started, time) if seconds is None else seconds
-            self._count(run)
+            self._count(label, run._replace(exact=_between(run.started, time) if seconds is None else seconds))
         elif seconds is not None:  # an excerpt
-            self._count(_Run(label.partition(" ")[0], None, exact=seconds))
+            self._count(label, _Run(label.partition(" ")[0], None, exact=seconds))
 
     def finished_in(self, label: str, minutes: int) -> None:
         run = self._runs.get(label) or _Run(label.partition(" ")[0], None)
-        run.minutes = minutes
-        self._count(run)
+        self._count(label, run._replace(minutes=minutes))
 
     def end_batch(self, seconds: float) -> None:
         if self._batch_started is not None and self._batch_started.year < datetime.max.year:
@@ -79,14 +79,18 @@ class SuiteTimes:
         if not others_run:  # all but the last had to wait for that one
             del self._ended[:-1]
         if self._ended:
-            run = self._runs[self._ended.pop(0)]
-            run.until_next = _between(run.started, time)
-            self._count(run)
+            label = self._ended.pop(0)
+            run = self._runs[label]
+            self._count(label, run._replace(until_next=_between(run.started, time)))
 
-    def _count(self, run: _Run) -> None:
+    def _count(self, label: str, run: _Run) -> None:
+        """Correct the suite's time. If the label's start was seen, `run` replaces what was known of it."""
         if (seconds := run.seconds) is not None:
             tally = self._results.tally(run.suite)
-            tally.seconds, run.counted = round((tally.seconds or 0.0) + seconds - run.counted, 2), seconds
+            tally.seconds = round((tally.seconds or 0.0) + seconds - run.counted, 2)
+            run = run._replace(counted=seconds)
+        if label in self._runs:
+            self._runs[label] = run
 
 
 def _between(start: datetime | None, end: datetime | None) -> float | None:

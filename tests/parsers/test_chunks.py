@@ -239,12 +239,15 @@ def test_a_rule_of_the_site_sees_routine_lines(skim):
     assert warning in parser.findings().error
 
 
-def test_finishing_a_copy_leaves_the_parser_free_to_go_on():
+@pytest.mark.parametrize("was_summed_up", [False, True])
+def test_finishing_a_copy_leaves_the_parser_free_to_go_on(was_summed_up):
     rng = random.Random(0)
     for _ in range(250):
         data = tricky_log(rng)
         cut = rng.randrange(len(data) + 1)
         parser = parse_in_pieces(data[:cut], [])
+        if was_summed_up:  # then the two share their tallies
+            parser.findings()
         twin = copy.deepcopy(parser)
         parser.feed(data[cut:])
         twin.finish()
