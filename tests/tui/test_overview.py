@@ -24,6 +24,15 @@ async def test_a_live_build_comes_before_failures_and_the_newest_failure_before_
 
 
 @in_event_loop
+async def test_logs_that_name_no_package_are_told_apart_by_the_ends_of_their_paths():
+    names = ("first/make.log", "second/make.log", "第三の試み/make.log")
+    logs = [replace(COMPILING, id=f"/scratch/project/software/builds/today/{name}", easyconfig=None) for name in names]
+    async with dashboard(update_of(*logs)) as screen:
+        await screen.press("o")
+        await screen.sees(*(f"/{name}" for name in names))
+
+
+@in_event_loop
 async def test_filtering_and_sorting_hold_only_in_the_overview():
     async with dashboard(update_of(*FAILURES, COMPILING)) as screen:
         await screen.press("o", "o", "S")

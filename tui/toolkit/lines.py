@@ -52,6 +52,17 @@ def fit(line: Line, width: int) -> Line:
     return spans
 
 
+def clip_start(text: str, width: int) -> str:
+    """At most `width` cells from the end of `text`, with an ellipsis where its start was cut."""
+    text, cells = _measured(text)
+    if cells <= width:
+        return text
+    text = text[-width:]
+    while text and cell_len(text) >= width:
+        text = text[1:]
+    return f"…{text}"
+
+
 def _printable_spans(line: Line) -> tuple[Line, int]:
     """A new line without control characters, and its width."""
     spans, total = [], 0

@@ -12,7 +12,7 @@ from ebwatch.tui.build_order import Entry, ListOptions
 from ebwatch.tui.charts import bar
 from ebwatch.tui.labels import current_name, parse_time, state_label, steady_duration
 from ebwatch.tui.package_lines import finished_count, stack_bar
-from ebwatch.tui.toolkit.lines import Line, Span, fit, joined, window, with_cursor
+from ebwatch.tui.toolkit.lines import Line, Span, clip_start, fit, joined, window, with_cursor
 from ebwatch.tui.toolkit.panel import Panel
 
 _COLUMNS = ("STATE", "BUILD", "HOST", "JOB", "STEP", "DONE", "FAILED", "TIME", "LEFT", "ENDED", "NOW")
@@ -110,7 +110,7 @@ class BuildTable:
         return self._line(
             {
                 "STATE": [state_label(build.state)],
-                "BUILD": [Span(entry.title, "muted" if build.leftover else "text")],
+                "BUILD": [Span(_title(entry, self._widths["BUILD"]), "muted" if build.leftover else "text")],
                 "HOST": [Span(build.host or "", "muted")],
                 "JOB": [Span(_job(entry), "muted")],
                 "STEP": [Span(build.step or "")],
@@ -135,6 +135,11 @@ class BuildTable:
 
     def _line(self, cells: dict[str, Line]) -> Line:
         return joined((fit(cells[title], room) for title, room in self._widths.items()), self._gap)
+
+
+def _title(entry: Entry, width: int) -> str:
+    """A log that names no package is listed by its path, and paths differ at their ends."""
+    return clip_start(entry.title, width) if entry.title == entry.build.id and "/" in entry.title else entry.title
 
 
 def _job(entry: Entry) -> str:
