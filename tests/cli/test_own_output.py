@@ -37,8 +37,7 @@ def test_its_own_events_are_no_progress_of_the_command(ebwatch, tmp_path, option
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 4096])
-def test_a_log_is_read_without_them_wherever_a_read_ends(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(own_lines, "_by_file", {})
+def test_a_log_is_read_without_them_wherever_a_read_ends(tmp_path, chunk):
     with open(tmp_path / "log", "wb", buffering=0) as file:
         file.write(b"first\ntest_a ... ")
         for line in (b"12:00 STALLED in test_a\n", b"12:01 REMINDER\n"):

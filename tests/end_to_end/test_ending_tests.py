@@ -69,6 +69,7 @@ def test_each_retry_that_hangs_is_ended_before_it_is_a_stall(easybuild):
     build = start(easybuild, "    def test_hang(self): hang()")
     watching, test = end_the_test(build)
     assert (test.test, test.pids, test.can_pass) == ("test_hang", tuple(hangs(build)), None)
+    assert watching.build.diagnosis.advice[0].startswith("End that process")
     pass_time_until(watching, lambda: watching.build.ended)
     assert (build.wait(), len(hangs(build)), watching.names.count("stalled")) == (0, 3, 1)
     assert watching.names.count("warning") == 1 and "3 times" in watching.build.warnings[-1].text
@@ -100,6 +101,7 @@ def test_a_test_that_outlives_its_workers_is_ended_too(easybuild):
     build = start(easybuild, body, "python -m unittest -v test_a; true")
     watching, test = end_the_test(build)
     assert len(test.pids) == 2 and test.spared
+    assert watching.build.diagnosis.advice[0].startswith("End the test with all its processes")
     pass_time_until(watching, lambda: watching.build.ended)
     assert build.wait() == 0 and not psutil.pid_exists(test.spared)
 
