@@ -27,6 +27,7 @@ def test_no_pattern_of_ebwatch_is_slower_than_linear():
     assert slow_patterns() == []
 
 
+@pytest.mark.exhaustive  # the oldest Python has no such repeats, and in CI a skip is a failure
 def test_no_possessive_repeat_holds_a_capture():
     """Some Python versions raise SystemError for that, and CI runs none of them."""
     parser = pytest.importorskip("re._parser", reason="possessive repeats are new in Python 3.11")
