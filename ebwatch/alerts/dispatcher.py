@@ -51,10 +51,10 @@ class Dispatcher:
         self._alerts: deque[tuple[weakref.ref[Event], Alert]] = deque(maxlen=_KEPT_ALERTS)
         self._lock = threading.Lock()
         self._journal = Journal(report_error)
-        self.disk = WorkQueue("alert-outbox", reserves_thread=bool(config.webhooks or config.on_event))
+        self.disk = WorkQueue("alert-outbox", reserves_thread=config.has_alert_channels)
         self._workers: list[DeliveryWorker] = []
         self._heartbeat: Heartbeat | None = None
-        if config.webhooks or config.on_event or config.heartbeat:
+        if config.has_channels:
             self._open_channels(config, clock or Clock())
         self.channel_keys = tuple(dict.fromkeys(worker.channel.key for worker in self._workers))
 

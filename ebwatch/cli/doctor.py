@@ -17,11 +17,11 @@ from ebwatch.system.capabilities import capabilities
 
 
 def main(arguments: argparse.Namespace, config: Config) -> int:
-    if arguments.send_test and not (config.webhooks or config.on_event or config.heartbeat):
+    if arguments.send_test and not config.has_channels:
         raise UsageError(
             "there is no channel to test. Give --webhook, --on-event or --heartbeat, or set one in the config"
         )
-    if arguments.send_waiting and not (config.webhooks or config.on_event):
+    if arguments.send_waiting and not config.has_alert_channels:
         raise UsageError("there is no channel to send to. Give the config file or the options that the watcher had")
     sources = tuple(capabilities(config.read_memory))
     deliveries = send_test(config) if arguments.send_test else ()

@@ -57,6 +57,15 @@ class Config:
         return replace(self, stall_after=seconds, busy_stall_after=busy, thresholds=others)
 
     @property
+    def has_alert_channels(self) -> bool:
+        return bool(self.webhooks or self.on_event)
+
+    @property
+    def has_channels(self) -> bool:
+        """For alerts or for the heartbeat."""
+        return self.has_alert_channels or bool(self.heartbeat)
+
+    @property
     def shortest_threshold(self) -> float:
         return min([self.stall_after, *(one.stall_after for one in self.thresholds if one.stall_after)])
 
