@@ -113,9 +113,8 @@ class EasyBuildParser:
         if self.session.completed and self._findings_of_failure is not None:  # with --keep-going
             return self._findings_of_failure
         output = self._commands.output
-        latest = Findings()
-        if output:
-            latest = output.findings(unfinished if self.route.sink is output else "")
+        unfinished_output = unfinished if self.route.sink is output else ""
+        latest = output.findings(unfinished_output) if output else Findings()
         findings = merge([self._commands.earlier, latest])
         if self._errors.summary is not None and not findings.tests.total and not findings.suites:
             summary = self._errors.summary.findings()
