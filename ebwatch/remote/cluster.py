@@ -51,7 +51,7 @@ class Cluster:
         with contextlib.suppress(ValueError, OSError):  # each node takes three descriptors
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        self._jobs = JobList(config, self._connect_by_srun, options.once) if slurm else None
+        self._job_list = JobList(config, self._connect_by_srun, options.once) if slurm else None
 
     @property
     def names_a_build(self) -> bool:
@@ -64,18 +64,18 @@ class Cluster:
         paused = elapsed > _PAUSED_SECONDS
         for node in self._hosts:
             node.poll(now, paused=paused)
-        builds = self._jobs.poll(now, paused) if self._jobs else []
+        builds = self._job_list.poll(now, paused) if self._job_list else []
         # A job's build is also seen by ssh to its node, but without what Slurm knows.
         in_jobs = {(build.host, build.pid) for build in builds if build.pid}
         builds += [one for node in self._hosts for one in node.builds(now) if (one.host, one.pid) not in in_jobs]
         self._last_builds = builds
         awaited = sum(not node.answered for node in self._hosts)
         notes = [note for node in self._nodes() for note in node.notes]
-        if self._jobs:
-            self._jobs.list_before_the_end(builds, now)
-            awaited += self._jobs.awaited
-            if self._jobs.note:
-                notes.insert(0, self._jobs.note)
+        if self._job_list:
+            self._job_list.list_before_the_end(builds, now)
+            awaited += self._job_list.awaited
+            if self._job_list.note:
+                notes.insert(0, self._job_list.note)
         return Snapshot(
             builds=tuple(sorted(builds, key=lambda build: build.urgency)),
             notes=tuple(notes[:20]),
@@ -103,8 +103,8 @@ class Cluster:
 
     def close(self) -> None:
         self._closed = True
-        if self._jobs:
-            self._jobs.close()
+        if self._job_list:
+            self._job_list.close()
         connections = [node.connection for node in self._nodes() if node.connection is not None]
         for connection in connections:
             connection.close_input()
@@ -115,7 +115,7 @@ class Cluster:
             connection.terminate()
 
     def _nodes(self) -> list[Node]:
-        return [*self._hosts, *self._jobs.nodes] if self._jobs else self._hosts
+        return [*self._hosts, *self._job_list.nodes] if self._job_list else self._hosts
 
     def _connect_by_ssh(self, host: str) -> AgentConnection | None:
         return self._connect(transport.by_ssh(host, self.config), self._options)
